@@ -1,0 +1,30 @@
+"""The `relshift` command. Each module here parses one command, calls its workflow and prints."""
+
+import importlib
+import pkgutil
+import sys
+import warnings
+from typing import Any
+
+from ..errors import RelshiftWarning
+from ._app import app
+
+__all__ = ["app", "main"]
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+
+def main() -> None:
+    default_format = warnings.formatwarning
+
+    def format_warning(message: Any, category: type[Warning], *args: Any, **kwargs: Any) -> str:
+        if issubclass(category, RelshiftWarning):
+            return f"Warning: {message}\n"
+        return default_format(message, category, *args, **kwargs)
+
+    warnings.formatwarning = format_warning
+    try:
+        app(prog_name="relshift")
+    except OSError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,40 @@
+"""Relations on a Doc."""
+
+from spacy.tokens import Doc
+
+from .reading import get_candidates, get_pairs, get_relations, pair_offsets
+from .relation import NO_RELATION, Relation
+from .writing import set_candidates, set_pairs, set_relations
+
+__all__ = [
+    "NO_RELATION",
+    "Relation",
+    "get_candidates",
+    "get_pairs",
+    "get_relations",
+    "pair_offsets",
+    "register_extensions",
+    "set_candidates",
+    "set_pairs",
+    "set_relations",
+]
+
+_EXTENSIONS = {
+    "relations": (get_relations, set_relations),
+    "relation_candidates": (get_candidates, set_candidates),
+    "relation_pairs": (get_pairs, set_pairs),
+}
+
+
+def register_extensions() -> list[str]:
+    """Register the Doc extensions whose names are free.
+
+    RETURNS (list[str]): The names that another package holds.
+    """
+    taken = []
+    for name, (getter, setter) in _EXTENSIONS.items():
+        if not Doc.has_extension(name):
+            Doc.set_extension(name, getter=getter, setter=setter)
+        elif Doc.get_extension(name)[2] is not getter:
+            taken.append(name)
+    return taken

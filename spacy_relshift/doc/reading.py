@@ -1,0 +1,72 @@
+"""Blocks to objects: the getters behind the Doc extensions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from spacy.tokens import Doc, Span
+
+from .blocks import CANDIDATES, PAIRS, RELATIONS, Block, Key, find_span, get_blocks, read_rows
+from .relation import Pair, Relation
+
+
+def get_relations(doc: Doc) -> tuple[Relation, ...]:
+    """Read what `doc._.relations` gives, even if another package has taken that name.
+
+    doc (Doc): The Doc.
+    RETURNS (tuple[Relation, ...]): The decided or gold relations, in text order.
+    """
+    return read_relations(doc, get_blocks(doc, RELATIONS))
+
+
+def get_candidates(doc: Doc) -> tuple[Relation, ...]:
+    """Read every scored pair, negatives included, with its raw scores."""
+    return read_relations(doc, get_blocks(doc, CANDIDATES))
+
+
+def get_pairs(doc: Doc) -> tuple[Pair, ...] | None:
+    """Read the pairs that count in a Doc, or None if all do."""
+    blocks = get_blocks(doc, PAIRS)
+    if not blocks:
+        return None
+    pairs = [Pair(*row[:2]) for key, block in blocks for row in _live_rows(doc, key, block)]
+    if len(blocks) > 1:
+        by_place = {pair_offsets(pair.head, pair.tail): pair for pair in pairs}
+        pairs = [by_place[place] for place in sorted(by_place)]
+    return tuple(pairs)
+
+
+def read_relations(doc: Doc, blocks: list[tuple[Key, Block]]) -> tuple[Relation, ...]:
+    """Build the Relations that some blocks hold for a Doc, in text order."""
+    relations = []
+    for key, block in blocks:
+        labels, model = block["header"]["labels"], block["header"]["model"]
+        for head, tail, label, score, row in _live_rows(doc, key, block):
+            relation = Relation(head, tail, labels[label], score)
+            present = zip(labels, row.tolist(), strict=False)
+            relation["scores"] = {name: value for name, value in present if value == value} or None
+            if model is not None:
+                # Carried along so that it survives JSON, and filtering followed by assignment.
+                relation["model"] = model
+            relations.append(relation)
+    if len(blocks) > 1:
+        by_place = {(*pair_offsets(rel.head, rel.tail), rel.label): rel for rel in relations}
+        relations = [by_place[place] for place in sorted(by_place)]
+    return tuple(relations)
+
+
+def pair_offsets(head: Span, tail: Span) -> tuple[int, int, int, int]:
+    """Name a pair by its character offsets, which don't depend on the tokenisation."""
+    return head.start_char, head.end_char, tail.start_char, tail.end_char
+
+
+def _live_rows(doc: Doc, key: Key, block: Block) -> Iterable[tuple[Any, ...]]:
+    """The rows whose two arguments are in the Doc, with Spans in place of their indices."""
+    if not block["rows"]:
+        return
+    spans: dict[int, Span | None] = {}
+    for head, tail, *rest in read_rows(block).tolist():
+        for index in (head, tail):
+            if index not in spans:
+                spans[index] = find_span(doc, block["arguments"][index], key[2])
+        if spans[head] is not None and spans[tail] is not None:
+            yield spans[head], spans[tail], *rest

@@ -1,0 +1,120 @@
+"""The objects that users read from a Doc and assign to it.
+
+They are dicts of primitives underneath, because `Doc.to_json` serialises whatever an extension's
+getter returns and `Doc.from_json` hands that to its setter.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from spacy.tokens import Span
+
+from ..errors import RelshiftError
+
+NO_RELATION = "NO_RELATION"
+
+ARGUMENT_FIELDS = ("start", "end", "label", "kb_id", "id", "text")
+Argument = tuple[int, int, str, str, str, str]
+
+
+def describe_span(span: Span) -> Argument:
+    """Reduce a span to the primitives in ARGUMENT_FIELDS, with character offsets."""
+    return span.start_char, span.end_char, span.label_, span.kb_id_, span.id_, span.text
+
+
+class _Linked(dict[str, Any]):
+    __slots__ = ("_head", "_tail")
+
+    def __init__(self, head: Span, tail: Span) -> None:
+        for role, span in (("head", head), ("tail", tail)):
+            if not isinstance(span, Span):
+                raise RelshiftError(
+                    f"The {role} must be a Span, such as doc[0:2] or doc.ents[0], "
+                    f"not {type(span).__name__}."
+                )
+            self[role] = dict(zip(ARGUMENT_FIELDS, describe_span(span), strict=True))
+        self._head = head
+        self._tail = tail
+
+    @property
+    def head(self) -> Span:
+        return self._head
+
+    @property
+    def tail(self) -> Span:
+        return self._tail
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Spans can't be pickled. The plain dict can, and the setters accept it.
+        return dict, (dict(self.items()),)
+
+
+class Relation(_Linked):
+    """A labelled, directed link between two spans of one Doc.
+
+    head (Span): The first argument.
+    tail (Span): The second argument.
+    label (str): The relation type.
+    score (float): The probability of `label`.
+    scores (Mapping[str, float] | None): The probability of every label, NO_RELATION included.
+    """
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        head: Span,
+        tail: Span,
+        label: str,
+        score: float = 1.0,
+        scores: Mapping[str, float] | None = None,
+    ) -> None:
+        super().__init__(head, tail)
+        self["label"] = label
+        self["score"] = float(score)
+        self["scores"] = None if scores is None else {k: float(v) for k, v in scores.items()}
+
+    @property
+    def label(self) -> str:
+        return self["label"]
+
+    @property
+    def score(self) -> float:
+        return self["score"]
+
+    @property
+    def scores(self) -> dict[str, float] | None:
+        return self["scores"]
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash((self["head"]["start"], self["tail"]["start"], self.label))
+
+    def __repr__(self) -> str:
+        head, tail = self["head"]["text"], self["tail"]["text"]
+        return f"Relation({head!r}, {tail!r}, {self.label!r}, score={self.score:.3f})"
+
+
+class Pair(_Linked):
+    """An ordered pair of spans, which unpacks, indexes and compares as `(head, tail)`."""
+
+    __slots__ = ()
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.head, self.tail))
+
+    def __getitem__(self, key: Any) -> Any:
+        return super().__getitem__(key) if isinstance(key, str) else (self.head, self.tail)[key]
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, tuple | list):
+            return (self.head, self.tail) == tuple(other)
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash((self.head, self.tail))
+
+    def __repr__(self) -> str:
+        return repr((self.head, self.tail))
