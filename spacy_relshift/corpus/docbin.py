@@ -1,0 +1,134 @@
+"""Reading DocBin files with clear errors, and writing them in constant memory."""
+
+import struct
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+import numpy
+import srsly
+from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
+
+from ..doc.blocks import RELATIONS
+from ..errors import RelshiftError
+
+# All that a Doc made from a record has. A DocBin with only these is a third of the size.
+RECORD_ATTRS = ("ORTH", "ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "SENT_START")
+
+_BYTE_FIELDS = ("tokens", "spaces", "lengths")
+_LIST_FIELDS = ("strings", "cats", "flags", "span_groups", "user_data")
+_BATCH_SIZE = 500
+_MAX_REMEMBERED_STRINGS = 100_000
+_MAX_FIELD_BYTES = 2**32 - 1
+
+
+def read_docbin(path: Path, vocab: Vocab, *, require_relations: bool = False) -> Iterator[Doc]:
+    """Read the Docs in a `.spacy` file.
+
+    path (Path): The file.
+    vocab (Vocab): The vocabulary for the Docs.
+    require_relations (bool): Refuse a file in which no Doc had its relations set.
+    """
+    try:
+        docbin = DocBin(store_user_data=True).from_bytes(path.read_bytes())
+        if require_relations and len(docbin):
+            _check_relations(docbin, path)
+        yield from docbin.get_docs(vocab)
+    except RelshiftError:
+        raise
+    except OSError as error:
+        raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, AssertionError):
+        raise RelshiftError(
+            f"{path} is not a DocBin, or is damaged. Make it again with `relshift convert` or "
+            "DocBin.to_disk."
+        ) from None
+
+
+def _check_relations(docbin: DocBin, path: Path) -> None:
+    stored = [data for data in docbin.user_data if data]
+    if not stored:
+        raise RelshiftError(
+            f"{path} has no relations, because the DocBin was saved without user data. "
+            "Save it again with DocBin(store_user_data=True)."
+        )
+    if not any(RELATIONS.encode() in data for data in stored):
+        raise RelshiftError(
+            f"No Doc in {path} has relations. Assign doc._.relations before adding a Doc to the "
+            "DocBin. If the file was made for spaCy's tutorial (doc._.rel), use `relshift convert`."
+        )
+
+
+class DocBinWriter:
+    """Writes what `DocBin.to_disk` would, without holding the Docs.
+
+    A DocBin is one compressed msgpack map of columns. Each column is gathered in a temporary
+    file, and `finish` joins them.
+    """
+
+    def __init__(self, path: Path, stack: ExitStack, attrs: Sequence[str] | None = None) -> None:
+        self.path = path
+        self.options: dict[str, Any] = {"attrs": attrs} if attrs else {}
+        self.batch = DocBin(store_user_data=True, **self.options)
+        self.columns: dict[str, IO[bytes]] = {
+            name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent))  # noqa: SIM115
+            for name in (*_BYTE_FIELDS, *_LIST_FIELDS)
+        }
+        self.lengths = dict.fromkeys(_LIST_FIELDS, 0)
+        self.strings: set[str] = set()
+
+    def add(self, doc: Doc) -> None:
+        try:
+            self.batch.add(doc)
+        except (OverflowError, TypeError) as error:
+            raise RelshiftError(
+                f"The id or meta of the text {doc.text[:40]!r} can't be stored in a DocBin "
+                f"({error}). Make the value a string, or write .jsonl."
+            ) from None
+        if len(self.batch) == _BATCH_SIZE:
+            self._flush()
+
+    def finish(self) -> None:
+        self._flush()
+        head = {"version": self.batch.version, "attrs": self.batch.attrs}
+        compressor = zlib.compressobj(3)
+        with self.path.open("wb") as output:
+
+            def write(data: bytes) -> None:
+                output.write(compressor.compress(data))
+
+            write(struct.pack(">BI", 0xDF, len(head) + len(self.columns)))  # msgpack's "map 32"
+            for name, value in head.items():
+                write(srsly.msgpack_dumps(name) + srsly.msgpack_dumps(value))
+            for name, column in self.columns.items():
+                write(srsly.msgpack_dumps(name))
+                if name in _BYTE_FIELDS:
+                    write(struct.pack(">BI", 0xC6, column.tell()))  # "bin 32"
+                else:
+                    write(struct.pack(">BI", 0xDD, self.lengths[name]))  # "array 32"
+                column.seek(0)
+                while chunk := column.read(1 << 20):
+                    write(chunk)
+            output.write(compressor.flush())
+
+    def _flush(self) -> None:
+        batch, self.batch = self.batch, DocBin(store_user_data=True, **self.options)
+        for tokens, spaces in zip(batch.tokens, batch.spaces, strict=True):
+            self.columns["tokens"].write(tokens.tobytes())
+            self.columns["spaces"].write(spaces.tobytes())
+        self.columns["lengths"].write(numpy.array(list(map(len, batch.tokens)), "int32").tobytes())
+        if self.columns["tokens"].tell() > _MAX_FIELD_BYTES:
+            raise RelshiftError("A DocBin can't hold this many tokens. Write .jsonl instead.")
+        new_strings = sorted(batch.strings - self.strings)
+        if len(self.strings) > _MAX_REMEMBERED_STRINGS:
+            # A string that is stored twice does no harm.
+            self.strings.clear()
+        self.strings.update(new_strings)
+        for name in _LIST_FIELDS:
+            values = new_strings if name == "strings" else getattr(batch, name)
+            self.columns[name].writelines(map(srsly.msgpack_dumps, values))
+            self.lengths[name] += len(values)

@@ -1,0 +1,71 @@
+"""Taking typed values out of parsed JSON, with errors that name the field."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from ..errors import RelshiftError
+
+T = TypeVar("T")
+
+_KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+
+
+def expect(value: Any, kind: type[T], name: str) -> T:
+    """Check a value's type. Whole numbers may be written as 3.0 or "3"."""
+    if (kind is int and type(value) is float and value.is_integer()) or (kind is int and type(value) is str and value.isdecimal() and len(value) < 19):
+        value = int(value)
+    if type(value) is not kind:
+        raise RelshiftError(f"{name} must be {_KINDS[kind]}, not {reprlib.repr(value)}.")
+    return value
+
+
+def get(item: Mapping[str, Any], key: str, kind: type[T], default: T | None = None) -> T:
+    """Read a field. With no default, it is required."""
+    if item.get(key) is None:
+        if default is None:
+            raise RelshiftError(f'"{key}" is missing from {reprlib.repr(item)}.')
+        return default
+    return expect(item[key], kind, f'"{key}"')
+
+
+def get_list(
+    item: Mapping[str, Any], key: str, kind: type[T], *, required: bool = False
+) -> list[T]:
+    """Read a list whose items are all of one type."""
+    values = get(item, key, list, None if required else [])
+    return expect_list(values, kind, f'"{key}"')
+
+
+def expect_list(values: Any, kind: type[T], name: str) -> list[T]:
+    each = f"Each item of {name}"
+    return [expect(value, kind, each) for value in expect(values, list, name)]
+
+
+def get_name(item: Mapping[str, Any], key: str, default: str | None = None) -> str:
+    """Read a label or an identifier, which some tools write as a number."""
+    value = item.get(key)
+    return str(value) if type(value) in (int, bool) else get(item, key, str, default)
+
+
+def get_id(item: Mapping[str, Any], *keys: str) -> str | int | None:
+    """Read a record's identifier from the first of some fields that it has."""
+    for key in keys:
+        if item.get(key) is not None:
+            return item[key] if type(item[key]) is int else get_name(item, key)
+    return None
+
+
+def expect_range(value: Any, name: str) -> tuple[int, int]:
+    """Read two whole numbers from a list of two."""
+    numbers = expect_list(value, int, name)
+    if len(numbers) != 2:
+        raise RelshiftError(f"{name} must hold two numbers, not {reprlib.repr(value)}.")
+    return numbers[0], numbers[1]
+
+
+def first_has(item: Mapping[str, Any], key: str, field: str) -> bool:
+    """Tell whether `item[key]` is a list that starts with an object that has a field."""
+    values = item.get(key)
+    first = values[0] if isinstance(values, list) and values else None
+    return isinstance(first, dict) and field in first

@@ -1,0 +1,108 @@
+"""Reading and writing a corpus: a DocBin or native JSONL."""
+
+import gzip
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..errors import RelshiftError, RelshiftWarning
+from ..files import atomic_output, check_output
+from .docbin import DocBinWriter, read_docbin
+from .jsonstream import read_json
+from .native import record_from_json, record_to_line
+from .records import doc_to_record, record_to_doc
+from .sources import content_suffix, list_files, located
+from .tally import Tally
+
+CORPUS_SUFFIXES = (".spacy", ".jsonl")
+
+
+def read_corpus(
+    path: Path | str, nlp: Language, *, require_relations: bool = False
+) -> Iterator[Doc]:
+    """Stream the Docs of a corpus. Entities that had to be repaired are counted in a warning.
+
+    path (Path | str): A `.spacy` or native `.jsonl(.gz)` file, or a folder of them.
+    nlp (Language): Gives the vocabulary, and the tokenizer for records without tokens.
+    require_relations (bool): Refuse a DocBin that has lost its relations, or never had any.
+    YIELDS (Doc): With an id and metadata, if any, in `user_data["id"]` and `user_data["meta"]`.
+    """
+    tally = Tally()
+    for file in list_files(Path(path), CORPUS_SUFFIXES):
+        if file.suffix.lower() == ".spacy":
+            yield from read_docbin(file, nlp.vocab, require_relations=require_relations)
+        elif content_suffix(file) in (".jsonl", ".json", ".ndjson"):
+            yield from _read_native(file, nlp, tally)
+        else:
+            raise RelshiftError(
+                f"{file} is not a .spacy or .jsonl corpus. Make one with `relshift convert`."
+            )
+    for line in tally.lines():
+        warnings.warn(line, RelshiftWarning, stacklevel=2)
+
+
+def write_corpus(docs: Iterable[Doc], path: Path | str) -> int:
+    """Write Docs in constant memory. The file appears whole or not at all.
+
+    docs (Iterable[Doc]): The Docs.
+    path (Path | str): A `.spacy`, `.jsonl` or `.jsonl.gz` file.
+    RETURNS (int): The number of Docs.
+    """
+    count = 0
+    with corpus_writer(Path(path)) as add:
+        for doc in docs:
+            add(doc)
+            count += 1
+    return count
+
+
+@contextmanager
+def corpus_writer(
+    path: Path, *, attrs: Sequence[str] | None = None
+) -> Iterator[Callable[[Doc], object]]:
+    """Give a function that adds a Doc to a corpus, which appears when the block ends.
+
+    path (Path): A `.spacy`, `.jsonl` or `.jsonl.gz` file.
+    attrs (Sequence[str] | None): The token attributes that a DocBin keeps. All by default.
+    """
+    check_corpus_output(path)
+    with atomic_output(path) as staged, ExitStack() as stack:
+        if path.suffix.lower() == ".spacy":
+            writer = DocBinWriter(staged, stack, attrs)
+            yield writer.add
+            writer.finish()
+        else:
+            write = stack.enter_context(text_writer(staged))
+            yield lambda doc: write(record_to_line(doc_to_record(doc)))
+
+
+@contextmanager
+def text_writer(path: Path) -> Iterator[Callable[[str], object]]:
+    """Give a function that writes UTF-8 text to a file, gzipped if its name ends in .gz."""
+    gzipped = path.suffix.lower() == ".gz"
+    with gzip.GzipFile(path, "wb", 6, mtime=0) if gzipped else path.open("wb") as stream:
+        yield lambda text: stream.write(text.encode("utf8"))
+
+
+def check_corpus_output(path: Path) -> None:
+    """Refuse a path that `write_corpus` can't write, before the work is done."""
+    if not path.name.lower().endswith((".spacy", ".jsonl", ".jsonl.gz")):
+        raise RelshiftError(f"The name of the output {path} must end in .spacy or .jsonl.")
+    check_output(path)
+
+
+def _read_native(path: Path, nlp: Language, tally: Tally) -> Iterator[Doc]:
+    for where, item in read_json(path):
+        try:
+            with located(where):
+                record = record_from_json(item)
+        except RelshiftError as error:
+            raise RelshiftError(
+                f"{error} If this file is not native JSONL, use `relshift convert` first."
+            ) from None
+        record.where = where
+        yield record_to_doc(record, nlp, tally)

@@ -1,0 +1,148 @@
+"""Streaming the objects of a JSON Lines file, a JSON array or pretty-printed JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from ..errors import RelshiftError
+from .sources import MAX_RECORD_CHARS, open_text
+
+MAX_NESTING = 100
+
+_CHUNK = 1 << 18
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_DECODER = json.JSONDecoder()
+
+
+def read_json(path: Path, encoding: str = "utf-8") -> Iterator[tuple[str, dict[str, Any]]]:
+    """Stream the objects in a file, holding one in memory at a time.
+
+    path (Path): The file, which may be gzipped.
+    encoding (str): Its encoding.
+    YIELDS (tuple[str, dict]): Where an object is, for messages, and the object.
+    """
+    with open_text(path, encoding) as stream:
+        cursor = _Cursor(stream, path)
+        while first := cursor.peek():
+            if first == "[":
+                yield from _read_array(cursor)
+            else:
+                where = cursor.where()
+                yield where, cursor.decode(where)
+
+
+def _read_array(cursor: "_Cursor") -> Iterator[tuple[str, dict[str, Any]]]:
+    cursor.skip()
+    number = 0
+    while cursor.peek() != "]":
+        if number:
+            if cursor.peek() != ",":
+                raise RelshiftError(
+                    f"{cursor.where()}: malformed JSON, since neither ',' nor ']' follows item "
+                    f"{number}. Is the file complete?"
+                )
+            cursor.skip()
+            cursor.peek()
+        number += 1
+        where = f"{cursor.where()}, item {number}"
+        yield where, cursor.decode(where)
+    cursor.skip()
+
+
+class _Cursor:
+    """A position in a text stream, with the part after it that has been read so far."""
+
+    def __init__(self, stream: IO[str], path: Path) -> None:
+        self.stream = stream
+        self.path = path
+        self.buffer = ""
+        self.position = 0
+        self.line = 1
+
+    def where(self) -> str:
+        return f"{self.path}, line {self.line}"
+
+    def skip(self) -> None:
+        self.position += 1
+
+    def peek(self) -> str:
+        """Move past white space and return the next character, or "" at the end."""
+        while not (match := _NOT_SPACE.search(self.buffer, self.position)):
+            self._move_to(len(self.buffer))
+            if not self._read_more():
+                return ""
+        self._move_to(match.start())
+        return match.group()
+
+    def decode(self, where: str) -> dict[str, Any]:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self.buffer, self.position)
+                break
+            except json.JSONDecodeError as error:
+                cut_short = error.pos > len(self.buffer) - 16 or "Unterminated" in error.msg
+                if cut_short and len(self.buffer) - self.position > MAX_RECORD_CHARS:
+                    raise RelshiftError(
+                        f"{where}: a record may have at most {MAX_RECORD_CHARS:,} characters. "
+                        "Split it into several."
+                    ) from None
+                if not (cut_short and self._read_more()):
+                    raise RelshiftError(f"{where}: {self._describe(error)}") from None
+            except RecursionError:
+                raise _too_deep(where) from None
+            except UnicodeError:
+                raise
+            except ValueError:
+                raise RelshiftError(f"{where}: a number has too many digits.") from None
+        _check_object(value, self.buffer[self.position : end], where)
+        self._move_to(end)
+        return value
+
+    def _describe(self, error: json.JSONDecodeError) -> str:
+        before = self.buffer[max(self.position, error.pos - 30) : error.pos]
+        near = before + self.buffer[error.pos : error.pos + 10]
+        if "\0" in near:
+            return "this holds NUL bytes. If it is UTF-16, give --encoding utf-16 or utf-16-le."
+        return (
+            f"malformed JSON near {near!r} ({error.msg.removesuffix(' at').lower()}). "
+            "Correct or remove the record that starts there."
+        )
+
+    def _move_to(self, position: int) -> None:
+        self.line += self.buffer.count("\n", self.position, position)
+        self.position = position
+
+    def _read_more(self) -> bool:
+        # Doubling keeps the cost of decoding a long record again and again linear.
+        held = len(self.buffer) - self.position
+        more = self.stream.read(min(max(held, _CHUNK), MAX_RECORD_CHARS + 1 - held))
+        if more:
+            self.buffer, self.position = self.buffer[self.position :] + more, 0
+        return bool(more)
+
+
+def _check_object(value: Any, source: str, where: str) -> None:
+    if not isinstance(value, dict):
+        raise RelshiftError(f"{where}: expected a JSON object in braces, not {source[:40]!r}.")
+    if source.count("[") + source.count("{") > MAX_NESTING:
+        level: list[Any] = [value]
+        for _ in range(MAX_NESTING):
+            groups = (item.values() if type(item) is dict else item for item in level)
+            level = [child for group in groups for child in group if type(child) in (dict, list)]
+        if level:
+            raise _too_deep(where)
+    if _SURROGATE_ESCAPE.search(source):
+        try:
+            json.dumps(value, ensure_ascii=False).encode("utf8")
+        except UnicodeEncodeError:
+            raise RelshiftError(
+                f"{where}: a string holds half of a character (a lone \\ud800-\\udfff escape), "
+                "as when an emoji is cut in two. Remove it."
+            ) from None
+
+
+def _too_deep(where: str) -> RelshiftError:
+    return RelshiftError(f"{where}: JSON may be nested at most {MAX_NESTING} levels deep.")

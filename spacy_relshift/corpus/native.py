@@ -1,0 +1,105 @@
+"""The native JSON form of a record."""
+
+import json
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import RelshiftError
+from .fields import expect_range, get, get_id, get_list, get_name
+from .records import UNTYPED, Entity, Link, Range, Record
+
+FORMAT_VERSION = 1
+
+
+def record_to_json(record: Record) -> dict[str, Any]:
+    """Give a record's native form. Optional fields that it doesn't have are left out."""
+    item: dict[str, Any] = {} if record.id is None else {"id": record.id}
+    item["text"] = record.text
+    item["entities"] = [
+        {"start": start, "end": end, "label": label, **({"kb_id": kb_id} if kb_id else {})}
+        for start, end, label, kb_id, _ in record.entities
+    ]
+    item["relations"] = [
+        {"head": head, "tail": tail, "label": label, **({} if score is None else {"score": score})}
+        for head, tail, label, score in record.relations
+    ]
+    if record.pairs is not None:
+        item["pairs"] = [list(pair) for pair in record.pairs]
+    if record.tokens is not None:
+        item["tokens"] = [record.text[start:end] for start, end in record.tokens]
+    if record.sents is not None:
+        item["sents"] = [{"start": start, "end": end} for start, end in record.sents]
+    if record.meta:
+        item["meta"] = record.meta
+    item["version"] = FORMAT_VERSION
+    return item
+
+
+def record_to_line(record: Record) -> str:
+    """Give a record as one line of native JSONL, with its line end."""
+    return to_line(record_to_json(record))
+
+
+def to_line(item: Any) -> str:
+    line = json.dumps(item, ensure_ascii=False, default=str)
+    # str.splitlines and some editors take these for line ends.
+    for character in "\x85\u2028\u2029":
+        line = line.replace(character, f"\\u{ord(character):04x}")
+    return line + "\n"
+
+
+def record_from_json(item: Mapping[str, Any]) -> Record:
+    """Read a record's native form. Only "text" is required."""
+    version = item.get("version")
+    if type(version) is int and version > FORMAT_VERSION:
+        raise RelshiftError(
+            f"this record is in format {version}, and this release reads up to format "
+            f"{FORMAT_VERSION}: pip install --upgrade spacy-relshift"
+        )
+    text = get(item, "text", str)
+    record = Record(text, id=get_id(item, "id"), meta=get(item, "meta", dict, {}))
+    record.entities = [_read_entity(entity) for entity in get_list(item, "entities", dict)]
+    record.relations = [_read_link(link) for link in get_list(item, "relations", dict)]
+    if item.get("pairs") is not None:
+        record.pairs = [expect_range(pair, "A pair") for pair in get(item, "pairs", list)]
+    record.tokens = read_ranges(item, "tokens", text)
+    record.sents = read_ranges(item, "sents", text)
+    return record
+
+
+def read_ranges(item: Mapping[str, Any], key: str, text: str) -> list[Range] | None:
+    """Read consecutive parts of a text, each a string, [start, end] or {"start", "end"}."""
+    ranges = []
+    position = 0
+    for part in get(item, key, list, []):
+        if isinstance(part, dict) and "start" not in part:
+            part = get(part, "text", str)
+        if isinstance(part, str):
+            start = text.find(part.strip(), position)
+            end = start + len(part.strip())
+        elif isinstance(part, dict):
+            start, end = get(part, "start", int), get(part, "end", int)
+        else:
+            start, end = expect_range(part, f'Each item of "{key}"')
+        if not position <= start <= end <= len(text):
+            raise RelshiftError(
+                f'"{key}" does not follow the text: {reprlib.repr(part)} is not found after '
+                f'character {position}. Correct or remove "{key}".'
+            )
+        ranges.append((start, end))
+        position = end
+    return ranges or None
+
+
+def _read_entity(item: Mapping[str, Any]) -> Entity:
+    start, end = get(item, "start", int), get(item, "end", int)
+    label, kb_id = get_name(item, "label", UNTYPED), get_name(item, "kb_id", "")
+    return Entity(start, end, label, kb_id, get(item, "text", str, ""))
+
+
+def _read_link(item: Mapping[str, Any]) -> Link:
+    score = item.get("score")
+    if score is not None and not (type(score) in (int, float) and abs(score) < 1e300):
+        raise RelshiftError(f'"score" must be a finite number, not {reprlib.repr(score)}.')
+    return Link(get(item, "head", int), get(item, "tail", int), get_name(item, "label"), score)

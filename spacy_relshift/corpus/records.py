@@ -1,0 +1,239 @@
+"""The record that every format yields, and its conversion to and from a Doc."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.util import filter_spans
+from spacy.vocab import Vocab
+
+from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, set_relations
+from ..errors import RelshiftError
+from .sources import located
+from .tally import Tally
+
+SPANS_KEY = "arguments"
+UNTYPED = "ENTITY"
+
+Range = tuple[int, int]
+
+
+class Entity(NamedTuple):
+    """A mention, in characters with the end exclusive. `text` is what the file says is there."""
+
+    start: int
+    end: int
+    label: str = UNTYPED
+    kb_id: str = ""
+    text: str = ""
+
+
+class Link(NamedTuple):
+    """A labelled pair. `head` and `tail` index the record's entities."""
+
+    head: int
+    tail: int
+    label: str
+    score: float | None = None
+
+
+@dataclass(slots=True)
+class Record:
+    """One annotated text.
+
+    pairs: The ordered pairs of entities that are annotated. None means all of them.
+    tokens, sents: Character ranges. None leaves tokens to the tokenizer and sentences unset.
+    meta: Anything. Records with the same `meta["document"]` stay on one side of a split.
+    where: The file and line, for messages.
+    """
+
+    text: str
+    entities: list[Entity] = field(default_factory=list)
+    relations: list[Link] = field(default_factory=list)
+    pairs: list[tuple[int, int]] | None = None
+    tokens: list[Range] | None = None
+    sents: list[Range] | None = None
+    id: str | int | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    where: str = field(default="", compare=False)
+
+
+def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> Doc:
+    """Build the Doc for a record. A token is split where an entity starts or ends inside it.
+
+    record (Record): The record.
+    nlp (Language): Gives the vocabulary, and the tokenizer if the record has no tokens.
+    tally (Tally | None): Where repairs are counted.
+    RETURNS (Doc): With entities and relations. If entities overlap, all of them are in
+        `doc.spans["arguments"]` and the longest in `doc.ents`.
+    """
+    tally = Tally() if tally is None else tally
+    with located(record.where):
+        check_record(record)
+        if len(record.text) > nlp.max_length:
+            raise RelshiftError(
+                f"a text may have at most {nlp.max_length:,} characters. Split it into several."
+            )
+        entities = [_trim(entity, record, tally) for entity in record.entities]
+        doc = _tokenize(record, entities, nlp, tally)
+        if record.sents is not None and len(doc):
+            _set_sentences(doc, record.sents)
+        spans = [
+            doc.char_span(entity.start, entity.end, entity.label or UNTYPED, entity.kb_id)
+            for entity in entities
+        ]
+        _set_arguments(doc, spans)
+        _set_links(doc, spans, record, tally)
+    if record.id is not None:
+        doc.user_data["id"] = record.id
+    if record.meta:
+        doc.user_data["meta"] = record.meta
+    return doc
+
+
+def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
+    """Describe a Doc's text, arguments and relations as a record.
+
+    doc (Doc): The Doc.
+    tokens (bool): Whether to fix the tokenisation in the record.
+    """
+    relations, pairs = get_relations(doc), get_pairs(doc)
+    linked = [span for link in (*relations, *(pairs or ())) for span in (link.head, link.tail)]
+    entities = sorted({_describe(span) for span in (*get_arguments(doc), *linked)})
+    index = {entity: number for number, entity in enumerate(entities)}
+
+    def place(span: Span) -> int:
+        return index[_describe(span)]
+
+    meta = doc.user_data.get("meta") or {}
+    record = Record(doc.text, entities, id=doc.user_data.get("id"))
+    record.meta = meta if isinstance(meta, dict) else {"value": meta}
+    for relation in relations:
+        score = relation.score if relation.scores or relation.score != 1 else None
+        ends = place(relation.head), place(relation.tail)
+        record.relations.append(Link(*ends, relation.label, score))
+    if pairs is not None:
+        record.pairs = [(place(pair.head), place(pair.tail)) for pair in pairs]
+    if tokens:
+        record.tokens = [(t.idx, t.idx + len(t)) for t in doc if not t.is_space]
+    if len(doc) and doc.has_annotation("SENT_START"):
+        record.sents = [(sent.start_char, sent.end_char) for sent in doc.sents]
+    return record
+
+
+def get_arguments(doc: Doc) -> Sequence[Span]:
+    """The spans that relations may join: `doc.spans["arguments"]` if set, else `doc.ents`."""
+    return list(doc.spans[SPANS_KEY]) if SPANS_KEY in doc.spans else doc.ents
+
+
+def check_record(record: Record) -> None:
+    """Refuse offsets outside the text, and links to entities that don't exist."""
+    size = len(record.text)
+    for start, end, *_ in record.entities:
+        if start < 0 or end > size:
+            raise RelshiftError(
+                f"the entity at {start}-{end} lies outside the text, which has {size} characters. "
+                "Offsets count characters from 0, and the end is exclusive."
+            )
+        if not record.text[start : max(start, end)].strip():
+            raise RelshiftError(
+                f"the entity at {start}-{end} covers no text. Offsets count characters from 0, "
+                "and the end is exclusive."
+            )
+    for link in (*record.relations, *(record.pairs or ())):
+        for index in link[:2]:
+            if not 0 <= index < len(record.entities):
+                raise RelshiftError(
+                    f"a relation or pair refers to entity {index}, but there are "
+                    f"{len(record.entities)} entities. Give positions in that list, from 0."
+                )
+
+
+def _describe(span: Span) -> Entity:
+    return Entity(span.start_char, span.end_char, span.label_, span.kb_id_)
+
+
+def _trim(entity: Entity, record: Record, tally: Tally) -> Entity:
+    text = record.text[entity.start : entity.end]
+    if len(text.strip()) == len(text):
+        return entity
+    tally.add("repaired", "entity with white space at an edge, trimmed", record.where)
+    start = entity.end - len(text.lstrip())
+    return entity._replace(start=start, end=start + len(text.strip()))
+
+
+def _tokenize(record: Record, entities: list[Entity], nlp: Language, tally: Tally) -> Doc:
+    if record.tokens is None:
+        doc = nlp.make_doc(record.text)
+    else:
+        doc = _build_doc(nlp.vocab, record.text, record.tokens)
+    inside = [entity for entity in entities if doc.char_span(entity.start, entity.end) is None]
+    if not inside:
+        return doc
+    reason = "entity off token boundaries, kept by splitting the token"
+    tally.add("repaired", reason, record.where, len(inside))
+    cuts = {edge for token in doc for edge in (token.idx, token.idx + len(token))}
+    cuts.update(edge for entity in inside for edge in entity[:2])
+    return _build_doc(nlp.vocab, record.text, pairwise(sorted(cuts)))
+
+
+def _build_doc(vocab: Vocab, text: str, tokens: Iterable[Range]) -> Doc:
+    """Make a Doc with exactly this text. What lies between the tokens becomes tokens too."""
+    words: list[str] = []
+    spaces: list[bool] = []
+    position = 0
+    for start, end in (*tokens, (len(text), len(text))):
+        word = text[start:end].strip()
+        if not word and start < len(text):
+            continue
+        start = text.index(word, start)
+        gap = text[position:start]
+        if words and gap.startswith(" "):
+            spaces[-1], gap = True, gap[1:]
+        for piece in filter(None, (gap, word)):
+            words.append(piece)
+            spaces.append(False)
+        position = start + len(word)
+    return Doc(vocab, words=words, spaces=spaces)
+
+
+def _set_sentences(doc: Doc, sents: Iterable[Range]) -> None:
+    offsets = doc.to_array("IDX").tolist()
+    starts = {bisect_left(offsets, start) for start, _ in sorted(sents)[1:]}
+    # Token.is_sent_start checks the whole Doc on each assignment.
+    flags = [1 if i == 0 or i in starts else -1 for i in range(len(doc))]
+    doc.from_array(["SENT_START"], numpy.array(flags).astype("uint64"))
+
+
+def _set_arguments(doc: Doc, spans: list[Span]) -> None:
+    distinct = {_describe(span): span for span in spans}
+    ordered = [distinct[entity] for entity in sorted(distinct)]
+    if any(left.end > right.start for left, right in pairwise(ordered)):
+        doc.spans[SPANS_KEY] = ordered
+        ordered = filter_spans(ordered)
+    doc.set_ents(ordered)
+
+
+def _set_links(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> None:
+    relations = {}
+    for head, tail, label, score in record.relations:
+        if label == NO_RELATION:
+            continue
+        key = (spans[head].start, spans[head].end, spans[tail].start, spans[tail].end, label)
+        if key in relations:
+            tally.add("skipped", "repeat of a relation in the same text", record.where)
+            continue
+        if key[:2] == key[2:4]:
+            reason = "relation of an entity with itself, kept though no model will find it"
+            tally.add("note", reason, record.where)
+        relations[key] = Relation(spans[head], spans[tail], label, 1.0 if score is None else score)
+    set_relations(doc, relations.values())
+    if record.pairs is not None:
+        # A pair with a label is annotated, whether or not the record also lists it.
+        pairs = dict.fromkeys([*record.pairs, *(link[:2] for link in record.relations)])
+        set_pairs(doc, [(spans[head], spans[tail]) for head, tail in pairs])

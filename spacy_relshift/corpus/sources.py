@@ -1,0 +1,104 @@
+"""Finding and opening input files, with errors that name the file."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from ..errors import RelshiftError
+
+MAX_RECORD_CHARS = 50_000_000
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Put a place, such as "train.jsonl, line 3", in front of any RelshiftError."""
+    try:
+        yield
+    except RelshiftError as error:
+        raise RelshiftError(f"{where}: {error}" if where else str(error)) from None
+
+
+def content_suffix(path: Path) -> str:
+    """The lower-case suffix that tells what a file holds: ".jsonl" for "A.JSONL.gz"."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def list_files(path: Path, suffixes: Collection[str] | None = None) -> list[Path]:
+    """List a file, or the files at any depth of a folder, leaving out hidden ones.
+
+    path (Path): A file, which is listed whatever its suffix, or a folder.
+    suffixes (Collection[str] | None): The content suffixes to look for in a folder.
+    RETURNS (list[Path]): At least one file, in the order of their names.
+    """
+    if not path.exists():
+        raise RelshiftError(f"{path} does not exist.")
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in sorted(path.rglob("*"))
+        if file.is_file()
+        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        and (suffixes is None or content_suffix(file) in suffixes)
+    ]
+    if not files:
+        kinds = f"{' or '.join(suffixes)} " if suffixes else ""
+        raise RelshiftError(f"The folder {path} holds no {kinds}files.")
+    return files
+
+
+def check_not_input(output: Path, *inputs: Path) -> None:
+    """Refuse an output that would replace an input, or be read as one by the next run."""
+    target = output.resolve()
+    for source in inputs:
+        if source.resolve().is_relative_to(target):
+            raise RelshiftError(f"Writing {output} would replace {source}. Give another output.")
+        if target.is_relative_to(source.resolve()) and target.exists():
+            raise RelshiftError(
+                f"{output} is part of the input {source}, so it can't be replaced. "
+                "Give an output outside that folder."
+            )
+
+
+@contextmanager
+def open_text(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
+    """Open a text file, gzipped or not, without its byte-order mark. Line ends are kept."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        stream = opener(path, "rt", encoding=codec, newline="")
+    except LookupError:
+        raise RelshiftError(f"--encoding: '{encoding}' is not a text encoding.") from None
+    except OSError as error:
+        raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
+    try:
+        with stream:
+            yield stream
+    except UnicodeError as error:
+        raise RelshiftError(
+            f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as UTF-8, "
+            "or name its encoding with --encoding, such as cp1252 or utf-16."
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RelshiftError(f"{path} is not a whole gzip file: {error}.") from None
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Stream a text file's lines, with their line ends."""
+    with open_text(path, encoding) as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_RECORD_CHARS + 1), ""), 1):
+            if len(line) > MAX_RECORD_CHARS:
+                raise RelshiftError(
+                    f"{path}, line {number}: a line may have at most {MAX_RECORD_CHARS:,} "
+                    "characters. Split it into several."
+                )
+            if "\0" in line:
+                raise RelshiftError(
+                    f"{path}, line {number}: this is not {encoding} text, since it holds NUL "
+                    "bytes. If it is UTF-16, give --encoding utf-16 or utf-16-le."
+                )
+            yield line

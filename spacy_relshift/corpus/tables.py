@@ -1,0 +1,232 @@
+"""Reading CSV, TSV and xlsx tables as people really save them."""
+
+import csv
+import datetime
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import RelshiftError, import_extra, suggest
+from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
+
+_SEPARATORS = "\t;,|"
+_SAMPLE_ROWS = 100
+_NOT_IN_NAME = re.compile(r"[\W_]+")
+
+
+class Row(NamedTuple):
+    """A row's line number in the file, and its cells as strings."""
+
+    line: int
+    cells: list[str]
+
+
+@dataclass
+class Table:
+    """A table's header, and its other rows, which can be read once.
+
+    Every row has as many cells as the header, and none is blank. Header cells are stripped of
+    white space and other cells are not, since offsets may count it.
+    """
+
+    path: Path
+    header: list[str]
+    rows: Iterator[Row]
+    header_line: int
+    separator: str
+
+    def where(self, row: Row) -> str:
+        return f"{self.path}, {'line' if self.separator else 'row'} {row.line}"
+
+    def find(self, names: Iterable[str]) -> int | None:
+        """Find the column for the first of some names that the header has, in any spelling."""
+        folded = [fold_name(cell) for cell in self.header]
+        for name in map(fold_name, names):
+            if name and folded.count(name) > 1:
+                raise RelshiftError(
+                    f"{self.path} has several columns called '{self.header[folded.index(name)]}'. "
+                    "Rename all but one."
+                )
+            if name and name in folded:
+                return folded.index(name)
+        return None
+
+    def require(self, names: Sequence[str], option: str = "") -> int:
+        """Find a column as `find` does, or say which option names it."""
+        index = self.find(names)
+        if index is None:
+            fix = f" Name the column with {option}." if option else ""
+            raise RelshiftError(
+                f"{self.path} has no column '{names[0]}' in its header (line {self.header_line})."
+                f"{fix} {suggest(names[0], filter(None, self.header))}"
+            )
+        return index
+
+
+def fold_name(name: str) -> str:
+    """Reduce a column's name so that "Head Start", "head_start" and "headStart" are equal."""
+    return _NOT_IN_NAME.sub("", name).casefold()
+
+
+def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> Table:
+    """Open a table for streaming. Titles above the header and blank rows are passed over.
+
+    path (Path): An xlsx file, whose first sheet with any cells is read, or text that is separated
+        by tabs, semicolons, commas or bars, and may be gzipped.
+    encoding (str): The encoding of a text file.
+    columns (Iterable[str]): Names that the header may have. The first row with most of them is
+        the header. If none has two, it is the first row that is about as wide as the table.
+    """
+    known = {fold_name(name) for name in columns}
+    if not path.is_file():
+        raise RelshiftError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}.")
+    if content_suffix(path) == ".xls":
+        raise RelshiftError(f"{path} is in Excel's old format. Save it as .xlsx or .csv.")
+    if content_suffix(path) == ".xlsx":
+        separator, rows = "", _read_sheet(path)
+    else:
+        lines = read_lines(path, encoding)
+        start = list(islice(lines, _SAMPLE_ROWS))
+        separator = _find_separator(start, known)
+        rows = _read_separated(chain(start, lines), separator, path)
+    rows = (row for row in rows if "".join(row.cells).strip())
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    if not sample:
+        raise RelshiftError(f"{path} is empty.")
+    position = _find_header([row.cells for row in sample], known)
+    line, header = sample[position]
+    table = Table(path, [cell.strip() for cell in header], iter(()), line, separator)
+    table.rows = _fit_rows(table, chain(sample[position + 1 :], rows))
+    return table
+
+
+def find_columns(
+    table: Table, usual: Mapping[str, Sequence[str]], given: Mapping[str, str]
+) -> dict[str, int]:
+    """Find the column for each role that has one.
+
+    table (Table): The table.
+    usual (Mapping[str, Sequence[str]]): The usual names of each role's column.
+    given (Mapping[str, str]): The user's names, by role. These columns must exist.
+    """
+    found = {}
+    for role, name in given.items():
+        if role not in usual:
+            raise RelshiftError(f"--column: '{role}' is not a role. {suggest(role, usual)}")
+        found[role] = table.require([name])
+    for role, names in usual.items():
+        index = None if role in found else table.find(names)
+        if index is not None and index not in found.values():
+            found[role] = index
+    return found
+
+
+def _count_known(cells: Iterable[str], known: set[str]) -> int:
+    return len(known.intersection(fold_name(cell) for cell in cells if len(cell) < 100))
+
+
+def _find_separator(lines: list[str], known: set[str]) -> str:
+    # csv.Sniffer is misled by titles and by the commas in sentences.
+    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+        lines[0] = "\n"
+        return hint[1]
+
+    def merit(separator: str) -> tuple[int, int]:
+        try:
+            rows = list(csv.reader([line[:10_000] for line in lines], delimiter=separator))
+        except csv.Error:
+            return 0, 0
+        named = max((_count_known(row, known) for row in rows), default=0)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return named if named > 1 else 0, max(widths.values(), default=0)
+
+    return max(_SEPARATORS, key=merit)
+
+
+def _find_header(rows: list[list[str]], known: set[str]) -> int:
+    named = [_count_known(row, known) for row in rows]
+    if max(named) > 1:
+        return named.index(max(named))
+    widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    counts = Counter(width for width in widths if width > 1)
+    usual = max(counts, key=lambda width: (counts[width], width), default=1)
+    # The corner above a column of row names is often empty.
+    enough = max(usual - 1, min(usual, 2))
+    return next(position for position, width in enumerate(widths) if width >= enough)
+
+
+def _fit_rows(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+    width = len(table.header)
+    for row in rows:
+        if len(row.cells) != width:
+            if table.separator and "".join(row.cells[width:]).strip():
+                raise RelshiftError(
+                    f"{table.where(row)}: this row has {len(row.cells)} cells and the header has "
+                    f"{width}. Put a cell that holds {table.separator!r} in double quotes."
+                )
+            row = Row(row.line, (row.cells + [""] * width)[:width])
+        if row.cells != table.header:
+            yield row
+
+
+def _read_separated(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARS))
+    taken: list[str] = []
+
+    def remember() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(remember(), delimiter=separator, strict=True)
+    number = 1
+    while True:
+        try:
+            rows = [next(reader)]
+        except StopIteration:
+            return
+        except csv.Error:
+            if separator != "\t":
+                raise RelshiftError(
+                    f"{path}, line {number}: a cell's double quotes don't pair up. Put the whole "
+                    'cell in double quotes, and write each one inside it twice ("").'
+                ) from None
+            # Many programs write TSV with no quoting, so a cell may just start with a quote.
+            rows = [line.rstrip("\r\n").split("\t") for line in taken]
+        for offset, cells in enumerate(rows):
+            yield Row(number + offset, cells)
+        number += len(taken)
+        taken.clear()
+
+
+def _read_sheet(path: Path) -> Iterator[Row]:
+    openpyxl = import_extra("openpyxl", "analysis")
+    try:
+        with path.open("rb") as stream:
+            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
+                # The size that a sheet states for itself is often wrong.
+                sheet.reset_dimensions()
+                filled = False
+                for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+                    cells = [_cell_text(value) for value in values]
+                    filled = filled or any(cells)
+                    yield Row(number, cells)
+                if filled:
+                    return
+    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, TypeError, OSError):
+        raise RelshiftError(f"{path} is not a readable xlsx workbook. Save it again.") from None
+
+
+def _cell_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return "" if value is None else str(value)

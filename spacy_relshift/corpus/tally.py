@@ -1,0 +1,31 @@
+"""The account of what was repaired or skipped while reading, and why."""
+
+from collections import Counter
+from typing import Literal
+
+Action = Literal["repaired", "skipped", "note"]
+
+
+class Tally:
+    """Counts events by their reason, and remembers where each first happened."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[tuple[Action, str]] = Counter()
+        self.first: dict[tuple[Action, str], str] = {}
+
+    def add(self, action: Action, reason: str, where: str = "", count: int = 1) -> None:
+        if count:
+            self.counts[action, reason] += count
+            self.first.setdefault((action, reason), where)
+
+    def total(self, action: Action) -> int:
+        return sum(count for (kind, _), count in self.counts.items() if kind == action)
+
+    def lines(self) -> list[str]:
+        """Describe each kind of event in one line."""
+        lines = []
+        for (action, reason), count in sorted(self.counts.items()):
+            where = self.first[action, reason]
+            place = f" (first: {where})" if where else ""
+            lines.append(f"{action.capitalize()}: {count:,} x {reason}{place}")
+        return lines
