@@ -1,15 +1,34 @@
 """Relation extraction for spaCy, with correction for label shift."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from .doc import NO_RELATION, Relation, get_relations, register_extensions, set_relations
 from .errors import RelshiftError, RelshiftWarning
+
+if TYPE_CHECKING:
+    from .output.graph import build_graph
+    from .output.visualiser import render
 
 __all__ = [
     "NO_RELATION",
     "Relation",
     "RelshiftError",
     "RelshiftWarning",
+    "build_graph",
     "get_relations",
+    "render",
     "set_relations",
 ]
+
+# Every spacy.blank() imports this package, so what a pipeline doesn't need is imported on use.
+_LAZY = {"build_graph": ".output.graph", "render": ".output.visualiser"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name], __name__), name)
+
 
 register_extensions()

@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import typer
+
+from ._app import app, print_table
+
+
+@app.command("graph")
+def graph_cli(
+    data: Path = typer.Argument(..., help="A .spacy or .jsonl corpus, or a folder of them."),
+    output: Path = typer.Argument(
+        ..., help="A .graphml file, a .csv or .tsv table of triples, or a folder for Neo4j."
+    ),
+    min_score: float = typer.Option(0.0, min=0, max=1, help="Leave out mentions that score less."),
+    min_count: int = typer.Option(1, min=1, help="Leave out facts with fewer mentions."),
+    max_evidence: int = typer.Option(3, min=0, help="Sentences to keep for each fact."),
+    symmetric: list[str] = typer.Option(
+        [], metavar="LABEL", help="A label whose two directions are one fact. Repeat for more."
+    ),
+) -> None:
+    """Merge relation mentions into a graph of facts."""
+    from ..workflows.graph import export_graph
+
+    nodes, edges = export_graph(
+        data,
+        output,
+        min_score=min_score,
+        min_count=min_count,
+        max_evidence=max_evidence,
+        symmetric_labels=symmetric,
+    )
+    rows = [
+        [nodes[head]["name"], e["label"], nodes[tail]["name"], e["count"], f"{e['confidence']:.3f}"]
+        for head, tail, e in edges[:10]
+    ]
+    print_table(["Head", "Label", "Tail", "Mentions", "Confidence"], rows, left=3)
+    mentions = sum(edge["count"] for _, _, edge in edges)
+    typer.echo(
+        f"Saved {len(edges):,} facts about {len(nodes):,} entities, from {mentions:,} mentions, "
+        f"to {output}"
+    )

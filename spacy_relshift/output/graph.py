@@ -1,0 +1,122 @@
+"""Facts as a NetworkX graph, and as files that graph stores and spreadsheets load."""
+
+import json
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spacy.tokens import Doc
+
+from ..errors import RelshiftError, import_extra
+from ..files import atomic_output, check_output
+from .escaping import xml_text
+from .facts import FactGraph, merge_facts
+from .tables import open_table
+
+if TYPE_CHECKING:
+    from networkx import MultiDiGraph
+
+NODES_FILE = "nodes.csv"
+EDGES_FILE = "relationships.csv"
+
+_EDGE_FIELDS = ("count", "confidence", "evidence", "doc_ids")
+
+
+def build_graph(
+    docs: Doc | Iterable[Doc],
+    *,
+    min_score: float = 0.0,
+    min_count: int = 1,
+    max_evidence: int = 3,
+    symmetric_labels: Collection[str] = (),
+) -> "MultiDiGraph":
+    """Merge relation mentions into a graph of facts.
+
+    docs (Doc | Iterable[Doc]): Docs with relations. They are read once, and not kept.
+    min_score (float): Leave out mentions that score less.
+    min_count (int): Leave out facts with fewer mentions.
+    max_evidence (int): How many sentences to keep for each fact.
+    symmetric_labels (Collection[str]): Labels whose two directions are one fact, besides those
+        that the extractor declared.
+    RETURNS (networkx.MultiDiGraph): Nodes have `name`, `type` and `kb_id`. Edges are keyed by
+        label, and have `label`, `count`, `confidence`, `evidence` and `doc_ids`.
+    """
+    graph = import_extra("networkx", "analysis").MultiDiGraph()
+    facts = merge_facts(
+        [docs] if isinstance(docs, Doc) else docs,
+        min_score=min_score,
+        min_count=min_count,
+        max_evidence=max_evidence,
+        symmetric_labels=symmetric_labels,
+    )
+    graph.add_nodes_from(facts.nodes.items())
+    graph.add_edges_from((head, tail, edge["label"], edge) for head, tail, edge in facts.edges)
+    return graph
+
+
+def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
+    """Find the writer for a path by its suffix, or refuse the path before the work is done."""
+    suffix = path.suffix.lower()
+    if not suffix or path.is_dir():
+        check_output(path, marker=EDGES_FILE)
+        return _write_neo4j
+    if suffix in (".csv", ".tsv"):
+        return _write_triples
+    if suffix == ".graphml":
+        import_extra("networkx", "analysis")
+        return _write_graphml
+    raise RelshiftError(
+        f"Can't save a graph as {path}. Use .graphml, .csv or .tsv for a table of triples, or a "
+        "folder with no suffix for Neo4j's import files."
+    )
+
+
+def _flatten(value: Any) -> Any:
+    """Neither GraphML nor CSV has lists."""
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False)
+    return round(value, 6) if isinstance(value, float) else value
+
+
+def _write_graphml(facts: FactGraph, path: Path) -> None:
+    def clean(attributes: dict[str, Any]) -> dict[str, Any]:
+        flat = {key: _flatten(value) for key, value in attributes.items()}
+        return {key: xml_text(v) if isinstance(v, str) else v for key, v in flat.items()}
+
+    networkx = import_extra("networkx", "analysis")
+    graph = networkx.MultiDiGraph()
+    for node, attributes in facts.nodes.items():
+        # Gephi and Cytoscape show the attribute called "label".
+        graph.add_node(xml_text(node), **clean({"label": attributes["name"], **attributes}))
+    for index, (head, tail, edge) in enumerate(facts.edges):
+        # The key becomes the edge's id, which GraphML wants unique in the whole file.
+        graph.add_edge(xml_text(head), xml_text(tail), f"e{index}", **clean(edge))
+    with atomic_output(path) as staged:
+        networkx.write_graphml(graph, staged)
+
+
+def _write_triples(facts: FactGraph, path: Path) -> None:
+    header = ["head", "label", "tail", "head_type", "tail_type", "head_id", "tail_id"]
+    with atomic_output(path) as staged, open_table(staged, [*header, *_EDGE_FIELDS]) as write_row:
+        for head_id, tail_id, edge in facts.edges:
+            head, tail = facts.nodes[head_id], facts.nodes[tail_id]
+            triple = [head["name"], edge["label"], tail["name"], head["type"], tail["type"]]
+            write_row([*triple, head_id, tail_id, *(_flatten(edge[key]) for key in _EDGE_FIELDS)])
+
+
+def _write_neo4j(facts: FactGraph, path: Path) -> None:
+    node_header = ["id:ID", "name", "type", "kb_id", ":LABEL"]
+    edge_header = [":START_ID", ":END_ID", ":TYPE", "count:int", "confidence:double"]
+    # Each file is replaced by itself, so that whatever else is in the folder stays.
+    with (
+        atomic_output(path / NODES_FILE) as nodes,
+        atomic_output(path / EDGES_FILE) as edges,
+        open_table(nodes, node_header) as write_node,
+        open_table(edges, [*edge_header, "evidence", "doc_ids"]) as write_edge,
+    ):
+        for node, entity in facts.nodes.items():
+            # Neo4j separates a node's labels with ";".
+            labels = f"Entity;{entity['type'].replace(';', '_')}".rstrip(";")
+            write_node([node, entity["name"], entity["type"], entity["kb_id"], labels])
+        for head, tail, edge in facts.edges:
+            write_edge([head, tail, edge["label"], *(_flatten(edge[key]) for key in _EDGE_FIELDS)])

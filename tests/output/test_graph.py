@@ -1,0 +1,153 @@
+import csv
+import json
+
+import networkx
+import pytest
+import spacy
+from typer.testing import CliRunner
+
+import spacy_relshift
+from spacy_relshift import Relation, RelshiftError
+from spacy_relshift.cli import app
+from spacy_relshift.corpus.io import write_corpus
+
+nlp = spacy.blank("en")
+nlp.add_pipe("sentencizer")
+
+
+def mention(text, head, tail, label="born_in", score=1.0, *, types=("PER", "LOC"), **extra):
+    doc = nlp(text)
+    spans = [
+        doc.char_span(text.index(name), text.index(name) + len(name), kind, kb_id)
+        for name, kind, kb_id in zip(
+            (head, tail), types, extra.get("kb_ids", ("", "")), strict=True
+        )
+    ]
+    doc.ents = spans
+    doc._.relations = [Relation(*spans, label, score)]
+    doc.user_data["id"] = extra.get("id", "doc")
+    return doc
+
+
+def only_edge(graph):
+    ((_, _, edge),) = graph.edges(data=True)
+    return edge
+
+
+def run_graph(tmp_path, docs, name, *options):
+    write_corpus(docs, tmp_path / "in.jsonl")
+    arguments = ["graph", str(tmp_path / "in.jsonl"), str(tmp_path / name), *options]
+    return CliRunner().invoke(app, arguments)
+
+
+def read_table(path, delimiter=","):
+    with path.open(encoding="utf8", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+@pytest.fixture
+def docs():
+    return [
+        mention("It rained. Ada King is from London. Who knew?", "Ada King", "London", score=0.5),
+        mention("ADA\nKING left Ｌondon.", "ADA\nKING", "Ｌondon", score=0.8, id="b"),
+        mention("Ada King is from London.", "Ada King", "London", score=0.4),
+    ]
+
+
+def test_mentions_merge_by_normalised_text_and_a_repeated_sentence_adds_no_confidence(docs):
+    graph = spacy_relshift.build_graph(iter(docs))
+    assert graph.nodes["PER:ada king"] == {"name": "Ada King", "type": "PER", "kb_id": ""}
+    assert graph["PER:ada king"]["LOC:london"]["born_in"] == {
+        "label": "born_in",
+        "count": 3,
+        "confidence": pytest.approx(1 - 0.5 * 0.2),
+        "evidence": ["ADA KING left Ｌondon.", "Ada King is from London."],
+        "doc_ids": ["b", "doc"],
+    }
+
+
+def test_a_kb_id_outranks_the_text_and_a_type_tells_namesakes_apart():
+    graph = spacy_relshift.build_graph(
+        [
+            mention("Ada saw Paris", "Ada", "Paris", kb_ids=("Q1", "NIL")),
+            mention("Lovelace saw Paris", "Lovelace", "Paris", kb_ids=("Q1", "")),
+            mention("Ada saw Paris", "Ada", "Paris", kb_ids=("Q2", "NIL"), types=("PER", "PER")),
+        ]
+    )
+    assert set(graph.edges(data="count")) == {("Q1", "LOC:paris", 2), ("Q2", "PER:paris", 1)}
+
+
+def test_a_link_made_after_the_extractor_is_used():
+    doc = mention("Ada saw Paris", "Ada", "Paris")
+    doc[0].ent_kb_id_ = "Q1"
+    assert "Q1" in spacy_relshift.build_graph(doc)
+
+
+def test_direction_counts_unless_the_label_is_symmetric():
+    names = [("Al", "Bo"), ("Bo", "Al")]
+    docs = [mention("Al wed Bo", *pair, "spouse", types=("PER", "PER")) for pair in names]
+    assert spacy_relshift.build_graph(docs).number_of_edges() == 2
+    assert only_edge(spacy_relshift.build_graph(docs, symmetric_labels=["spouse"]))["count"] == 2
+
+
+def test_filters(docs):
+    edge = only_edge(spacy_relshift.build_graph(docs, min_score=0.5, max_evidence=1))
+    assert (edge["count"], edge["doc_ids"]) == (2, ["b"])
+    assert len(spacy_relshift.build_graph(docs, min_count=4)) == 0
+
+
+def test_evidence_is_bounded_in_a_text_with_no_sentence_ends():
+    doc = mention(f"{'x ' * 500}Ada {'y ' * 500}Paris", "Ada", "Paris")
+    (evidence,) = only_edge(spacy_relshift.build_graph(doc))["evidence"]
+    assert evidence == f"{'x ' * 50}Ada {'y ' * 50}… {'y ' * 50}Paris"
+
+
+def test_texts_in_place_of_docs_are_refused():
+    with pytest.raises(RelshiftError, match="not str"):
+        spacy_relshift.build_graph(["Ada saw Paris"])
+
+
+def test_graphml_keeps_markup_as_text_and_gives_each_edge_its_own_id(tmp_path, docs):
+    odd = mention("<b>&amp; \x01 saw Paris", "<b>&amp; \x01", "Paris")
+    result = run_graph(tmp_path, [*docs, odd], "facts.graphml")
+    assert "2 facts about 4 entities, from 4 mentions" in result.output
+    graph = networkx.read_graphml(tmp_path / "facts.graphml", force_multigraph=True)
+    assert "<b>&amp; \ufffd" in dict(graph.nodes(data="name")).values()
+    assert len({key for _, _, key in graph.edges(keys=True)}) == 2
+    edge = graph["PER:ada king"]["LOC:london"]["e0"]
+    assert (edge["count"], edge["confidence"]) == (3, pytest.approx(0.9))
+    assert json.loads(edge["evidence"])[1] == "Ada King is from London."
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("facts.csv", ","), ("facts.TSV", "\t")])
+def test_no_cell_of_a_triples_table_is_a_formula(tmp_path, name, delimiter):
+    doc = mention('=SUM(1,2) saw @"x"', "=SUM(1,2)", '@"x"', "+label", types=("-A", "B"))
+    assert run_graph(tmp_path, [doc], name).exit_code == 0
+    (row,) = read_table(tmp_path / name, delimiter)
+    assert (row["head"], row["label"], row["tail"]) == ("'=SUM(1,2)", "'+label", '\'@"x"')
+    assert not any(cell.startswith(tuple("=+-@")) for cell in row.values())
+
+
+def test_neo4j_edges_join_neo4j_nodes_and_other_files_survive_a_second_run(tmp_path, docs):
+    docs.append(mention("Al saw Bo", "Al", "Bo", types=("A;B", "C"), kb_ids=("=1", "")))
+    assert run_graph(tmp_path, docs, "neo").exit_code == 0
+    (tmp_path / "neo" / "notes.txt").write_text("mine")
+    assert run_graph(tmp_path, docs, "neo").exit_code == 0
+    nodes = {row["id:ID"]: row[":LABEL"] for row in read_table(tmp_path / "neo" / "nodes.csv")}
+    edges = read_table(tmp_path / "neo" / "relationships.csv")
+    assert [(nodes[e[":START_ID"]], nodes[e[":END_ID"]], e["count:int"]) for e in edges] == [
+        ("Entity;PER", "Entity;LOC", "3"),
+        ("Entity;A_B", "Entity;C", "1"),
+    ]
+    assert (tmp_path / "neo" / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["facts.xlsx"], "Use .graphml"), (["facts.csv", "--min-count", "9"], "has no relations")],
+)
+def test_a_refusal_writes_nothing(tmp_path, docs, arguments, message):
+    result = run_graph(tmp_path, docs, *arguments)
+    assert result.exit_code == 1
+    assert message in result.output
+    assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
