@@ -92,6 +92,11 @@ class DocBinWriter:
         if len(self.batch) == _BATCH_SIZE:
             self._flush()
 
+    def extend(self, docbin: DocBin) -> None:
+        """Add the Docs of a DocBin that has the same attributes, and user data."""
+        self.batch.merge(docbin)
+        self._flush()
+
     def finish(self) -> None:
         self._flush()
         head = {"version": self.batch.version, "attrs": self.batch.attrs}

@@ -1,5 +1,6 @@
 """Taking typed values out of parsed JSON, with errors that name the field."""
 
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -9,12 +10,13 @@ from ..errors import RelshiftError
 T = TypeVar("T")
 
 _KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
+_WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,15}([.]0+)? *")
 
 
 def expect(value: Any, kind: type[T], name: str) -> T:
     """Check a value's type. Whole numbers may be written as 3.0 or "3"."""
-    if (kind is int and type(value) is float and value.is_integer()) or (kind is int and type(value) is str and value.isdecimal() and len(value) < 19):
-        value = int(value)
+    if kind is int and type(value) in (float, str) and _WHOLE_NUMBER.fullmatch(str(value)):
+        value = int(float(value))
     if type(value) is not kind:
         raise RelshiftError(f"{name} must be {_KINDS[kind]}, not {reprlib.repr(value)}.")
     return value

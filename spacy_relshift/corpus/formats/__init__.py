@@ -1,0 +1,1 @@
+"""The annotation formats that `convert` reads, one in each module."""

@@ -1,0 +1,87 @@
+"""`relshift convert`."""
+
+from pathlib import Path
+
+import typer
+
+from ._app import app, print_table
+from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
+
+
+@app.command("convert")
+def convert_command(
+    source: Path = typer.Argument(..., metavar="INPUT", help="An annotation file or a folder."),
+    output: Path = OUTPUT,
+    format: str | None = typer.Option(
+        None,
+        help="native, prodigy, label-studio, doccano, ubiai, brat, spert, cotype, semeval, tacred, "
+        "opennre, fewrel, dygie, crossre, docred, spacy or table. By default the content decides.",
+    ),
+    lang: str = LANG,
+    split: str | None = SPLIT,
+    seed: int = SEED,
+    encoding: str = ENCODING,
+    column: list[str] | None = typer.Option(
+        None,
+        metavar="ROLE=NAME",
+        help="Name a table's column. Roles: text, label, head, head_start, head_end, head_type, "
+        "head_id, the same five for tail, id and document. Repeatable.",
+    ),
+    negative_label: list[str] | None = typer.Option(
+        None,
+        metavar="LABEL",
+        help="A label that means no relation, in place of the usual spellings. Repeatable.",
+    ),
+    rename: list[str] | None = typer.Option(
+        None, metavar="OLD=NEW", help="Rename a label. Repeatable."
+    ),
+    drop: list[str] | None = typer.Option(
+        None, metavar="LABEL", help="Leave a label's relations out. Repeatable."
+    ),
+    reverse: list[str] | None = typer.Option(
+        None, metavar="LABEL", help="Swap a label's head and tail. Repeatable."
+    ),
+    pairs: str = typer.Option(
+        "auto",
+        help="Which pairs are annotated: all (a pair with no label is negative), listed (only "
+        "those with a label, negative or not), or auto (as the format has it).",
+    ),
+    offsets: str = typer.Option(
+        "auto", help="What offsets count: chars, utf-16 (an emoji is two), or auto (what fits)."
+    ),
+) -> None:
+    """Convert annotations to a corpus for training, calibration or evaluation."""
+    from ..workflows.convert import convert
+
+    result = convert(
+        source,
+        output,
+        format=format,
+        lang=lang,
+        split=split,
+        seed=seed,
+        encoding=encoding,
+        columns=parse_assignments(column, "--column"),
+        negative_labels=negative_label or (),
+        rename=parse_assignments(rename, "--rename"),
+        drop=drop or (),
+        reverse=reverse or (),
+        pairs=pairs,
+        offsets=offsets,
+    )
+    counts = result.counts
+    for name, count in result.formats.items():
+        typer.echo(f"Read {count:,} {'file' if count == 1 else 'files'} in the format {name}.")
+    if counts.relations:
+        rows = [(label, f"{count:,}") for label, count in counts.relations.most_common()]
+        print_table(("Label", "Relations"), rows)
+    for label, count in result.negative_labels.items():
+        typer.echo(f"Read '{label}' as no relation, {count:,} times (see --negative-label).")
+    if not counts.relations:
+        typer.echo("Warning: there are no relations. Were they left out of the export?")
+    elif counts.pairs == counts.related_pairs:
+        typer.echo(
+            "Warning: no pair is negative, so a model would call every pair related. If the pairs "
+            "that the input leaves out are unrelated, give --pairs all."
+        )
+    print_outcome(counts, result.tally)

@@ -1,0 +1,136 @@
+"""What the formats' readers share."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from spacy.vocab import Vocab
+
+from ...errors import RelshiftError
+from ..jsonstream import read_json
+from ..records import UNTYPED, Entity, Link, Record
+from ..sources import located
+from ..tally import Tally
+
+Item = dict[str, Any]
+
+
+@dataclass
+class Context:
+    """The settings that a reader may need, and the account that it keeps.
+
+    columns: The user's names for a table's columns, by role.
+    where: The place being read.
+    """
+
+    vocab: Vocab
+    encoding: str = "utf-8"
+    columns: Mapping[str, str] = field(default_factory=dict)
+    tally: Tally = field(default_factory=Tally)
+    where: str = ""
+
+    def skipped(self, reason: str, count: int = 1) -> None:
+        self.tally.add("skipped", reason, self.where, count)
+
+    def repaired(self, reason: str) -> None:
+        self.tally.add("repaired", reason, self.where)
+
+    def note(self, reason: str) -> None:
+        self.tally.add("note", reason, self.where)
+
+
+Reader = Callable[[Path, Context], Iterable[Record]]
+
+
+@dataclass(frozen=True)
+class Format:
+    """One input format.
+
+    read: Reads a file.
+    recognise: For a JSON format, tells whether an object can only be in this format.
+    offsets: What the format's own character offsets usually count. None if it has none.
+    one_pair_each: Whether a record is one pair, so that a text may be repeated.
+    raw_line_ends: Whether a text has the file's own line ends.
+    """
+
+    name: str
+    read: Reader
+    recognise: Callable[[Item], bool] | None = None
+    offsets: Literal["chars", "utf-16"] | None = None
+    one_pair_each: bool = False
+    raw_line_ends: bool = False
+
+
+def json_reader(read_item: Callable[[Item, Context], Record | None]) -> Reader:
+    """Make a file's reader from the reader of one JSON object, which may skip it."""
+
+    def read(path: Path, context: Context) -> Iterator[Record]:
+        for context.where, item in read_json(path, context.encoding):  # noqa: B020
+            with located(context.where):
+                record = read_item(item, context)
+            if record is not None:
+                record.where = context.where
+                yield record
+
+    return read
+
+
+def from_sentences(sentences: Iterable[Sequence[str]]) -> Record:
+    """Start a record from sentences of tokens, which are joined with spaces."""
+    words: list[str] = []
+    tokens, sents = [], []
+    position = 0
+    for sentence in filter(None, sentences):
+        start = position
+        for word in sentence:
+            tokens.append((position, position + len(word)))
+            position += len(word) + 1
+        words += sentence
+        sents.append((start, position - 1))
+    return Record(" ".join(words), tokens=tokens, sents=sents)
+
+
+def token_entity(
+    record: Record, start: int, end: int, label: str = UNTYPED, kb_id: str = ""
+) -> Entity:
+    """Make an entity from token offsets whose end is exclusive."""
+    tokens = record.tokens or []
+    if not 0 <= start < end <= len(tokens):
+        raise RelshiftError(
+            f"an entity from token {start} to token {end - 1} does not fit the text, which has "
+            f"{len(tokens)} tokens. This format counts tokens from 0, not characters."
+        )
+    return Entity(tokens[start][0], tokens[end - 1][1], label, kb_id)
+
+
+def set_pair(record: Record, head: Entity, tail: Entity, label: str) -> Record:
+    """Give a record one labelled pair, which is all that is annotated in it."""
+    record.entities, record.relations, record.pairs = [head, tail], [Link(0, 1, label)], [(0, 1)]
+    return record
+
+
+class Linker:
+    """Adds entities to a record under the file's own keys, and relations between those keys."""
+
+    def __init__(self, record: Record, context: Context) -> None:
+        self.record = record
+        self.context = context
+        self.index: dict[Hashable, int] = {}
+
+    def add(self, key: Hashable, entity: Entity) -> None:
+        text = self.record.text
+        if 0 <= entity.start <= entity.end <= len(text):
+            found = text[entity.start : entity.end]
+            # A slip of the mouse. One character that can't be placed may be a miscounted one.
+            if not found.strip() and not entity.text.strip() and (text.isascii() or not found):
+                self.context.skipped("entity that covers no text")
+                return
+        self.index.setdefault(key, len(self.record.entities))
+        self.record.entities.append(entity)
+
+    def link(self, head: Hashable, tail: Hashable, label: str) -> None:
+        if head in self.index and tail in self.index:
+            self.record.relations.append(Link(self.index[head], self.index[tail], label))
+        else:
+            self.context.skipped("relation to something that is not one of the text's entities")

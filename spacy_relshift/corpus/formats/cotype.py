@@ -1,0 +1,79 @@
+"""CoType's JSONL: a sentence, with entities and relations given as strings.
+
+Relations join names, not mentions, so each name becomes one entity. The entities' "start" is an
+ordinal and can't place them.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..fields import get, get_id, get_list, get_name
+from ..labels import is_negative
+from ..mentions import find_mentions, fold
+from ..records import UNTYPED, Entity, Record
+from .base import Context, Format, Item, Linker, json_reader
+
+
+def _read_item(item: Item, context: Context) -> Record:
+    text = get(item, "sentText", str).strip()
+    record = Record(text, sents=[(0, len(text))])
+    document, sentence = get_id(item, "articleId"), get_id(item, "sentId")
+    if document is not None:
+        record.meta["document"] = document
+        record.id = None if sentence is None else f"{document}:{sentence}"
+
+    types: dict[str, str] = {}
+    for mention in get_list(item, "entityMentions", dict):
+        name = get(mention, "text", str)
+        if name in types:
+            context.note("further mention of a name in its sentence, which gets one entity")
+        types.setdefault(name, get_name(mention, "label", UNTYPED))
+    # Relations may spell a name without its accents.
+    spellings = {fold(name): name for name in reversed(types)}
+    links = []
+    for link in get_list(item, "relationMentions", dict):
+        ends = [get(link, key, str) for key in ("em1Text", "em2Text")]
+        head, tail = [end if end in types else spellings.get(fold(end), end) for end in ends]
+        for name in (head, tail):
+            if name not in types:
+                context.repaired(f"argument that is not among the entities, added as {UNTYPED}")
+                types[name] = UNTYPED
+        links.append((head, tail, get_name(link, "label")))
+
+    linker = Linker(record, context)
+    _place(types, linker)
+    for head, tail, label in links:
+        if head != tail or not is_negative(label):
+            linker.link(head, tail, label)
+    return record
+
+
+def _place(types: dict[str, str], linker: Linker) -> None:
+    """Put each name on its first mention that is not part of a longer name."""
+    text = linker.record.text
+    covered = bytearray(len(text))
+    for name in sorted(types, key=len, reverse=True):
+        places = find_mentions(text, name)
+        if not places:
+            linker.context.skipped("entity that is not in its sentence")
+            continue
+        free = (place for place in places if not any(covered[slice(*place)]))
+        linker.add(name, Entity(*next(free, places[0]), types[name]))
+        for start, end in places:
+            covered[start:end] = b"\1" * (end - start)
+
+
+def _read(path: Path, context: Context) -> Iterable[Record]:
+    records = list(json_reader(_read_item)(path, context))
+    listed = [{link[:2] for link in record.relations} for record in records]
+    possible = sum(len(record.entities) * (len(record.entities) - 1) for record in records)
+    negatives = any(is_negative(link.label) for record in records for link in record.relations)
+    if negatives and 2 * sum(map(len, listed)) < possible:
+        reason = "file that lists only a sample of its negatives, read as --pairs listed"
+        context.tally.add("note", reason, str(path))
+        for record, pairs in zip(records, listed, strict=True):
+            record.pairs = sorted(pairs)
+    return records
+
+
+FORMAT = Format("cotype", _read, lambda item: "sentText" in item)

@@ -1,0 +1,135 @@
+"""Telling a file's format from its content."""
+
+import re
+from itertools import islice
+from pathlib import Path
+
+from ...errors import RelshiftError, suggest
+from ..jsonstream import read_json
+from ..sources import content_suffix, list_files, open_text
+from ..tables import TABLE_SUFFIXES, fold_name
+from . import (
+    brat,
+    cotype,
+    crossre,
+    docbin,
+    doccano,
+    docred,
+    dygie,
+    fewrel,
+    label_studio,
+    native,
+    opennre,
+    prodigy,
+    semeval,
+    spert,
+    table,
+    tacred,
+    ubiai,
+)
+from .base import Context, Format
+
+_MODULES = (
+    *(native, prodigy, label_studio, doccano, ubiai, brat),
+    *(spert, cotype, semeval, tacred, opennre, fewrel, dygie, crossre, docred),
+    *(docbin, table),
+)
+FORMATS: dict[str, Format] = {module.FORMAT.name: module.FORMAT for module in _MODULES}
+
+_ALIASES = {"jsonl": "native", "csv": "table", "tsv": "table", "xlsx": "table", "docbin": "spacy"}
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_DATA_SUFFIXES = (*_JSON_SUFFIXES, *TABLE_SUFFIXES, ".ann", ".spacy", ".txt", ".text")
+_JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
+
+
+def get_format(name: str) -> Format:
+    """Look a format up by its name, in any letter case."""
+    wanted = _ALIASES.get(fold_name(name), fold_name(name))
+    for known in FORMATS.values():
+        if fold_name(known.name) == wanted:
+            return known
+    raise RelshiftError(f"--format: there is no format '{name}'. {suggest(name, FORMATS)}")
+
+
+def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tuple[Path, Format]]:
+    """List the files to read with their formats. A folder's other files are counted as skipped.
+
+    path (Path): A file or a folder.
+    chosen (Format | None): The format that the user named.
+    context (Context): Gives the encoding.
+    """
+    files = list_files(path)
+    if not path.is_dir():
+        return [(path, chosen or _detect(path, context.encoding) or _fall_back(path, context))]
+    inputs = []
+    for file in files:
+        suffix = content_suffix(file)
+        if suffix == ".txt" and brat.find_partner(file, ".ann"):
+            continue
+        found = _detect(file, context.encoding) if suffix in _DATA_SUFFIXES else None
+        if chosen and chosen.recognise and suffix in _JSON_SUFFIXES:
+            found = found or chosen
+        if found is None:
+            context.tally.add("skipped", "file in no known format", str(file))
+        elif chosen not in (None, found):
+            context.tally.add("skipped", f"file in another format ({found.name})", str(file))
+        else:
+            inputs.append((file, found))
+    if not inputs:
+        kind = f"the format {chosen.name}" if chosen else "a known format"
+        raise RelshiftError(f"No file in {path} is in {kind}. Give one file to see why.")
+    return inputs
+
+
+def _detect(path: Path, encoding: str) -> Format | None:
+    suffix = content_suffix(path)
+    if suffix == ".spacy":
+        return docbin.FORMAT
+    if suffix in (".xlsx", ".xls"):
+        return table.FORMAT
+    if suffix == ".ann" or (suffix == ".txt" and brat.find_partner(path, ".ann")):
+        return brat.FORMAT
+    with open_text(path, encoding) as stream:
+        start = stream.read(20_000)
+    if suffix in _JSON_SUFFIXES or _JSON_START.match(start):
+        return _detect_json(path, encoding)
+    lines = [line.strip().lower() for line in start.splitlines() if line.strip()]
+    first = next((number for number, line in enumerate(lines) if "<e1>" in line), None)
+    if first is not None:
+        # In a table with tags, every row has them. In SemEval's layout, a label comes between.
+        label = "".join(lines[first + 1 : first + 2])
+        alone = first == 0 and suffix not in TABLE_SUFFIXES
+        if alone or (label and "<e1>" not in label and semeval.SENTENCE_LINE.match(lines[first])):
+            return semeval.FORMAT if first < 5 else None
+    return table.FORMAT if suffix in TABLE_SUFFIXES else None
+
+
+def _detect_json(path: Path, encoding: str) -> Format | None:
+    # A record with no annotations may fit several formats, so read on to one that decides.
+    plain = False
+    for _, item in read_json(path, encoding):
+        for known in FORMATS.values():
+            if known.recognise and known.recognise(item):
+                return known
+        if "text" not in item:
+            break
+        plain = plain or "entities" in item
+    return native.FORMAT if plain else None
+
+
+def _fall_back(path: Path, context: Context) -> Format:
+    """Take a file that nothing recognised for a table if it may be one, or say what it holds."""
+    with open_text(path, context.encoding) as stream:
+        start = stream.read(20_000)
+    if not start.strip(" \t\r\n[]"):
+        raise RelshiftError(f"{path} is empty.")
+    hint = ""
+    if content_suffix(path) in _JSON_SUFFIXES or _JSON_START.match(start):
+        for _, item in islice(read_json(path, context.encoding), 1):
+            hint = f" Its first record has the fields {', '.join(list(item)[:8]) or 'none'}."
+    elif context.columns or "\0" in start or re.search(r"(?i)(text|sentence)\W*[\t,;|]", start):
+        return table.FORMAT
+    raise RelshiftError(
+        f"Can't tell the format of {path}, or it has no entities.{hint} Name the format with "
+        f"--format: {', '.join(FORMATS)}. For text without annotations, see `relshift supervise`."
+    )

@@ -1,0 +1,122 @@
+"""Label Studio's JSON export: tasks with labelled regions, and relations between the regions."""
+
+from typing import Any
+
+from ...errors import RelshiftError
+from ..fields import get, get_id, get_list, get_name
+from ..records import UNTYPED, Entity, Record
+from .base import Context, Format, Item, Linker, json_reader
+
+UNLABELLED = "RELATED"
+
+_ANNOTATION_KEYS = ("annotations", "completions")
+
+
+def to_task(record: Record) -> dict[str, Any]:
+    """Write a record as a task with a prediction, for tags that are named "text" and "label"."""
+    result: list[dict[str, Any]] = [
+        {
+            "id": f"e{number}",
+            "from_name": "label",
+            "to_name": "text",
+            "type": "labels",
+            "value": {
+                "start": start,
+                "end": end,
+                "text": record.text[start:end],
+                "labels": [label],
+            },
+        }
+        for number, (start, end, label, *_) in enumerate(record.entities)
+    ]
+    labels: dict[tuple[int, int], list[str]] = {}
+    for head, tail, label, _ in record.relations:
+        labels.setdefault((head, tail), []).append(label)
+    for (head, tail), names in labels.items():
+        ends = {"from_id": f"e{head}", "to_id": f"e{tail}"}
+        result.append({**ends, "type": "relation", "direction": "right", "labels": names})
+    return {
+        "data": {"text": record.text, "source_id": record.id, "meta": record.meta},
+        "predictions": [{"model_version": "spacy-relshift", "result": result}],
+    }
+
+
+def _recognise(item: Item) -> bool:
+    annotated = any(key in item for key in (*_ANNOTATION_KEYS, "predictions"))
+    return annotated and isinstance(item.get("data"), dict)
+
+
+def _read(item: Item, context: Context) -> Record | None:
+    annotation = _choose_annotation(item, context)
+    if annotation is None:
+        return None
+    results = get_list(annotation, "result", dict)
+    data = get(item, "data", dict)
+    key = _find_text_key(data, results)
+    record = Record(data[key], id=get_id(data, "source_id"))
+    if record.id is None:
+        record.id = get_id(item, "id")
+    record.meta = {name: value for name, value in data.items() if name not in (key, "source_id")}
+    if isinstance(record.meta.get("meta"), dict):
+        record.meta.update(record.meta.pop("meta"))
+
+    linker = Linker(record, context)
+    for result in results:
+        value = get(result, "value", dict, {})
+        if result.get("type") == "labels" and "start" in value:
+            labels = get_list(value, "labels", str) or [UNTYPED]
+            context.skipped("further label of a region", len(labels) - 1)
+            start, end = get(value, "start", int), get(value, "end", int)
+            entity = Entity(start, end, labels[0], text=get(value, "text", str, ""))
+            linker.add(get_id(result, "id"), entity)
+        elif result.get("type") != "relation":
+            context.skipped("result that is neither a labelled span of text nor a relation")
+    for result in results:
+        if result.get("type") == "relation":
+            _read_relation(result, linker)
+    return record
+
+
+def _choose_annotation(item: Item, context: Context) -> Item | None:
+    if not any(key in item for key in _ANNOTATION_KEYS):
+        # A file made for import. An export has "annotations" even where there are none.
+        predictions = get_list(item, "predictions", dict)
+        if predictions:
+            context.note("task read from its predictions, which nobody has corrected")
+            return predictions[-1]
+    every = [entry for key in _ANNOTATION_KEYS for entry in get_list(item, key, dict)]
+    done = [entry for entry in every if not entry.get("was_cancelled")]
+    if not done:
+        context.skipped("task that was skipped or not yet annotated")
+        return None
+    context.skipped("annotation other than a task's ground truth or its last", len(done) - 1)
+    return next((entry for entry in done if entry.get("ground_truth")), done[-1])
+
+
+def _find_text_key(data: Item, results: list[Item]) -> str:
+    texts = [key for key, value in data.items() if isinstance(value, str)]
+    for key in (*(result.get("to_name") for result in results), "text"):
+        if key in texts:
+            return key
+    if not texts:
+        raise RelshiftError('the task\'s "data" holds no text.')
+    return max(texts, key=lambda key: len(data[key]))
+
+
+def _read_relation(result: Item, linker: Linker) -> None:
+    ends = get_id(result, "from_id"), get_id(result, "to_id")
+    direction = get_name(result, "direction", "right")
+    orders = {"right": [ends], "left": [ends[::-1]], "bi": [ends, ends[::-1]]}
+    if direction not in orders:
+        raise RelshiftError(f'"direction" must be right, left or bi, not {direction!r}.')
+    if direction == "bi":
+        linker.context.note("two-way relation, stored once in each direction")
+    labels = get_list(result, "labels", str)
+    if not labels:
+        linker.context.repaired(f"relation with no label, called {UNLABELLED}")
+    for label in labels or [UNLABELLED]:
+        for head, tail in orders[direction]:
+            linker.link(head, tail, label)
+
+
+FORMAT = Format("label-studio", json_reader(_read), _recognise, "chars")

@@ -1,0 +1,101 @@
+"""Prodigy's JSONL, as `rel.manual` reads it and `db-out` writes it."""
+
+from typing import Any
+
+from ...errors import RelshiftError
+from ..fields import first_has, get, get_id, get_list, get_name
+from ..native import read_ranges
+from ..records import UNTYPED, Entity, Range, Record
+from .base import Context, Format, Item, Linker, json_reader
+
+
+def to_task(record: Record) -> dict[str, Any]:
+    """Write a record that has tokens as a task for `rel.manual`."""
+    text, tokens = record.text, record.tokens or []
+    firsts = {start: number for number, (start, _) in enumerate(tokens)}
+    lasts = {end: number for number, (_, end) in enumerate(tokens)}
+    spans = [
+        {"start": s, "end": e, "token_start": firsts[s], "token_end": lasts[e], "label": label}
+        for s, e, label, *_ in record.entities
+    ]
+    return {
+        "text": text,
+        "tokens": [
+            {"text": text[s:e], "start": s, "end": e, "id": i, "ws": text[e : e + 1].isspace()}
+            for i, (s, e) in enumerate(tokens)
+        ],
+        "spans": spans,
+        "relations": [
+            {
+                "head": spans[head]["token_end"],
+                "child": spans[tail]["token_end"],
+                "head_span": spans[head],
+                "child_span": spans[tail],
+                "label": label,
+            }
+            for head, tail, label, _ in record.relations
+        ],
+        "id": record.id,
+        "meta": record.meta,
+    }
+
+
+def _recognise(item: Item) -> bool:
+    marked = "spans" in item or "_input_hash" in item or first_has(item, "relations", "child")
+    return "text" in item and "entities" not in item and marked
+
+
+def _read(item: Item, context: Context) -> Record | None:
+    answer = get(item, "answer", str, "accept")
+    if answer != "accept":
+        context.skipped(f"task with the answer '{answer}'")
+        return None
+    record = Record(get(item, "text", str), id=get_id(item, "id"), meta=get(item, "meta", dict, {}))
+    tokens = get_list(item, "tokens", dict)
+    try:
+        record.tokens = read_ranges({"t": [t.get("text") for t in tokens]}, "t", record.text)
+    except RelshiftError:
+        context.repaired("task whose tokens don't spell its text, tokenized afresh")
+    linker = Linker(record, context)
+    spans = get_list(item, "spans", dict)
+    for span in spans:
+        _add_span(span, linker)
+    for relation in get_list(item, "relations", dict):
+        ends = []
+        for role in ("head", "child"):
+            span = get(relation, f"{role}_span", dict, {})
+            span = span or _span_at(get(relation, role, int), tokens, spans)
+            if _place(span) not in linker.index:
+                if not span.get("label"):
+                    context.repaired(f"end of an arc on a bare token, made an entity {UNTYPED}")
+                _add_span(span, linker)
+            ends.append(_place(span))
+        linker.link(ends[0], ends[1], get_name(relation, "label"))
+    return record
+
+
+def _place(span: Item) -> Range:
+    return get(span, "start", int), get(span, "end", int)
+
+
+def _add_span(span: Item, linker: Linker) -> None:
+    label, kb_id = get_name(span, "label", UNTYPED), get_name(span, "kb_id", "")
+    linker.add(_place(span), Entity(*_place(span), label, kb_id, get(span, "text", str, "")))
+
+
+def _span_at(index: int, tokens: list[Item], spans: list[Item]) -> Item:
+    """Find the span that a token belongs to, or else the token."""
+    if not 0 <= index < len(tokens):
+        ending = [span for span in spans if span.get("token_end") == index]
+        if ending:
+            return ending[0]
+        raise RelshiftError(
+            f'a relation refers to token {index}, but the task has {len(tokens)} "tokens". '
+            'Export it with its tokens, or with "head_span" and "child_span".'
+        )
+    start, end = _place(tokens[index])
+    around = [span for span in spans if _place(span)[0] <= start and end <= _place(span)[1]]
+    return min(around, key=lambda span: _place(span)[1], default=tokens[index])
+
+
+FORMAT = Format("prodigy", json_reader(_read), _recognise, "chars")

@@ -1,0 +1,114 @@
+"""Tables with one pair a row: a text, a head, a tail and a label."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+
+from ...errors import RelshiftError
+from ..fields import expect
+from ..mentions import closest_pair, find_mentions
+from ..records import UNTYPED, Entity, Range, Record
+from ..sources import located
+from ..tables import Table, find_columns, read_table
+from .base import Context, Format, set_pair
+from .semeval import read_tagged
+
+_ENDS = {
+    "head": ("head", "subject", "subj", "entity1", "e1", "arg1", "h"),
+    "tail": ("tail", "object", "obj", "entity2", "e2", "arg2", "t"),
+}
+_PARTS = {
+    "": ("", "text", "name", "entity"),
+    "_start": ("start", "begin", "start_char", "start_offset"),
+    "_end": ("end", "end_char", "end_offset"),
+    "_type": ("type", "label"),
+    "_id": ("id", "kb_id"),
+}
+COLUMNS = {
+    "text": ("text", "sentence", "sent", "context"),
+    "label": ("label", "relation", "relation_type", "relation_label", "predicate", "rel"),
+    **{
+        end + part: tuple(f"{name} {ending}".strip() for name in names for ending in endings)
+        for end, names in _ENDS.items()
+        for part, endings in _PARTS.items()
+    },
+    "id": ("id",),
+    "document": ("document", "document_id", "doc_id", "article_id", "file_id"),
+}
+
+
+def _read(path: Path, context: Context) -> Iterator[Record]:
+    names = chain(*COLUMNS.values(), context.columns.values())
+    table = read_table(path, encoding=context.encoding, columns=names)
+    columns = find_columns(table, COLUMNS, context.columns)
+    for role in ("text", "label"):
+        _require(table, columns, role)
+    read, lost = 0, []
+    for row in table.rows:
+        context.where = table.where(row)
+        cells = {role: row.cells[index] for role, index in columns.items()}
+        tagged = "<e1>" in cells["text"].lower()
+        for role in () if tagged else _ENDS:
+            if f"{role}_start" not in columns or f"{role}_end" not in columns:
+                _require(table, columns, role)
+        with located(context.where):
+            record = (
+                read_tagged(cells["text"], cells["label"]) if tagged else _locate(cells, context)
+            )
+        if record is None:
+            lost.append(context.where)
+            context.skipped("row whose head or tail is not in its text")
+            continue
+        _describe(record, cells)
+        record.where = context.where
+        read += 1
+        yield record
+    if len(lost) > read:
+        raise RelshiftError(
+            f"{lost[0]}: the head or the tail is not in the text, as in most rows. Check which "
+            "columns are read, and name them with --column."
+        )
+
+
+def _require(table: Table, columns: Mapping[str, int], role: str) -> None:
+    if role not in columns:
+        table.require([role], f"--column {role}=NAME")
+        raise RelshiftError(f"{table.path}: the column '{role}' already has another role.")
+
+
+def _locate(cells: Mapping[str, str], context: Context) -> Record | None:
+    heads, tails = (_find_places(cells, role) for role in _ENDS)
+    if not heads or not tails:
+        return None
+    if len(heads) + len(tails) > 2:
+        context.note("row whose head or tail occurs more than once; the closest two were taken")
+    places = closest_pair(heads, tails) or (heads[0], tails[0])
+    head, tail = (
+        Entity(*place, text=cells.get(role, "").strip())
+        for role, place in zip(_ENDS, places, strict=True)
+    )
+    return set_pair(Record(cells["text"]), head, tail, cells["label"])
+
+
+def _find_places(cells: Mapping[str, str], role: str) -> list[Range]:
+    start, end = cells.get(f"{role}_start", "").strip(), cells.get(f"{role}_end", "").strip()
+    if start and end:
+        return [(expect(start, int, f"The {role}'s start"), expect(end, int, f"The {role}'s end"))]
+    return find_mentions(cells["text"], cells.get(role, ""))
+
+
+def _describe(record: Record, cells: Mapping[str, str]) -> None:
+    """Add what the optional columns say."""
+    values = {role: cell.strip() for role, cell in cells.items()}
+    record.entities = [
+        entity._replace(
+            label=values.get(f"{role}_type") or UNTYPED, kb_id=values.get(f"{role}_id", "")
+        )
+        for role, entity in zip(_ENDS, record.entities, strict=True)
+    ]
+    record.id = values.get("id") or None
+    if values.get("document"):
+        record.meta["document"] = values["document"]
+
+
+FORMAT = Format("table", _read, offsets="chars", one_pair_each=True, raw_line_ends=True)

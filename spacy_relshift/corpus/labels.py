@@ -1,0 +1,140 @@
+"""What happens to relation labels on the way in: directions, negatives and the user's changes."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..doc import NO_RELATION
+from ..errors import RelshiftError, suggest
+from .records import Link, Record
+from .tables import fold_name
+from .tally import Tally
+
+_NEGATIVE_SPELLINGS = {"norelation", "norel", "na", "none", "other", "unrelated", "notrelated"}
+_BINARY_LABELS = {"false": "true", "0": "1", "no": "yes", "negative": "positive"}
+_DIRECTED = re.compile(r"(?is)(.*\S) ?\( ?e([12]) ?, ?e[12] ?\)")
+
+
+@dataclass
+class LabelRules:
+    """The user's changes to labels. Each names a label as the input spells it.
+
+    negative: The labels that mean "no relation". If empty, the usual spellings do.
+    """
+
+    negative: Collection[str] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    drop: Collection[str] = ()
+    reverse: Collection[str] = ()
+
+
+def clean_label(label: str) -> str:
+    return unicodedata.normalize("NFC", label.strip())
+
+
+def resolve_directions(records: Sequence[Record]) -> None:
+    """Turn "Cause-Effect(e2,e1)" into "Cause-Effect" from the second entity, in place.
+
+    If any label of the file has a direction, both orders of every pair count. With only the
+    related order listed, a model would never have to find the direction.
+    """
+    directed = False
+    for record in records:
+        for index, (head, tail, label, score) in enumerate(record.relations):
+            if match := _DIRECTED.fullmatch(label.strip()):
+                ends = (head, tail) if match[2] == "1" else (tail, head)
+                record.relations[index] = Link(*ends, match[1], score)
+                directed = True
+    if directed:
+        for record in records:
+            list_both_orders(record)
+
+
+def list_both_orders(record: Record) -> None:
+    if record.pairs is not None:
+        both = [pair for head, tail in record.pairs for pair in ((head, tail), (tail, head))]
+        record.pairs = list(dict.fromkeys(both))
+
+
+def is_negative(label: str) -> bool:
+    """Tell whether a label is one of the usual spellings of "no relation"."""
+    return fold_name(label) in _NEGATIVE_SPELLINGS
+
+
+def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[str, int]:
+    """Apply the rules in place. Negative links stay, with the label NO_RELATION.
+
+    RETURNS (dict[str, int]): How often each spelling of the negative label occurred.
+    """
+    for record in records:
+        record.relations = [
+            link._replace(label=clean_label(link.label)) for link in record.relations
+        ]
+    counts = Counter(link.label for record in records for link in record.relations)
+    _check_rules(rules, counts)
+    changed = {*rules.rename, *rules.drop, *rules.reverse}
+    negatives = {*(rules.negative or _usual_negatives(counts) - changed), NO_RELATION}
+    negatives.update(old for old, new in rules.rename.items() if new == NO_RELATION)
+    for record in records:
+        _relabel_record(record, rules, negatives, tally)
+    kept = {link.label for record in records for link in record.relations}
+    for folded, count in Counter(label.casefold() for label in kept).items():
+        if count > 1:
+            names = " and ".join(sorted(repr(name) for name in kept if name.casefold() == folded))
+            tally.add("note", f"labels that differ only in case ({names}); --rename joins them")
+    return {label: counts[label] for label in sorted(negatives) if counts[label]}
+
+
+def _usual_negatives(labels: Iterable[str]) -> set[str]:
+    folded = {label: label.casefold() for label in labels if label}
+    for negative, positive in _BINARY_LABELS.items():
+        if set(folded.values()) <= {negative, positive}:
+            return {label for label in folded if folded[label] == negative}
+    return {label for label in folded if is_negative(label)}
+
+
+def _check_rules(rules: LabelRules, known: Collection[str]) -> None:
+    options = {
+        "--negative-label": [label for label in rules.negative if label != NO_RELATION],
+        "--rename": list(rules.rename),
+        "--drop": list(rules.drop),
+        "--reverse": list(rules.reverse),
+    }
+    for option, labels in options.items():
+        for label in labels:
+            if label not in known:
+                raise RelshiftError(
+                    f"{option}: the input has no label '{label}'. {suggest(label, sorted(known))}"
+                )
+
+
+def _relabel_record(record: Record, rules: LabelRules, negatives: set[str], tally: Tally) -> None:
+    links = []
+    withdrawn = set()
+    for head, tail, label, score in record.relations:
+        if label in rules.drop or not (label or label in negatives):
+            reason = f"'{label}', as --drop asks" if label else "an empty label"
+            tally.add("skipped", f"relation with {reason}", record.where)
+            withdrawn.add((head, tail))
+            continue
+        if label in rules.reverse:
+            if record.pairs is not None and (tail, head) not in record.pairs:
+                withdrawn.add((head, tail))
+                reason = "listed pair turned round by --reverse, while its negatives were not"
+                tally.add("note", reason, record.where)
+            head, tail = tail, head
+        label = NO_RELATION if label in negatives else rules.rename.get(label, label)
+        links.append(Link(head, tail, label, score))
+    related = {link[:2] for link in links if link.label != NO_RELATION}
+    disputed = related.intersection(link[:2] for link in links if link.label == NO_RELATION)
+    reason = "pair labelled both as related and as negative, kept as related"
+    tally.add("repaired", reason, record.where, len(disputed))
+    if record.pairs is not None:
+        # A pair that lost its only label is unknown, not negative, and so is its other order.
+        withdrawn -= {link[:2] for link in links}
+        withdrawn |= {(tail, head) for head, tail in withdrawn}
+        kept = [pair for pair in record.pairs if pair not in withdrawn]
+        record.pairs = list(dict.fromkeys([*kept, *(link[:2] for link in links)]))
+    record.relations = links

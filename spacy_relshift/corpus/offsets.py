@@ -1,0 +1,187 @@
+"""Character offsets that were counted in another way than Python counts them."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from ..errors import RelshiftError
+from .mentions import find_mentions, fold, inside_word
+from .records import Entity, Range, Record
+from .tally import Tally
+
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_LINE_END = re.compile("\r\n")
+# A letter with the accents, kana marks or Hangul parts that NFC may join to it.
+_DECOMPOSED = re.compile("(?s).[\u0300-\u036f\u0653-\u0655\u1161-\u11c2\u3099\u309a]{1,8}")
+
+
+class _Counting(NamedTuple):
+    """A way to count: each match of `pattern` counts as much as `stand_in` makes of it."""
+
+    name: str
+    pattern: re.Pattern[str]
+    stand_in: Callable[[str], str]
+
+
+def _compose(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+_UTF16 = _Counting("UTF-16 units", _ASTRAL, lambda _: "..")
+_COMPOSED = _Counting("composed characters", _DECOMPOSED, _compose)
+_SHORT_LINE_ENDS = _Counting("CRLF as one character", _LINE_END, lambda _: "\n")
+_LONG_LINE_ENDS = _Counting("line ends as two characters", re.compile("(?<!\r)\n"), lambda _: "..")
+
+
+def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: str) -> None:
+    """Correct the entities of one file's records, in place.
+
+    records (Sequence[Record]): The records.
+    tally (Tally): Where repairs are counted.
+    units (str): "chars" or "utf-16" if the user said which, else "auto".
+    likely (str): Which of those two to take when both fit equally well.
+    """
+    if units == "utf-16":
+        _apply(_recount(records, _UTF16), _UTF16, tally)
+    elif units == "auto":
+        for counting in (_UTF16, _COMPOSED, _SHORT_LINE_ENDS, _LONG_LINE_ENDS):
+            changes = _recount(records, counting)
+            before = sum(_count_misfits(record, record.entities) for record, _ in changes)
+            after = sum(_count_misfits(record, entities) for record, entities in changes)
+            if 2 * after < before:
+                _apply(changes, counting, tally)
+            elif changes and counting is _UTF16 and after == before:
+                reason = f"text with emoji whose offsets fit two ways, read as --offsets {likely}"
+                tally.add("note", reason, changes[0][0].where, len(changes))
+                if likely == "utf-16":
+                    _apply(changes, counting, tally)
+    _check_texts(records, tally)
+
+
+def compose_accents(record: Record, tally: Tally) -> None:
+    """Join decomposed accents to their letters in place, so that words have one spelling."""
+    if _rewrite(record, _COMPOSED):
+        tally.add("repaired", "text with decomposed accents, composed", record.where)
+
+
+def shorten_line_ends(record: Record) -> None:
+    """Turn CRLF into LF in place, for formats whose text has the file's own line ends."""
+    _rewrite(record, _SHORT_LINE_ENDS)
+
+
+def to_utf16(text: str, offset: int) -> int:
+    """Count an offset as JavaScript does."""
+    return offset + len(_ASTRAL.findall(text, 0, offset))
+
+
+def _mapping(text: str, counting: _Counting, *, to_text: bool) -> Callable[[int], int] | None:
+    """Map offsets from the text to the counting, or back. None if the two agree."""
+    real, counted = [0], [0]
+    for match in counting.pattern.finditer(text):
+        growth = len(counting.stand_in(match.group())) - len(match.group())
+        if growth:
+            counted.append(counted[-1] + match.end() - real[-1] + growth)
+            real.append(match.end())
+    if len(real) == 1:
+        return None
+    source, target = (counted, real) if to_text else (real, counted)
+
+    def move(offset: int) -> int:
+        step = max(bisect_right(source, offset) - 1, 0)
+        moved = offset - source[step] + target[step]
+        return min(moved, target[step + 1]) if step + 1 < len(target) else moved
+
+    return move
+
+
+def _move_entities(entities: Iterable[Entity], move: Callable[[int], int]) -> list[Entity]:
+    return [entity._replace(start=move(entity.start), end=move(entity.end)) for entity in entities]
+
+
+def _recount(records: Iterable[Record], counting: _Counting) -> list[tuple[Record, list[Entity]]]:
+    changes = []
+    for record in records:
+        if move := _mapping(record.text, counting, to_text=True):
+            entities = _move_entities(record.entities, move)
+            if entities != record.entities:
+                changes.append((record, entities))
+    return changes
+
+
+def _apply(changes: list[tuple[Record, list[Entity]]], counting: _Counting, tally: Tally) -> None:
+    for record, entities in changes:
+        record.entities = entities
+        tally.add("repaired", f"text whose offsets count {counting.name}", record.where)
+
+
+def _count_misfits(record: Record, entities: Iterable[Entity]) -> int:
+    text = record.text
+    edges = {edge for token in record.tokens or () for edge in token}
+
+    def fits(entity: Entity) -> bool:
+        found = text[entity.start : entity.end]
+        if entity.end > len(text) or not found:
+            return False
+        if entity.text:
+            return _same(found, entity.text)
+        if edges:
+            return entity.start in edges and entity.end in edges
+        if found != found.strip() or _ASTRAL.search(found[0] + found[-1]):
+            return False
+        return not (inside_word(text, entity.start) or inside_word(text, entity.end))
+
+    return sum(not fits(entity) for entity in entities)
+
+
+def _same(found: str, stated: str) -> bool:
+    # Label Studio writes a line break in an entity's text as a backslash and an n.
+    return found == stated or fold(found).split() == fold(stated.replace("\\n", " ")).split()
+
+
+def _check_texts(records: Iterable[Record], tally: Tally) -> None:
+    """Compare each entity's offsets with the text that the file gives for it, if any."""
+    stated = 0
+    missing = []
+    for record in records:
+        text = record.text
+        limit = to_utf16(text, len(text))
+        for index, entity in enumerate(record.entities):
+            stated += bool(entity.text)
+            outside = entity.start < 0 or entity.end > limit
+            if not entity.text or outside or _same(text[entity.start : entity.end], entity.text):
+                continue
+            if places := find_mentions(text, entity.text):
+                start, end = min(places, key=lambda place: abs(place[0] - entity.start))
+                record.entities[index] = entity._replace(start=start, end=end)
+                reason = "entity whose offsets miss its text, moved to the nearest match"
+            else:
+                missing.append((record, entity))
+                reason = "entity whose stated text is not in the text, placed by its offsets"
+            tally.add("repaired", reason, record.where)
+    if 2 * len(missing) > stated:
+        record, entity = missing[0]
+        raise RelshiftError(
+            f"{record.where}: the entity {entity.text!r} is not in the text, which has "
+            f"{record.text[entity.start : entity.end][:80]!r} at {entity.start}-{entity.end}. Most "
+            "entities are like this: check that the annotations belong to this text."
+        )
+
+
+def _rewrite(record: Record, counting: _Counting) -> bool:
+    move = _mapping(record.text, counting, to_text=False)
+    if move is None:
+        return False
+
+    def move_ranges(ranges: list[Range] | None) -> list[Range] | None:
+        return None if ranges is None else [(move(start), move(end)) for start, end in ranges]
+
+    def replace(match: re.Match[str]) -> str:
+        new = counting.stand_in(match.group())
+        return new if len(new) != len(match.group()) else match.group()
+
+    record.text = counting.pattern.sub(replace, record.text)
+    record.entities = _move_entities(record.entities, move)
+    record.tokens, record.sents = move_ranges(record.tokens), move_ranges(record.sents)
+    return True

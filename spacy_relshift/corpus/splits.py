@@ -1,0 +1,114 @@
+"""Dividing a corpus into parts, with no document in more than one."""
+
+import hashlib
+import math
+import random
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ..errors import RelshiftError
+from .io import check_corpus_output
+from .records import Record
+from .sources import check_not_input
+
+_NAMES = ("train", "dev", "test")
+_CORPUS_SUFFIX = re.compile(r"(?i)\.(spacy|jsonl|jsonl\.gz)$")
+
+
+def parse_split(text: str) -> dict[str, float]:
+    """Read "0.8,0.1,0.1", "train=0.9,dev=0.1", or one share of two, the larger being train's."""
+    shares = {}
+    parts = re.split(r"[,/:; ]+", text.strip())
+    for position, part in enumerate(parts):
+        name, _, value = part.rpartition("=")
+        name = name or (_NAMES[position] if position < len(_NAMES) else "")
+        try:
+            share = float(value.removesuffix("%")) / (100 if value.endswith("%") else 1)
+        except ValueError:
+            share = math.nan
+        shares[name] = share if re.fullmatch(r"\w+", name) and name not in shares else math.nan
+    if len(parts) == 1:
+        [(name, share)] = shares.items()
+        if "=" not in text and share <= 0.5:
+            name = "dev"
+        shares = {"train": share, "dev": 1 - share} if name == "train" else {"train": 1 - share}
+        shares[name] = share
+    total = sum(shares.values())
+    whole = any(math.isclose(total, scale, rel_tol=0.02) for scale in (1, 100))
+    if not whole or min(shares.values()) < 0:
+        raise RelshiftError(
+            f"--split: can't read '{text}'. Give shares that add up to 1 or 100, such as "
+            "0.8,0.1,0.1 for train, dev and test, or train=90,dev=10."
+        )
+    return {name: share / total for name, share in shares.items() if share}
+
+
+def plan_outputs(
+    output: Path, shares: Mapping[str, float] | None, inputs: Iterable[Path]
+) -> dict[str, Path]:
+    """Name and check the file for each part. With no shares, there is one, called "".
+
+    "data.jsonl" gives "data-train.jsonl" and so on, and a folder gives "train.spacy" in it.
+    """
+    if shares is None:
+        paths = {"": output}
+    elif match := _CORPUS_SUFFIX.search(output.name):
+        stem = output.name[: match.start()]
+        paths = {name: output.with_name(f"{stem}-{name}{match.group()}") for name in shares}
+    elif output.is_file() or (output.suffix and not output.is_dir()):
+        raise RelshiftError(f"With --split, {output} must be a folder or end in .spacy or .jsonl.")
+    else:
+        paths = {name: output / f"{name}.spacy" for name in shares}
+    inputs = list(inputs)
+    for path in paths.values():
+        check_not_input(path, *inputs)
+        check_corpus_output(path)
+    return paths
+
+
+def document_key(record: Record) -> str:
+    """Name the document that a record comes from. A text that names none is its own."""
+    document = record.meta.get("document")
+    return f"text {record.text}" if document is None else f"document {document}"
+
+
+def assign_parts(records: Sequence[Record], shares: Mapping[str, float], seed: int) -> list[str]:
+    """Choose each record's part. Records that share a document or a text get the same one."""
+    parents: dict[str, str] = {}
+
+    def find_root(key: str) -> str:
+        while (parent := parents.setdefault(key, key)) != key:
+            parents[key] = parents[parent]
+            key = parents[key]
+        return key
+
+    for record in records:
+        parents[find_root(f"text {record.text}")] = find_root(document_key(record))
+    roots = [find_root(document_key(record)) for record in records]
+    sizes = Counter(roots)
+    if len(sizes) < len(shares):
+        raise RelshiftError(
+            f"--split: {len(sizes)} document(s) can't fill {len(shares)} parts. "
+            "Give more text or fewer parts."
+        )
+    order = list(sizes)
+    random.Random(seed).shuffle(order)
+    filled = dict.fromkeys(shares, 0)
+    parts = {}
+    for root in order:
+        parts[root] = min(shares, key=lambda name: filled[name] / shares[name])
+        filled[parts[root]] += sizes[root]
+    return [parts[root] for root in roots]
+
+
+def draw_part(record: Record, shares: Mapping[str, float], seed: int) -> str:
+    """Choose a record's part from its document alone, for input that is too large to hold."""
+    digest = hashlib.sha256(f"{seed} {document_key(record)}".encode()).digest()
+    point = int.from_bytes(digest[:7]) / 256**7
+    for name, share in shares.items():
+        point -= share
+        if point < 0:
+            return name
+    return next(iter(shares))
