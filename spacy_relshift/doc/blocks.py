@@ -39,6 +39,8 @@ class ModelInfo(TypedDict):
     """What the adjuster has to know about the model that gave some scores."""
 
     counts: dict[str, float]
+    # What the counts are out of. They add up to it, unless the model is multi-label.
+    n_pairs: float
     symmetric: Sequence[str]
     multilabel: bool
     fixed_bias: bool
@@ -78,15 +80,19 @@ def read_rows(block: Block) -> numpy.ndarray:
     return numpy.frombuffer(block["rows"], dtype=row_dtype(block["header"]))
 
 
-def make_block(header: Header, arguments: Sequence[Argument], rows: bytes) -> Block:
-    texts = "".join([argument[-1] for argument in arguments])
-    checksum = zlib.crc32(rows, zlib.crc32(texts.encode("utf8", "replace")))
+def make_block(
+    header: Header, arguments: Sequence[Argument], rows: bytes, *, seed: int | None = None
+) -> Block:
+    """Make a block. `seed` is the checksum of one with the same arguments, which saves time."""
+    if seed is None:
+        texts = "".join([argument[-1] for argument in arguments])
+        seed = zlib.crc32(texts.encode("utf8", "replace"))
     return {
         "version": FORMAT_VERSION,
         "header": header,
         "arguments": arguments,
         "rows": rows,
-        "checksum": checksum,
+        "checksum": zlib.crc32(rows, seed),
     }
 
 

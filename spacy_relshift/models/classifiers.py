@@ -1,0 +1,102 @@
+"""Pair vectors to probabilities. Column 0 is NO_RELATION.
+
+As with Thinc's Softmax, the backward pass takes the gradient of the logits. The extractor reads
+these attrs of a classifier, all optional:
+
+    multilabel     True if the labels are scored independently
+    fixed_bias     True if the bias is frozen at the log training prior
+    set_priors     (classifier, priors) -> None, which freezes it there
+    resize_output  (classifier, n_labels) -> None, which makes room for new labels
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from spacy.util import registry
+from thinc.api import Model
+from thinc.types import Floats1d, Floats2d
+
+
+@registry.architectures("spacy-relshift.SoftmaxClassifier.v1")
+def build_softmax_classifier(*, fixed_bias: bool = False) -> Model[Floats2d, Floats2d]:
+    """Build a classifier that gives each pair one label.
+
+    fixed_bias (bool): Freeze the bias at the log of the training prior, as BA-Fix needs.
+    """
+    return _build("softmax_classifier", multilabel=False, fixed_bias=fixed_bias)
+
+
+@registry.architectures("spacy-relshift.SigmoidClassifier.v1")
+def build_sigmoid_classifier() -> Model[Floats2d, Floats2d]:
+    """Build a classifier that gives each pair any number of labels."""
+    return _build("sigmoid_classifier", multilabel=True, fixed_bias=False)
+
+
+def _build(name: str, **attrs: bool) -> Model[Floats2d, Floats2d]:
+    return Model(
+        name,
+        _forward,
+        init=_init,
+        layers=[_hold_weights()],
+        dims={"nO": None, "nI": None},
+        attrs={**attrs, "set_priors": _set_priors, "resize_output": _resize},
+    )
+
+
+def _hold_weights(W: Floats2d | None = None, b: Floats1d | None = None) -> Model:
+    # A layer apart, so that resized weights get a new id and with it a new optimizer state.
+    return Model("affine", _affine, params={"W": W, "b": b})
+
+
+def _init(model: Model, X: Floats2d | None = None, Y: Floats2d | None = None) -> None:
+    for name, sample in (("nI", X), ("nO", Y)):
+        if sample is not None:
+            model.set_dim(name, sample.shape[1], force=True)
+    n_labels = model.get_dim("nO")
+    # Most pairs lack any given label, and independent outputs are slow to find that out.
+    bias = model.ops.alloc1f(n_labels) - (2.0 if model.attrs["multilabel"] else 0.0)
+    model.layers[0] = _hold_weights(model.ops.alloc2f(n_labels, model.get_dim("nI")), bias)
+
+
+def _set_priors(model: Model, priors: Floats1d) -> None:
+    model.layers[0].set_param("b", model.ops.xp.log(model.ops.asarray1f(priors)))
+
+
+def _resize(model: Model, n_labels: int) -> None:
+    old_W, old_b = model.layers[0].get_param("W"), model.layers[0].get_param("b")
+    W = model.ops.alloc2f(n_labels, old_W.shape[1])
+    b = model.ops.alloc1f(n_labels) + old_b.min()
+    W[: len(old_W)], b[: len(old_b)] = old_W, old_b
+    model.layers[0] = _hold_weights(W, b)
+    model.set_dim("nO", n_labels, force=True)
+
+
+def _affine(layer: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Callable]:
+    W: Any = layer.get_param("W")
+
+    def backprop(d_logits: Floats2d, *, learn_bias: bool = True) -> Floats2d:
+        layer.inc_grad("W", d_logits.T @ X)
+        if learn_bias:
+            layer.inc_grad("b", d_logits.sum(axis=0))
+        return d_logits @ W
+
+    return layer.ops.affine(X, W, layer.get_param("b")), backprop  # type: ignore[arg-type]
+
+
+def _forward(model: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Callable]:
+    if not len(X):
+        return model.ops.alloc2f(0, model.get_dim("nO")), lambda d_logits: X
+    logits, backprop_affine = model.layers[0](model.ops.as_contig(X), is_train)
+    if model.attrs["multilabel"]:
+        scores = model.ops.sigmoid(logits)
+        scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
+    else:
+        scores = model.ops.softmax(logits)
+
+    def backprop(d_logits: Floats2d) -> Floats2d:
+        if model.attrs["multilabel"]:
+            d_logits = d_logits.copy()
+            d_logits[:, 0] = 0
+        return backprop_affine(d_logits, learn_bias=not model.attrs["fixed_bias"])
+
+    return scores, backprop

@@ -1,0 +1,53 @@
+"""The losses that the extractor is trained with."""
+
+from typing import Any, Protocol, runtime_checkable
+
+from spacy.util import registry
+from thinc.api import Model, get_array_module
+from thinc.types import Floats2d
+
+from .batch import EncoderInput
+
+
+@runtime_checkable
+class Loss(Protocol):
+    """Gives the gradient of the logits and the loss, from (n_pairs, n_labels) arrays.
+
+    Column 0 is NO_RELATION. A pair with k gold labels has the target 1/k for each of them, or 1
+    if the classifier is multi-label.
+    """
+
+    def __call__(self, scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]: ...
+
+
+@runtime_checkable
+class ModelLoss(Loss, Protocol):
+    """A loss that needs more than the scores, and so runs the forward and backward pass itself."""
+
+    def backprop(self, model: Model, inputs: EncoderInput, targets: Floats2d) -> float: ...
+
+
+@registry.losses("spacy-relshift.CrossEntropy.v1")
+def make_cross_entropy() -> Loss:
+    """The mean cross-entropy of a softmax classifier."""
+    return cross_entropy
+
+
+@registry.losses("spacy-relshift.BinaryCrossEntropy.v1")
+def make_binary_cross_entropy() -> Loss:
+    """The mean over pairs of each label's cross-entropy, for a sigmoid classifier."""
+    return binary_cross_entropy
+
+
+def cross_entropy(scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]:
+    return (scores - targets) / len(scores), _log_loss(scores, targets)
+
+
+def binary_cross_entropy(scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]:
+    real, gold = scores[:, 1:], targets[:, 1:]
+    return (scores - targets) / len(scores), _log_loss(real, gold) + _log_loss(1 - real, 1 - gold)
+
+
+def _log_loss(scores: Any, targets: Any) -> float:
+    xp = get_array_module(scores)
+    return float(-(targets * xp.log(xp.maximum(scores, 1e-12))).sum() / len(scores))

@@ -1,0 +1,219 @@
+"""The `label_shift_adjuster` component."""
+
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import ensure_path, minibatch
+
+from ..doc import get_relations, set_candidates
+from ..doc.blocks import CANDIDATES, RELATIONS, Block, Header, Key, add_block, get_blocks, put_block
+from ..doc.writing import pack_relations
+from ..errors import RelshiftError
+from ..shift.adjustment import Adjustment
+from ..shift.priors import Priors
+from .decisions import decide_blocks
+from .extractor import RelationExtractor
+from .saved import FORMAT_VERSION, check_version, find_overrides
+from .settings import SETTINGS, check_settings, resolve_settings
+
+_FILE = "adjuster.json"
+_MAX_CACHED = 256
+
+
+class LabelShiftAdjuster(Pipe):
+    """Decides `doc._.relations` afresh from the raw scores in `doc._.relation_candidates`."""
+
+    def __init__(
+        self,
+        nlp: Language | None = None,
+        name: str = "label_shift_adjuster",
+        *,
+        train_priors: Priors | None = None,
+        target_priors: Priors | None = None,
+        min_score: float | None = None,
+        max_threshold: float | None = None,
+        entropy_threshold: float | None = None,
+        scorer: Callable | None = None,
+    ) -> None:
+        """
+        nlp (Language | None): The pipeline, which is only used to find the extractor in it.
+        train_priors (Mapping | list | None): The label shares in training. By default, the counts
+            that come with the scores.
+        target_priors (Mapping | list | None): The label shares to adjust to.
+        min_score (float | None): Choose the best real label if it scores above this.
+        max_threshold (float | None): Keep a label only if it scores above this.
+        entropy_threshold (float | None): Keep a label only if the entropy is below this.
+        """
+        self.name = name
+        self.scorer = scorer
+        values = (train_priors, target_priors, min_score, max_threshold, entropy_threshold)
+        self._configured = check_settings(dict(zip(SETTINGS, values, strict=True)))
+        self._settings = dict(self._configured)
+        self._fitted: dict[str, Any] = {}
+        self._report: dict[str, Any] | None = None
+        self._nlp = None if nlp is None else weakref.ref(nlp)
+        self._resolved: dict[Any, Adjustment] = {}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings in force, with fitted values in place of those that they replace."""
+        return deepcopy({**self._settings, **self._fitted})
+
+    @property
+    def report(self) -> dict[str, Any] | None:
+        """What the last `fit` chose and why, or None."""
+        return deepcopy(self._report)
+
+    def configure(self, **settings: Any) -> Self:
+        """Replace some settings, fitted ones too. None unsets one. The change is saved."""
+        checked = check_settings(settings)
+        self._check_labels({**self._settings, **self._fitted, **checked})
+        self._settings.update(checked)
+        self._fitted = {key: value for key, value in self._fitted.items() if key not in checked}
+        self._resolved = {}
+        return self
+
+    def __call__(self, doc: Doc) -> Doc:
+        try:
+            self._adjust([doc])
+        except Exception as error:
+            self.get_error_handler()(self.name, self, [doc], error)
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        for docs in minibatch(stream, batch_size):
+            try:
+                self._adjust(docs)
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    def _adjust(self, docs: Sequence[Doc]) -> None:
+        found = [self._get_scores(doc) for doc in docs]
+        blocks = [block for doc_blocks in found for _, block in doc_blocks]
+        decided = iter(decide_blocks(blocks, self._resolve))
+        for doc, doc_blocks in zip(docs, found, strict=True):
+            if doc_blocks:
+                for key, old in get_blocks(doc, RELATIONS):
+                    if "pinned" not in old:
+                        del doc.user_data[key]  # type: ignore[arg-type]
+                for key, _ in doc_blocks:
+                    add_block(doc, RELATIONS, next(decided), key[2])
+
+    def _get_scores(self, doc: Doc) -> list[tuple[Key, Block]]:
+        blocks = get_blocks(doc, CANDIDATES)
+        if len(blocks) == 1 and blocks[0][1]["rows"]:
+            return blocks
+        if not blocks:
+            self._check_order()
+        return [found for found in blocks if found[1]["rows"]] or _adopt_relations(doc)
+
+    def _resolve(self, header: Header) -> Adjustment:
+        model = header["model"]
+        key = (tuple(header["labels"]), model and (*model["counts"].items(), model["n_pairs"]))
+        key += (model and model["multilabel"],)  # type: ignore[assignment]
+        if (adjustment := self._resolved.get(key)) is None:
+            if len(self._resolved) >= _MAX_CACHED:
+                self._resolved = {}
+            adjustment = resolve_settings({**self._settings, **self._fitted}, header)
+            self._resolved[key] = adjustment
+        return adjustment
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+    ) -> None:
+        """Check the settings against the extractor's labels, before training and not after it."""
+        if nlp is not None:
+            self._nlp = weakref.ref(nlp)
+        self._check_order()
+        self._check_labels(self.settings)
+
+    def _find_extractors(self) -> tuple[list[RelationExtractor], list[RelationExtractor]]:
+        """The pipeline's extractors: those before this component, and those after it."""
+        nlp = self._nlp and self._nlp()
+        pipes = [pipe for _, pipe in nlp.components] if nlp else []
+        if self not in pipes:
+            return [], []
+        before, after = pipes[: pipes.index(self)], pipes[pipes.index(self) :]
+        return (
+            [pipe for pipe in before if isinstance(pipe, RelationExtractor)],
+            [pipe for pipe in after if isinstance(pipe, RelationExtractor)],
+        )
+
+    def _check_order(self) -> None:
+        before, after = self._find_extractors()
+        if after and not before:
+            raise RelshiftError(
+                f"'{self.name}' comes before '{after[0].name}' in the pipeline, so it has no "
+                f'scores to adjust. Add it with after="{after[0].name}".'
+            )
+
+    def _check_labels(self, settings: Mapping[str, Any]) -> None:
+        for extractor in self._find_extractors()[0][-1:]:
+            header: Any = extractor.make_header()
+            if extractor.labels:
+                # Before training there are no counts, and any will do for a check.
+                if not header["model"]["n_pairs"]:
+                    counts = dict.fromkeys(header["labels"], 1.0)
+                    header["model"].update(counts=counts, n_pairs=len(counts))
+                resolve_settings(settings, header)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_nlp": None}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), self.__getstate__()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps(self._to_dict())
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        return self._from_dict(srsly.msgpack_loads(bytes_data))
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        ensure_path(path).mkdir(parents=True, exist_ok=True)
+        srsly.write_json(ensure_path(path) / _FILE, self._to_dict())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self._from_dict(srsly.read_json(ensure_path(path) / _FILE))
+
+    def _to_dict(self) -> dict[str, Any]:
+        return {
+            "version": FORMAT_VERSION,
+            "configured": self._configured,
+            "settings": self._settings,
+            "fitted": self._fitted,
+            "report": self._report,
+        }
+
+    def _from_dict(self, saved: Any) -> Self:
+        check_version(saved, self.name)
+        overrides = find_overrides(self._configured, saved["configured"])
+        self._settings = {**check_settings(saved["settings"]), **overrides}
+        self._fitted = {k: v for k, v in saved["fitted"].items() if k not in overrides}
+        self._report = saved["report"]
+        self._resolved = {}
+        return self
+
+
+def _adopt_relations(doc: Doc) -> list[tuple[Key, Block]]:
+    """Take another component's scored relations as the candidates, and keep its unscored ones."""
+    if not any(b["rows"] and b["header"]["scored"] for _, b in get_blocks(doc, RELATIONS)):
+        return []
+    relations = get_relations(doc)
+    set_candidates(doc, [relation for relation in relations if relation.scores])
+    unscored = pack_relations(doc, [relation for relation in relations if not relation.scores])
+    put_block(doc, RELATIONS, {**unscored, "pinned": True})
+    return get_blocks(doc, CANDIDATES)

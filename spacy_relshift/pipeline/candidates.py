@@ -1,0 +1,117 @@
+"""The candidate pairs of a batch of Docs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy
+from spacy.strings import get_string_id
+from spacy.tokens import Doc, Span
+
+from ..doc import get_pairs
+from ..errors import RelshiftError
+from ..models.batch import DEFAULT_SPANS_KEY, PairBatch
+from .arguments import collect_arguments
+from .suggester import PairSuggester, Suggester, TypePairs
+
+EntityMap = Mapping[str, str | None]
+SpanPairs = Sequence[tuple[Span, Span]]
+
+
+class Candidates(NamedTuple):
+    """
+    batch (PairBatch): The arrays. Pairs are in text order, by head and then by tail.
+    spans (list[Span]): The Span of each of `batch.arguments`.
+    types (list[str]): Each one's entity type, after `entity_map`.
+    """
+
+    batch: PairBatch
+    spans: list[Span]
+    types: list[str]
+
+    def iter_pairs(self) -> Iterator[tuple[int, Span, Span]]:
+        """YIELDS (tuple[int, Span, Span]): Each pair's Doc index, head and tail."""
+        pairs = self.batch.pairs.tolist()
+        for doc, (head, tail) in zip(self.batch.pair_docs().tolist(), pairs, strict=True):
+            yield doc, self.spans[head], self.spans[tail]
+
+
+def find_candidates(
+    docs: Sequence[Doc],
+    suggester: Suggester,
+    *,
+    entity_map: EntityMap | None = None,
+    learned_type_pairs: TypePairs | None = None,
+    given: Sequence[SpanPairs | None] | None = None,
+) -> Candidates:
+    """Find the pairs to score: a Doc's `relation_pairs` if it has them, else the suggester's.
+
+    entity_map (Mapping[str, str | None] | None): Translates types. None drops that type's spans.
+    learned_type_pairs (Collection | None): For a suggester with `learn_type_pairs`.
+    given (Sequence | None): For each Doc, what to use in place of its `relation_pairs`.
+    """
+    docs = list(docs)
+    listed = [get_pairs(doc) for doc in docs] if given is None else given
+    spans_key = get_spans_key(suggester)
+    spans: list[Span] = []
+    offsets: list[int] = []
+    fixed: list[tuple[int, int]] = []
+    skip = []
+    n_tokens = 0
+    for index, (doc, pairs) in enumerate(zip(docs, listed, strict=True)):
+        if pairs is None and not isinstance(suggester, PairSuggester):
+            pairs = _suggest(suggester, doc, entity_map or {})
+        ends = [span for pair in pairs or () for span in pair]
+        found = collect_arguments(doc, spans_key, ends)
+        if entity_map:
+            found = [s for s in found if entity_map.get(s.label_, "") is not None or s in ends]
+        if pairs is not None:
+            numbers = {(span.start, span.end): len(spans) + i for i, span in enumerate(found)}
+            places = [numbers.get((span.start, span.end)) for span in ends]
+            fixed += [p for p in zip(places[::2], places[1::2], strict=True) if _is_pair(*p)]  # type: ignore[misc]
+            skip.append(index)
+        elif len(found) < 2:
+            found = []
+        for span in found:
+            offsets += (n_tokens + span.start, n_tokens + span.end)
+        spans += found
+        n_tokens += len(doc)
+
+    types = [span.label_ for span in spans]
+    if entity_map:
+        types = [entity_map.get(name) or name for name in types]
+    type_ids = {name: get_string_id(name) for name in set(types)}
+    batch = PairBatch(
+        docs,
+        numpy.array(offsets, dtype="int64").reshape(-1, 2),
+        numpy.array([type_ids[name] for name in types], dtype="uint64"),
+        numpy.array(fixed, dtype="int64").reshape(-1, 2),
+    )
+    if spans:
+        pairs_found = batch.pairs
+        if isinstance(suggester, PairSuggester) and len(skip) < len(docs):
+            suggested = suggester.suggest(batch, skip=skip, learned=learned_type_pairs)
+            pairs_found = numpy.concatenate([pairs_found, suggested])
+        keys = numpy.sort(pairs_found[:, 0] * len(spans) + pairs_found[:, 1])
+        keys = keys[numpy.diff(keys, prepend=-1) > 0]
+        batch.pairs = numpy.column_stack(numpy.divmod(keys, len(spans)))
+    return Candidates(batch, spans, types)
+
+
+def get_spans_key(suggester: Suggester) -> str:
+    return getattr(suggester, "spans_key", DEFAULT_SPANS_KEY)
+
+
+def _is_pair(head: int | None, tail: int | None) -> bool:
+    return head is not None and tail is not None and head != tail
+
+
+def _suggest(suggester: Suggester, doc: Doc, entity_map: EntityMap) -> SpanPairs:
+    pairs = []
+    for pair in suggester(doc):
+        if len(pair) != 2 or not all(isinstance(s, Span) and s.doc is doc for s in pair):
+            raise RelshiftError(
+                f"A suggester must give (head, tail) pairs of Spans from its Doc, got {pair!r}."
+            )
+        if all(entity_map.get(span.label_, "") is not None for span in pair):
+            pairs.append(pair)
+    return pairs

@@ -1,0 +1,130 @@
+"""Scores to blocks, and those to decided relations, for a whole batch of Docs at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc
+
+from ..doc import Relation, get_relations
+from ..doc.blocks import CANDIDATES, Block, Header, get_blocks, make_block, row_dtype
+from ..doc.reading import read_relations
+from ..doc.relation import describe_span
+from ..shift.adjustment import Adjustment, Layout, apply_adjustment, find_mirrors
+from .candidates import Candidates
+
+
+class ScoreTable(NamedTuple):
+    """The rows of some score blocks that share a header, joined.
+
+    bounds (ndarray): (n_blocks + 1,) each block's first row, then the number of rows.
+    """
+
+    rows: ndarray
+    scores: ndarray
+    bounds: ndarray
+    layout: Layout
+
+
+def pack_scores(header: Header, candidates: Candidates, scores: ndarray) -> list[Block]:
+    """Make a block of scores for each Doc, an empty one if it has no pairs."""
+    batch = candidates.batch
+    pair_docs = batch.pair_docs()
+    labels = scores.argmax(axis=1)
+    if header["model"] and header["model"]["multilabel"]:
+        labels = (scores[:, 1:].argmax(axis=1) + 1) * (scores[:, 1:] > 0.5).any(axis=1)
+    rows = numpy.empty(len(scores), dtype=row_dtype(header))
+    rows["head"], rows["tail"] = (batch.pairs - batch.argument_bounds[pair_docs, None]).T
+    rows["label"], rows["score"] = labels, scores[numpy.arange(len(scores)), labels]
+    rows["scores"] = scores
+
+    packed = rows.tobytes()
+    arguments = [describe_span(span) for span in candidates.spans]
+    byte_bounds = pair_docs.searchsorted(numpy.arange(len(batch.docs) + 1)) * rows.itemsize
+    places = zip(
+        pairwise(batch.argument_bounds.tolist()), pairwise(byte_bounds.tolist()), strict=True
+    )
+    return [make_block(header, arguments[a:b], packed[c:d]) for (a, b), (c, d) in places]
+
+
+def join_blocks(blocks: Sequence[Block]) -> ScoreTable:
+    header = blocks[0]["header"]
+    dtype = row_dtype(header)
+    packed = [block["rows"] for block in blocks]
+    rows = numpy.frombuffer(b"".join(packed), dtype=dtype)
+    bounds = numpy.array([0, *accumulate(map(len, packed))]) // dtype.itemsize
+    model = header["model"]
+    layout = Layout(multilabel=bool(model and model["multilabel"]))
+    scores = rows["scores"]
+    if header["dtype"] == "<f8":
+        # Assigned by hand, so labels may be missing and the scores may be on another scale.
+        scores = numpy.nan_to_num(scores)
+        totals = scores.sum(axis=1, keepdims=True)
+        if not layout.multilabel:
+            scores = scores / numpy.where(numpy.abs(totals - 1) < 1e-6, 1.0, totals)
+    if model and model["symmetric"]:
+        firsts = numpy.array([0, *accumulate(len(block["arguments"]) for block in blocks)])
+        firsts = firsts[:-1].repeat(numpy.diff(bounds))
+        layout = layout._replace(
+            symmetric=numpy.array([label in model["symmetric"] for label in header["labels"]]),
+            mirror=find_mirrors(rows["head"] + firsts, rows["tail"] + firsts),
+        )
+    return ScoreTable(rows, scores, bounds, layout)
+
+
+def decide_blocks(
+    blocks: Sequence[Block], get_adjustment: Callable[[Header], Adjustment] | None = None
+) -> list[Block]:
+    """Make the block of relations that follows from each block of scores."""
+    decided = []
+    for run in _split_by_header(blocks):
+        header = run[0]["header"]
+        table = join_blocks(run)
+        adjustment = Adjustment() if get_adjustment is None else get_adjustment(header)
+        scores, chosen, labels = apply_adjustment(table.scores, adjustment, table.layout)
+        rows = table.rows.take(chosen)
+        rows["label"], rows["score"], rows["scores"] = (
+            labels,
+            scores[chosen, labels],
+            scores[chosen],
+        )
+        bounds = chosen.searchsorted(table.bounds)
+        if table.layout.symmetric is not None:
+            rows = _put_earlier_first(rows, table.layout.symmetric[labels], bounds)
+        packed = rows.tobytes()
+        places = pairwise((bounds * rows.itemsize).tolist())
+        decided += [
+            make_block(header, block["arguments"], packed[start:end], seed=block["checksum"])
+            for block, (start, end) in zip(run, places, strict=True)
+        ]
+    return decided
+
+
+def get_raw_relations(doc: Doc) -> tuple[Relation, ...]:
+    """The extractor's own decisions, whatever an adjuster has made of them since."""
+    found = get_blocks(doc, CANDIDATES)
+    if not found:
+        return get_relations(doc)
+    keys, blocks = zip(*found, strict=True)
+    return read_relations(doc, list(zip(keys, decide_blocks(blocks), strict=True)))
+
+
+def _split_by_header(blocks: Sequence[Block]) -> Iterator[Sequence[Block]]:
+    start = 0
+    for index, (before, after) in enumerate(pairwise(blocks), start=1):
+        if before["header"] is not after["header"] and before["header"] != after["header"]:
+            yield blocks[start:index]
+            start = index
+    if blocks:
+        yield blocks[start:]
+
+
+def _put_earlier_first(rows: ndarray, symmetric: ndarray, bounds: ndarray) -> ndarray:
+    flip = symmetric & (rows["head"] > rows["tail"])
+    if not flip.any():
+        return rows
+    rows["head"][flip], rows["tail"][flip] = rows["tail"][flip], rows["head"][flip]
+    owners = numpy.arange(len(bounds) - 1).repeat(numpy.diff(bounds))
+    return rows.take(numpy.lexsort((rows["tail"], rows["head"], owners)))

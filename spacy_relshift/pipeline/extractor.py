@@ -1,0 +1,363 @@
+"""The `relation_extractor` component."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy
+from numpy import ndarray
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import minibatch
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
+from thinc.types import Floats2d
+
+from ..doc import NO_RELATION
+from ..doc.blocks import CANDIDATES, RELATIONS, Header, put_block
+from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..models.losses import Loss, ModelLoss, cross_entropy
+from ..shift.priors import Priors, as_mapping, resolve_priors
+from .candidates import Candidates, EntityMap, find_candidates, get_spans_key
+from .decisions import decide_blocks, pack_scores
+from .gold import Lesson, make_targets, prepare_lesson
+from .saved import FORMAT_VERSION, check_version, find_overrides
+from .suggester import PairSuggester, Suggester
+from .survey import check_survey, get_type_pairs, make_example, survey_examples
+
+# Bounds the memory that a batch of long Docs takes.
+_TOKENS_PER_BATCH = 20_000
+
+
+class RelationExtractor(TrainablePipe):
+    """Scores candidate pairs of spans, and sets `doc._.relation_candidates` and `doc._.relations`."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str = "relation_extractor",
+        *,
+        suggester: Suggester | None = None,
+        loss: Loss = cross_entropy,
+        symmetric_labels: Sequence[str] = (),
+        entity_map: EntityMap | None = None,
+        scorer: Callable | None = None,
+    ) -> None:
+        """
+        model (Model): Gives the probability of each label for each pair, NO_RELATION first.
+        suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs to score.
+        loss (Callable): Gives the gradient and the loss, from the scores and the targets.
+        symmetric_labels (Sequence[str]): The labels that hold in both directions.
+        entity_map (Mapping[str, str | None] | None): See the property.
+        """
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.suggester = suggester or PairSuggester()
+        self.loss = loss
+        self.scorer = scorer
+        self.cfg: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "labels": [],
+            "counts": {},
+            "n_pairs": 0.0,
+            "entity_types": [],
+            "type_pairs": [],
+            "symmetric_labels": list(symmetric_labels),
+        }
+        self.entity_map = entity_map  # type: ignore[assignment]
+        self.cfg["configured"] = {key: self.cfg[key] for key in ("symmetric_labels", "entity_map")}
+        self._new_run = True
+        self._warned_types: set[str] = set()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The relation types. The model's columns are NO_RELATION and then these."""
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        return list(self.labels)
+
+    @property
+    def label_counts(self) -> dict[str, float]:
+        """The sum of the targets of the last training run, NO_RELATION included."""
+        return {label: self.cfg["counts"].get(label, 0.0) for label in self._columns}
+
+    @property
+    def symmetric_labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["symmetric_labels"])
+
+    @property
+    def entity_map(self) -> dict[str, str | None]:
+        """Translates the pipeline's entity types to those of training. None leaves a type out.
+        What is assigned here is saved with the component."""
+        return self.cfg["entity_map"]
+
+    @entity_map.setter
+    def entity_map(self, value: EntityMap | None) -> None:
+        mapping = dict(value or {})
+        if not all(isinstance(k, str) and isinstance(v, str | None) for k, v in mapping.items()):
+            raise RelshiftError(f'entity_map must look like {{"PERSON": "Peop"}}, got {value!r}.')
+        self.cfg["entity_map"] = mapping
+
+    # Assigning this attribute is the only sign of `nlp.resume_training` that a component gets.
+    _rehearsal_model = property(lambda self: None, lambda self, _: setattr(self, "_new_run", True))
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return (NO_RELATION, *self.labels)
+
+    @property
+    def _classifier(self) -> Model:
+        return self.model.maybe_get_ref("classifier") or self.model
+
+    def _is(self, attr: str) -> bool:
+        return bool(self._classifier.attrs.get(attr))
+
+    def add_label(self, label: str) -> int:
+        """Add a relation type, to a trained model too. RETURNS (int): 1 if it is new, else 0."""
+        if not isinstance(label, str) or not label:
+            raise RelshiftError(f"A relation's label must be a non-empty string: {label!r}.")
+        if label in self._columns:
+            return 0
+        if self._classifier.has_dim("nO"):
+            if "resize_output" not in self._classifier.attrs:
+                raise RelshiftError(
+                    f"Can't add '{label}': this trained classifier has a fixed size."
+                )
+            self._classifier.attrs["resize_output"](self._classifier, len(self._columns) + 1)
+        self.cfg["labels"].append(label)
+        self.vocab.strings.add(label)
+        return 1
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        batch: list[Doc] = []
+        n_tokens = 0
+        for doc in stream:
+            batch.append(doc)
+            n_tokens += len(doc)
+            if len(batch) >= batch_size or n_tokens >= _TOKENS_PER_BATCH:
+                yield from super().pipe(batch, batch_size=len(batch))
+                batch, n_tokens = [], 0
+        yield from super().pipe(batch, batch_size=max(len(batch), 1))
+
+    def predict(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
+        """RETURNS (tuple[Candidates, ndarray]): The pairs, and their raw probabilities."""
+        return self._run(self.model, docs, len(self._columns))
+
+    def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
+        """RETURNS (tuple[Candidates, ndarray]): The pairs, and the encoder's vector for each."""
+        return self._run(self.model.get_ref("encoder"), docs, self._classifier.maybe_get_dim("nI"))
+
+    def _run(self, model: Model, docs: Iterable[Doc], width: Any) -> tuple[Candidates, ndarray]:
+        if not self.labels or self._classifier.has_dim("nO") is None:
+            raise RelshiftError(
+                f"'{self.name}' is not trained. Train it with `spacy train`, or call "
+                "nlp.initialize(get_examples) and nlp.update, or source a trained one."
+            )
+        candidates = self._find(list(docs))
+        if not len(candidates.batch.pairs):
+            return candidates, numpy.zeros((0, width or 0), dtype="float32")
+        self._warn_of_unseen_types(candidates)
+        return candidates, to_numpy(model.predict(candidates.batch.to_input()))
+
+    def set_annotations(self, docs: Iterable[Doc], predictions: tuple[Candidates, ndarray]) -> None:
+        """Store what `predict` gave for the same Docs."""
+        blocks = pack_scores(self.make_header(), *predictions)
+        for doc, scored, decided in zip(docs, blocks, decide_blocks(blocks), strict=True):
+            put_block(doc, CANDIDATES, scored)
+            put_block(doc, RELATIONS, decided)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch. The arguments are those of each predicted Doc, or the gold ones if
+        nothing has set any. A label that is new to the model is added to it."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, "RelationExtractor.update")
+        if not any(len(example.predicted) for example in examples):
+            return losses
+        candidates, targets = self._study(examples)
+        if len(targets) and not self._is("fixed_bias"):
+            self._count(targets)
+
+        set_dropout_rate(self.model, drop)
+        inputs, gold = candidates.batch.to_input(), self.model.ops.asarray2f(targets)
+        if len(targets) and isinstance(self.loss, ModelLoss):
+            losses[self.name] += self.loss.backprop(self.model, inputs, gold)
+        else:
+            # With no pairs too: a shared encoder learns only once its last listener has reported.
+            scores, backprop = self.model.begin_update(inputs)
+            d_scores, loss = self.loss(scores, gold) if len(targets) else (scores, 0.0)
+            backprop(d_scores)
+            losses[self.name] += loss
+        if sgd not in (None, False):
+            self.finish_update(sgd)
+        return losses
+
+    def get_loss(
+        self, examples: Iterable[Example], scores: tuple[Candidates, Floats2d]
+    ) -> tuple[float, Floats2d]:
+        """Find the loss, and the gradient of the logits, for what `predict` gave."""
+        candidates, probabilities = scores[0], self.model.ops.asarray2f(scores[1])
+        if not len(probabilities):
+            return 0.0, probabilities
+        lessons = self._prepare(examples)
+        targets = make_targets(
+            lessons, candidates, self._columns, multilabel=self._is("multilabel")
+        )
+        gradient, loss = self.loss(probabilities, self.model.ops.asarray2f(targets))
+        return loss, gradient
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+        priors: Priors | None = None,
+    ) -> None:
+        """Find the labels and make the weights.
+
+        labels (list[str] | None): Relation types to add to those in the examples.
+        priors (Mapping | list | None): The training priors that a fixed bias is frozen at. By
+            default they are counted in the examples.
+        """
+        validate_get_examples(get_examples, "RelationExtractor.initialize")
+        for label in labels or ():
+            self.add_label(label)
+        survey = survey_examples(get_examples(), self._find_gold, self.symmetric_labels)
+        for label in sorted(survey.labels):
+            self.add_label(label)
+        check_survey(survey, has_labels=bool(self.labels), spans_key=get_spans_key(self.suggester))
+        self._learn_type_pairs(survey.type_pairs)
+        for label in set(self.symmetric_labels) - set(self.labels):
+            raise RelshiftError(
+                f"symmetric_labels names '{label}', which is not in the training data. "
+                + suggest(label, self.labels)
+            )
+        candidates, targets = self._study(survey.sample or [make_example(self.vocab)])
+        self.model.initialize(X=candidates.batch.to_input(), Y=self.model.ops.asarray2f(targets))
+        self.cfg.update(counts={}, n_pairs=0.0)
+        if self._is("fixed_bias"):
+            self._freeze_bias(get_examples, nlp, priors)
+        self._new_run = True
+
+    def _freeze_bias(self, get_examples: Callable, nlp: Language | None, priors: Any) -> None:
+        if priors is None and nlp is not None and nlp.config["training"]["max_epochs"] == -1:
+            raise RelshiftError(
+                "A fixed bias needs the training priors, and a streamed corpus can't be counted. "
+                f"Give them as `priors` in [initialize.components.{self.name}]."
+            )
+        self._new_run = True
+        for examples in minibatch(get_examples(), 256):
+            self._count(self._study(examples)[1])
+        counts = numpy.array(list(self.label_counts.values()))
+        if priors is not None:
+            counts = resolve_priors(as_mapping(priors, "priors"), self._columns, counts, "priors")
+            counts = counts * max(self.cfg["n_pairs"], 1 / counts[counts > 0].min())
+        # As published, a label that was never seen counts as one.
+        counts = numpy.where(counts > 0, counts, 1.0)
+        self.cfg["counts"] = dict(zip(self._columns, counts.tolist(), strict=True))
+        self.cfg["n_pairs"] = float(counts.sum())
+        self._classifier.attrs["set_priors"](self._classifier, counts / counts.sum())
+
+    def _prepare(self, examples: Iterable[Example]) -> list[Lesson]:
+        spans_key = get_spans_key(self.suggester)
+        return [prepare_lesson(example, spans_key, self.symmetric_labels) for example in examples]
+
+    def _study(self, examples: Sequence[Example]) -> tuple[Candidates, ndarray]:
+        lessons = self._prepare(examples)
+        if getattr(self.suggester, "learn_type_pairs", False):
+            for example in examples:
+                self._learn_type_pairs(get_type_pairs(example.reference, self.symmetric_labels))
+        found = {label for lesson in lessons for labels in lesson.gold.values() for label in labels}
+        for label in sorted(found):
+            self.add_label(label)
+        candidates = self._find([lesson.doc for lesson in lessons], lessons)
+        self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *candidates.types})
+        multilabel = self._is("multilabel")
+        return candidates, make_targets(lessons, candidates, self._columns, multilabel=multilabel)
+
+    def _find(self, docs: list[Doc], lessons: Sequence[Lesson] | None = None) -> Candidates:
+        return find_candidates(
+            docs,
+            self.suggester,
+            entity_map=self.entity_map,
+            learned_type_pairs=self.cfg["type_pairs"],
+            given=None if lessons is None else [lesson.pairs for lesson in lessons],
+        )
+
+    def _find_gold(self, example: Example) -> Candidates:
+        """An Example's candidates, were all type pairs learned."""
+        lesson = self._prepare([example])[0]
+        return find_candidates(
+            [lesson.doc], self.suggester, entity_map=self.entity_map, given=[lesson.pairs]
+        )
+
+    def _learn_type_pairs(self, found: Iterable[tuple[str, str]]) -> None:
+        mapped = {tuple(self.entity_map.get(name) or name for name in pair) for pair in found}
+        self.cfg["type_pairs"] = sorted({*map(tuple, self.cfg["type_pairs"]), *mapped})
+
+    def _count(self, targets: ndarray) -> None:
+        if self._new_run:
+            self.cfg.update(counts={}, n_pairs=0.0)
+            self._new_run = False
+        counts = self.cfg["counts"]
+        for label, count in zip(self._columns, targets.sum(0, "float64").tolist(), strict=True):
+            counts[label] = counts.get(label, 0.0) + count
+        self.cfg["n_pairs"] += len(targets)
+
+    def make_header(self) -> Header:
+        """Describe this model for the blocks of scores that it writes."""
+        return {
+            "labels": self._columns,
+            "dtype": "<f4",
+            "scored": True,
+            "model": {
+                "counts": self.label_counts,
+                "n_pairs": self.cfg["n_pairs"],
+                "symmetric": self.symmetric_labels,
+                "multilabel": self._is("multilabel"),
+                "fixed_bias": self._is("fixed_bias"),
+            },
+        }
+
+    def _warn_of_unseen_types(self, candidates: Candidates) -> None:
+        known = self.cfg["entity_types"]
+        if unseen := set(candidates.types).difference(known, self._warned_types):
+            self._warned_types |= unseen
+            warnings.warn(
+                f"'{self.name}' was not trained on the entity types {sorted(unseen)}, only on "
+                f"{known}. Set its entity_map to translate each, or to None to leave it out.",
+                RelshiftWarning,
+                stacklevel=2,
+            )
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        return self._load(super().from_bytes, bytes_data, exclude)
+
+    def from_disk(self, path: Any, *, exclude: Iterable[str] = ()) -> Self:
+        return self._load(super().from_disk, path, exclude)
+
+    def _load(self, load: Callable, source: Any, exclude: Iterable[str]) -> Self:
+        configured: Mapping[str, Any] = self.cfg["configured"]
+        try:
+            load(source, exclude=exclude)
+        finally:
+            # A later format is the likeliest reason for weights that don't load.
+            check_version(self.cfg, self.name)
+        self.cfg.update(find_overrides(configured, self.cfg["configured"]), configured=configured)
+        self._new_run = True
+        return self

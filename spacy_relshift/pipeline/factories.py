@@ -1,0 +1,128 @@
+"""The factories behind `nlp.add_pipe`."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from spacy.language import Language
+from thinc.api import Config, Model
+
+from ..doc import register_extensions
+from ..errors import RelshiftWarning
+from ..models import classifiers, losses, relation_model, shared_cnn  # noqa: F401
+from .adjuster import LabelShiftAdjuster
+from .extractor import RelationExtractor
+from .settings import PRIORS, SETTINGS, check_settings, check_survives_config
+
+_DEFAULT_MODEL = """
+[model]
+@architectures = "spacy-relshift.RelationModel.v1"
+
+[model.encoder]
+@architectures = "spacy-relshift.SharedCNN.v1"
+
+[model.classifier]
+@architectures = "spacy-relshift.SoftmaxClassifier.v1"
+"""
+
+
+def _factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
+    """As `Language.factory`, but this runs whenever spaCy starts, so it must not raise."""
+    if not Language.has_factory(name):
+        return Language.factory(name, **options)
+    warnings.warn(
+        f"Other code has registered the factory '{name}', so spacy-relshift leaves that name to "
+        "it. Rename that factory to use spacy-relshift's component in this process.",
+        RelshiftWarning,
+        stacklevel=2,
+    )
+    return lambda function: function
+
+
+@_factory(
+    "relation_extractor",
+    assigns=["doc._.relations", "doc._.relation_candidates"],
+    default_config={
+        "model": Config().from_str(_DEFAULT_MODEL)["model"],
+        "suggester": {"@misc": "spacy-relshift.PairSuggester.v1"},
+        "loss": {"@losses": "spacy-relshift.CrossEntropy.v1"},
+        "symmetric_labels": [],
+        "entity_map": None,
+        "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
+    },
+    default_score_weights={
+        "rel_micro_f": 1.0,
+        "rel_micro_p": 0.0,
+        "rel_micro_r": 0.0,
+        "rel_macro_f": None,
+        "rel_per_type": None,
+    },
+)
+def make_relation_extractor(
+    nlp: Language,
+    name: str,
+    model: Model,
+    suggester: Callable,
+    loss: Callable,
+    symmetric_labels: list[str],
+    entity_map: dict[str, str | None] | None,
+    scorer: Callable | None,
+) -> RelationExtractor:
+    """Make the component that scores pairs of entities. See RelationExtractor."""
+    _claim_extensions()
+    return RelationExtractor(
+        nlp.vocab,
+        model,
+        name,
+        suggester=suggester,
+        loss=loss,
+        symmetric_labels=symmetric_labels,
+        entity_map=entity_map,
+        scorer=scorer,
+    )
+
+
+@_factory(
+    "label_shift_adjuster",
+    requires=["doc._.relation_candidates"],
+    assigns=["doc._.relations"],
+    default_config={
+        **dict.fromkeys(SETTINGS),
+        "scorer": {"@scorers": "spacy-relshift.AdjustedRelationScorer.v1"},
+    },
+    default_score_weights={
+        "rel_adjusted_micro_f": 0.0,
+        **{f"rel_adjusted_{key}": None for key in ("micro_p", "micro_r", "macro_f", "per_type")},
+    },
+)
+def make_label_shift_adjuster(
+    nlp: Language,
+    name: str,
+    train_priors: Any,
+    target_priors: Any,
+    min_score: Any,
+    max_threshold: Any,
+    entropy_threshold: Any,
+    scorer: Callable | None,
+) -> LabelShiftAdjuster:
+    """Make the component that corrects for label shift. See LabelShiftAdjuster.
+
+    The settings are typed as Any so that a wrong one gets our message and not the config's.
+    """
+    _claim_extensions()
+    values = (train_priors, target_priors, min_score, max_threshold, entropy_threshold)
+    given = dict(zip(SETTINGS, values, strict=True))
+    settings = check_settings(given)
+    for key in PRIORS:
+        check_survives_config(key, given[key])
+    return LabelShiftAdjuster(nlp, name, **settings, scorer=scorer)
+
+
+def _claim_extensions() -> None:
+    for name in register_extensions():
+        warnings.warn(
+            f"Another package has registered Doc._.{name}. The components still work: read their "
+            "result with spacy_relshift.get_relations(doc).",
+            RelshiftWarning,
+            stacklevel=2,
+        )

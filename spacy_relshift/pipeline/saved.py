@@ -1,0 +1,30 @@
+"""What the two components share when they load their own files."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import RelshiftError
+
+FORMAT_VERSION = 1
+
+
+def check_version(saved: Mapping[str, Any], name: str) -> None:
+    if saved["version"] > FORMAT_VERSION:
+        raise RelshiftError(
+            f"'{name}' was saved in format {saved['version']}, and this release reads up to "
+            f"format {FORMAT_VERSION}: pip install --upgrade spacy-relshift"
+        )
+
+
+def find_overrides(configured: Mapping[str, Any], saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Find the settings that were changed in the config since saving, as `spacy.load(config=...)`
+    does. They win over the component's files, which otherwise hold the latest word.
+
+    configured (Mapping[str, Any]): The settings that the component has just been made with.
+    saved (Mapping[str, Any]): Those that the saved one was made with.
+    """
+    return {
+        key: value
+        for key, value in configured.items()
+        if value not in (None, [], {}) and value != saved.get(key)
+    }

@@ -1,0 +1,120 @@
+"""Precision, recall and F1 over sets of (head, tail, label) triples."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+from spacy.util import registry
+
+from ..doc import Relation, get_pairs, get_relations, pair_offsets
+from ..doc.blocks import CANDIDATES, get_blocks
+from .decisions import get_raw_relations
+
+Offsets = tuple[int, int, int, int]
+Triple = tuple[Offsets, str]
+
+
+@registry.scorers("spacy-relshift.RelationScorer.v1")
+def make_relation_scorer() -> Callable[..., dict[str, Any]]:
+    """Score the extractor's raw decisions, as `rel_*`."""
+    return partial(score_relations, prefix="rel_", getter=get_raw_relations)
+
+
+@registry.scorers("spacy-relshift.AdjustedRelationScorer.v1")
+def make_adjusted_relation_scorer() -> Callable[..., dict[str, Any]]:
+    """Score `doc._.relations`, as `rel_adjusted_*`."""
+    return partial(score_relations, prefix="rel_adjusted_", getter=get_relations)
+
+
+def score_relations(
+    examples: Iterable[Example],
+    *,
+    prefix: str = "rel_",
+    getter: Callable[[Doc], Iterable[Relation]] = get_relations,
+    **kwargs: Any,
+) -> dict[str, Any]:
+    """Score relations by character offsets. A gold one that no candidate reached is a miss.
+
+    prefix (str): The start of each key.
+    getter (Callable[[Doc], Iterable[Relation]]): Reads a predicted Doc's relations.
+    RETURNS (dict[str, Any]): `micro_p`, `micro_r`, `micro_f`, `macro_f` and `per_type`.
+    """
+    per_type: dict[str, PRFScore] = defaultdict(PRFScore)
+    for example in examples:
+        predicted, gold = get_triples(example, getter)
+        for _, label in predicted & gold:
+            per_type[label].tp += 1
+        for _, label in predicted - gold:
+            per_type[label].fp += 1
+        for _, label in gold - predicted:
+            per_type[label].fn += 1
+    micro = sum(per_type.values(), PRFScore())
+    scores = {
+        "micro_p": micro.precision,
+        "micro_r": micro.recall,
+        "micro_f": micro.fscore,
+        "macro_f": sum(score.fscore for score in per_type.values()) / max(len(per_type), 1),
+        "per_type": {label: per_type[label].to_dict() for label in sorted(per_type)},
+    }
+    return {prefix + key: value for key, value in scores.items()}
+
+
+def get_triples(
+    example: Example, getter: Callable[[Doc], Iterable[Relation]] = get_relations
+) -> tuple[set[Triple], set[Triple]]:
+    """The predicted and the gold triples that count, with a symmetric one in text order."""
+    symmetric = get_symmetric_labels(example.predicted)
+    pairs = get_pairs(example.reference)
+    to_offsets = make_aligner(example)
+
+    def to_triples(relations: Iterable[Relation]) -> Iterator[Triple]:
+        counted = None if pairs is None else {to_offsets(*pair) for pair in pairs}
+        for relation in relations:
+            places = [to_offsets(relation.head, relation.tail)]
+            if relation.label in symmetric:
+                places.append(reverse(places[0]))
+            if counted is None or counted.intersection(places):
+                yield min(places), relation.label
+
+    return set(to_triples(getter(example.predicted))), set(to_triples(get_relations(example.y)))
+
+
+def make_aligner(example: Example) -> Callable[[Span, Span], Offsets]:
+    """Give a function that names a pair from either Doc of an Example, alike for both.
+
+    spaCy lets the two texts differ in their whitespace, which then can't be counted.
+    """
+    predicted, reference = example.predicted, example.reference
+    if _character_length(predicted) == _character_length(reference):
+        return pair_offsets
+    counts = {id(doc): _count_visible(doc) for doc in (predicted, reference)}
+
+    def to_offsets(head: Span, tail: Span) -> Offsets:
+        before = counts[id(head.doc)]
+        return before[head.start], before[head.end], before[tail.start], before[tail.end]
+
+    return to_offsets
+
+
+def get_symmetric_labels(doc: Doc) -> Collection[str]:
+    models = [block["header"]["model"] for _, block in get_blocks(doc, CANDIDATES)]
+    return {label for model in models if model for label in model["symmetric"]}
+
+
+def reverse(place: Offsets) -> Offsets:
+    return place[2], place[3], place[0], place[1]
+
+
+def _character_length(doc: Doc) -> int:
+    return doc[:].end_char if len(doc) else 0
+
+
+def _count_visible(doc: Doc) -> list[int]:
+    counts = [0]
+    for token in doc:
+        counts.append(counts[-1] + len("".join(token.text.split())))
+    return counts

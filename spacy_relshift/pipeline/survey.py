@@ -1,0 +1,77 @@
+"""A first look through the training data, and the reasons why it may be unusable."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.vocab import Vocab
+
+from ..doc import get_relations, set_pairs
+from ..doc.blocks import RELATIONS, get_blocks
+from ..errors import RelshiftError
+from .candidates import Candidates
+
+_SAMPLE_SIZE = 8
+
+
+@dataclass
+class Survey:
+    labels: set[str] = field(default_factory=set)
+    type_pairs: set[tuple[str, str]] = field(default_factory=set)
+    # A few examples that have candidates.
+    sample: list[Example] = field(default_factory=list)
+    annotated: bool = False
+    has_arguments: bool = False
+
+
+def survey_examples(
+    examples: Iterable[Example], find: Callable[[Example], Candidates], symmetric: Collection[str]
+) -> Survey:
+    survey = Survey()
+    for example in examples:
+        reference = example.reference
+        survey.annotated |= bool(get_blocks(reference, RELATIONS))
+        survey.has_arguments = survey.has_arguments or bool(reference.ents or reference.spans)
+        survey.labels.update(relation.label for relation in get_relations(reference))
+        survey.type_pairs |= get_type_pairs(reference, symmetric)
+        if len(survey.sample) < _SAMPLE_SIZE and len(find(example).batch.pairs):
+            survey.sample.append(example)
+    return survey
+
+
+def check_survey(survey: Survey, *, has_labels: bool, spans_key: str) -> None:
+    """Refuse data that nothing can be learned from. With labels given, none at all will do."""
+    if not has_labels and not survey.annotated:
+        raise RelshiftError(
+            "No training Doc has doc._.relations. Assign them to each Example's reference, and "
+            "save a DocBin with DocBin(store_user_data=True) or `relshift convert`."
+        )
+    if survey.annotated and not survey.has_arguments and not survey.sample:
+        raise RelshiftError(
+            "The training data has no entities, and so no candidate pairs. Set doc.ents, or "
+            f"doc.spans['{spans_key}'], to the spans that relations join."
+        )
+    if survey.annotated and not survey.sample:
+        raise RelshiftError(
+            "The training data has no candidate pairs: no two entities are within the suggester's "
+            "limits. Check its sentence_window, max_distance and type_pairs."
+        )
+    if not has_labels:
+        raise RelshiftError("The training data has no relations, so there is nothing to learn.")
+
+
+def get_type_pairs(doc: Doc, symmetric: Collection[str]) -> set[tuple[str, str]]:
+    """The head and tail types that a Doc's relations join."""
+    found = set()
+    for relation in get_relations(doc):
+        types = relation.head.label_, relation.tail.label_
+        found.update([types, types[::-1]] if relation.label in symmetric else [types])
+    return found
+
+
+def make_example(vocab: Vocab) -> Example:
+    """An Example with one pair, from which a model can infer its shapes."""
+    doc = Doc(vocab, words=["a", "b"])
+    set_pairs(doc, [(doc[:1], doc[1:])])
+    return Example(doc, doc)

@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import pytest
+import spacy
+import torch
+
+from tests.util import NAMES, ROOT, train_extractor
+
+# The models here are too small to gain from threads.
+torch.set_num_threads(1)
+
+
+@pytest.fixture
+def blank():
+    return spacy.blank("en")
+
+
+@pytest.fixture(scope="session")
+def model_path(tmp_path_factory):
+    """A saved extractor for born_in and works_for, which needs entities to be given."""
+    path = tmp_path_factory.mktemp("extractor") / "model"
+    train_extractor().to_disk(path)
+    return path
+
+
+@pytest.fixture
+def trained(model_path):
+    """A fresh copy of that pipeline, which a test may change."""
+    return spacy.load(model_path)
+
+
+@pytest.fixture(scope="session")
+def text_model_path(model_path, tmp_path_factory):
+    """The same with a sentence splitter and rules for the names in tests.util.NAMES."""
+    nlp = spacy.load(model_path)
+    ruler = nlp.add_pipe("entity_ruler", first=True)
+    ruler.add_patterns([{"label": k, "pattern": n} for k, names in NAMES.items() for n in names])
+    nlp.add_pipe("sentencizer", first=True)
+    path = tmp_path_factory.mktemp("text_model") / "model"
+    nlp.to_disk(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    path = ROOT.parent / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("needs the public data sets in ../shared/data")
+    return path
+
+
+@pytest.fixture(scope="session")
+def en_core_web_sm():
+    """The package name or the folder of spaCy's small English pipeline."""
+    if spacy.util.is_package("en_core_web_sm"):
+        return "en_core_web_sm"
+    path = os.environ.get("RELSHIFT_TEST_MODEL_SM")
+    if not path or not Path(path).is_dir():
+        pytest.skip("needs en_core_web_sm, installed or in the folder RELSHIFT_TEST_MODEL_SM")
+    return path
