@@ -9,6 +9,7 @@ from .errors import RelshiftError, RelshiftWarning
 if TYPE_CHECKING:
     from .output.graph import build_graph
     from .output.visualiser import render
+    from .workflows.discover import discover
 
 __all__ = [
     "NO_RELATION",
@@ -16,13 +17,18 @@ __all__ = [
     "RelshiftError",
     "RelshiftWarning",
     "build_graph",
+    "discover",
     "get_relations",
     "render",
     "set_relations",
 ]
 
 # Every spacy.blank() imports this package, so what a pipeline doesn't need is imported on use.
-_LAZY = {"build_graph": ".output.graph", "render": ".output.visualiser"}
+_LAZY = {
+    "build_graph": ".output.graph",
+    "render": ".output.visualiser",
+    "discover": ".workflows.discover",
+}
 
 
 def __getattr__(name: str) -> Any:

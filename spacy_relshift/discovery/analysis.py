@@ -1,0 +1,156 @@
+"""Discovery from pairs to scored clusters, with no files in sight."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy
+
+from ..errors import RelshiftWarning
+from .clustering import K_MEANS_LEAVES, MAX_LEAVES, Clustering, cluster, members_of
+from .contexts import Contexts
+from .features import Features, number
+from .linkage import Criterion
+from .metrics import flat_scores, hierarchical_f, node_counts
+from .pairs import EntityPair
+from .summary import Cluster, as_text, mark_pair, name_type_pair, summarise
+
+
+class Tree(NamedTuple):
+    """How some clusters merge: `merges` has SciPy's layout, and leaf 0 is cluster `first`."""
+
+    title: str
+    first: int
+    merges: numpy.ndarray
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """What `discover` found.
+
+    records (list[dict]): The lines of clusters.jsonl.
+    clusters (list[Cluster]): A description of each cluster.
+    scores (dict | None): With gold labels, the metrics of the "clusters" and of the baseline
+        "entity_types", and "n_pairs", the number of pairs scored.
+    notes (list[str]): How the clusters were made and their number chosen.
+    trees (list[Tree]): One tree, or one for each entity-type pair.
+    """
+
+    records: list[dict[str, Any]]
+    clusters: list[Cluster]
+    scores: dict[str, Any] | None
+    notes: list[str]
+    trees: list[Tree]
+
+
+def analyse(
+    pairs: Sequence[EntityPair],
+    contexts: Contexts,
+    features: Features,
+    *,
+    n_clusters: int | None,
+    by_types: bool,
+    criterion: Criterion,
+    seed: int,
+) -> Discovery:
+    """Cluster, describe and score pairs. The arguments are those of `discover`."""
+    type_pairs = contexts.type_pairs()
+    types = number(type_pairs)
+    groups = [numpy.arange(len(pairs))]
+    if by_types:
+        groups = sorted(members_of(types), key=len, reverse=True)
+    clusters, typicality = numpy.empty(len(pairs), dtype=int), numpy.empty(len(pairs))
+    results, trees, first = [], [], 0
+    for members in groups:
+        part = replace(features, rows=features.rows[members]) if by_types else features
+        result = cluster(part, n_clusters, criterion=criterion, seed=seed)
+        clusters[members], typicality[members] = first + result.clusters, result.typicality
+        title = name_type_pair(*type_pairs[members[0]]) if by_types else ""
+        trees.append(Tree(title, first, result.top))
+        results.append(result)
+        first += len(result.top) + 1
+    if not by_types and first < (n_clusters or min(2, len(pairs))):
+        warnings.warn(
+            f"The {len(pairs):,} pairs make only {first} cluster{'s' * (first > 1)}, because their "
+            "contexts are empty or identical to this representation. Try another, or more text.",
+            RelshiftWarning,
+            stacklevel=2,
+        )
+    gold = [pair.gold for pair in pairs]
+    return Discovery(
+        _records(pairs, contexts, clusters),
+        summarise(contexts, clusters, typicality, gold),
+        _score(gold, types, clusters, list(zip(groups, results, strict=True))),
+        _explain(results, n_clusters, by_types),
+        trees,
+    )
+
+
+def _records(
+    pairs: Sequence[EntityPair], contexts: Contexts, clusters: numpy.ndarray
+) -> list[dict[str, Any]]:
+    records = []
+    for index, pair in enumerate(pairs):
+        head, tail = (
+            {"start": s.start_char, "end": s.end_char, "label": s.label_, "text": s.text}
+            for s in (pair.head, pair.tail)
+        )
+        record = {"doc": pair.doc, "head": head, "tail": tail, "cluster": int(clusters[index])}
+        example = as_text(mark_pair(contexts.sentence(index), pair.head, pair.tail))
+        records.append({**record, "reversed": False, "example": example})
+        if pair.both_orders:
+            records.append({**record, "head": tail, "tail": head, "reversed": True})
+    return records
+
+
+def _score(
+    gold: Sequence[tuple[str, ...]],
+    types: numpy.ndarray,
+    clusters: numpy.ndarray,
+    parts: Sequence[tuple[numpy.ndarray, Clustering]],
+) -> dict[str, Any] | None:
+    # A pair with no relation may be a negative or may be unannotated, so it is not scored.
+    labelled = numpy.array([bool(labels) for labels in gold])
+    if not labelled.any():
+        return None
+    all_classes = numpy.full(len(gold), -1)
+    all_classes[labelled] = classes = number(labels for labels in gold if labels)
+    n_classes = classes.max() + 1
+    forest = (
+        node_counts(all_classes[members][kept], result.leaves[kept], result.tree, n_classes)
+        for members, result in parts
+        for kept in [labelled[members]]
+    )
+    by_type = numpy.zeros((types.max() + 1, n_classes), dtype="int32")
+    numpy.add.at(by_type, (types[labelled], classes), 1)
+    return {
+        "n_pairs": len(classes),
+        "clusters": {
+            "hierarchical_f": hierarchical_f(classes, forest),
+            **flat_scores(classes, clusters[labelled]),
+        },
+        "entity_types": {
+            "hierarchical_f": hierarchical_f(classes, [by_type]),
+            **flat_scores(classes, types[labelled]),
+        },
+    }
+
+
+def _explain(results: Sequence[Clustering], n_clusters: int | None, by_types: bool) -> list[str]:
+    notes = []
+    if by_types:
+        limit = f", into at most {n_clusters} clusters" if n_clusters else ""
+        notes.append(f"Each of the {len(results)} entity-type pairs was clustered apart{limit}.")
+    if any(result.used_k_means for result in results):
+        notes.append(
+            f"There are more than {MAX_LEAVES:,} distinct contexts, so mini-batch k-means put them "
+            f"in up to {K_MEANS_LEAVES:,} groups, and the tree was built on those."
+        )
+    if any(result.silhouette is not None for result in results):
+        value = "" if by_types else f" ({results[0].silhouette:.2f})"
+        notes.append(
+            "The number of clusters was chosen by cutting the tree where the mean silhouette is "
+            f"highest{value}. Set it with --clusters."
+        )
+    return notes

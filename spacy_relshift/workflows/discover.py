@@ -1,0 +1,124 @@
+"""`relshift discover`: cluster entity pairs into relation types."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spacy.language import Language
+
+from ..errors import RelshiftError, import_extra, suggest
+from ..output.figures import require_matplotlib
+from ..pipeline.suggester import PairSuggester, Suggester
+from .discover_input import Data, read_background, read_docs, select_pairs
+from .pipelines import open_pipeline
+
+if TYPE_CHECKING:
+    from ..discovery.analysis import Discovery
+
+MAX_CLUSTERS = 1000
+_CRITERIA = ("i2", "i1", "average")
+
+
+def discover(
+    data: Data,
+    output: Path | str | None = None,
+    *,
+    clusters: int | None = None,
+    representation: str = "words",
+    encoder: str | Path | Language | None = None,
+    settings: Mapping[str, Any] | None = None,
+    background: Data | None = None,
+    criterion: str = "i2",
+    by_types: bool = False,
+    related_only: bool = False,
+    entity_types: Collection[str] = (),
+    entities_from: str | Path | Language | None = None,
+    suggester: Suggester | None = None,
+    lang: str = "en",
+    encoding: str = "utf-8",
+    seed: int = 0,
+) -> "Discovery":
+    """Cluster the entity pairs of a corpus by their contexts. The Docs given are not changed.
+
+    data (Path | str | Iterable[Doc]): A corpus with entities, or text with `entities_from`.
+    output (Path | str | None): A folder for clusters.jsonl, the report and the table of names.
+    clusters (int | None): How many to make. By default the best silhouette decides.
+    representation (str): A name in `spacy_relshift.discovery.representations`.
+    encoder (str | Path | Language | None): The representation's model, if it has one.
+    settings (Mapping[str, Any] | None): The representation's settings.
+    background (Path | str | Iterable[Doc] | None): More text in which to count co-occurrences.
+    criterion (str): "i2", "i1" or "average".
+    by_types (bool): Cluster each entity-type pair apart, into at most `clusters` each.
+    related_only (bool): Leave out the pairs that have no gold relation.
+    entity_types (Collection[str]): Keep the pairs whose two types are among these.
+    entities_from (str | Path | Language | None): Finds entities in the Docs that have none.
+    suggester (Suggester | None): By default the extractor's: pairs within one sentence.
+    lang (str): The language of the tokenizer and the stop words, without `entities_from`.
+    encoding (str): The encoding of raw text.
+    seed (int): The same seed gives the same clusters.
+    RETURNS (Discovery): The pairs' clusters, their descriptions and, with gold labels, scores.
+    """
+    import_extra("sklearn", "analysis")
+    from ..discovery.analysis import analyse
+    from ..discovery.contexts import Contexts
+    from ..discovery.registry import Representation
+    from .discovery_folder import check_folder, write_folder
+
+    criterion = criterion.lower()
+    _check_options(clusters, criterion, seed)
+    represent = Representation(representation, settings or {})
+    if encoder is not None and not represent.takes & {"encoder", "nlp"}:
+        raise RelshiftError(
+            f"The representation '{represent.name}' has no encoder. With --encoder, give "
+            "--representation transformer, vectors or extractor."
+        )
+    if background is not None and "background" not in represent.takes:
+        raise RelshiftError(
+            f"The representation '{represent.name}' has no use for --background. It is for "
+            "cooccurrence, svd, lda-kl, lda-sym and lda-js."
+        )
+    if output is not None:
+        require_matplotlib()
+        check_folder(
+            Path(output), [Path(p) for p in (data, background) if isinstance(p, str | Path)]
+        )
+    supplied: dict[str, Any] = {"seed": seed}
+    if encoder is not None:
+        supplied["encoder"] = str(encoder)
+        if "nlp" in represent.takes:
+            supplied["nlp"] = open_pipeline(encoder)
+
+    docs, nlp = read_docs(data, entities_from, lang, encoding)
+    pairs = select_pairs(docs, suggester or PairSuggester(), entity_types, related_only)
+    if clusters is not None and clusters > len(pairs) and not by_types:
+        raise RelshiftError(
+            f"{len(pairs):,} pair(s) can't make {clusters} clusters. Give more text or a lower "
+            "--clusters. The two orders of a pair count once."
+        )
+    if background is not None:
+        supplied["background"] = read_background(background, nlp, encoding)
+    contexts = Contexts([(pair.head, pair.tail) for pair in pairs])
+    result = analyse(
+        pairs,
+        contexts,
+        represent(contexts, **supplied),
+        n_clusters=clusters,
+        by_types=by_types,
+        criterion=criterion,  # type: ignore[arg-type]
+        seed=seed,
+    )
+    if output is not None:
+        method = {"representation": represent.name, "criterion": criterion, "seed": seed}
+        if isinstance(encoder, str | Path):
+            method["encoder"] = str(encoder)
+        write_folder(Path(output), result, docs, {**method, **represent.settings})
+    return result
+
+
+def _check_options(clusters: int | None, criterion: str, seed: int) -> None:
+    if clusters is not None and not 1 <= clusters <= MAX_CLUSTERS:
+        raise RelshiftError(f"--clusters must be from 1 to {MAX_CLUSTERS:,}, not {clusters}.")
+    if criterion not in _CRITERIA:
+        raise RelshiftError(f"--criterion can't be '{criterion}'. {suggest(criterion, _CRITERIA)}")
+    if not 0 <= seed < 2**32:
+        raise RelshiftError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")

@@ -1,0 +1,111 @@
+"""What `discover` reads: Docs with entities, their pairs, and background text."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.pipeline import Sentencizer
+from spacy.tokens import Doc
+
+from ..corpus.io import read_corpus
+from ..corpus.language import blank_pipeline
+from ..corpus.records import get_arguments
+from ..corpus.sources import content_suffix
+from ..corpus.texts import read_texts
+from ..discovery.pairs import EntityPair, collect_pairs, copy_doc
+from ..errors import RelshiftError, suggest
+from ..pipeline.adjuster import LabelShiftAdjuster
+from ..pipeline.extractor import RelationExtractor
+from ..pipeline.suggester import Suggester
+from ..progress import progress
+from .pipelines import get_entity_setters, open_pipeline
+
+Data = Path | str | Iterable[Doc]
+
+_GIVE_ENTITIES = "Name a pipeline that finds them, as in --entities-from en_core_web_sm."
+
+
+def read_docs(
+    data: Data, entities_from: str | Path | Language | None, lang: str, encoding: str
+) -> tuple[list[Doc], Language]:
+    """RETURNS (tuple[list[Doc], Language]): The Docs, and the pipeline that tokenised them."""
+    nlp = blank_pipeline(lang) if entities_from is None else open_pipeline(entities_from)
+    if entities_from is not None and not get_entity_setters(nlp):
+        raise RelshiftError(
+            f"--entities-from: no component finds entities. The pipeline has {nlp.pipe_names}."
+        )
+    if isinstance(data, str | Path):
+        if entities_from is not None:
+            data = read_texts(data, nlp, encoding=encoding)
+        elif content_suffix(Path(data)) == ".txt" and Path(data).is_file():
+            raise RelshiftError(f"{data} is plain text, with no entities. {_GIVE_ENTITIES}")
+        else:
+            data = read_corpus(data, nlp)
+    docs = list(progress([data] if isinstance(data, Doc) else data, "Reading"))
+    if not all(isinstance(doc, Doc) for doc in docs):
+        raise RelshiftError("discover takes a path or Docs. Make Docs from texts with nlp.pipe.")
+    if entities_from is not None:
+        _find_entities(nlp, docs)
+    return docs, nlp
+
+
+def read_background(data: Data, nlp: Language, encoding: str) -> list[Doc]:
+    if not isinstance(data, str | Path):
+        return list(data)
+    return list(map(Sentencizer(), read_texts(data, nlp, encoding=encoding)))
+
+
+def select_pairs(
+    docs: Sequence[Doc], suggester: Suggester, entity_types: Collection[str], related_only: bool
+) -> list[EntityPair]:
+    """Find the pairs to cluster, or say why there are none."""
+    if not docs:
+        raise RelshiftError("There are no pairs to cluster: the data holds no Docs.")
+    wanted = {name.casefold() for name in entity_types}
+    if wanted:
+        known = sorted({span.label_ for doc in docs for span in get_arguments(doc)})
+        for name in entity_types:
+            if known and name.casefold() not in map(str.casefold, known):
+                raise RelshiftError(f"--entity-type: no entity is '{name}'. {suggest(name, known)}")
+
+    def keep(pair: EntityPair) -> bool:
+        types = {pair.head.label_.casefold(), pair.tail.label_.casefold()}
+        return (not wanted or types <= wanted) and (bool(pair.gold) or not related_only)
+
+    if pairs := collect_pairs(docs, suggester, keep):
+        return pairs
+    if not any(get_arguments(doc) for doc in docs):
+        reason = f"none of the {len(docs):,} Docs has entities. {_GIVE_ENTITIES}"
+    elif related_only:
+        reason = "no candidate has a gold relation. Leave out --related-only."
+    else:
+        reason = (
+            f"no two entities{' of those types' * bool(wanted)} are near enough to each other "
+            "(--sentence-window, --max-distance), or the Docs' relation_pairs are empty."
+        )
+    raise RelshiftError(f"There are no pairs to cluster: {reason}")
+
+
+def _find_entities(nlp: Language, docs: list[Doc]) -> None:
+    """Replace each Doc that has no entities by a copy that has been through the pipeline."""
+    bare = [index for index, doc in enumerate(docs) if not get_arguments(doc)]
+    relational = [
+        name
+        for name, pipe in nlp.pipeline
+        if isinstance(pipe, RelationExtractor | LabelShiftAdjuster)
+    ]
+    copies = (_copy_for_entities(docs[index], nlp) for index in bare)
+    found = progress(nlp.pipe(copies, disable=relational), "Finding entities", total=len(bare))
+    split = Sentencizer()
+    for index, doc in zip(bare, found, strict=True):
+        # All Docs are held at once, and an encoder's output is many times their size.
+        light = copy_doc(doc, nlp.vocab)
+        light.user_data = {k: v for k, v in docs[index].user_data.items() if k in ("id", "meta")}
+        docs[index] = light if light.has_annotation("SENT_START") else split(light)
+
+
+def _copy_for_entities(doc: Doc, nlp: Language) -> Doc:
+    copy = copy_doc(doc, nlp.vocab)
+    # A recogniser leaves alone the tokens that are marked as outside any entity.
+    copy.set_ents([], default="missing")
+    return copy

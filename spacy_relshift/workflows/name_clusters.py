@@ -1,0 +1,133 @@
+"""`relshift name-clusters`: from named clusters to a training corpus."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import compress
+from pathlib import Path
+from typing import NamedTuple
+
+from ..corpus.counts import CorpusCounts
+from ..corpus.docbin import RECORD_ATTRS
+from ..corpus.fields import get
+from ..corpus.io import corpus_writer
+from ..corpus.jsonstream import read_json
+from ..corpus.language import blank_pipeline
+from ..corpus.records import Entity, Link, Record, record_to_doc
+from ..corpus.sources import located
+from ..corpus.splits import assign_parts, parse_split, plan_outputs
+from ..corpus.texts import read_text_records
+from ..doc import NO_RELATION
+from ..errors import RelshiftError, RelshiftWarning
+from .cluster_names import Name, read_names
+from .discovery_folder import CLUSTERS, DOCS, read_summary
+
+
+class _Member(NamedTuple):
+    head: Entity
+    tail: Entity
+    cluster: int
+    reversed: bool
+
+
+def name_clusters(
+    folder: Path | str,
+    names: Path | str,
+    output: Path | str,
+    *,
+    split: str | None = None,
+    seed: int = 0,
+    encoding: str = "utf-8",
+) -> CorpusCounts:
+    """Label the pairs of the named clusters. Other pairs count neither for nor against.
+
+    folder (Path | str): The output of `discover`.
+    names (Path | str): A table with the columns `cluster`, `name` and, if need be, `direction`.
+    output (Path | str): A `.spacy` or `.jsonl` file. With `split`, it may be a folder.
+    split (str | None): The shares of train, dev and test, such as "0.9,0.1".
+    seed (int): The seed for the split.
+    encoding (str): The encoding of the table.
+    RETURNS (CorpusCounts): What was written.
+    """
+    folder, names = Path(folder), Path(names)
+    read_summary(folder)
+    shares = None if split is None else parse_split(split)
+    paths = plan_outputs(Path(output), shares, [names, folder / CLUSTERS, folder / DOCS])
+    members, examples = _read_members(folder / CLUSTERS)
+    clusters = {member.cluster for group in members.values() for member in group}
+    named = read_names(names, clusters, examples, encoding)
+    records = list(_label_records(folder, members, named))
+    if not any(name.label == NO_RELATION for name in named.values()):
+        warnings.warn(
+            f"No cluster is named {NO_RELATION}, so a model will take most pairs to be related. "
+            "Give that name to the clusters that hold no relation.",
+            RelshiftWarning,
+            stacklevel=2,
+        )
+
+    parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
+    counts = CorpusCounts()
+    # The records have their tokens, so the language doesn't matter.
+    nlp = blank_pipeline("xx")
+    nlp.max_length = max(len(record.text) for record in records)
+    with ExitStack() as stack:
+        for part, path in paths.items():
+            add = stack.enter_context(corpus_writer(path, attrs=RECORD_ATTRS))
+            for record in compress(records, (other == part for other in parts)):
+                add(doc := record_to_doc(record, nlp))
+                counts.add(doc, path)
+    return counts
+
+
+def _read_members(path: Path) -> tuple[dict[int, list[_Member]], dict[str, set[int]]]:
+    """RETURNS (tuple): The pairs of each Doc, and the clusters of each example."""
+    members, examples = defaultdict(list), defaultdict(set)
+    for where, item in read_json(path):
+        with located(where):
+            head, tail = (
+                Entity(get(end, "start", int), get(end, "end", int), get(end, "label", str, ""))
+                for end in (get(item, "head", dict), get(item, "tail", dict))
+            )
+            member = _Member(head, tail, get(item, "cluster", int), bool(item.get("reversed")))
+            members[get(item, "doc", int)].append(member)
+            if example := get(item, "example", str, ""):
+                examples[example].add(member.cluster)
+    if not members:
+        raise RelshiftError(f"{path} has no pairs. Run `discover` again.")
+    return members, examples
+
+
+def _label_records(
+    folder: Path, members: Mapping[int, list[_Member]], names: Mapping[int, Name]
+) -> Iterator[Record]:
+    n_docs = 0
+    for n_docs, record in enumerate(read_text_records(folder / DOCS), 1):
+        if kept := [member for member in members.get(n_docs - 1, ()) if member.cluster in names]:
+            yield _label(record, kept, names)
+    if not 0 <= min(members) <= max(members) < n_docs:
+        raise RelshiftError(
+            f"{folder / DOCS} lacks Docs that {CLUSTERS} has. Run `discover` again."
+        )
+
+
+def _label(record: Record, members: Sequence[_Member], names: Mapping[int, Name]) -> Record:
+    places = {entity[:2]: index for index, entity in enumerate(record.entities)}
+
+    def place(entity: Entity) -> int:
+        # A custom suggester's spans may not be among the Doc's entities.
+        if places.setdefault(entity[:2], len(record.entities)) == len(record.entities):
+            record.entities.append(entity)
+        return places[entity[:2]]
+
+    record.relations, record.pairs = [], []
+    for member in members:
+        head, tail = place(member.head), place(member.tail)
+        record.pairs.append((head, tail))
+        label, direction = names[member.cluster]
+        if label != NO_RELATION and not member.reversed:
+            if direction != "reverse":
+                record.relations.append(Link(head, tail, label))
+            if direction != "forward":
+                record.relations.append(Link(tail, head, label))
+    return record
