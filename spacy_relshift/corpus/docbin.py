@@ -80,6 +80,8 @@ class DocBinWriter:
         }
         self.lengths = dict.fromkeys(_LIST_FIELDS, 0)
         self.strings: set[str] = set()
+        # srsly.msgpack_dumps searches the entry points on every call, which is slow.
+        self.pack = srsly.msgpack.Packer(use_bin_type=True).pack
 
     def add(self, doc: Doc) -> None:
         try:
@@ -108,9 +110,9 @@ class DocBinWriter:
 
             write(struct.pack(">BI", 0xDF, len(head) + len(self.columns)))  # msgpack's "map 32"
             for name, value in head.items():
-                write(srsly.msgpack_dumps(name) + srsly.msgpack_dumps(value))
+                write(self.pack(name) + self.pack(value))
             for name, column in self.columns.items():
-                write(srsly.msgpack_dumps(name))
+                write(self.pack(name))
                 if name in _BYTE_FIELDS:
                     write(struct.pack(">BI", 0xC6, column.tell()))  # "bin 32"
                 else:
@@ -135,5 +137,5 @@ class DocBinWriter:
         self.strings.update(new_strings)
         for name in _LIST_FIELDS:
             values = new_strings if name == "strings" else getattr(batch, name)
-            self.columns[name].writelines(map(srsly.msgpack_dumps, values))
+            self.columns[name].writelines(map(self.pack, values))
             self.lengths[name] += len(values)

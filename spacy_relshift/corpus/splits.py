@@ -5,11 +5,16 @@ import math
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
+from spacy.tokens import Doc
+
 from ..errors import RelshiftError
-from .io import check_corpus_output
+from .counts import CorpusCounts
+from .docbin import RECORD_ATTRS
+from .io import check_corpus_output, corpus_writer
 from .records import Record
 from .sources import check_not_input
 
@@ -68,6 +73,30 @@ def plan_outputs(
     return paths
 
 
+class PartWriters(ExitStack):
+    """Writes and counts Docs by part. The files appear when the block ends without an error."""
+
+    def __init__(self, paths: Mapping[str, Path]) -> None:
+        super().__init__()
+        self.paths = paths
+        self.counts = CorpusCounts(files=Counter(dict.fromkeys(paths.values(), 0)))
+        self.writers: dict[str, Callable[[Doc], object]] = {}
+
+    def add(self, doc: Doc, part: str) -> None:
+        path = self.paths[part]
+        if part not in self.writers:
+            self.writers[part] = self.enter_context(corpus_writer(path, attrs=RECORD_ATTRS))
+        self.writers[part](doc)
+        self.counts.add(doc, path)
+
+
+def sibling_folder(output: Path, name: str) -> Path:
+    """Name a folder that belongs with a corpus, as `plan_outputs` names its parts."""
+    if match := _CORPUS_SUFFIX.search(output.name):
+        return output.with_name(f"{output.name[: match.start()]}-{name}")
+    return output / name
+
+
 def document_key(record: Record) -> str:
     """Name the document that a record comes from. A text that names none is its own."""
     document = record.meta.get("document")
@@ -103,12 +132,28 @@ def assign_parts(records: Sequence[Record], shares: Mapping[str, float], seed: i
     return [parts[root] for root in roots]
 
 
-def draw_part(record: Record, shares: Mapping[str, float], seed: int) -> str:
-    """Choose a record's part from its document alone, for input that is too large to hold."""
-    digest = hashlib.sha256(f"{seed} {document_key(record)}".encode()).digest()
-    point = int.from_bytes(digest[:7]) / 256**7
-    for name, share in shares.items():
-        point -= share
-        if point < 0:
-            return name
-    return next(iter(shares))
+class StreamSplitter:
+    """Chooses parts for input that is too large to hold.
+
+    The first records are divided exactly, so that a small input fills every part. The part of any
+    other document follows from a hash of its name.
+    """
+
+    def __init__(self, first: Sequence[Record], shares: Mapping[str, float], seed: int) -> None:
+        self.shares = shares
+        self.seed = seed
+        self.known = {}
+        for record, part in zip(first, assign_parts(first, shares, seed), strict=True):
+            self.known[document_key(record)] = self.known[f"text {record.text}"] = part
+
+    def __call__(self, record: Record) -> str:
+        key = document_key(record)
+        if key in self.known:
+            return self.known[key]
+        digest = hashlib.sha256(f"{self.seed} {key}".encode()).digest()
+        point = int.from_bytes(digest[:7]) / 256**7
+        for name, share in self.shares.items():
+            point -= share
+            if point < 0:
+                return name
+        return next(iter(self.shares))

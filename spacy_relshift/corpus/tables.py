@@ -5,7 +5,7 @@ import datetime
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -15,6 +15,10 @@ from ..errors import RelshiftError, import_extra, suggest
 from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
+END_NAMES = {
+    "head": ("head", "subject", "subj", "entity1", "e1", "arg1", "h"),
+    "tail": ("tail", "object", "obj", "entity2", "e2", "arg2", "t"),
+}
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 100
@@ -126,6 +130,30 @@ def find_columns(
         if index is not None and index not in found.values():
             found[role] = index
     return found
+
+
+def name_end_columns(parts: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Spell out the usual names of the head's and the tail's columns.
+
+    parts (Mapping[str, Sequence[str]]): Endings by role: {"_id": ["id"]} gives the role "head_id"
+        the names "head id", "subject id" and so on.
+    """
+    return {
+        end + part: [f"{name} {ending}" for name in names for ending in endings]
+        for end, names in END_NAMES.items()
+        for part, endings in parts.items()
+    }
+
+
+def require_roles(table: Table, found: Collection[str], roles: Iterable[str]) -> None:
+    """Refuse a table in which `find_columns` found no column for one of some roles."""
+    for role in roles:
+        if role not in found:
+            raise RelshiftError(
+                f"{table.path} has no column for the {role}. Its header (line {table.header_line}) "
+                f"is {[cell[:40] for cell in table.header[:30] if cell]}. Name the column with --column "
+                f"{role}=NAME, or add a header if that line is data."
+            )
 
 
 def _count_known(cells: Iterable[str], known: set[str]) -> int:

@@ -11,6 +11,7 @@ from .docbin import read_docbin
 from .fields import first_has, get, get_id
 from .jsonstream import read_json
 from .native import record_from_json
+from .offsets import compose_accents
 from .records import Record, record_to_doc
 from .sources import content_suffix, list_files, located, read_lines
 from .tables import TABLE_SUFFIXES
@@ -33,11 +34,13 @@ def read_texts(
     YIELDS (Doc): With the id, metadata, entities and sentences that the input has. A Doc whose
         input has no entities has no entity annotation: `not doc.has_annotation("ENT_IOB")`.
     """
+    tally = Tally() if tally is None else tally
     for file in list_files(Path(path), TEXT_SUFFIXES):
         if file.suffix.lower() == ".spacy":
             yield from read_docbin(file, nlp.vocab)
             continue
         for record in read_text_records(file, encoding=encoding):
+            compose_accents(record, tally)
             doc = record_to_doc(record, nlp, tally)
             if not record.entities:
                 doc.set_ents([], default="missing")

@@ -2,22 +2,19 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..corpus.counts import CorpusCounts
-from ..corpus.docbin import RECORD_ATTRS
 from ..corpus.formats.base import Context, Format
 from ..corpus.formats.detection import find_inputs, get_format
-from ..corpus.io import corpus_writer
 from ..corpus.labels import LabelRules, relabel, resolve_directions
 from ..corpus.language import blank_pipeline, note_unspaced_text
 from ..corpus.merging import merge_repeats, merge_runs
 from ..corpus.offsets import compose_accents, fit_offsets, shorten_line_ends
 from ..corpus.records import Record, check_record, record_to_doc
 from ..corpus.sources import located
-from ..corpus.splits import assign_parts, parse_split, plan_outputs
+from ..corpus.splits import PartWriters, assign_parts, parse_split, plan_outputs
 from ..corpus.tally import Tally
 from ..errors import RelshiftError, suggest
 from ..progress import progress
@@ -84,17 +81,10 @@ def convert(
     note_unspaced_text(records, nlp, tally)
 
     parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
-    counts = CorpusCounts(files=Counter(dict.fromkeys(paths.values(), 0)))
-    with ExitStack() as stack:
-        writers = {
-            part: stack.enter_context(corpus_writer(path, attrs=RECORD_ATTRS))
-            for part, path in paths.items()
-        }
+    with PartWriters(paths) as writers:
         for record, part in zip(progress(records, "Writing"), parts, strict=True):
-            doc = record_to_doc(record, nlp, tally)
-            writers[part](doc)
-            counts.add(doc, paths[part])
-    return Conversion(Counter(kind.name for _, kind in inputs), negatives, counts, tally)
+            writers.add(record_to_doc(record, nlp, tally), part)
+    return Conversion(Counter(kind.name for _, kind in inputs), negatives, writers.counts, tally)
 
 
 def _check_choice(option: str, value: str, choices: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """Prodigy's JSONL, as `rel.manual` reads it and `db-out` writes it."""
 
+from bisect import bisect_left
 from typing import Any
 
 from ...errors import RelshiftError
@@ -12,11 +13,16 @@ from .base import Context, Format, Item, Linker, json_reader
 def to_task(record: Record) -> dict[str, Any]:
     """Write a record that has tokens as a task for `rel.manual`."""
     text, tokens = record.text, record.tokens or []
-    firsts = {start: number for number, (start, _) in enumerate(tokens)}
-    lasts = {end: number for number, (_, end) in enumerate(tokens)}
+    starts = [start for start, _ in tokens]
     spans = [
-        {"start": s, "end": e, "token_start": firsts[s], "token_end": lasts[e], "label": label}
-        for s, e, label, *_ in record.entities
+        {
+            "start": start,
+            "end": end,
+            "token_start": bisect_left(starts, start),
+            "token_end": bisect_left(starts, end) - 1,
+            "label": label,
+        }
+        for start, end, label, *_ in record.entities
     ]
     return {
         "text": text,

@@ -1,6 +1,6 @@
 """Tables with one pair a row: a text, a head, a tail and a label."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -9,14 +9,10 @@ from ..fields import expect
 from ..mentions import closest_pair, find_mentions
 from ..records import UNTYPED, Entity, Range, Record
 from ..sources import located
-from ..tables import Table, find_columns, read_table
+from ..tables import END_NAMES, find_columns, name_end_columns, read_table, require_roles
 from .base import Context, Format, set_pair
 from .semeval import read_tagged
 
-_ENDS = {
-    "head": ("head", "subject", "subj", "entity1", "e1", "arg1", "h"),
-    "tail": ("tail", "object", "obj", "entity2", "e2", "arg2", "t"),
-}
 _PARTS = {
     "": ("", "text", "name", "entity"),
     "_start": ("start", "begin", "start_char", "start_offset"),
@@ -24,14 +20,10 @@ _PARTS = {
     "_type": ("type", "label"),
     "_id": ("id", "kb_id"),
 }
-COLUMNS = {
+COLUMNS: dict[str, Sequence[str]] = {
     "text": ("text", "sentence", "sent", "context"),
     "label": ("label", "relation", "relation_type", "relation_label", "predicate", "rel"),
-    **{
-        end + part: tuple(f"{name} {ending}".strip() for name in names for ending in endings)
-        for end, names in _ENDS.items()
-        for part, endings in _PARTS.items()
-    },
+    **name_end_columns(_PARTS),
     "id": ("id",),
     "document": ("document", "document_id", "doc_id", "article_id", "file_id"),
 }
@@ -41,16 +33,14 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
     names = chain(*COLUMNS.values(), context.columns.values())
     table = read_table(path, encoding=context.encoding, columns=names)
     columns = find_columns(table, COLUMNS, context.columns)
-    for role in ("text", "label"):
-        _require(table, columns, role)
+    require_roles(table, columns, ("text", "label"))
+    as_strings = [end for end in END_NAMES if not {f"{end}_start", f"{end}_end"} <= set(columns)]
     read, lost = 0, []
     for row in table.rows:
         context.where = table.where(row)
         cells = {role: row.cells[index] for role, index in columns.items()}
         tagged = "<e1>" in cells["text"].lower()
-        for role in () if tagged else _ENDS:
-            if f"{role}_start" not in columns or f"{role}_end" not in columns:
-                _require(table, columns, role)
+        require_roles(table, columns, () if tagged else as_strings)
         with located(context.where):
             record = (
                 read_tagged(cells["text"], cells["label"]) if tagged else _locate(cells, context)
@@ -70,14 +60,8 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
         )
 
 
-def _require(table: Table, columns: Mapping[str, int], role: str) -> None:
-    if role not in columns:
-        table.require([role], f"--column {role}=NAME")
-        raise RelshiftError(f"{table.path}: the column '{role}' already has another role.")
-
-
 def _locate(cells: Mapping[str, str], context: Context) -> Record | None:
-    heads, tails = (_find_places(cells, role) for role in _ENDS)
+    heads, tails = (_find_places(cells, role) for role in END_NAMES)
     if not heads or not tails:
         return None
     if len(heads) + len(tails) > 2:
@@ -85,7 +69,7 @@ def _locate(cells: Mapping[str, str], context: Context) -> Record | None:
     places = closest_pair(heads, tails) or (heads[0], tails[0])
     head, tail = (
         Entity(*place, text=cells.get(role, "").strip())
-        for role, place in zip(_ENDS, places, strict=True)
+        for role, place in zip(END_NAMES, places, strict=True)
     )
     return set_pair(Record(cells["text"]), head, tail, cells["label"])
 
@@ -104,7 +88,7 @@ def _describe(record: Record, cells: Mapping[str, str]) -> None:
         entity._replace(
             label=values.get(f"{role}_type") or UNTYPED, kb_id=values.get(f"{role}_id", "")
         )
-        for role, entity in zip(_ENDS, record.entities, strict=True)
+        for role, entity in zip(END_NAMES, record.entities, strict=True)
     ]
     record.id = values.get("id") or None
     if values.get("document"):

@@ -1,0 +1,82 @@
+"""`relshift sample`."""
+
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+
+import typer
+
+from ._app import app, print_table
+from ._corpus import ENCODING, SEED, parse_assignments
+
+
+@app.command("sample")
+def sample_command(
+    model: str = typer.Argument(..., help="A pipeline with a trained relation_extractor."),
+    source: Path = typer.Argument(
+        ..., metavar="INPUT", help="Target text: plain with one document a line, JSONL or a DocBin."
+    ),
+    output: Path = typer.Argument(..., help="A .jsonl file, or .json for Label Studio."),
+    size: int = typer.Option(200, "--size", "-n", help="The number of sentences."),
+    format: str = typer.Option("native", help="native, label-studio, prodigy or doccano."),
+    with_pairs: bool = typer.Option(
+        False, "--with-pairs", help="Draw only from the sentences with two or more entities."
+    ),
+    entities: str | None = typer.Option(
+        None, help="predicted (the default if the pipeline finds entities) or gold (INPUT's own)."
+    ),
+    entities_from: str | None = typer.Option(
+        None, metavar="PIPELINE", help="Find entities and sentences with this pipeline."
+    ),
+    entity_map: list[str] | None = typer.Option(
+        None, metavar="FOUND=TRAINED", help="Translate an entity type for the model. Repeatable."
+    ),
+    seed: int = SEED,
+    encoding: str = ENCODING,
+) -> None:
+    """Draw target sentences at random, pre-labelled, for you to correct."""
+    from ..workflows.sample import sample
+
+    result = sample(
+        model,
+        source,
+        output,
+        size=size,
+        format=format,
+        with_pairs=with_pairs,
+        entities=entities,
+        entities_from=entities_from,
+        entity_map=parse_assignments(entity_map, "--entity-map"),
+        seed=seed,
+        encoding=encoding,
+    )
+    n_paired = sum(len(record.entities) > 1 for record in result.records)
+    typer.echo(
+        f"Drew {len(result.records):,} of {result.population:,} sentences. "
+        f"{n_paired:,} have two or more {result.entities} entities."
+    )
+    print_table(("Label", "Suggested"), result.relations.items())
+    for line in result.tally.lines():
+        typer.echo(line)
+    if result.format == "label-studio":
+        types = sorted({entity.label for record in result.records for entity in record.entities})
+        typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")
+    typer.echo(
+        f"Wrote {output}. Correct it from the top without passing over sentences, and add the "
+        "relations that the model missed. Then run `relshift convert` and `relshift calibrate`."
+    )
+
+
+def _describe_interface(types: Iterable[str], labels: Iterable[str]) -> str:
+    lines = [
+        "<View>",
+        "  <Relations>",
+        *(f'    <Relation value="{escape(label)}"/>' for label in labels),
+        "  </Relations>",
+        '  <Labels name="label" toName="text">',
+        *(f'    <Label value="{escape(label)}"/>' for label in types),
+        "  </Labels>",
+        '  <Text name="text" value="$text"/>',
+        "</View>",
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,80 @@
+"""`relshift supervise`."""
+
+from pathlib import Path
+
+import typer
+
+from ._app import app, print_table
+from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
+
+_MENTIONS = {
+    "names": "Mentions are the table's names.",
+    "input": "Mentions are the input's own entities (see --match-names).",
+    "pipeline": "Mentions are the entities of --entities-from.",
+}
+
+
+@app.command("supervise")
+def supervise_command(
+    docs: Path = typer.Argument(
+        ..., help="Plain text with one document a line, JSONL or a DocBin, or a folder of them."
+    ),
+    kb: Path = typer.Argument(..., help="A CSV, TSV or xlsx table of head, relation and tail."),
+    output: Path = OUTPUT,
+    entities_from: str | None = typer.Option(
+        None, metavar="PIPELINE", help="Find the mentions with this pipeline."
+    ),
+    match_names: bool = typer.Option(
+        False, "--match-names", help="Look for the table's names even if DOCS has entities."
+    ),
+    ignore_case: bool = typer.Option(False, "--ignore-case", help="Match names in any case."),
+    finder: Path | None = typer.Option(
+        None, help="Where to save the entity finder. For OUTPUT data.spacy, it is data-entities."
+    ),
+    negative_rate: float = typer.Option(1.0, help="The share of negative pairs to keep."),
+    sentence_window: int = typer.Option(0, help="The sentence boundaries that a pair may cross."),
+    max_distance: int = typer.Option(100, help="The most tokens between a pair's mentions."),
+    split: str | None = SPLIT,
+    seed: int = SEED,
+    lang: str = LANG,
+    encoding: str = ENCODING,
+    kb_encoding: str | None = typer.Option(None, help="KB's encoding, if it is not --encoding."),
+    column: list[str] | None = typer.Option(
+        None,
+        metavar="ROLE=NAME",
+        help="Name a column of KB. Roles: relation, head, head_type, head_id, head_aliases, and "
+        "the same four for tail. Repeatable.",
+    ),
+) -> None:
+    """Label text from a table of facts (distant supervision)."""
+    from ..workflows.supervise import supervise
+
+    result = supervise(
+        docs,
+        kb,
+        output,
+        entities_from=entities_from,
+        match_names=match_names,
+        ignore_case=ignore_case,
+        finder=finder,
+        negative_rate=negative_rate,
+        sentence_window=sentence_window,
+        max_distance=max_distance,
+        split=split,
+        seed=seed,
+        lang=lang,
+        encoding=encoding,
+        kb_encoding=kb_encoding,
+        columns=parse_assignments(column, "--column"),
+    )
+    typer.echo(_MENTIONS[result.mentions_from])
+    figures = (result.facts, result.facts_found, result.counts.relations)
+    print_table(
+        ("Relation", "Facts", "Facts found", "Labelled pairs"),
+        [
+            (label, *(f"{counts[label]:,}" for counts in figures))
+            for label, _ in result.facts.most_common()
+        ],
+    )
+    print_outcome(result.counts, result.tally)
+    typer.echo(f"Saved the entity finder. Use it with --entities-from {result.finder}")

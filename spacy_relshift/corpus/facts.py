@@ -1,0 +1,155 @@
+"""A table of facts, indexed by the names and identifiers of its entities."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+from spacy.tokens import Span
+
+from ..errors import RelshiftError
+from ..pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher
+from ..progress import progress
+from .labels import clean_label, is_negative
+from .records import UNTYPED
+from .tables import END_NAMES, find_columns, name_end_columns, read_table, require_roles
+from .tally import Tally
+
+_PARTS = {
+    "": ("", "name", "text", "entity", "label"),
+    "_type": ("type",),
+    "_id": ("id", "kb_id"),
+    "_aliases": ("aliases", "alias", "synonyms"),
+}
+COLUMNS: dict[str, Sequence[str]] = {
+    "relation": ("relation", "predicate", "label", "property", "rel", "relation_type", "r"),
+    **name_end_columns(_PARTS),
+}
+
+_ALIAS_SEPARATOR = re.compile(r"[|;]")
+
+# An entity's number is below this, so one integer holds a pair of them.
+_RADIX = 1 << 32
+
+
+class Facts:
+    """Which relations hold between which entities. An entity is its id, or else its name.
+
+    matcher (NameMatcher): Is given every name and alias.
+    """
+
+    def __init__(self, matcher: NameMatcher) -> None:
+        self.matcher = matcher
+        self.totals: Counter[str] = Counter()
+        self._n_entities = 0
+        self._by_id: dict[str, int] = {}
+        self._by_name: dict[str, int] = {}
+        # The first entity that a name or an alias means, and the others if there are any.
+        self._meaning: dict[str, int] = {}
+        self._other_meanings: dict[str, set[int]] = {}
+        self._labels: dict[int, tuple[str, ...]] = {}
+        self._found: set[int] = set()
+
+    def read(self, path: Path, columns: Mapping[str, str], encoding: str, tally: Tally) -> None:
+        """Add the rows of a table.
+
+        columns (Mapping[str, str]): The user's names for its columns, by role.
+        """
+        names = chain(*COLUMNS.values(), columns.values())
+        table = read_table(path, encoding=encoding, columns=names)
+        found = find_columns(table, COLUMNS, columns)
+        ends = [
+            end if end in found or f"{end}_id" not in found else f"{end}_id" for end in END_NAMES
+        ]
+        require_roles(table, found, [ends[0], "relation", ends[1]])
+        head_columns, tail_columns = (
+            [found.get(end + part, -1) for part in _PARTS] for end in END_NAMES
+        )
+        labels: dict[str, tuple[str, ...]] = {}
+        for row in progress(table.rows, "Reading facts", unit="rows"):
+            cells = [*map(str.strip, row.cells), ""]
+            head = self._add_entity(*[cells[index] for index in head_columns], tally)
+            tail = self._add_entity(*[cells[index] for index in tail_columns], tally)
+            cell = cells[found["relation"]]
+            if cell not in labels:
+                labels[cell] = (clean_label(cell),) if cell and not is_negative(cell) else ()
+            if head is None or tail is None or not labels[cell]:
+                reason = "row with no head, relation or tail; its names are still looked for"
+                tally.add("skipped", reason, table.where(row))
+            elif not self._add_fact(head * _RADIX + tail, labels[cell]):
+                tally.add("skipped", "repeat of a fact", table.where(row))
+        if not self._labels:
+            raise RelshiftError(f"{path} holds no facts: no row has a head, a relation and a tail.")
+
+    def resolve(self, mention: Span) -> list[int]:
+        """Find the entities that a mention may stand for: by its `kb_id`, or else by its text."""
+        kb_id = mention.kb_id_
+        if kb_id in self._by_id:
+            return [self._by_id[kb_id]]
+        linked = kb_id not in ("", "NIL")
+        # A table with no id columns may have ids as its heads and tails.
+        if linked and (entities := self._named(self.matcher.key(kb_id))):
+            return entities
+        return [] if linked and self._by_id else self._named(self.matcher.key(mention.text))
+
+    def look_up(self, heads: list[int], tails: list[int]) -> Iterator[str]:
+        """Give the labels of the facts between any of these entities, and note them as found."""
+        for head in heads:
+            for tail in tails:
+                if labels := self._labels.get(head * _RADIX + tail):
+                    self._found.add(head * _RADIX + tail)
+                    yield from labels
+
+    def count_found(self) -> Counter[str]:
+        """Count the distinct facts that `look_up` has given, by relation."""
+        return Counter(label for pair in self._found for label in self._labels[pair])
+
+    def _named(self, key: str) -> list[int]:
+        if key not in self._meaning:
+            return []
+        return [self._meaning[key], *self._other_meanings.get(key, ())]
+
+    def _add_fact(self, pair: int, label: tuple[str, ...]) -> bool:
+        known = self._labels.get(pair, ())
+        if label[0] in known:
+            return False
+        self._labels[pair] = known + label
+        self.totals[label[0]] += 1
+        return True
+
+    def _add_entity(
+        self, name: str, label: str, kb_id: str, aliases: str, tally: Tally
+    ) -> int | None:
+        if not name and not kb_id:
+            return None
+        key = self.matcher.key(name)
+        index, identifier = (self._by_id, kb_id) if kb_id else (self._by_name, key)
+        entity = index.setdefault(identifier, self._n_entities)
+        self._n_entities += entity == self._n_entities
+        label, kb_id = sys.intern(label or UNTYPED), kb_id or (key if key == name else name)
+        self._add_name(key, entity, label, kb_id, tally)
+        for alias in _ALIAS_SEPARATOR.split(aliases) if aliases else ():
+            self._add_name(self.matcher.key(alias), entity, label, kb_id, tally)
+        return entity
+
+    def _add_name(self, key: str, entity: int, label: str, kb_id: str, tally: Tally) -> None:
+        if not key:
+            return
+        known = self.matcher.get(key)
+        if known is None:
+            self._meaning[key] = entity
+            self.matcher.add(key, label, kb_id)
+            if key.count(" ") >= MAX_NAME_WORDS:
+                tally.add("note", f"name of over {MAX_NAME_WORDS} words, which is not looked for")
+            return
+        known_label, known_id = known
+        if self._meaning[key] != entity:
+            if key not in self._other_meanings:
+                tally.add("note", "name of several entities, given the facts of all", repr(key))
+            self._other_meanings.setdefault(key, set()).add(entity)
+            known_id = ""
+        entry = label if known_label == UNTYPED else known_label, known_id
+        if entry != known:
+            self.matcher.add(key, *entry)

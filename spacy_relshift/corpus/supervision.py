@@ -1,0 +1,44 @@
+"""Labelling the pairs of mentions in a Doc from a table of facts."""
+
+import random
+
+from spacy.tokens import Doc
+
+from ..doc import set_pairs, set_relations
+from ..pipeline.suggester import Suggester
+from .facts import Facts
+from .records import get_arguments
+
+
+class Labeller:
+    """Gives each candidate pair the relations that the table has for it.
+
+    facts (Facts): The table.
+    suggester (Suggester): Says which pairs are candidates.
+    negative_rate (float): The share of the other pairs that is kept, as negatives.
+    seed (int): The seed for drawing them.
+    """
+
+    def __init__(self, facts: Facts, suggester: Suggester, negative_rate: float, seed: int) -> None:
+        self.facts = facts
+        self.suggester = suggester
+        self.negative_rate = negative_rate
+        self.random = random.Random(seed)
+        self.n_known_mentions = 0
+
+    def __call__(self, doc: Doc) -> None:
+        """Replace a Doc's relations, and all of its user data but its id and metadata."""
+        for key in [key for key in doc.user_data if key not in ("id", "meta")]:
+            del doc.user_data[key]
+        entities = {(span.start, span.end): self.facts.resolve(span) for span in get_arguments(doc)}
+        self.n_known_mentions += sum(map(bool, entities.values()))
+        relations, pairs = [], []
+        for head, tail in self.suggester(doc) if len(entities) > 1 else ():
+            ends = entities[head.start, head.end], entities[tail.start, tail.end]
+            found = [(head, tail, label) for label in self.facts.look_up(*ends)]
+            relations += found
+            if self.negative_rate < 1 and (found or self.random.random() < self.negative_rate):
+                pairs.append((head, tail))
+        set_relations(doc, relations)
+        if self.negative_rate < 1:
+            set_pairs(doc, pairs)

@@ -1,0 +1,190 @@
+"""`relshift supervise`: text and a table of facts to a distantly labelled corpus."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..corpus.counts import CorpusCounts
+from ..corpus.facts import Facts
+from ..corpus.language import blank_pipeline, note_unspaced_text
+from ..corpus.records import Record, get_arguments
+from ..corpus.sources import check_not_input, list_files
+from ..corpus.splits import PartWriters, StreamSplitter, parse_split, plan_outputs, sibling_folder
+from ..corpus.supervision import Labeller
+from ..corpus.tally import Tally
+from ..corpus.texts import TEXT_SUFFIXES, read_texts
+from ..errors import RelshiftError
+from ..files import atomic_output, check_output
+from ..pipeline.adjuster import LabelShiftAdjuster
+from ..pipeline.extractor import RelationExtractor
+from ..pipeline.name_matcher import FACTORY, NameMatcher
+from ..pipeline.suggester import PairSuggester
+from ..progress import progress
+from .entity_finding import forget_entities, get_sentence_setters
+from .pipelines import get_entity_setters, open_pipeline
+
+_BATCH_SIZE = 1000
+
+
+@dataclass
+class Supervision:
+    """What `supervise` found and wrote.
+
+    mentions_from: "names" (the table's), "input" or "pipeline".
+    facts, facts_found: The number of distinct facts in the table and in the text, by relation.
+    finder: The folder of the pipeline that finds the same entities in new text.
+    """
+
+    mentions_from: str
+    facts: Counter[str]
+    facts_found: Counter[str]
+    counts: CorpusCounts
+    finder: Path
+    tally: Tally
+
+
+def supervise(
+    docs: Path | str,
+    kb: Path | str,
+    output: Path | str,
+    *,
+    entities_from: Path | str | None = None,
+    match_names: bool = False,
+    ignore_case: bool = False,
+    finder: Path | str | None = None,
+    negative_rate: float = 1.0,
+    sentence_window: int = 0,
+    max_distance: int = 100,
+    split: str | None = None,
+    seed: int = 0,
+    lang: str = "en",
+    encoding: str = "utf-8",
+    kb_encoding: str | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Supervision:
+    """Label text from a table of facts. The options are those of `relshift supervise`.
+
+    docs (Path | str): Plain text, JSONL or a DocBin, or a folder of them.
+    kb (Path | str): A table with the columns head, relation and tail.
+    output (Path | str): A `.spacy` or `.jsonl` file. With `split`, it may be a folder.
+    RETURNS (Supervision): What was found and written.
+    """
+    if not 0 <= negative_rate <= 1:
+        raise RelshiftError(f"--negative-rate must be between 0 and 1, not {negative_rate}.")
+    if match_names and entities_from is not None:
+        raise RelshiftError("Give either --match-names or --entities-from, not both.")
+    suggester = PairSuggester(sentence_window=sentence_window, max_distance=max_distance)
+    inputs = [Path(docs), Path(kb), *([] if entities_from is None else [Path(entities_from)])]
+    shares = None if split is None else parse_split(split)
+    paths = plan_outputs(Path(output), shares, inputs)
+    finder = sibling_folder(Path(output), "entities") if finder is None else Path(finder)
+    check_not_input(finder, *inputs, *paths.values())
+    check_output(finder, marker="config.cfg")
+
+    tally = Tally()
+    nlp = _make_finder(lang, entities_from)
+    stream = read_texts(docs, nlp, encoding=encoding, tally=tally)
+    first = list(islice(stream, _BATCH_SIZE))
+    if not first:
+        raise RelshiftError(f"{docs} holds no text.")
+    given = entities_from is None and not match_names and any(map(get_arguments, first))
+    mentions_from = "input" if given else "names" if entities_from is None else "pipeline"
+    if mentions_from == "names":
+        note_unspaced_text(map(_identify, first), nlp, tally)
+
+    matcher = NameMatcher() if entities_from is not None else nlp.get_pipe(FACTORY)
+    assert isinstance(matcher, NameMatcher)
+    matcher.ignore_case = ignore_case
+    facts = Facts(matcher)
+    facts.read(Path(kb), columns or {}, kb_encoding or encoding, tally)
+    labeller = Labeller(facts, suggester, negative_rate, seed)
+    splitter = StreamSplitter(list(map(_identify, first)), shares, seed) if shares else None
+    # A DocBin's strings are all added when it is opened, so they must outlive a batch.
+    has_docbin = any(f.suffix.lower() == ".spacy" for f in list_files(Path(docs), TEXT_SUFFIXES))
+
+    with PartWriters(paths) as writers:
+        for doc in progress(_find_mentions(nlp, first, stream, given, has_docbin), "Labelling"):
+            labeller(doc)
+            if given:
+                _learn_types(matcher, doc)
+            writers.add(doc, splitter(_identify(doc)) if splitter else "")
+        if not writers.counts.relations:
+            raise RelshiftError(_explain_no_facts(writers.counts, labeller, tally))
+        nlp.to_disk(writers.enter_context(atomic_output(finder, marker="config.cfg")))
+    found = facts.count_found()
+    return Supervision(mentions_from, facts.totals, found, writers.counts, finder, tally)
+
+
+def _make_finder(lang: str, entities_from: Path | str | None) -> Language:
+    if entities_from is None:
+        nlp = blank_pipeline(lang)
+        nlp.add_pipe(FACTORY)
+    else:
+        nlp = open_pipeline(entities_from)
+        for name, pipe in nlp.components:
+            if isinstance(pipe, RelationExtractor | LabelShiftAdjuster):
+                nlp.remove_pipe(name)
+        if not get_entity_setters(nlp):
+            raise RelshiftError(
+                f"--entities-from {entities_from} has no component that finds entities, only "
+                f"{nlp.pipe_names}."
+            )
+    if not get_sentence_setters(nlp):
+        nlp.add_pipe("sentencizer", first=True)
+    return nlp
+
+
+def _find_mentions(
+    nlp: Language, first: list[Doc], rest: Iterator[Doc], given: bool, keep_strings: bool
+) -> Iterator[Doc]:
+    """Run the finder. A Doc is valid only until the next one is asked for."""
+
+    def run(docs: Iterable[Doc]) -> Iterator[Doc]:
+        if given:
+            return nlp.pipe(docs, disable=get_entity_setters(nlp))
+        return nlp.pipe(map(forget_entities, docs))
+
+    yield from run(first)
+    more = True
+    while more:
+        more = False
+        # Otherwise the vocabulary would keep every new word.
+        with nullcontext() if keep_strings else nlp.memory_zone():
+            for doc in run(islice(rest, _BATCH_SIZE)):
+                more = True
+                yield doc
+
+
+def _identify(doc: Doc) -> Record:
+    meta = doc.user_data.get("meta")
+    return Record(doc.text, meta=meta if isinstance(meta, dict) else {})
+
+
+def _learn_types(matcher: NameMatcher, doc: Doc) -> None:
+    """Have the saved finder give a name the type that the model is trained on."""
+    for span in get_arguments(doc):
+        key = matcher.key(span.text)
+        if span.label_ and (known := matcher.get(key)):
+            matcher.add(key, span.label_, known[1])
+
+
+def _explain_no_facts(counts: CorpusCounts, labeller: Labeller, tally: Tally) -> str:
+    if labeller.n_known_mentions:
+        cause = (
+            f"{labeller.n_known_mentions:,} mentions are in the table, but no two with a fact "
+            "between them are close enough. See --sentence-window and --max-distance."
+        )
+    elif counts.entities:
+        cause = (
+            f"none of their {counts.entities:,} entities is in the table, by its kb_id or its "
+            "name. Check the table's ids and names, or try --ignore-case or --match-names."
+        )
+    else:
+        cause = "no entity was found. Check the table's names, --ignore-case and --lang."
+    return " ".join([f"No fact was found in the {counts.docs:,} texts: {cause}", *tally.lines()])
