@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import typer
+
+from ._app import app
+
+
+@app.command("extract")
+def extract_cli(
+    model: str = typer.Argument(..., help="A pipeline: a folder or an installed package."),
+    source: Path = typer.Argument(
+        ..., metavar="INPUT", help="A .txt, .jsonl or .spacy file, or a folder of them."
+    ),
+    output: Path = typer.Argument(
+        ..., help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards."
+    ),
+    entities_from: str | None = typer.Option(
+        None, metavar="PIPELINE", help="A pipeline that finds the entities and the sentences."
+    ),
+    entities: str | None = typer.Option(
+        None,
+        metavar="auto|gold|predicted",
+        help="Use the input's entities (gold), the pipeline's (predicted), or a document's own "
+        "if it has any (auto). Default: auto, or predicted with --entities-from.",
+    ),
+    output_format: str | None = typer.Option(
+        None, "--format", help="The format of shards: jsonl (default), jsonl.gz, spacy, csv or tsv."
+    ),
+    errors: Path | None = typer.Option(
+        None, help="Where to list documents that failed. Default: OUTPUT.errors.jsonl."
+    ),
+    encoding: str = typer.Option("utf-8", help="The encoding of text files."),
+    max_length: int = typer.Option(1_000_000, min=1, help="The longest text, in characters."),
+    workers: int = typer.Option(1, min=1, help="The number of local processes."),
+    scheduler: str | None = typer.Option(
+        None, metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."
+    ),
+    threads: int = typer.Option(1, min=1, help="The number of threads in each process."),
+    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The GPU to use, or -1 for none."),
+) -> None:
+    """Find the relations in texts. A run into a folder resumes where it stopped."""
+    from ..workflows.extract import default_errors_path, extract
+
+    summary = extract(
+        model,
+        source,
+        output,
+        entities_from=entities_from,
+        entities=entities,
+        output_format=output_format,
+        errors=errors,
+        encoding=encoding,
+        max_length=max_length,
+        workers=workers,
+        scheduler=scheduler,
+        threads=threads,
+        gpu_id=gpu_id,
+    )
+    typer.echo(
+        f"Saved {summary.relations:,} relations from {summary.docs:,} documents to {output}\n"
+        f"Entities: {summary.entities:,}; gold in {summary.given:,} documents, "
+        f"predicted in {summary.docs - summary.given:,}"
+    )
+    if summary.shards:
+        typer.echo(f"Shards: {summary.shards:,}, of which {summary.resumed:,} were already done")
+    if summary.repaired:
+        typer.echo(f"Repaired: {summary.repaired:,} entities that were off token boundaries")
+    if summary.failed:
+        typer.echo(
+            f"Skipped {summary.failed:,} with errors, listed in "
+            f"{errors or default_errors_path(output)}\nThe first: {summary.first_failure}"
+        )

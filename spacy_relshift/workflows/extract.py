@@ -1,0 +1,209 @@
+"""The `extract` command: texts to relations, at any scale."""
+
+import codecs
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+
+from ..corpus.sources import check_not_input
+from ..errors import RelshiftError, suggest
+from ..files import atomic_output, check_output
+from ..progress import progress
+from .extract_batches import Job, Summary, save_results
+from .extract_input import Source, find_sources, make_batches, read_items
+from .extract_output import FORMATS, format_of
+from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
+from .workers import Workers, start_workers
+
+ENTITY_MODES = ("auto", "gold", "predicted")
+
+Start = Callable[[], AbstractContextManager[Workers]]
+
+
+def extract(
+    model: str | Path,
+    source: Path,
+    output: Path,
+    *,
+    entities_from: str | Path | None = None,
+    entities: str | None = None,
+    output_format: str | None = None,
+    errors: Path | None = None,
+    encoding: str = "utf-8",
+    max_length: int = 1_000_000,
+    workers: int = 1,
+    scheduler: str | None = None,
+    threads: int = 1,
+    gpu_id: int = -1,
+) -> Summary:
+    """Find the relations in a file or a folder of texts, and save them.
+
+    model (str | Path): A pipeline with a relation extractor: a folder or an installed package.
+    source (Path): A .txt, .jsonl or .spacy file, or a folder of them.
+    output (Path): A file, in the format of its suffix, or a folder for one shard per input file.
+    entities_from (str | Path | None): A pipeline that finds the entities and the sentences.
+    entities (str | None): "gold" uses the input's, "predicted" the pipeline's, and "auto" a
+        document's own if it has any. The default is "auto", or "predicted" with `entities_from`.
+    output_format (str | None): The format of the shards in a folder. The default is "jsonl".
+    errors (Path | None): Where to list the documents that failed. See `default_errors_path`.
+    encoding (str): The encoding of text files.
+    max_length (int): Longer texts, in characters, are listed as errors.
+    workers (int): The number of local processes.
+    scheduler (str | None): The address of a Dask cluster to use instead.
+    threads (int): The number of threads in each process.
+    gpu_id (int): The GPU to use, or -1 for none.
+    RETURNS (Summary): Counts for the whole input, resumed shards included.
+    """
+    if scheduler is not None and workers != 1:
+        raise RelshiftError("Give --workers for local processes or --scheduler, not both.")
+    sources = find_sources(source)
+    errors = errors or default_errors_path(output)
+    _check_paths(source, output, errors)
+    model, entities_from = _locate(model), entities_from and _locate(entities_from)
+    job = Job(
+        model=model,
+        entities_from=entities_from or None,
+        fingerprint=fingerprint_pipelines(model, entities_from or None),
+        entities=_choose("--entities", entities, ENTITY_MODES)
+        or ("predicted" if entities_from else "auto"),
+        output_format=_choose_format(output, output_format),
+        encoding=_check_encoding(encoding),
+        max_length=max_length,
+        threads=threads,
+        gpu_id=gpu_id,
+    )
+    start = partial(start_workers, job, workers, scheduler)
+    write = _write_file if format_of(output) else _write_folder
+    summary = write(job, start, sources, output, errors)
+    if not summary.failed:
+        errors.unlink(missing_ok=True)
+    return summary
+
+
+def default_errors_path(output: Path) -> Path:
+    """Name the error file: "out.errors.jsonl", beside "out.csv" or the folder "out"."""
+    output = output if output.name not in ("", "..") else output.resolve()
+    suffix = format_of(output)
+    stem = output.name[: -len(suffix) - 1] if suffix else output.name
+    return output.with_name(f"{stem}.errors.jsonl")
+
+
+def _write_file(
+    job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path
+) -> Summary:
+    items = (item for source in sources for item in read_items(source, job.encoding))
+    with start() as workers, atomic_output(output) as staged:
+        failures = staged.with_name(f"{staged.name}.failed")
+        results = workers.run_batches(make_batches(progress(items, "Extracting")))
+        summary = save_results(results, staged, failures, job.output_format)
+        if summary.failed:
+            _join([failures], errors)
+        _check_found(summary, job, errors)
+    return summary
+
+
+def _write_folder(
+    job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path
+) -> Summary:
+    shards = plan_shards(sources, output, job.output_format)
+    unfinished = find_unfinished(shards, job)
+    try:
+        if unfinished:
+            with start() as workers:
+                finished = workers.write_shards(unfinished)
+                for _ in progress(finished, "Extracting", total=len(unfinished), unit="shards"):
+                    pass
+    finally:
+        clear_partial(output)
+    summary = Summary(shards=len(shards), resumed=len(shards) - len(unfinished))
+    for shard in shards:
+        summary.add(shard.read_summary())
+    if summary.failed:
+        _join((shard.failures for shard in shards if shard.failures.exists()), errors)
+    try:
+        _check_found(summary, job, errors)
+    except RelshiftError:
+        # They hold no result, and would stand in the way of a run with better settings.
+        for shard in unfinished:
+            shard.remove()
+        raise
+    return summary
+
+
+def _join(parts: Iterable[Path], output: Path) -> None:
+    with atomic_output(output) as staged, staged.open("wb") as joined:
+        for path in parts:
+            with path.open("rb") as part:
+                shutil.copyfileobj(part, joined)
+
+
+def _check_found(summary: Summary, job: Job, errors: Path) -> None:
+    """Refuse to call a run a success if no relation could have come of it."""
+    if summary.candidates or summary.relations:
+        return
+    if not summary.docs:
+        why = "no document could be processed." if summary.failed else "the input is empty."
+    elif not summary.entities and job.entities == "gold":
+        why = "the input has no entities. Leave out --entities gold to have them predicted."
+    elif not summary.entities:
+        why = (
+            f"no entity was found in {summary.docs:,} document(s). Give entities in the input, "
+            "or a pipeline that finds them, such as --entities-from en_core_web_sm."
+        )
+    else:
+        why = (
+            f"no two of the {summary.entities:,} entities made a candidate pair: none are within "
+            "the suggester's limits (sentence_window, max_distance, type_pairs)."
+        )
+    if summary.failed:
+        why += f" {summary.failed:,} failed, as {errors} lists. The first: {summary.first_failure}"
+    raise RelshiftError(f"Nothing was saved, because {why}")
+
+
+def _check_paths(source: Path, output: Path, errors: Path) -> None:
+    for path in (output, errors):
+        check_not_input(path, source)
+        if path.resolve().is_relative_to(source.resolve()):
+            raise RelshiftError(
+                f"{path} is inside the input folder, so the next run would read it. "
+                "Give a place outside that folder."
+            )
+    if errors.resolve() == output.resolve():
+        raise RelshiftError(f"--errors and the output can't both be {output}.")
+    check_output(errors)
+    if format_of(output):
+        check_output(output)
+
+
+def _choose_format(output: Path, asked: str | None) -> str:
+    asked = _choose("--format", asked, FORMATS)
+    named = format_of(output)
+    if named is None and output.suffix[1:].isalpha() and not output.is_dir():
+        raise RelshiftError(
+            f"Can't save relations as {output}. End the name in .{', .'.join(FORMATS)}, or give "
+            "a folder with no suffix for shards."
+        )
+    if named and asked and named != asked:
+        raise RelshiftError(f"--format {asked} disagrees with the name {output}.")
+    return named or asked or "jsonl"
+
+
+def _choose(option: str, value: str | None, choices: Sequence[str]) -> str | None:
+    if value is not None and value.lower() not in choices:
+        raise RelshiftError(f"{option} can't be '{value}'. {suggest(value, choices)}")
+    return value and value.lower()
+
+
+def _check_encoding(encoding: str) -> str:
+    try:
+        "text".encode(encoding)
+    except LookupError:
+        raise RelshiftError(f"--encoding: '{encoding}' is not a text encoding.") from None
+    return codecs.lookup(encoding).name
+
+
+def _locate(model: str | Path) -> str:
+    """Make a pipeline's path absolute, since a worker may have another working directory."""
+    return str(Path(model).absolute()) if Path(model).exists() else str(model)

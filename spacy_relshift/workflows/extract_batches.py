@@ -1,0 +1,241 @@
+"""Running a pipeline over batches of input in bounded memory, setting aside what fails."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import spacy
+from spacy.pipeline import Lemmatizer
+from spacy.tokens import Doc
+
+from ..corpus.native import to_line
+from ..corpus.records import SPANS_KEY, Record, get_arguments, record_to_doc
+from ..corpus.tally import Tally
+from ..doc import set_candidates, set_pairs, set_relations
+from ..doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
+from ..errors import RelshiftError
+from .extract_input import Item, parse_record
+from .extract_output import encode_docs, open_writer
+from .pipelines import choose_entities, get_entity_setters, load_pipeline
+
+# spaCy's tokenizer caches no word that it meets in a memory zone, and is several times slower for
+# it. So this many characters are first tokenized outside one, and their words are kept for good.
+WARM_UP_CHARS = 200_000
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a process needs to do its share. `fingerprint` is that of the pipelines' files."""
+
+    model: str
+    entities_from: str | None
+    fingerprint: str
+    entities: str
+    output_format: str
+    encoding: str
+    max_length: int
+    threads: int
+    gpu_id: int
+
+
+@dataclass
+class Summary:
+    """What was done. `given` counts the Docs that came with their entities."""
+
+    docs: int = 0
+    given: int = 0
+    entities: int = 0
+    candidates: int = 0
+    relations: int = 0
+    repaired: int = 0
+    failed: int = 0
+    shards: int = 0
+    resumed: int = 0
+    first_failure: str = ""
+
+    def add(self, other: "Summary") -> None:
+        for name, value in vars(other).items():
+            if name != "first_failure":
+                setattr(self, name, getattr(self, name) + value)
+        self.first_failure = self.first_failure or other.first_failure
+
+
+@dataclass
+class Result:
+    """What came of a batch: data for the output file, and lines for the error file."""
+
+    outputs: list[Any] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    summary: Summary = field(default_factory=Summary)
+
+
+class _Parsed(NamedTuple):
+    item: Item
+    record: Record | None
+
+
+_Failure = tuple[_Parsed, str]
+
+
+class BatchRunner:
+    """A loaded pipeline. It must be used by one thread at a time."""
+
+    def __init__(self, job: Job) -> None:
+        if job.gpu_id >= 0:
+            try:
+                spacy.require_gpu(job.gpu_id)  # type: ignore[attr-defined]
+            except ValueError as error:
+                raise RelshiftError(f"--gpu-id {job.gpu_id}: {error}") from None
+        self.job = job
+        self.nlp = load_pipeline(job.model, job.entities_from)
+        self.nlp.max_length = job.max_length
+        if job.entities == "predicted":
+            choose_entities(self.nlp, job.entities)
+        self.entity_setters = get_entity_setters(self.nlp)
+        self.warm_up_left = WARM_UP_CHARS
+
+    def run(self, batch: Sequence[Item]) -> Result:
+        """Find the relations in a batch. No Doc, and none of its strings, outlives the call."""
+        result = Result()
+        failures = []
+        parsed = []
+        for item in batch:
+            try:
+                parsed.append(_Parsed(item, None if item.kind == "doc" else parse_record(item)))
+            except (ValueError, RecursionError) as error:
+                failures.append((_Parsed(item, None), _describe(error)))
+        self._warm_up(entry.record.text for entry in parsed if entry.record)
+        failures += self._run_or_halve(parsed, result)
+        order = {item[:2]: place for place, item in enumerate(batch)}
+        for entry, reason in sorted(failures, key=lambda failure: order[failure[0].item[:2]]):
+            _note_failure(entry, reason, result)
+        return result
+
+    def _warm_up(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            if self.warm_up_left <= 0:
+                return
+            with suppress(UnicodeError):
+                self.nlp.tokenizer(text[: min(self.warm_up_left, self.job.max_length)])
+            self.warm_up_left -= len(text)
+
+    def _run_or_halve(self, entries: Sequence[_Parsed], result: Result) -> list[_Failure]:
+        """Run entries together. If that fails, find the ones at fault and run the others."""
+        failures: list[_Failure] = []
+        with self.nlp.memory_zone():
+            try:
+                self._run_together(entries, result, failures)
+                reason = None
+            except Exception as error:
+                # An error may hold a Doc, which can't be read once the zone is left.
+                reason = _describe(error)
+        for _, component in self.nlp.pipeline:
+            if isinstance(component, Lemmatizer):
+                # It would hold every word of the corpus in the end.
+                component.cache.clear()
+        if reason is None:
+            return failures
+        if len(entries) <= 1:
+            return [(entry, reason) for entry in entries]
+        halves = entries[: len(entries) // 2], entries[len(entries) // 2 :]
+        return [failure for half in halves for failure in self._run_or_halve(half, result)]
+
+    def _run_together(
+        self, entries: Sequence[_Parsed], result: Result, failures: list[_Failure]
+    ) -> None:
+        tally = Tally()
+        docs, given, keep_tokens = [], [], []
+        for entry in entries:
+            try:
+                doc, has_entities = self._make_doc(entry, tally)
+            except RelshiftError as error:
+                failures.append((entry, str(error)))
+                continue
+            docs.append(doc)
+            given.append(has_entities)
+            keep_tokens.append(entry.record is None or entry.record.tokens is not None)
+        for has_entities, disabled in ((True, self.entity_setters), (False, [])):
+            places = [i for i in range(len(docs)) if given[i] == has_entities]
+            done = self.nlp.pipe([docs[i] for i in places], disable=disabled)
+            for i, doc in zip(places, done, strict=True):
+                docs[i] = doc
+        output = encode_docs(docs, keep_tokens, self.job.output_format)
+        summary = Summary(
+            docs=len(docs),
+            given=sum(given),
+            entities=sum(len(get_arguments(doc)) for doc in docs),
+            candidates=_count_rows(docs, CANDIDATES),
+            relations=_count_rows(docs, RELATIONS),
+            repaired=tally.total("repaired"),
+        )
+        result.outputs.append(output)
+        result.summary.add(summary)
+
+    def _make_doc(self, entry: _Parsed, tally: Tally) -> tuple[Doc, bool]:
+        """Build a Doc with no relations, and say whether its entities are to be kept."""
+        item, record = entry
+        if record is None:
+            doc = Doc(self.nlp.vocab).from_bytes(item.content)
+            self._check_length(doc.text)
+            has_entities = bool(get_arguments(doc))
+        else:
+            self._check_length(record.text)
+            doc = record_to_doc(record, self.nlp, tally)
+            has_entities = bool(record.entities)
+        doc.user_data.setdefault("id", f"{item.file.removesuffix('.gz')}:{item.line}")
+        set_relations(doc, None)
+        set_candidates(doc, None)
+        if self.job.entities == "gold" or (self.job.entities == "auto" and has_entities):
+            return doc, True
+        doc.set_ents([], default="missing")
+        doc.spans.pop(SPANS_KEY, None)
+        set_pairs(doc, None)
+        return doc, False
+
+    def _check_length(self, text: str) -> None:
+        if len(text) > self.job.max_length:
+            raise RelshiftError(
+                f"the text is too long: {len(text):,} characters, and the limit is "
+                f"{self.job.max_length:,}. Split it, or raise --max-length."
+            )
+
+
+def save_results(
+    results: Iterable[Result], output: Path, errors: Path, output_format: str
+) -> Summary:
+    """Write results to a new output file and a new error file, as they come."""
+    summary = Summary()
+    with (
+        open_writer(output, output_format) as write,
+        # The backslash form of a lone surrogate is also its JSON form.
+        errors.open("w", encoding="utf8", errors="backslashreplace") as error_file,
+    ):
+        for result in results:
+            for data in result.outputs:
+                write(data)
+            error_file.writelines(result.errors)
+            summary.add(result.summary)
+    return summary
+
+
+def _count_rows(docs: Iterable[Doc], kind: Kind) -> int:
+    return sum(len(read_rows(block)) for doc in docs for _, block in get_blocks(doc, kind))
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, RelshiftError) else f"{type(error).__name__}: {error}"
+
+
+def _note_failure(entry: _Parsed, reason: str, result: Result) -> None:
+    item, record = entry
+    line = {
+        "file": item.file,
+        "line": item.line,
+        "id": record and record.id,
+        "reason": reason,
+        "excerpt": item.content[:200] if item.kind in ("text", "json") else None,
+    }
+    result.errors.append(to_line(line))
+    result.summary.add(Summary(failed=1, first_failure=f"{item.file}, line {item.line}: {reason}"))

@@ -1,0 +1,143 @@
+"""The input of `extract`, as batches in which a bad record spoils nothing but itself."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from spacy.vocab import Vocab
+
+from ..corpus.docbin import read_docbin
+from ..corpus.fields import first_has
+from ..corpus.jsonstream import read_json
+from ..corpus.native import record_from_json
+from ..corpus.records import Record
+from ..corpus.sources import MAX_RECORD_CHARS, content_suffix, list_files
+from ..corpus.texts import TEXT_SUFFIXES
+from ..errors import RelshiftError
+
+BATCH_ITEMS = 1000
+BATCH_SIZE = 200_000
+
+_NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|$)|\{\s*$)")
+
+
+class Source(NamedTuple):
+    """An input file. `name` is its path within the input folder."""
+
+    path: Path
+    name: str
+
+
+class Item(NamedTuple):
+    """One unparsed document. `line` counts Docs in a DocBin, and items in a JSON array."""
+
+    file: str
+    line: int
+    kind: Literal["text", "json", "doc", "unreadable"]
+    content: Any
+
+
+def find_sources(path: Path) -> list[Source]:
+    """List an input file, or the input files in a folder."""
+    files = list_files(path, TEXT_SUFFIXES)
+    if content_suffix(files[0]) not in (*TEXT_SUFFIXES, "", ".text", ".md"):
+        raise RelshiftError(
+            f"{path} can't be read as texts. Give a .txt file with one document a line, a .jsonl "
+            'file with a "text" field, or a .spacy file.'
+        )
+    root = path if path.is_dir() else path.parent
+    return [Source(file.absolute(), file.relative_to(root).as_posix()) for file in files]
+
+
+def read_items(source: Source, encoding: str) -> Iterator[Item]:
+    """Stream a file's documents. Damage that ends the reading is the last item."""
+    line = 0
+    try:
+        for line, kind, content in _read(source.path, encoding):
+            yield Item(source.name, line, kind, content)
+    except (RelshiftError, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
+        reason = f"nothing from here to the end of the file could be read: {error}"
+        yield Item(source.name, line + 1, "unreadable", reason)
+
+
+def make_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Group items, the same way on every run, so that no result depends on who computes it."""
+    batch: list[Item] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += len(item.content)
+        if len(batch) == BATCH_ITEMS or size >= BATCH_SIZE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def parse_record(item: Item) -> Record:
+    """Read a line of text or JSON. Fields that the native format lacks join the metadata."""
+    if item.kind == "unreadable":
+        raise RelshiftError(item.content)
+    if re.search("[\0\udc80-\udcff]", item.content):
+        raise RelshiftError(
+            "the line is not text in the expected encoding. Save the file as UTF-8, or name its "
+            "encoding with --encoding, such as cp1252 or utf-16."
+        )
+    if item.kind == "text":
+        return Record(item.content)
+    try:
+        fields = json.loads(item.content)
+    except json.JSONDecodeError as error:
+        raise RelshiftError(f"malformed JSON at character {error.pos}: {error.msg}.") from None
+    if not isinstance(fields, dict) or "text" not in fields:
+        raise RelshiftError('expected a JSON object with a "text" field.')
+    native = {key: value for key, value in fields.items() if _is_native(fields, key)}
+    record = record_from_json(native)
+    record.meta = {key: fields[key] for key in fields if key not in native} | record.meta
+    return record
+
+
+def _is_native(fields: dict[str, Any], key: str) -> bool:
+    """Tell the format's own fields from namesakes, such as the "entities" of a tweet."""
+    value = fields[key]
+    if key in ("entities", "relations", "pairs"):
+        return value in (None, []) or first_has(fields, "entities", "start")
+    if key in ("tokens", "sents"):
+        return isinstance(value, list | None)
+    if key == "meta":
+        return isinstance(value, dict | None)
+    if key == "version":
+        return isinstance(fields.get("entities"), list)
+    return key in ("text", "id")
+
+
+def _read(path: Path, encoding: str) -> Iterator[tuple[int, Any, Any]]:
+    suffix = content_suffix(path)
+    if suffix == ".spacy":
+        # A DocBin puts all of its strings in the vocabulary at once, so it gets one of its own.
+        for number, doc in enumerate(read_docbin(path, Vocab()), 1):
+            yield number, "doc", doc.to_bytes()
+    elif suffix not in (".jsonl", ".ndjson", ".json"):
+        yield from _read_lines(path, encoding, "text")
+    elif _NOT_JSON_LINES.match(next(_read_lines(path, encoding, "json"), ("",))[-1]):
+        for number, (_, fields) in enumerate(read_json(path, encoding), 1):
+            yield number, "json", json.dumps(fields)
+    else:
+        yield from _read_lines(path, encoding, "json")
+
+
+def _read_lines(path: Path, encoding: str, kind: str) -> Iterator[tuple[int, str, str]]:
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    # Bytes that don't decode are kept, for `parse_record` to refuse that one line.
+    with opener(path, "rt", encoding=encoding, errors="surrogateescape") as stream:
+        for number, line in enumerate(iter(lambda: stream.readline(MAX_RECORD_CHARS), ""), 1):
+            if len(line) == MAX_RECORD_CHARS:
+                while line and not line.endswith("\n"):
+                    line = stream.readline(MAX_RECORD_CHARS)
+                yield number, "unreadable", f"the line has over {MAX_RECORD_CHARS:,} characters."
+            elif line := line.removeprefix("\ufeff").strip():
+                yield number, kind, line

@@ -1,0 +1,87 @@
+"""The output formats of `extract`: a batch of Docs to plain data, and that data to a file."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc, DocBin
+
+from ..corpus.docbin import DocBinWriter
+from ..corpus.io import text_writer
+from ..corpus.native import record_to_line
+from ..corpus.records import doc_to_record
+from ..doc import get_relations
+from ..output.facts import quote, sentence_bounds
+from ..output.tables import open_table
+
+FORMATS = ("jsonl", "jsonl.gz", "spacy", "csv", "tsv")
+
+_COLUMNS = (
+    *("id", "head", "label", "tail", "score"),
+    *("head_type", "head_start", "head_end", "head_kb_id"),
+    *("tail_type", "tail_start", "tail_end", "tail_kb_id"),
+    *("sentence", "meta"),
+)
+
+
+def format_of(path: Path) -> str | None:
+    """The format that a file name asks for, if any."""
+    return next((name for name in FORMATS if path.name.lower().endswith(f".{name}")), None)
+
+
+def encode_docs(docs: Sequence[Doc], keep_tokens: Sequence[bool], output_format: str) -> Any:
+    """Turn Docs into data that can be pickled and outlives their vocabulary.
+
+    keep_tokens (Sequence[bool]): For each Doc, whether JSONL should fix its tokenisation.
+    RETURNS (Any): What the function from `open_writer` takes.
+    """
+    if output_format == "spacy":
+        for doc in docs:
+            # A transformer's hidden states are some twenty times the size of all the rest.
+            trf_data: Any = ("._.", "trf_data", None, None)
+            doc.user_data.pop(trf_data, None)
+        return DocBin(store_user_data=True, docs=docs)
+    if output_format in ("csv", "tsv"):
+        return [row for doc in docs for row in _make_rows(doc)]
+    records = (doc_to_record(doc, tokens=keep) for doc, keep in zip(docs, keep_tokens, strict=True))
+    # Encoding now makes half an emoji the fault of its record, and not of the whole file.
+    return "".join(map(record_to_line, records)).encode("utf8")
+
+
+@contextmanager
+def open_writer(path: Path, output_format: str) -> Iterator[Callable[[Any], object]]:
+    """Give a function that appends the result of `encode_docs` to a new file."""
+    with ExitStack() as stack:
+        if output_format == "spacy":
+            writer = DocBinWriter(path, stack)
+
+            def add(docbin: DocBin) -> None:
+                # A DocBin that was pickled by a worker has its user data, but has lost this flag.
+                docbin.store_user_data = True
+                writer.extend(docbin)
+
+            yield add
+            writer.finish()
+        elif output_format in ("csv", "tsv"):
+            write_row = stack.enter_context(open_table(path, _COLUMNS))
+            yield lambda rows: [write_row(row) for row in rows]
+        else:
+            write = stack.enter_context(text_writer(path))
+            yield lambda lines: write(lines.decode("utf8"))
+
+
+def _make_rows(doc: Doc) -> Iterator[list[Any]]:
+    relations = get_relations(doc)
+    if not relations:
+        return
+    bounds = sentence_bounds(doc)
+    meta = doc.user_data.get("meta")
+    meta = json.dumps(meta, ensure_ascii=False, default=str) if meta else ""
+    for relation in relations:
+        head, tail = relation.head, relation.tail
+        row = [doc.user_data["id"], head.text, relation.label, tail.text, round(relation.score, 6)]
+        for span in (head, tail):
+            row += [span.label_, span.start_char, span.end_char, span.kb_id_]
+        yield [*row, quote(relation, bounds), meta]

@@ -1,0 +1,191 @@
+"""A folder of output shards that a killed run can resume.
+
+Each shard has a receipt in a hidden folder, saying what it was made from and how. Moving the shard
+into place comes last, so a shard is finished exactly when it and its receipt both exist.
+"""
+
+import hashlib
+import json
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+import spacy
+
+from ..errors import RelshiftError, RelshiftWarning
+from ..files import check_output
+from ..progress import progress
+from .extract_batches import BatchRunner, Job, Summary, save_results
+from .extract_input import Source, make_batches, read_items
+
+FORMAT_VERSION = 1
+STATE = ".relshift"
+
+# The fields of a Job that can change a shard's contents, as the user knows them.
+_SETTINGS = {
+    "fingerprint": "model or --entities-from pipeline",
+    "entities": "--entities",
+    "output_format": "--format",
+    "encoding": "--encoding",
+    "max_length": "--max-length",
+}
+
+
+class Shard(NamedTuple):
+    """An input file and its place in the output folder."""
+
+    source: Source
+    folder: Path
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.name
+
+    @property
+    def receipt(self) -> Path:
+        return self.folder / STATE / "receipts" / f"{self.name}.receipt"
+
+    @property
+    def failures(self) -> Path:
+        return self.folder / STATE / "receipts" / f"{self.name}.failed"
+
+    def read_summary(self) -> Summary:
+        return Summary(**_read_receipt(self.receipt)["summary"])
+
+    def remove(self) -> None:
+        for path in (self.path, self.receipt, self.failures):
+            path.unlink(missing_ok=True)
+
+
+def fingerprint_pipelines(*names: str | None) -> str:
+    """Digest the files of some pipelines, wherever they are kept. Retraining changes it."""
+    digest = hashlib.sha256()
+    for name in filter(None, names):
+        # An installed package comes before a folder of the same name, as in `spacy.load`.
+        installed = name.isidentifier() and spacy.util.is_package(name)
+        root = spacy.util.get_package_path(name) if installed else Path(name)
+        if not (root / "meta.json").is_file():
+            digest.update(name.encode())
+            continue
+        for file in sorted(root.rglob("*")):
+            parts = file.relative_to(root).parts
+            if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
+                digest.update(f"{'/'.join(parts)}:{_digest_file(file)}".encode())
+    return digest.hexdigest()
+
+
+def plan_shards(sources: Sequence[Source], folder: Path, output_format: str) -> list[Shard]:
+    """Name the output shard of each input file."""
+    check_output(folder, marker=STATE)
+    shards: dict[str, Shard] = {}
+    for source in sources:
+        name = PurePosixPath(source.name)
+        name = name.with_suffix("") if name.suffix.lower() == ".gz" else name
+        shard = Shard(source, folder.absolute(), f"{name.with_suffix('')}.{output_format}")
+        other = shards.setdefault(shard.name.casefold(), shard)
+        if other is not shard:
+            raise RelshiftError(
+                f"{other.source.path} and {source.path} would both be saved as {shard.name}. "
+                "Rename one, or move it out of the input."
+            )
+    return list(shards.values())
+
+
+def find_unfinished(shards: Sequence[Shard], job: Job) -> list[Shard]:
+    """Find the shards that are missing or whose input has changed. Refuse to mix two runs."""
+    folder = shards[0].folder
+    receipts = dict(_read_finished(folder))
+    for receipt in receipts.values():
+        for field, setting in _SETTINGS.items():
+            used = receipt["settings"][field]
+            if used != getattr(job, field):
+                value = "" if field == "fingerprint" else f" ({used})"
+                raise RelshiftError(
+                    f"Can't resume: {folder} was started with another {setting}{value}. Use the "
+                    "same model and settings, or give a new output folder."
+                )
+    unfinished = []
+    for shard in progress(shards, "Checking", unit="shards"):
+        found = receipts.pop(shard.name, None)
+        if found and found["digest"] == _digest_file(shard.source.path):
+            continue
+        if found and Path(found["source"]) != shard.source.path.resolve():
+            raise RelshiftError(
+                f"Can't resume: {shard.path} was made from {found['source']}, and "
+                f"{shard.source.path} would replace it. Give a new output folder."
+            )
+        unfinished.append(shard)
+    if receipts:
+        warnings.warn(
+            f"{folder} also holds {len(receipts):,} shard(s), such as {min(receipts)}, whose input "
+            "is gone. They are kept, and not counted. If an input was renamed, delete its shard.",
+            RelshiftWarning,
+            stacklevel=2,
+        )
+    return unfinished
+
+
+def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = False) -> None:
+    """Read one input file and save its shard. Doing it twice leaves the same files."""
+    job = runner.job
+    receipt: dict[str, Any] = {
+        "version": FORMAT_VERSION,
+        "source": str(shard.source.path.resolve()),
+        "digest": _digest_file(shard.source.path),
+        "settings": {field: getattr(job, field) for field in _SETTINGS},
+    }
+    items = read_items(shard.source, job.encoding)
+    batches = make_batches(progress(items, shard.name) if show_progress else items)
+    for folder in (_partial(shard.folder), shard.receipt.parent, shard.path.parent):
+        folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_partial(shard.folder)) as staging:
+        output, failures, note = (
+            Path(staging, name) for name in (shard.path.name, ".failed", ".receipt")
+        )
+        summary = save_results(map(runner.run, batches), output, failures, job.output_format)
+        note.write_text(json.dumps({**receipt, "summary": asdict(summary)}), encoding="utf8")
+        shard.remove()
+        if summary.failed:
+            failures.replace(shard.failures)
+        note.replace(shard.receipt)
+        output.replace(shard.path)
+
+
+def clear_partial(folder: Path) -> None:
+    """Delete what killed processes had half written."""
+    shutil.rmtree(_partial(folder), ignore_errors=True)
+
+
+def _partial(folder: Path) -> Path:
+    return folder / STATE / "partial"
+
+
+def _read_finished(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    receipts = folder / STATE / "receipts"
+    for path in sorted(receipts.rglob("*.receipt")):
+        name = path.relative_to(receipts).as_posix().removesuffix(".receipt")
+        if (folder / name).is_file() and (receipt := _read_receipt(path)):
+            yield name, receipt
+
+
+def _read_receipt(path: Path) -> dict[str, Any]:
+    try:
+        receipt = json.loads(path.read_bytes())
+    except ValueError:
+        # A power cut can leave a file empty. Its shard is made again.
+        return {}
+    if receipt["version"] > FORMAT_VERSION:
+        raise RelshiftError(
+            f"{path} was written by a later release: pip install --upgrade spacy-relshift"
+        )
+    return receipt
+
+
+def _digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

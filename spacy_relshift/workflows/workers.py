@@ -1,0 +1,166 @@
+"""Where the work of `extract` is done: in this process, or on the workers of a Dask cluster."""
+
+import logging
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, lru_cache
+from typing import Any, Protocol
+
+import torch
+
+from ..errors import RelshiftError, RelshiftWarning, import_extra
+from .extract_batches import BatchRunner, Job, Result
+from .extract_input import Item
+from .shards import Shard, fingerprint_pipelines, write_shard
+
+
+class Workers(Protocol):
+    def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
+        """Give the result of each batch, in order."""
+
+    def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
+        """Save some shards, yielding once as each is finished."""
+
+
+@contextmanager
+def start_workers(job: Job, n_workers: int, scheduler: str | None) -> Iterator[Workers]:
+    """Use this process, new local processes, or the cluster at an address."""
+    if scheduler is None and n_workers == 1:
+        with _limit_threads(job.threads):
+            yield _ThisProcess(job)
+        return
+    distributed = import_extra("distributed", "dask")
+    with ExitStack() as stack:
+        address = scheduler or stack.enter_context(_local_cluster(n_workers, job.threads))
+        try:
+            client = stack.enter_context(distributed.Client(address, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise RelshiftError(
+                f"Can't reach a Dask scheduler at {address} ({error}). Give the address that "
+                "`dask scheduler` printed, such as tcp://127.0.0.1:8786."
+            ) from None
+        try:
+            yield _Cluster(job, client)
+        except distributed.KilledWorker:
+            raise RelshiftError(
+                "Workers died several times on the same piece of input, most often for lack of "
+                "memory. Use fewer workers or a lower --max-length."
+            ) from None
+
+
+class _ThisProcess:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+    @cached_property
+    def runner(self) -> BatchRunner:
+        return BatchRunner(self.job)
+
+    def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
+        return map(self.runner.run, batches)
+
+    def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
+        for shard in shards:
+            write_shard(self.runner, shard, show_progress=True)
+            yield
+
+
+class _Cluster:
+    def __init__(self, job: Job, client: Any) -> None:
+        self.job = job
+        self.client = client
+        if not client.nthreads():
+            message = "The cluster has no workers yet. Waiting for one: run `dask worker ADDRESS`."
+            warnings.warn(message, RelshiftWarning, stacklevel=2)
+
+    def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
+        # Reading only a little ahead of the workers is what bounds the memory.
+        ahead = 3 * max(len(self.client.nthreads()), 2)
+        pending: deque[Any] = deque()
+        for batch in batches:
+            pending.append(self._submit(BatchRunner.run, batch))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
+        # The largest go first, so that no worker is left with one at the end.
+        by_size = sorted(shards, key=lambda shard: -shard.source.path.stat().st_size)
+        futures = [self._submit(write_shard, shard, -rank) for rank, shard in enumerate(by_size)]
+        for future in import_extra("distributed", "dask").as_completed(
+            futures, loop=self.client.loop
+        ):
+            yield future.result()
+
+    def _submit(self, function: Callable[..., Any], argument: Any, priority: int = 0) -> Any:
+        task = _Task(self.job, function, argument)
+        return self.client.submit(task.run, pure=False, priority=priority)
+
+
+class _Task:
+    """Work for a Dask worker. As one object, Dask doesn't search its arguments for futures."""
+
+    # A worker may have several threads, and a pipeline's memory zones can't overlap.
+    lock = threading.Lock()
+
+    def __init__(self, job: Job, function: Callable[..., Any], argument: Any) -> None:
+        self.job = job
+        self.function = function
+        self.argument = argument
+
+    def run(self) -> Any:
+        with self.lock, _limit_threads(self.job.threads):
+            return self.function(_load_once(self.job), self.argument)
+
+
+@lru_cache(maxsize=1)
+def _load_once(job: Job) -> BatchRunner:
+    runner = BatchRunner(job)
+    if fingerprint_pipelines(job.model, job.entities_from) != job.fingerprint:
+        raise RelshiftError(
+            f"A worker's copy of {job.model} differs from this machine's. Put the same pipeline "
+            "at the same path, or install the same package, on every machine."
+        )
+    return runner
+
+
+@contextmanager
+def _limit_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def _local_cluster(n_workers: int, threads: int) -> Iterator[Any]:
+    settings = {
+        # Tasks are long, so none should wait on a busy worker while another is free.
+        "distributed.scheduler.worker-saturation": 1.0,
+        # Dask's default hands every freed array back to the system, which slows the models.
+        "distributed.nanny.pre-spawn-environ": {},
+    }
+    # BLAS libraries read these when they are loaded.
+    limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "OPENBLAS")}
+    with (
+        import_extra("dask", "dask").config.set(settings),
+        # Given no host, Dask looks for its own address by opening a socket to a public one.
+        import_extra("distributed", "dask").LocalCluster(
+            host="127.0.0.1",
+            n_workers=n_workers,
+            processes=True,
+            threads_per_worker=1,
+            memory_limit=0,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+            env=limits,
+        ) as cluster,
+    ):
+        yield cluster
