@@ -1,0 +1,164 @@
+"""What a labelled corpus holds, counted in one pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy
+from spacy.tokens import Doc, Span
+from spacy.util import minibatch
+
+from ..doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
+from ..pipeline.arguments import collect_arguments
+from ..pipeline.candidates import find_candidates
+from ..pipeline.suggester import PairSuggester
+
+TypePair = tuple[str, str]
+
+
+class Miss(Enum):
+    """Why no candidate pair reaches a gold relation."""
+
+    NOT_LISTED = "not listed"
+    NOT_ARGUMENT = "not an argument"
+    SAME_SPAN = "same span"
+    OTHER_SENTENCE = "other sentence"
+    TOO_FAR = "too far"
+
+
+@dataclass
+class CorpusProfile:
+    """The counts for one corpus. A pair is a candidate pair, in one order.
+
+    relations (Counter): Gold relations by label, whether or not a pair reaches them.
+    reached (Counter): Those that a pair reaches.
+    misses (Counter): The others, by reason.
+    doc_labels (list[dict]): For each Doc, its pairs by label. As in training, negatives count
+        and a pair with k labels gives each 1/k.
+    type_pairs (Counter): Pairs by the entity types of their head and tail.
+    related_type_pairs (Counter): Those that have a relation.
+    type_pair_labels (dict): Their relations by label.
+    relation_gaps (Counter): Gold relations by the number of tokens between their arguments.
+    negative_gaps (Counter): The same for the pairs with no relation.
+    texts (Counter): Docs by a hash of their text.
+    """
+
+    n_tokens: int = 0
+    n_multilabel: int = 0
+    entity_types: Counter[str] = field(default_factory=Counter)
+    relations: Counter[str] = field(default_factory=Counter)
+    reached: Counter[str] = field(default_factory=Counter)
+    misses: Counter[Miss] = field(default_factory=Counter)
+    doc_labels: list[dict[str, float]] = field(default_factory=list)
+    type_pairs: Counter[TypePair] = field(default_factory=Counter)
+    related_type_pairs: Counter[TypePair] = field(default_factory=Counter)
+    type_pair_labels: dict[TypePair, Counter[str]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    relation_gaps: Counter[int] = field(default_factory=Counter)
+    negative_gaps: Counter[int] = field(default_factory=Counter)
+    texts: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def n_docs(self) -> int:
+        return len(self.doc_labels)
+
+    @property
+    def n_pairs(self) -> int:
+        return self.type_pairs.total()
+
+    @property
+    def negative_share(self) -> float:
+        return self.negative_gaps.total() / self.n_pairs
+
+    @property
+    def reach(self) -> float | None:
+        """The share of gold relations that a pair reaches, which recall can't exceed."""
+        return self.reached.total() / self.relations.total() if self.relations else None
+
+    def count_labels(self, labels: Sequence[str]) -> numpy.ndarray:
+        """RETURNS (ndarray): `doc_labels`, of shape (documents, labels)."""
+        columns = {label: column for column, label in enumerate(labels)}
+        counts = numpy.zeros((self.n_docs, len(labels)))
+        for row, doc_labels in enumerate(self.doc_labels):
+            for label, count in doc_labels.items():
+                counts[row, columns[label]] = count
+        return counts
+
+
+def profile_corpus(docs: Iterable[Doc], suggester: PairSuggester) -> CorpusProfile:
+    """Count a stream of Docs with gold entities and relations.
+
+    docs (Iterable[Doc]): The Docs.
+    suggester (PairSuggester): Finds the pairs of the Docs that have no `relation_pairs`.
+    RETURNS (CorpusProfile): The counts.
+    """
+    profile = CorpusProfile()
+    for batch in minibatch(docs, 64):
+        pairs: list[list[tuple[Span, Span]]] = [[] for _ in batch]
+        for index, head, tail in find_candidates(batch, suggester).iter_pairs():
+            pairs[index].append((head, tail))
+        for doc, doc_pairs in zip(batch, pairs, strict=True):
+            _count_doc(profile, doc, doc_pairs, suggester)
+    return profile
+
+
+def _count_doc(
+    profile: CorpusProfile, doc: Doc, pairs: list[tuple[Span, Span]], suggester: PairSuggester
+) -> None:
+    arguments = collect_arguments(doc, suggester.spans_key)
+    profile.n_tokens += len(doc)
+    profile.texts[hash(doc.text)] += 1
+    profile.entity_types.update(span.label_ for span in arguments)
+
+    unreached: dict[tuple[int, ...], list[Relation]] = defaultdict(list)
+    for relation in get_relations(doc):
+        unreached[pair_offsets(relation.head, relation.tail)].append(relation)
+        profile.relations[relation.label] += 1
+        profile.relation_gaps[_gap(relation.head, relation.tail)] += 1
+
+    doc_labels: dict[str, float] = defaultdict(float)
+    for head, tail in pairs:
+        types = head.label_, tail.label_
+        profile.type_pairs[types] += 1
+        labels = [relation.label for relation in unreached.pop(pair_offsets(head, tail), ())]
+        if labels:
+            profile.reached.update(labels)
+            profile.related_type_pairs[types] += 1
+            profile.type_pair_labels[types].update(labels)
+            profile.n_multilabel += len(labels) > 1
+        else:
+            profile.negative_gaps[_gap(head, tail)] += 1
+        for label in labels or [NO_RELATION]:
+            doc_labels[label] += 1 / (len(labels) or 1)
+    profile.doc_labels.append(doc_labels)
+
+    if unreached:
+        missed = [relation for relations in unreached.values() for relation in relations]
+        profile.misses.update(_explain_misses(doc, missed, arguments, suggester))
+
+
+def _explain_misses(
+    doc: Doc, missed: list[Relation], arguments: list[Span], suggester: PairSuggester
+) -> Iterable[Miss]:
+    listed = get_pairs(doc) is not None
+    places = {(span.start, span.end) for span in arguments}
+    sentence_numbers = numpy.cumsum([bool(token.is_sent_start) for token in doc])
+    for relation in missed:
+        first, second = sorted((span.start, span.end) for span in (relation.head, relation.tail))
+        boundaries = sentence_numbers[second[0]] - sentence_numbers[first[1] - 1]
+        if first == second:
+            yield Miss.SAME_SPAN
+        elif listed:
+            yield Miss.NOT_LISTED
+        elif not {first, second} <= places:
+            yield Miss.NOT_ARGUMENT
+        elif boundaries > suggester.sentence_window:
+            yield Miss.OTHER_SENTENCE
+        else:
+            yield Miss.TOO_FAR
+
+
+def _gap(head: Span, tail: Span) -> int:
+    return max(tail.start - head.end, head.start - tail.end, 0)

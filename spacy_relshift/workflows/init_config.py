@@ -1,0 +1,48 @@
+"""The training configs that ship with the package."""
+
+from pathlib import Path
+
+from ..errors import RelshiftError, suggest
+from ..files import atomic_output
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the configs inside the package, and a checkout beside it.
+_CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def list_configs() -> list[str]:
+    """RETURNS (list[str]): The names of the shipped configs, without ".cfg"."""
+    return sorted(path.stem for path in _CONFIGS.glob("*.cfg"))
+
+
+def read_config(name: str) -> str:
+    """Read a shipped config as text, comments included.
+
+    name (str): Such as "default". Letter case, ".cfg" and "-" for "_" make no difference.
+    RETURNS (str): The config.
+    """
+    names = list_configs()
+    for known in names:
+        if _fold(known) == _fold(name):
+            return (_CONFIGS / f"{known}.cfg").read_text(encoding="utf8")
+    raise RelshiftError(f"There is no config called '{name}'. {suggest(name, names)}")
+
+
+def init_config(name: str, output: Path, *, force: bool = False) -> None:
+    """Write a shipped config to a file.
+
+    name (str): The config, as for `read_config`.
+    output (Path): The file to write.
+    force (bool): Replace a file that holds something else.
+    """
+    content = read_config(name).encode("utf8")
+    if not force and output.is_file() and output.read_bytes() not in (b"", content):
+        raise RelshiftError(
+            f"{output} already exists. Give another name, or --force to replace it."
+        )
+    with atomic_output(output) as staged:
+        staged.write_bytes(content)
+
+
+def _fold(name: str) -> str:
+    return name.casefold().removesuffix(".cfg").replace("-", "_")
