@@ -1,4 +1,4 @@
-"""A batch of candidate pairs as flat arrays, which is how the built-in encoders read their input."""
+"""A batch of candidate pairs as flat arrays: how the built-in encoders read their input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

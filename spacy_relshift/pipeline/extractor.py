@@ -32,7 +32,7 @@ _TOKENS_PER_BATCH = 20_000
 
 
 class RelationExtractor(TrainablePipe):
-    """Scores candidate pairs of spans, and sets `doc._.relation_candidates` and `doc._.relations`."""
+    """Scores pairs of spans, and sets `doc._.relation_candidates` and `doc._.relations`."""
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..doc import get_pairs, get_relations
+from ..models.batch import get_arguments
 from .arguments import collect_arguments, copy_arguments, has_arguments
 from .candidates import Candidates, SpanPairs
 from .scorer import Offsets, make_aligner, reverse
@@ -35,10 +36,10 @@ def prepare_lesson(example: Example, spans_key: str, symmetric: Collection[str])
         copy_arguments(reference, doc)
     elif borrowed:
         doc = doc.copy()
-        source = reference.spans[spans_key] if spans_key in reference.spans else reference.ents
+        source = get_arguments(reference, spans_key)
         doc.spans[spans_key] = example.get_aligned_spans_y2x(source, allow_overlap=True)
 
-    to_offsets = make_aligner(Example(doc, reference))
+    to_offsets = make_aligner(doc, reference)
     own_pairs = get_pairs(doc)
     ends = [span for pair in own_pairs or () for span in pair]
     spans = {to_offsets(s, s)[:2]: s for s in collect_arguments(doc, spans_key, ends)}

@@ -69,7 +69,7 @@ def get_triples(
     """The predicted and the gold triples that count, with a symmetric one in text order."""
     symmetric = get_symmetric_labels(example.predicted)
     pairs = get_pairs(example.reference)
-    to_offsets = make_aligner(example)
+    to_offsets = make_aligner(example.predicted, example.reference)
 
     def to_triples(relations: Iterable[Relation]) -> Iterator[Triple]:
         counted = None if pairs is None else {to_offsets(*pair) for pair in pairs}
@@ -83,12 +83,11 @@ def get_triples(
     return set(to_triples(getter(example.predicted))), set(to_triples(get_relations(example.y)))
 
 
-def make_aligner(example: Example) -> Callable[[Span, Span], Offsets]:
+def make_aligner(predicted: Doc, reference: Doc) -> Callable[[Span, Span], Offsets]:
     """Give a function that names a pair from either Doc of an Example, alike for both.
 
     spaCy lets the two texts differ in their whitespace, which then can't be counted.
     """
-    predicted, reference = example.predicted, example.reference
     if _character_length(predicted) == _character_length(reference):
         return pair_offsets
     counts = {id(doc): _count_visible(doc) for doc in (predicted, reference)}
@@ -110,7 +109,7 @@ def reverse(place: Offsets) -> Offsets:
 
 
 def _character_length(doc: Doc) -> int:
-    return doc[:].end_char if len(doc) else 0
+    return doc[-1].idx + len(doc[-1]) if len(doc) else 0
 
 
 def _count_visible(doc: Doc) -> list[int]:

@@ -1,0 +1,145 @@
+"""Examples that have been through the extractor, as the arrays that `shift` works on."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from ..doc import get_candidates, get_pairs, get_relations
+from ..doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks
+from ..errors import RelshiftError
+from ..shift.adjustment import Layout, find_mirrors
+from ..shift.sample import Sample
+from .scorer import Offsets, get_triples, make_aligner, reverse
+
+
+class Collected(NamedTuple):
+    """
+    header (Header): Describes the model. Its labels are the sample's columns.
+    unseen (Counter): The gold relations whose label the model doesn't have.
+    annotated (bool): Whether any reference Doc had `doc._.relations` assigned.
+    """
+
+    sample: Sample
+    header: Header
+    unseen: Counter[str]
+    annotated: bool
+
+
+class _Part(NamedTuple):
+    labels: tuple[str, ...]
+    scores: ndarray
+    ends: ndarray
+    sentences: list[int]
+    gold: list[tuple[int, str]]
+
+
+def collect_sample(examples: Iterable[Example]) -> Collected:
+    """Read the raw scores of each predicted Doc, and the correct labels from its reference."""
+    header: Header | None = None
+    parts: list[_Part] = []
+    n_gold: list[int] = []
+    gold_labels: Counter[str] = Counter()
+    annotated = False
+    for example in examples:
+        annotated = annotated or bool(get_blocks(example.reference, RELATIONS))
+        for _, block in get_blocks(example.predicted, CANDIDATES):
+            header = _check_same_model(header, block["header"])
+        part = _read_example(example, n_gold, gold_labels)
+        if part is not None:
+            parts.append(part)
+    if header is None or not parts:
+        raise RelshiftError(
+            "No predicted Doc has candidate pairs. Run the pipeline on each Example's predicted "
+            "Doc first, with its entities: Example(nlp(doc), reference)."
+        )
+
+    labels = list(dict.fromkeys([*header["labels"], *(k for p in parts for k in p.labels)]))
+    columns = {label: column for column, label in enumerate(labels)}
+    bounds = numpy.cumsum([0, *(len(part.scores) for part in parts)])
+    scores = numpy.zeros((bounds[-1], len(labels)))
+    gold = numpy.zeros(scores.shape, dtype=bool)
+    for part, start, end in zip(parts, bounds, bounds[1:], strict=False):
+        scores[start:end, [columns[label] for label in part.labels]] = part.scores
+        for row, label in part.gold:
+            if label in columns:
+                gold[start + row, columns[label]] = True
+    # The best that a model can say of a relation that it doesn't know is that there is none.
+    gold[:, 0] = ~gold.any(axis=1)
+
+    model = header["model"]
+    layout = Layout(multilabel=bool(model and model["multilabel"]))
+    if not layout.multilabel and header["dtype"] == "<f8":
+        scores /= scores.sum(axis=1, keepdims=True)
+    if model and model["symmetric"]:
+        ends = numpy.concatenate([p.ends + 2 * start for p, start in zip(parts, bounds, strict=False)])
+        symmetric = numpy.array([label in model["symmetric"] for label in labels])
+        layout = layout._replace(symmetric=symmetric, mirror=find_mirrors(*ends.T))
+    sentences = numpy.concatenate([part.sentences for part in parts])
+    return Collected(
+        Sample(scores, gold, sentences, numpy.array(n_gold, dtype="float64"), layout),
+        {**header, "labels": labels},
+        Counter({label: n for label, n in gold_labels.items() if label not in columns}),
+        annotated,
+    )
+
+
+def _check_same_model(first: Header | None, header: Header) -> Header:
+    if first is None or first is header:
+        return header
+    ours, theirs = first["model"], header["model"]
+    if (ours and ours["counts"]) != (theirs and theirs["counts"]):
+        raise RelshiftError("These Docs were scored by different models. Run one over all of them.")
+    return first
+
+
+def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
+    """Read one Example's candidates, and add its sentences to `n_gold`."""
+    doc, reference = example.predicted, example.reference
+    to_offsets = make_aligner(doc, reference)
+    starts = _sentence_starts(doc, to_offsets)
+    numbers: dict[int, int] = {}
+
+    def sentence_of(place: Offsets) -> int:
+        sentence = bisect_right(starts, min(place[0], place[2]))
+        if sentence not in numbers:
+            numbers[sentence] = len(n_gold)
+            n_gold.append(0)
+        return numbers[sentence]
+
+    for place, label in sorted(get_triples(example, lambda doc: ())[1]):
+        n_gold[sentence_of(place)] += 1
+        gold_labels[label] += 1
+
+    by_place = {to_offsets(found.head, found.tail): found for found in get_candidates(doc)}
+    if (pairs := get_pairs(reference)) is not None:
+        counted = {to_offsets(*pair) for pair in pairs}
+        by_place = {place: found for place, found in by_place.items() if place in counted}
+    if not by_place:
+        return None
+    rows = {place: row for row, place in enumerate(by_place)}
+    first = next(iter(by_place.values()))
+    symmetric = first.get("model", {}).get("symmetric", ())
+    gold = []
+    for relation in get_relations(reference):
+        place = to_offsets(relation.head, relation.tail)
+        places = [place, reverse(place)] if relation.label in symmetric else [place]
+        gold += [(rows[place], relation.label) for place in places if place in rows]
+
+    tables = [found["scores"] for found in by_place.values()]
+    labels = tuple(dict.fromkeys(label for table in tables for label in table))
+    scores = numpy.array([[table.get(label, 0.0) for label in labels] for table in tables])
+    spans: dict[tuple[int, ...], int] = {}
+    ends = [[spans.setdefault(end, len(spans)) for end in (p[:2], p[2:])] for p in by_place]
+    return _Part(labels, scores, numpy.array(ends), list(map(sentence_of, by_place)), gold)
+
+
+def _sentence_starts(doc: Doc, to_offsets: Callable[[Span, Span], Offsets]) -> list[int]:
+    if not doc.has_annotation("SENT_START"):
+        return []
+    return [to_offsets(sentence, sentence)[0] for sentence in doc.sents]

@@ -1,0 +1,63 @@
+"""Bias-corrected temperature scaling (Alexandari et al. 2020), held back by a Gaussian prior."""
+
+import numpy
+from numpy import ndarray
+
+from .adjustment import TINY, log_odds
+
+_SHARPNESS_LIMITS = (0.05, 5.0)
+_SHARPNESS_SPREAD = 0.5
+
+
+def fit_temperature(
+    scores: ndarray,
+    targets: ndarray,
+    *,
+    centre: ndarray | None = None,
+    spread: float = 1.0,
+    multilabel: bool = False,
+) -> tuple[float, ndarray]:
+    """Fit softmax(ln p / temperature + bias), or a sigmoid for each label, by log loss.
+
+    scores (ndarray), targets (ndarray): (n_pairs, n_labels).
+    centre (ndarray | None): What each bias is expected to be before the sample is seen.
+    spread (float): The standard deviation of that expectation. It keeps the bias of a label that
+        the sample lacks finite.
+    RETURNS (tuple[float, ndarray]): The temperature and the bias.
+    """
+    from scipy.optimize import minimize
+
+    centre = numpy.zeros(scores.shape[1]) if centre is None else centre
+    scores = scores.astype("float64")
+    if multilabel:
+        logits = log_odds(numpy.minimum(scores, 1 - 2.0**-25))
+    else:
+        logits = numpy.log(numpy.maximum(scores, TINY))
+    measure = _sigmoid_loss if multilabel else _softmax_loss
+
+    def objective(values: ndarray) -> tuple[float, ndarray]:
+        log_sharpness, bias = values[0], values[1:]
+        scaled = logits * numpy.exp(log_sharpness)
+        loss, gradient = measure(scaled + bias, targets)
+        pulls = numpy.append(log_sharpness / _SHARPNESS_SPREAD**2, (bias - centre) / spread**2)
+        loss += (pulls[0] * log_sharpness + pulls[1:] @ (bias - centre)) / 2
+        return loss, pulls + numpy.append(numpy.vdot(gradient, scaled), gradient.sum(axis=0))
+
+    bounds = [tuple(numpy.log(_SHARPNESS_LIMITS)), *[(None, None)] * len(centre)]
+    start = numpy.append(0.0, centre)
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
+    return float(numpy.exp(-found[0])), found[1:]
+
+
+def _softmax_loss(logits: ndarray, targets: ndarray) -> tuple[float, ndarray]:
+    logits = logits - logits.max(axis=1, keepdims=True)
+    odds = numpy.exp(logits)
+    totals = odds.sum(axis=1, keepdims=True)
+    return numpy.log(totals).sum() - numpy.vdot(targets, logits), odds / totals - targets
+
+
+def _sigmoid_loss(logits: ndarray, targets: ndarray) -> tuple[float, ndarray]:
+    softplus = numpy.logaddexp(0, logits)
+    gradient = numpy.exp(logits - softplus) - targets
+    gradient[:, 0] = 0
+    return (softplus - targets * logits)[:, 1:].sum(), gradient

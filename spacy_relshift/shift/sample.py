@@ -1,0 +1,63 @@
+"""Scored pairs with their correct labels: what every method is fitted to and judged on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy
+from numpy import ndarray
+
+from .adjustment import Adjustment, Decisions, Layout, apply_adjustment
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Pairs from one sentence depend on each other, so all resampling is by sentence.
+
+    scores (ndarray): (n_pairs, n_labels) raw probabilities.
+    gold (ndarray): (n_pairs, n_labels) marks each pair's correct labels, or else column 0.
+    sentences (ndarray): (n_pairs,) the number of each pair's sentence.
+    n_gold (ndarray): (n_sentences,) gold relations, with those that no candidate reached.
+    """
+
+    scores: ndarray
+    gold: ndarray
+    sentences: ndarray
+    n_gold: ndarray
+    layout: Layout = Layout()  # noqa: RUF009
+
+    @property
+    def n_sentences(self) -> int:
+        return len(self.n_gold)
+
+    @cached_property
+    def targets(self) -> ndarray:
+        """What training would count for each pair: 1/k for each of k labels, or 1 if multi-label."""
+        return self.gold / (1.0 if self.layout.multilabel else self.gold.sum(axis=1, keepdims=True))
+
+    def take(self, chosen: ndarray) -> "Sample":
+        """Keep the sentences that an (n_sentences,) mask marks."""
+        rows = chosen[self.sentences]
+        layout = self.layout
+        if layout.mirror is not None:
+            layout = layout._replace(mirror=(rows.cumsum() - 1)[layout.mirror[rows]])
+        sentences = (chosen.cumsum() - 1)[self.sentences[rows]]
+        return Sample(self.scores[rows], self.gold[rows], sentences, self.n_gold[chosen], layout)
+
+    def with_scores(self, scores: ndarray) -> "Sample":
+        return replace(self, scores=scores)
+
+    def decide(self, adjustment: Adjustment) -> Decisions:
+        return apply_adjustment(self.scores, adjustment, self.layout)
+
+    def tally(self, adjustment: Adjustment) -> ndarray:
+        """(n_sentences, 3) the correct, the predicted and the gold relations."""
+        _, rows, labels = self.decide(adjustment)
+        sentences = self.sentences[rows]
+        correct = numpy.bincount(sentences, self.gold[rows, labels], self.n_sentences)
+        predicted = numpy.bincount(sentences, minlength=self.n_sentences)
+        return numpy.column_stack([correct, predicted, self.n_gold])
+
+
+def f1_score(totals: ndarray) -> ndarray:
+    """Micro-F1 from (..., 3) totals of correct, predicted and gold relations. 0 if there are none."""
+    return 2 * totals[..., 0] / numpy.maximum(totals[..., 1] + totals[..., 2], 1e-9)

@@ -1,0 +1,135 @@
+"""Tuning the decision rule on a labelled sample."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy
+from numpy import ndarray
+
+from ..errors import RelshiftError
+from .adjustment import Adjustment, entropy
+from .sample import Sample
+
+_GRID_POINTS = 100
+_Z_95 = 1.96
+
+
+class Curve(NamedTuple):
+    """What each distinct `min_score` would give, from the strictest to the loosest."""
+
+    thresholds: ndarray
+    correct: ndarray
+    predicted: ndarray
+    n_gold: float
+
+    @property
+    def precision(self) -> ndarray:
+        return self.correct / self.predicted
+
+    @property
+    def recall(self) -> ndarray:
+        return self.correct / max(self.n_gold, 1)
+
+    @property
+    def f1(self) -> ndarray:
+        return 2 * self.correct / (self.predicted + self.n_gold)
+
+
+def tune_max_threshold(sample: Sample, adjustment: Adjustment) -> float:
+    """Search the grid of Ye et al. (2019) for the best threshold on the winning probability."""
+    scores, rows, labels = sample.decide(replace(adjustment, max_threshold=None))
+    grid = _make_grid(scores.max(axis=1))
+    return _search(sample, grid, scores[rows, labels] > grid[:, None], sample.gold[rows, labels])
+
+
+def tune_entropy_threshold(sample: Sample, adjustment: Adjustment) -> float:
+    """Search the same grid for the best threshold on a row's entropy."""
+    scores, rows, labels = sample.decide(replace(adjustment, entropy_threshold=None))
+    entropies = entropy(scores)
+    grid = _make_grid(entropies)
+    return _search(sample, grid, entropies[rows] < grid[:, None], sample.gold[rows, labels])
+
+
+def trace_curve(sample: Sample, adjustment: Adjustment) -> Curve:
+    """Lower `min_score` past one score after another. Each threshold lies between two scores."""
+    scores, rows, labels = sample.decide(replace(adjustment, min_score=0.0))
+    chosen = scores[rows, labels].astype("float64")
+    order = numpy.argsort(-chosen, kind="stable")
+    values = chosen[order]
+    following = numpy.append(values[1:], 0.0)
+    ends = numpy.flatnonzero(values > following)
+    correct = sample.gold[rows, labels][order].cumsum()[ends]
+    thresholds = numpy.minimum((values + following) / 2, numpy.nextafter(values, 0))[ends]
+    return Curve(thresholds, correct, ends + 1, float(sample.n_gold.sum()))
+
+
+def tune_min_score(
+    sample: Sample,
+    adjustment: Adjustment,
+    *,
+    precision: float | None = None,
+    recall: float | None = None,
+) -> tuple[float, list[str]]:
+    """Find the `min_score` with the best F1, or the best that reaches a precision or a recall.
+
+    RETURNS (tuple[float, list[str]]): The threshold, and any doubt about reaching the aim.
+    """
+    curve = trace_curve(sample, adjustment)
+    if not curve.correct.any():
+        raise _refuse_no_hits()
+    if precision is None and recall is None:
+        return float(curve.thresholds[curve.f1.argmax()]), []
+
+    name, aim = ("precision", precision) if precision is not None else ("recall", recall)
+    values = getattr(curve, name)
+    reached = numpy.flatnonzero(values >= aim)
+    if not len(reached):
+        raise RelshiftError(
+            f"The sample can't support a {name} of {aim:g}: no min_score gives more than "
+            f"{values.max():.3f} on it. Aim lower, or improve the model."
+        )
+    # The most that the other measure can be, and no prediction that adds nothing to it.
+    other = curve.correct if name == "precision" else curve.precision
+    best = reached[other[reached].argmax()]
+    trials = curve.predicted[best] if name == "precision" else curve.n_gold
+    low = _wilson_floor(values[best], trials)
+    doubts = [
+        f"The sample can't support a {name} of {aim:g} with confidence: {values[best]:.3f} rests "
+        f"on {trials:.0f} relations, so the true value may be as low as {low:.2f}. Label more."
+    ]
+    return float(curve.thresholds[best]), doubts if low < aim - 0.05 else []
+
+
+def expected_f1_threshold(scores: ndarray, *, multilabel: bool, n_missed: float = 0.0) -> float:
+    """The `min_score` that maximises expected F1 if the scores are calibrated: half of that F1.
+
+    n_missed (float): The gold relations that no candidate reaches.
+    """
+    real = scores[:, 1:]
+    best = -numpy.sort(-(real.ravel() if multilabel else real.max(axis=1)))
+    expected = 2 * best.cumsum() / (numpy.arange(1, len(best) + 1) + real.sum() + n_missed)
+    return float(expected.max() / 2)
+
+
+def _make_grid(statistic: ndarray) -> ndarray:
+    return numpy.linspace(float(statistic.min()), float(statistic.max()), _GRID_POINTS, False)
+
+
+def _search(sample: Sample, grid: ndarray, kept: ndarray, correct: ndarray) -> float:
+    hits = (kept & correct).sum(axis=1)
+    if not hits.any():
+        raise _refuse_no_hits()
+    return float(grid[(hits / (kept.sum(axis=1) + sample.n_gold.sum())).argmax()])
+
+
+def _refuse_no_hits() -> RelshiftError:
+    return RelshiftError(
+        "No threshold gets any relation in the sample right, so none can be chosen. Label more "
+        "sentences that hold relations, or use the method auto."
+    )
+
+
+def _wilson_floor(share: float, trials: float) -> float:
+    pull = _Z_95**2 / trials
+    spread = _Z_95 * (share * (1 - share) / trials + pull / (4 * trials)) ** 0.5
+    return (share + pull / 2 - spread) / (1 + pull)
