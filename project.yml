@@ -1,0 +1,318 @@
+title: spacy-relshift
+description: >-
+  Train a relation extractor, correct it for label shift and package it as a wheel.
+  docs/project.md explains the workflows and the vars.
+
+# To override a var, name the project's folder: spacy project run all . --vars.lang de
+vars:
+  # The files that `all` reads, in any format that `relshift convert` knows. The sample and the
+  # test set are correctly labelled text of the kind that the pipeline will meet.
+  train: assets/demo/train.jsonl
+  dev: assets/demo/dev.jsonl
+  sample: assets/demo/sample.jsonl
+  test: assets/demo/test.jsonl
+  lang: en
+  # A pipeline that splits sentences and finds entities. If empty, `all` trains one.
+  base: ""
+  method: auto
+  name: relations
+  version: 0.1.0
+  text: >-
+    Ada Lovelace was born in London. Last week Nora Keller, the founder of Brightwater Systems,
+    flew to Lisbon.
+
+  # Every workflow that trains reads these.
+  config: configs/default.cfg
+  vectors: "null"
+  seed: 0
+  gpu_id: -1
+
+  # The folder of public data sets, laid out as the assets below are.
+  data: assets/downloads
+
+directories: [corpus, training, metrics, packages]
+
+workflows:
+  all: [convert, entities, train, calibrate, evaluate, package, show]
+  conll04: [verify-conll04, convert-conll04, train-conll04, evaluate-conll04]
+  scierc: [verify-scierc, convert-scierc, train-scierc, evaluate-scierc]
+  semeval: [verify-semeval, convert-semeval, train-semeval, evaluate-semeval]
+  nyt: [verify-nyt, convert-nyt, train-nyt, calibrate-nyt, evaluate-nyt]
+
+commands:
+  # The demo, or your own files
+
+  - name: convert
+    help: Convert the four files to spaCy's binary format
+    script:
+      - python -m spacy_relshift convert "${vars.train}" corpus/train.spacy --lang ${vars.lang}
+      - python -m spacy_relshift convert "${vars.dev}" corpus/dev.spacy --lang ${vars.lang}
+      - python -m spacy_relshift convert "${vars.sample}" corpus/sample.spacy --lang ${vars.lang}
+      - python -m spacy_relshift convert "${vars.test}" corpus/test.spacy --lang ${vars.lang}
+    # Two variables that meet in a list are read as one item. The slashes keep them apart.
+    deps: ["${vars.train}/", "${vars.dev}/", "${vars.sample}/", "${vars.test}/"]
+    outputs: [corpus/train.spacy, corpus/dev.spacy, corpus/sample.spacy, corpus/test.spacy]
+
+  - name: inspect
+    help: Check the training data, and measure its label shift against the sample
+    script:
+      - >-
+        python -m spacy_relshift inspect corpus/train.spacy corpus/sample.spacy
+        --output metrics/inspect.html
+    deps: [corpus/train.spacy, corpus/sample.spacy]
+
+  - name: entities
+    help: Train a sentence splitter and an entity recogniser, or take those of vars.base
+    script:
+      - >-
+        python scripts/prepare_entities.py corpus/train.spacy corpus/dev.spacy training/entities
+        --lang ${vars.lang} --base "${vars.base}"
+    deps: [corpus/train.spacy, corpus/dev.spacy, scripts/prepare_entities.py, scripts/entities.cfg]
+    outputs: [training/entities]
+
+  - name: train
+    help: Train the relation extractor
+    script:
+      - >-
+        python -m spacy train "${vars.config}" --output training/extractor --nlp.lang ${vars.lang}
+        --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
+        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.config}", corpus/train.spacy, corpus/dev.spacy]
+    outputs: [training/extractor/model-best]
+
+  - name: calibrate
+    help: Join the two pipelines, and fit the adjuster on the sample
+    script:
+      - >-
+        python -m spacy_relshift calibrate training/extractor/model-best corpus/sample.spacy
+        training/calibrated --method ${vars.method} --entities-from training/entities
+    deps: [training/extractor/model-best, training/entities, corpus/sample.spacy]
+    outputs: [training/calibrated]
+
+  - name: evaluate
+    help: Score the pipeline on the test set, raw and adjusted
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/calibrated corpus/test.spacy
+        --output metrics/test.json
+    deps: [training/calibrated, corpus/test.spacy]
+    outputs: [metrics/test.json]
+
+  - name: package
+    help: Build the pipeline's wheel in packages/
+    script:
+      - >-
+        python scripts/build_wheel.py training/calibrated packages
+        --name "${vars.name}" --version "${vars.version}"
+    deps: [training/calibrated, scripts/build_wheel.py]
+
+  - name: show
+    help: Print the scores, and the relations in vars.text
+    script:
+      - python scripts/show_results.py training/calibrated metrics/test.json "${vars.text}"
+    deps: [training/calibrated, metrics/test.json, scripts/show_results.py]
+
+  # CoNLL04
+
+  - name: verify-conll04
+    help: Check the CoNLL04 files against their checksums
+    script:
+      - python scripts/verify_data.py conll04 "${vars.data}"
+
+  - name: convert-conll04
+    help: Convert CoNLL04
+    script:
+      - python -m spacy_relshift convert "${vars.data}/conll04/train.json" corpus/conll04/train.spacy
+      - python -m spacy_relshift convert "${vars.data}/conll04/dev.json" corpus/conll04/dev.spacy
+      - python -m spacy_relshift convert "${vars.data}/conll04/test.json" corpus/conll04/test.spacy
+    deps: ["${vars.data}/conll04"]
+    outputs: [corpus/conll04/train.spacy, corpus/conll04/dev.spacy, corpus/conll04/test.spacy]
+
+  - name: train-conll04
+    help: Train an extractor on CoNLL04
+    script:
+      - >-
+        python -m spacy train "${vars.config}" --output training/conll04
+        --paths.train corpus/conll04/train.spacy --paths.dev corpus/conll04/dev.spacy
+        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.config}", corpus/conll04/train.spacy, corpus/conll04/dev.spacy]
+    outputs: [training/conll04/model-best]
+
+  - name: evaluate-conll04
+    help: Score it on the CoNLL04 test set, with gold entities
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/conll04/model-best corpus/conll04/test.spacy
+        --output metrics/conll04.json
+    deps: [training/conll04/model-best, corpus/conll04/test.spacy]
+
+  # SciERC
+
+  - name: verify-scierc
+    help: Check the SciERC files against their checksums
+    script:
+      - python scripts/verify_data.py scierc "${vars.data}"
+
+  - name: convert-scierc
+    help: Convert SciERC
+    script:
+      - python -m spacy_relshift convert "${vars.data}/scierc/train.json" corpus/scierc/train.spacy
+      - python -m spacy_relshift convert "${vars.data}/scierc/dev.json" corpus/scierc/dev.spacy
+      - python -m spacy_relshift convert "${vars.data}/scierc/test.json" corpus/scierc/test.spacy
+    deps: ["${vars.data}/scierc"]
+    outputs: [corpus/scierc/train.spacy, corpus/scierc/dev.spacy, corpus/scierc/test.spacy]
+
+  - name: train-scierc
+    help: Train an extractor on SciERC
+    script:
+      - >-
+        python -m spacy train "${vars.config}" --output training/scierc
+        --paths.train corpus/scierc/train.spacy --paths.dev corpus/scierc/dev.spacy
+        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        --components.relation_extractor.symmetric_labels "[\"Compare\", \"Conjunction\"]"
+    deps: ["${vars.config}", corpus/scierc/train.spacy, corpus/scierc/dev.spacy]
+    outputs: [training/scierc/model-best]
+
+  - name: evaluate-scierc
+    help: Score it on the SciERC test set, with gold entities
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/scierc/model-best corpus/scierc/test.spacy
+        --output metrics/scierc.json
+    deps: [training/scierc/model-best, corpus/scierc/test.spacy]
+
+  # SemEval-2010 Task 8
+
+  - name: verify-semeval
+    help: Check the SemEval files against their checksums
+    script:
+      - python scripts/verify_data.py semeval2010 "${vars.data}"
+
+  - name: convert-semeval
+    help: Convert SemEval, with a tenth of the training set held out as dev
+    script:
+      - >-
+        python -m spacy_relshift convert "${vars.data}/semeval2010/TRAIN_FILE.TXT" corpus/semeval
+        --split train=90,dev=10
+      - >-
+        python -m spacy_relshift convert "${vars.data}/semeval2010/TEST_FILE_FULL.TXT"
+        corpus/semeval/test.spacy
+    deps: ["${vars.data}/semeval2010"]
+    outputs: [corpus/semeval/train.spacy, corpus/semeval/dev.spacy, corpus/semeval/test.spacy]
+
+  - name: train-semeval
+    help: Train an extractor on SemEval
+    script:
+      - >-
+        python -m spacy train "${vars.config}" --output training/semeval
+        --paths.train corpus/semeval/train.spacy --paths.dev corpus/semeval/dev.spacy
+        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.config}", corpus/semeval/train.spacy, corpus/semeval/dev.spacy]
+    outputs: [training/semeval/model-best]
+
+  - name: evaluate-semeval
+    help: Score it on the SemEval test set, with gold entities
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/semeval/model-best corpus/semeval/test.spacy
+        --output metrics/semeval.json
+    deps: [training/semeval/model-best, corpus/semeval/test.spacy]
+
+  # NYT: distant labels for training, human labels for testing
+
+  - name: verify-nyt
+    help: Check the NYT files against their checksums
+    script:
+      - python scripts/verify_data.py nyt "${vars.data}"
+
+  - name: convert-nyt
+    help: Convert NYT, and draw a fifth of the human-labelled sentences as the sample
+    script:
+      - python -m spacy_relshift convert "${vars.data}/nyt/ds_a.json" corpus/nyt/parts/a.spacy
+      - python -m spacy_relshift convert "${vars.data}/nyt/ds_b.json" corpus/nyt/parts/b.spacy
+      - python -m spacy_relshift convert corpus/nyt/parts corpus/nyt --split train=90,dev=10
+      - python -m spacy_relshift convert "${vars.data}/nyt/human_test.json" corpus/nyt/test.spacy
+      - >-
+        python -m spacy_relshift convert "${vars.data}/nyt/human_test.json" corpus/nyt
+        --split sample=20,rest=80 --seed ${vars.seed}
+    deps: ["${vars.data}/nyt"]
+    outputs:
+      - corpus/nyt/train.spacy
+      - corpus/nyt/dev.spacy
+      - corpus/nyt/test.spacy
+      - corpus/nyt/sample.spacy
+      - corpus/nyt/rest.spacy
+
+  - name: train-nyt
+    help: Train an extractor on NYT's distant labels
+    script:
+      - >-
+        python -m spacy train "${vars.config}" --output training/nyt
+        --paths.train corpus/nyt/train.spacy --paths.dev corpus/nyt/dev.spacy
+        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.config}", corpus/nyt/train.spacy, corpus/nyt/dev.spacy]
+    outputs: [training/nyt/model-best]
+
+  - name: calibrate-nyt
+    help: Fit the adjuster on the sample
+    script:
+      - >-
+        python -m spacy_relshift calibrate training/nyt/model-best corpus/nyt/sample.spacy
+        training/nyt/calibrated --method ${vars.method}
+    deps: [training/nyt/model-best, corpus/nyt/sample.spacy]
+    outputs: [training/nyt/calibrated]
+
+  - name: evaluate-nyt
+    help: Score it on the other human-labelled sentences, raw and adjusted
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/nyt/calibrated corpus/nyt/rest.spacy
+        --output metrics/nyt.json
+    deps: [training/nyt/calibrated, corpus/nyt/rest.spacy]
+
+# `spacy project assets --extra` downloads these. The demo needs none of them.
+assets:
+  - dest: assets/downloads/conll04/train.json
+    url: https://raw.githubusercontent.com/Coopercoppers/PFN/6173b3e6b048d1307766ee5d2f8178b30d6675b2/data/CONLL04/train_triples.json
+    checksum: "131743b131daa6d558c4b6005adcd1ba"
+    extra: true
+  - dest: assets/downloads/conll04/dev.json
+    url: https://raw.githubusercontent.com/Coopercoppers/PFN/6173b3e6b048d1307766ee5d2f8178b30d6675b2/data/CONLL04/dev_triples.json
+    checksum: "56272cbdf45a49eb54e237c0641ba84f"
+    extra: true
+  - dest: assets/downloads/conll04/test.json
+    url: https://raw.githubusercontent.com/Coopercoppers/PFN/6173b3e6b048d1307766ee5d2f8178b30d6675b2/data/CONLL04/test_triples.json
+    checksum: "7bbe3590eaf09372842f249b8b7c5990"
+    extra: true
+  - dest: assets/downloads/scierc/train.json
+    url: https://raw.githubusercontent.com/Coopercoppers/PFN/6173b3e6b048d1307766ee5d2f8178b30d6675b2/data/SCIERC/train_triples.json
+    checksum: "02aa716f57a9a2e08320261d00f4684a"
+    extra: true
+  - dest: assets/downloads/scierc/dev.json
+    url: https://raw.githubusercontent.com/Coopercoppers/PFN/6173b3e6b048d1307766ee5d2f8178b30d6675b2/data/SCIERC/dev_triples.json
+    checksum: "a26c05484c9a3568f97a761ecd267e43"
+    extra: true
+  - dest: assets/downloads/scierc/test.json
+    url: https://raw.githubusercontent.com/Coopercoppers/PFN/6173b3e6b048d1307766ee5d2f8178b30d6675b2/data/SCIERC/test_triples.json
+    checksum: "b343388cf8a4d336f5097e5405619dd3"
+    extra: true
+  - dest: assets/downloads/semeval2010/TRAIN_FILE.TXT
+    url: https://raw.githubusercontent.com/sahitya0000/Relation-Classification/8eebbf2727013aaaa5ecd18b1f4732bd848e1e1c/corpus/SemEval2010_task8_training/TRAIN_FILE.TXT
+    checksum: "00313246d2c0987371ec18478a69ebdc"
+    extra: true
+  - dest: assets/downloads/semeval2010/TEST_FILE_FULL.TXT
+    url: https://raw.githubusercontent.com/sahitya0000/Relation-Classification/8eebbf2727013aaaa5ecd18b1f4732bd848e1e1c/corpus/SemEval2010_task8_testing_keys/TEST_FILE_FULL.TXT
+    checksum: "992ced37aa4d4da04eba94ad29639b18"
+    extra: true
+  - dest: assets/downloads/nyt/ds_a.json
+    url: https://raw.githubusercontent.com/Anery/RSAN/556f9e32466cb81ad198e82e7848f6319e59dce5/data/multiNYT/origin/dev.json
+    checksum: "69f8fadabf2311b5030dd748ef6f6976"
+    extra: true
+  - dest: assets/downloads/nyt/ds_b.json
+    url: https://raw.githubusercontent.com/Anery/RSAN/556f9e32466cb81ad198e82e7848f6319e59dce5/data/multiNYT/origin/test.json
+    checksum: "59fca75079958ff525d75308b1089b98"
+    extra: true
+  - dest: assets/downloads/nyt/human_test.json
+    url: https://raw.githubusercontent.com/zsctju/triplets-extraction/40fdf9c358ddbbe3d2d4bc764793be4164488013/Data/test.json
+    checksum: "92843a9284676de33668cd50fb8a07b0"
+    extra: true

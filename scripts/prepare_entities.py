@@ -1,0 +1,54 @@
+"""Save the pipeline that splits sentences and finds entities: a given one, or one trained here."""
+
+import argparse
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import spacy
+from spacy.cli.train import train
+
+from spacy_relshift import RelshiftError
+from spacy_relshift.files import atomic_output
+
+CONFIG = Path(__file__).with_name("entities.cfg")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("train", help="a .spacy corpus with entities")
+    parser.add_argument("dev", help="another, to pick the best checkpoint")
+    parser.add_argument("output", type=Path, help="the folder to save the pipeline in")
+    parser.add_argument("--base", default="", help="a pipeline's name or folder; empty to train")
+    parser.add_argument("--lang", default="en")
+    args = parser.parse_args()
+
+    with atomic_output(args.output, marker="config.cfg") as staged:
+        if args.base:
+            copy_base(args.base, staged, lang=args.lang)
+            return
+        overrides = {"paths.train": args.train, "paths.dev": args.dev, "nlp.lang": args.lang}
+        with tempfile.TemporaryDirectory() as folder:
+            train(CONFIG, folder, overrides=overrides)
+            shutil.move(Path(folder, "model-best"), staged)
+
+
+def copy_base(base: str, output: Path, *, lang: str) -> None:
+    try:
+        nlp = spacy.load(base)
+    except OSError as error:
+        raise RelshiftError(
+            f"vars.base is '{base}', which is neither an installed pipeline nor a pipeline's "
+            "folder. Install it, or leave vars.base empty to train an entity recogniser."
+        ) from error
+    if nlp.lang != lang:
+        raise RelshiftError(f"vars.lang is '{lang}', but {base} is for '{nlp.lang}'. Change one.")
+    nlp.to_disk(output)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except RelshiftError as error:
+        sys.exit(f"Error: {error}")
