@@ -1,0 +1,153 @@
+"""A pretrained transformer that reads a sentence once, with typed markers round every argument."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy
+import torch
+from spacy.language import Language
+from spacy.util import registry
+from thinc.api import Embed, Model, torch2xp, xp2torch
+from thinc.types import Floats2d
+
+from ..errors import RelshiftError, import_extra
+from .batch import EncoderInput, PairBatch
+from .features import hash_rows
+from .markers import MarkedText, mark_arguments
+from .pooling import TYPE_ROWS, chunk_pairs, index_pairs
+from .pytorch.transformer import ScaledPooler, read_pieces, supports_bfloat16
+from .pytorch.wrapper import wrap_module
+
+
+@registry.architectures("spacy-relshift.MarkerTransformer.v1")
+def build_marker_transformer(
+    transformer: Model, *, hidden_width: int = 256, window: int = 512, bfloat16: bool = True
+) -> Model[EncoderInput, Floats2d]:
+    """Build an encoder that owns a Hugging Face model and fine-tunes it.
+
+    transformer (Model): A `spacy-transformers.TransformerModel`, which loads and saves the
+        network. Its `get_spans` says which passages are read.
+    hidden_width (int): The width of a pair's vector.
+    window (int): The most word pieces in one pass. Longer passages take overlapping passes.
+    bfloat16 (bool): Train in mixed precision where the processor has bfloat16. Weights and
+        predictions are always float32.
+    """
+    if "has_transformer" not in transformer.attrs:
+        raise RelshiftError(
+            "MarkerTransformer needs a spacy-transformers.TransformerModel of its own. To listen "
+            "to a shared transformer, start from transformer_listener.cfg."
+        )
+    if hidden_width < 1 or window < 16:
+        raise RelshiftError("hidden_width must be positive, and window at least 16.")
+    pooler = wrap_module(partial(ScaledPooler, hidden_width=hidden_width), token_width=None)
+    return Model(
+        "marker_transformer",
+        _forward,
+        init=_init,
+        layers=[transformer, Embed(nV=sum(TYPE_ROWS)), pooler],
+        dims={"nO": hidden_width},
+        attrs={"window": window, "bfloat16": bfloat16},
+    )
+
+
+@registry.callbacks("spacy-relshift.require_transformers.v1")
+def make_extra_check() -> Callable[[type[Language]], type[Language]]:
+    """For [nlp.before_creation]: name the missing extra before spaCy misses its functions."""
+    return _require_extra
+
+
+@registry.callbacks("spacy-relshift.load_transformers.v1")
+def make_transformer_loader() -> Callable[[Language], Language]:
+    """For [initialize.before_init]: load each pretrained model, or say why it can't be."""
+    return _load_all
+
+
+def _require_extra(language: type[Language]) -> type[Language]:
+    import_extra("spacy_transformers", "transformers")
+    return language
+
+
+def _load_all(nlp: Language) -> Language:
+    for _, pipe in nlp.pipeline:
+        if "has_transformer" in getattr(getattr(pipe, "model", None), "attrs", ()):
+            _load(pipe.model)  # type: ignore[attr-defined]
+    return nlp
+
+
+def _load(transformer: Any) -> None:
+    try:
+        transformer.initialize()
+    except (OSError, ValueError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise RelshiftError(
+            f"Can't load the transformer '{transformer.attrs['name']}'. Set `name` to an encoder "
+            "on the Hugging Face Hub, such as sentence-transformers/all-MiniLM-L6-v2, or to a "
+            f"folder that holds one. The cause: {reason}"
+        ) from None
+    # A checkpoint may be stored in half precision, which Thinc's optimizer can't update.
+    transformer.transformer.float()
+
+
+def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
+    transformer: Any
+    transformer, markers, pooler = model.layers
+    _load(transformer)
+    pieces = transformer.transformer.get_input_embeddings().weight.detach()
+    markers.set_dim("nO", pieces.shape[1], force=True)
+    table = numpy.random.normal(0, pieces.std().item() / 2, (sum(TYPE_ROWS), pieces.shape[1]))
+    markers.set_param("E", model.ops.asarray2f(table.astype("float32")))
+    pooler.set_dim("token_width", transformer.get_dim("nO"), force=True)
+    pooler.initialize()
+
+
+def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
+    batch = PairBatch.from_input(inputs)
+    output = model.ops.alloc2f(len(batch.pairs), model.get_dim("nO"), zeros=False)
+    if not len(batch.pairs):
+        return output, lambda d_output: None
+    transformer: Any = model.layers[0]
+    text = mark_arguments(batch, transformer.tokenizer, transformer.attrs["get_spans"])
+    pieces, backprop_read = _read(model, text, is_train)
+
+    callbacks = []
+    start = 0
+    for pairs in chunk_pairs(text.batch):
+        rows = slice(start, start + len(pairs))
+        index = index_pairs(text.batch, pairs)
+        # The opening marker stands for an argument better than the closing one.
+        index = index._replace(argument_lasts=index.argument_tokens[index.argument_offsets])
+        output[rows], callback = model.layers[2]((pieces, index), is_train)
+        callbacks.append((rows, callback))
+        start = rows.stop
+
+    def backprop(d_output: Floats2d) -> None:
+        backprop_read(sum(callback(d_output[rows])[0] for rows, callback in callbacks))
+
+    return output, backprop
+
+
+def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Callable]:
+    transformer: Any = model.layers[0]
+    keys = (text.batch.types[:, None] + numpy.arange(2, dtype="uint64")).reshape(-1, 1)
+    rows = hash_rows(numpy.hstack([keys, keys]), TYPE_ROWS)
+    halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
+
+    network = transformer.transformer.train(is_train)
+    vectors = xp2torch(halves, requires_grad=is_train, device=network.device)
+    mixed = is_train and model.attrs["bfloat16"] and supports_bfloat16(network.device)
+    with (
+        torch.set_grad_enabled(is_train),
+        torch.autocast(network.device.type, torch.bfloat16, enabled=mixed),
+    ):
+        markers = vectors[::2] + vectors[1::2]
+        pieces = read_pieces(
+            network, transformer.tokenizer, text, markers, window=model.attrs["window"]
+        )
+
+    def backprop(d_pieces: Floats2d) -> None:
+        # This leaves the network's gradients where spacy-transformers' shim looks for them.
+        pieces.backward(xp2torch(d_pieces, device=network.device))
+        backprop_markers(torch2xp(vectors.grad, ops=model.ops))  # type: ignore[arg-type]
+
+    return torch2xp(pieces.detach(), ops=model.ops), backprop  # type: ignore[return-value]
