@@ -19,6 +19,9 @@ def convert_command(
     ),
     lang: str = LANG,
     split: str | None = SPLIT,
+    split_by: str | None = typer.Option(
+        None, metavar="FIELD", help="The field of the metadata that names a text's document."
+    ),
     seed: int = SEED,
     encoding: str = ENCODING,
     column: list[str] | None = typer.Option(
@@ -59,6 +62,7 @@ def convert_command(
         format=format,
         lang=lang,
         split=split,
+        split_by=split_by,
         seed=seed,
         encoding=encoding,
         columns=parse_assignments(column, "--column"),

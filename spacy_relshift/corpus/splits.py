@@ -11,7 +11,7 @@ from pathlib import Path
 
 from spacy.tokens import Doc
 
-from ..errors import RelshiftError
+from ..errors import RelshiftError, suggest
 from .counts import CorpusCounts
 from .docbin import RECORD_ATTRS
 from .io import check_corpus_output, corpus_writer
@@ -19,6 +19,7 @@ from .records import Record
 from .sources import check_not_input
 
 _NAMES = ("train", "dev", "test")
+_DOCUMENT_FIELDS = ("document", "document_id", "doc_id", "docid", "article_id")
 _CORPUS_SUFFIX = re.compile(r"(?i)\.(spacy|jsonl|jsonl\.gz)$")
 
 
@@ -99,12 +100,25 @@ def sibling_folder(output: Path, name: str) -> Path:
 
 def document_key(record: Record) -> str:
     """Name the document that a record comes from. A text that names none is its own."""
-    document = record.meta.get("document")
-    return f"text {record.text}" if document is None else f"document {document}"
+    for field in _DOCUMENT_FIELDS:
+        if record.meta.get(field) is not None:
+            return f"document {record.meta[field]}"
+    return f"text {record.text}"
+
+
+def name_documents(records: Sequence[Record], field: str) -> None:
+    """Take each record's document from a field of its metadata, in place."""
+    fields = {name for record in records for name in record.meta}
+    if field not in fields:
+        choices = suggest(field, sorted(fields)) if fields else "The input has no metadata."
+        raise RelshiftError(f"--split-by: no record's metadata has '{field}'. {choices}")
+    for record in records:
+        if field in record.meta:
+            record.meta["document"] = record.meta[field]
 
 
 def assign_parts(records: Sequence[Record], shares: Mapping[str, float], seed: int) -> list[str]:
-    """Choose each record's part. Records that share a document or a text get the same one."""
+    """Choose each record's part. Those that share a document, an id or a text get the same."""
     parents: dict[str, str] = {}
 
     def find_root(key: str) -> str:
@@ -114,7 +128,8 @@ def assign_parts(records: Sequence[Record], shares: Mapping[str, float], seed: i
         return key
 
     for record in records:
-        parents[find_root(f"text {record.text}")] = find_root(document_key(record))
+        for key in (f"text {record.text}", *([] if record.id is None else [f"id {record.id}"])):
+            parents[find_root(key)] = find_root(document_key(record))
     roots = [find_root(document_key(record)) for record in records]
     sizes = Counter(roots)
     if len(sizes) < len(shares):

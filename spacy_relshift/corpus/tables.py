@@ -149,9 +149,10 @@ def require_roles(table: Table, found: Collection[str], roles: Iterable[str]) ->
     """Refuse a table in which `find_columns` found no column for one of some roles."""
     for role in roles:
         if role not in found:
+            header = [cell[:40] for cell in table.header[:30] if cell]
             raise RelshiftError(
                 f"{table.path} has no column for the {role}. Its header (line {table.header_line}) "
-                f"is {[cell[:40] for cell in table.header[:30] if cell]}. Name the column with --column "
+                f"is {header}. Name the column with --column "
                 f"{role}=NAME, or add a header if that line is data."
             )
 

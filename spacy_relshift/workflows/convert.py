@@ -14,7 +14,7 @@ from ..corpus.merging import merge_repeats, merge_runs
 from ..corpus.offsets import compose_accents, fit_offsets, shorten_line_ends
 from ..corpus.records import Record, check_record, record_to_doc
 from ..corpus.sources import located
-from ..corpus.splits import PartWriters, assign_parts, parse_split, plan_outputs
+from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split, plan_outputs
 from ..corpus.tally import Tally
 from ..errors import RelshiftError, suggest
 from ..progress import progress
@@ -41,6 +41,7 @@ def convert(
     format: str | None = None,
     lang: str = "en",
     split: str | None = None,
+    split_by: str | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
@@ -80,6 +81,8 @@ def convert(
     negatives = relabel(records, LabelRules(negative_labels, rename or {}, drop, reverse), tally)
     note_unspaced_text(records, nlp, tally)
 
+    if split_by is not None:
+        name_documents(records, split_by)
     parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
     with PartWriters(paths) as writers:
         for record, part in zip(progress(records, "Writing"), parts, strict=True):
