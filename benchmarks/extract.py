@@ -87,7 +87,7 @@ def main() -> None:
     measures = {"input": measure_input, "workers": measure_workers}
     parser = make_parser(__doc__)
     parser.add_argument("--only", choices=measures, help="take one of the two measurements")
-    parser.add_argument("--docs", type=int, default=200_000, help="the size of the large input")
+    parser.add_argument("--docs", type=int, default=80_000, help="the size of the large input")
     parser.add_argument("--model", type=Path, help="a CoNLL04 pipeline, in place of training one")
     args = parser.parse_args()
     splits = get_splits(args, "conll04")

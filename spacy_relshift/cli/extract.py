@@ -3,6 +3,7 @@ from pathlib import Path
 import typer
 
 from ._app import app
+from ._corpus import ENCODING, parse_assignments
 
 
 @app.command("extract")
@@ -17,6 +18,9 @@ def extract_cli(
     entities_from: str | None = typer.Option(
         None, metavar="PIPELINE", help="A pipeline that finds the entities and the sentences."
     ),
+    entity_map: list[str] | None = typer.Option(
+        None, metavar="FOUND=TRAINED", help="Translate an entity type for the model. Repeatable."
+    ),
     entities: str | None = typer.Option(
         None,
         metavar="auto|gold|predicted",
@@ -29,7 +33,7 @@ def extract_cli(
     errors: Path | None = typer.Option(
         None, help="Where to list documents that failed. Default: OUTPUT.errors.jsonl."
     ),
-    encoding: str = typer.Option("utf-8", help="The encoding of text files."),
+    encoding: str = ENCODING,
     max_length: int = typer.Option(1_000_000, min=1, help="The longest text, in characters."),
     workers: int = typer.Option(1, min=1, help="The number of local processes."),
     scheduler: str | None = typer.Option(
@@ -46,6 +50,7 @@ def extract_cli(
         source,
         output,
         entities_from=entities_from,
+        entity_map=parse_assignments(entity_map, "--entity-map"),
         entities=entities,
         output_format=output_format,
         errors=errors,

@@ -1,8 +1,9 @@
 """The `extract` command: texts to relations, at any scale."""
 
 import codecs
+import json
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ def extract(
     output: Path,
     *,
     entities_from: str | Path | None = None,
+    entity_map: Mapping[str, str] | None = None,
     entities: str | None = None,
     output_format: str | None = None,
     errors: Path | None = None,
@@ -44,6 +46,7 @@ def extract(
     source (Path): A .txt, .jsonl or .spacy file, or a folder of them.
     output (Path): A file, in the format of its suffix, or a folder for one shard per input file.
     entities_from (str | Path | None): A pipeline that finds the entities and the sentences.
+    entity_map (Mapping[str, str] | None): Entity types, and what the model knows them as.
     entities (str | None): "gold" uses the input's, "predicted" the pipeline's, and "auto" a
         document's own if it has any. The default is "auto", or "predicted" with `entities_from`.
     output_format (str | None): The format of the shards in a folder. The default is "jsonl".
@@ -66,6 +69,7 @@ def extract(
         model=model,
         entities_from=entities_from or None,
         fingerprint=fingerprint_pipelines(model, entities_from or None),
+        entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
         entities=_choose("--entities", entities, ENTITY_MODES)
         or ("predicted" if entities_from else "auto"),
         output_format=_choose_format(output, output_format),

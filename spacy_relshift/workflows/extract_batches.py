@@ -1,5 +1,6 @@
 """Running a pipeline over batches of input in bounded memory, setting aside what fails."""
 
+import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -27,11 +28,16 @@ WARM_UP_CHARS = 200_000
 
 @dataclass(frozen=True)
 class Job:
-    """All that a process needs to do its share. `fingerprint` is that of the pipelines' files."""
+    """All that a process needs to do its share.
+
+    fingerprint (str): A digest of the pipelines' files.
+    entity_map (str): As JSON, so that a Job can be hashed.
+    """
 
     model: str
     entities_from: str | None
     fingerprint: str
+    entity_map: str
     entities: str
     output_format: str
     encoding: str
@@ -89,7 +95,9 @@ class BatchRunner:
             except ValueError as error:
                 raise RelshiftError(f"--gpu-id {job.gpu_id}: {error}") from None
         self.job = job
-        self.nlp = load_pipeline(job.model, job.entities_from)
+        self.nlp = load_pipeline(
+            job.model, job.entities_from, entity_map=json.loads(job.entity_map)
+        )
         self.nlp.max_length = job.max_length
         if job.entities == "predicted":
             choose_entities(self.nlp, job.entities)

@@ -28,6 +28,7 @@ STATE = ".relshift"
 # The fields of a Job that can change a shard's contents, as the user knows them.
 _SETTINGS = {
     "fingerprint": "model or --entities-from pipeline",
+    "entity_map": "--entity-map",
     "entities": "--entities",
     "output_format": "--format",
     "encoding": "--encoding",

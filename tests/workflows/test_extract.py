@@ -128,6 +128,14 @@ def test_entities_from_another_pipeline(run, tmp_path, model_path, text_model_pa
     assert read_triples(tmp_path / "out.jsonl") == EXPECTED
 
 
+def test_entity_types_are_translated_for_the_model(run, tmp_path):
+    line = json.dumps(WITH_ENTITIES)
+    run("in.jsonl", line, "plain.jsonl")
+    run("in.jsonl", line.replace("PER", "PERSON"), "out.jsonl", "--entity-map", "PERSON=PER")
+    (plain,), (mapped,) = read_jsonl(tmp_path / "plain.jsonl"), read_jsonl(tmp_path / "out.jsonl")
+    assert mapped["relations"] == plain["relations"] != []
+
+
 @pytest.mark.parametrize("output", ["out.jsonl", "out.spacy"])
 def test_bad_records_are_listed_and_spoil_no_other(run, tmp_path, text_model_path, output):
     nlp = spacy.load(text_model_path)

@@ -46,7 +46,13 @@ def test_a_killed_run_resumes_with_nothing_lost_or_doubled(tmp_path, text_model_
 
 
 @pytest.mark.parametrize(
-    "options", [["--format", "csv"], ["--entities", "gold"], ["--max-length", "99"]]
+    "options",
+    [
+        ["--format", "csv"],
+        ["--entities", "gold"],
+        ["--max-length", "99"],
+        ["--entity-map", "A=PER"],
+    ],
 )
 def test_resuming_with_other_settings_is_refused(started, text_model_path, options):
     before = shard_bytes(started[1])
