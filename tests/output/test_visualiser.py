@@ -171,7 +171,8 @@ document.title = `${boxes.filter(box => box.width).length} drawn, ${overlaps} ov
 def test_no_text_overlaps_in_a_browser(tmp_path):
     page = render([make_crowded_doc(seed) for seed in range(3)], page=True)
     (tmp_path / "page.html").write_text(page + _COUNT_OVERLAPS, encoding="utf8")
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    flags = ["--headless", "--no-sandbox", "--dump-dom", *offline]
     profile = f"--user-data-dir={tmp_path / 'profile'}"
     command = ["chromium", *flags, profile, (tmp_path / "page.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf8", timeout=120).stdout

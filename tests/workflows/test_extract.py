@@ -204,7 +204,6 @@ def test_another_encoding_is_named_and_then_read(run, tmp_path):
         ("in.jsonl", LINES, ["out.csv", "--format", "spacy"], "disagrees"),
         ("in.jsonl", LINES, ["out", "--format", "json"], "Did you mean 'jsonl'"),
         ("in.jsonl", LINES, ["out", "--encoding", "rot13"], "not a text encoding"),
-        ("in.jsonl", LINES, ["out", "--workers", "2", "--scheduler", "x"], "not both"),
         ("in.csv", "text\nx", ["out.jsonl"], "can't be read as texts"),
         ("in.txt", "\n", ["out.jsonl"], "the input is empty"),
         ("in.txt", "Ada . Oslo .", ["out.jsonl"], "candidate pair"),

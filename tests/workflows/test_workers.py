@@ -130,5 +130,6 @@ def test_an_address_with_no_scheduler_is_named(corpus, text_model_path, tmp_path
     with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        result = run_extract(text_model_path, corpus[0], tmp_path / "out", "--scheduler", address)
-    assert f"Can't reach a Dask scheduler at {address}" in result.output
+        arguments = text_model_path, corpus[0], tmp_path / "out", "--scheduler", address
+        assert f"Can't reach a Dask scheduler at {address}" in run_extract(*arguments).output
+        assert "not both" in run_extract(*arguments, "--workers", 2).output
