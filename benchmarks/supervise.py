@@ -70,7 +70,8 @@ def measure_recovery(args: argparse.Namespace) -> None:
     before, after = (list_labels(read(s.train, s.dev)) for s in (original, relabelled))
     recovered = 100 * len(before & after) / len(before)
     print_table(
-        ("Original labels", "Recovered (%)", "Added"), [(len(before), recovered, len(after - before))]
+        ("Original labels", "Recovered (%)", "Added"),
+        [(len(before), recovered, len(after - before))],
     )
 
 

@@ -5,6 +5,7 @@ import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,6 +25,10 @@ _LIST_FIELDS = ("strings", "cats", "flags", "span_groups", "user_data")
 _BATCH_SIZE = 500
 _MAX_REMEMBERED_STRINGS = 100_000
 _MAX_FIELD_BYTES = 2**32 - 1
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, AssertionError, OverflowError),
+    srsly.msgpack.UnpackException,
+)
 
 
 def read_docbin(path: Path, vocab: Vocab, *, require_relations: bool = False) -> Iterator[Doc]:
@@ -37,12 +42,19 @@ def read_docbin(path: Path, vocab: Vocab, *, require_relations: bool = False) ->
         docbin = DocBin(store_user_data=True).from_bytes(path.read_bytes())
         if require_relations and len(docbin):
             _check_relations(docbin, path)
-        yield from docbin.get_docs(vocab)
+        # Left to itself, a DocBin has srsly search the entry points again for every Doc.
+        packed, docbin.user_data = docbin.user_data, []
+        unpacker = srsly.msgpack.Unpacker(raw=False, use_list=False, max_buffer_size=0)
+        for doc, data in zip_longest(docbin.get_docs(vocab), packed):
+            if data is not None:
+                unpacker.feed(data)
+                doc.user_data.update(unpacker.unpack())
+            yield doc
     except RelshiftError:
         raise
     except OSError as error:
         raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, AssertionError):
+    except _DAMAGE:
         raise RelshiftError(
             f"{path} is not a DocBin, or is damaged. Make it again with `relshift convert` or "
             "DocBin.to_disk."
@@ -73,29 +85,33 @@ class DocBinWriter:
     def __init__(self, path: Path, stack: ExitStack, attrs: Sequence[str] | None = None) -> None:
         self.path = path
         self.options: dict[str, Any] = {"attrs": attrs} if attrs else {}
-        self.batch = DocBin(store_user_data=True, **self.options)
+        self.batch = DocBin(**self.options)
         self.columns: dict[str, IO[bytes]] = {
             name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent))  # noqa: SIM115
             for name in (*_BYTE_FIELDS, *_LIST_FIELDS)
         }
         self.lengths = dict.fromkeys(_LIST_FIELDS, 0)
         self.strings: set[str] = set()
-        # srsly.msgpack_dumps searches the entry points on every call, which is slow.
+        # DocBin.add packs user data with srsly.msgpack_dumps, which searches the entry points on
+        # every call. One packer does it here.
         self.pack = srsly.msgpack.Packer(use_bin_type=True).pack
 
     def add(self, doc: Doc) -> None:
         try:
-            self.batch.add(doc)
+            user_data = self.pack(doc.user_data)
         except (OverflowError, TypeError) as error:
             raise RelshiftError(
                 f"The id or meta of the text {doc.text[:40]!r} can't be stored in a DocBin "
                 f"({error}). Make the value a string, or write .jsonl."
             ) from None
+        self.batch.add(doc)
+        self.batch.user_data.append(user_data)
         if len(self.batch) == _BATCH_SIZE:
             self._flush()
 
     def extend(self, docbin: DocBin) -> None:
         """Add the Docs of a DocBin that has the same attributes, and user data."""
+        self.batch.store_user_data = True
         self.batch.merge(docbin)
         self._flush()
 
@@ -123,7 +139,7 @@ class DocBinWriter:
             output.write(compressor.flush())
 
     def _flush(self) -> None:
-        batch, self.batch = self.batch, DocBin(store_user_data=True, **self.options)
+        batch, self.batch = self.batch, DocBin(**self.options)
         for tokens, spaces in zip(batch.tokens, batch.spaces, strict=True):
             self.columns["tokens"].write(tokens.tobytes())
             self.columns["spaces"].write(spaces.tobytes())

@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from spacy.tokens import Span
@@ -14,7 +14,15 @@ from ..pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher
 from ..progress import progress
 from .labels import clean_label, is_negative
 from .records import UNTYPED
-from .tables import END_NAMES, find_columns, name_end_columns, read_table, require_roles
+from .tables import (
+    END_NAMES,
+    Row,
+    Table,
+    find_columns,
+    name_end_columns,
+    read_table,
+    require_roles,
+)
 from .tally import Tally
 
 _PARTS = {
@@ -23,9 +31,13 @@ _PARTS = {
     "_id": ("id", "kb_id"),
     "_aliases": ("aliases", "alias", "synonyms"),
 }
+_END_COLUMNS = name_end_columns(_PARTS)
 COLUMNS: dict[str, Sequence[str]] = {
     "relation": ("relation", "predicate", "label", "property", "rel", "relation_type", "r"),
-    **name_end_columns(_PARTS),
+    **_END_COLUMNS,
+    # As in a graph's list of edges.
+    "head": (*_END_COLUMNS["head"], "source"),
+    "tail": (*_END_COLUMNS["tail"], "target"),
 }
 
 _ALIAS_SEPARATOR = re.compile(r"[|;]")
@@ -59,7 +71,7 @@ class Facts:
         """
         names = chain(*COLUMNS.values(), columns.values())
         table = read_table(path, encoding=encoding, columns=names)
-        found = find_columns(table, COLUMNS, columns)
+        found = find_columns(table, COLUMNS, columns) or _read_as_triples(table, tally)
         ends = [
             end if end in found or f"{end}_id" not in found else f"{end}_id" for end in END_NAMES
         ]
@@ -153,3 +165,17 @@ class Facts:
         entry = label if known_label == UNTYPED else known_label, known_id
         if entry != known:
             self.matcher.add(key, *entry)
+
+
+def _read_as_triples(table: Table, tally: Tally) -> dict[str, int]:
+    """Find the columns of bare triples with no header. There are none if it may have one."""
+    if len(table.header) != 3:
+        return {}
+    start = [Row(table.header_line, table.header), *islice(table.rows, 1000)]
+    table.rows = chain(start, table.rows)
+    heads, relations, tails = (Counter(row.cells[i].strip() for row in start) for i in range(3))
+    # A header's cell would not recur below it, and relations are fewer than entities.
+    if relations[table.header[1]] == 1 or len(relations) >= min(len(heads), len(tails)):
+        return {}
+    tally.add("note", "table with no header, read as head, relation and tail", str(table.path))
+    return {"head": 0, "relation": 1, "tail": 2}

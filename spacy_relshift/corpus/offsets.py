@@ -58,6 +58,7 @@ def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: 
                 if likely == "utf-16":
                     _apply(changes, counting, tally)
     _check_texts(records, tally)
+    _note_cut_words(records, tally)
 
 
 def compose_accents(record: Record, tally: Tally) -> None:
@@ -167,6 +168,22 @@ def _check_texts(records: Iterable[Record], tally: Tally) -> None:
             f"{record.text[entity.start : entity.end][:80]!r} at {entity.start}-{entity.end}. Most "
             "entities are like this: check that the annotations belong to this text."
         )
+
+
+def _note_cut_words(records: Sequence[Record], tally: Tally) -> None:
+    """Point out a file whose offsets probably count something else than it was read as."""
+    cut = [
+        record.where
+        for record in records
+        for entity in record.entities
+        if inside_word(record.text, entity.start) or inside_word(record.text, entity.end)
+    ]
+    if len(cut) > 1 and 2 * len(cut) > sum(len(record.entities) for record in records):
+        reason = (
+            "entity that starts or ends inside a word, as most in its file do. Check that offsets "
+            "count characters (not tokens) from 0, and that ends are exclusive"
+        )
+        tally.add("note", reason, cut[0], len(cut))
 
 
 def _rewrite(record: Record, counting: _Counting) -> bool:

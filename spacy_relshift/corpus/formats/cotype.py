@@ -4,6 +4,7 @@ Relations join names, not mentions, so each name becomes one entity. The entitie
 ordinal and can't place them.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def _read_item(item: Item, context: Context) -> Record:
         name = get(mention, "text", str)
         if name in types:
             context.note("further mention of a name in its sentence, which gets one entity")
-        types.setdefault(name, get_name(mention, "label", UNTYPED))
+        types.setdefault(name, _choose_type(get_name(mention, "label", UNTYPED), context))
     # Relations may spell a name without its accents.
     spellings = {fold(name): name for name in reversed(types)}
     links = []
@@ -46,6 +47,15 @@ def _read_item(item: Item, context: Context) -> Record:
         if head != tail or not is_negative(label):
             linker.link(head, tail, label)
     return record
+
+
+def _choose_type(label: str, context: Context) -> str:
+    """Reduce a list of paths, such as "/person/actor,/person", to the commonest root."""
+    if not label.startswith("/") or (label.count("/") == 1 and "," not in label):
+        return label
+    context.note("entity with several or fine-grained types, given the commonest coarse one")
+    roots = Counter("/" + path.strip("/ ").partition("/")[0] for path in label.split(","))
+    return max(sorted(roots), key=roots.__getitem__)
 
 
 def _place(types: dict[str, str], linker: Linker) -> None:
