@@ -21,6 +21,7 @@ from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
 from .decisions import decide_blocks
 from .extractor import RelationExtractor
+from .fitting import fit_settings
 from .saved import FORMAT_VERSION, check_version, find_overrides
 from .settings import SETTINGS, check_settings, resolve_settings
 
@@ -78,6 +79,38 @@ class LabelShiftAdjuster(Pipe):
         self._check_labels({**self._settings, **self._fitted, **checked})
         self._settings.update(checked)
         self._fitted = {key: value for key, value in self._fitted.items() if key not in checked}
+        self._resolved = {}
+        return self
+
+    def fit(
+        self,
+        examples: Iterable[Example | Doc],
+        method: str = "auto",
+        *,
+        precision: float | None = None,
+        recall: float | None = None,
+        held_out: Iterable[Example] | None = None,
+    ) -> Self:
+        """Fit the adjustment to a random sample of the target text, in place of any earlier fit.
+
+        examples (Iterable[Example | Doc]): Correctly labelled Examples whose predicted Docs have
+            been through the extractor. em and bbse read no labels, and take such Docs too.
+        method (str): auto, shrunk-priors, ba-set, ba-fix, max-threshold, entropy-threshold,
+            min-score, temperature, em or bbse.
+        precision (float | None), recall (float | None): What min-score aims at, in place of F1.
+        held_out (Iterable[Example] | None): For em and bbse, such Examples of data like the
+            training data. By default, what the extractor kept of its dev set.
+        """
+        extractors = self._find_extractors()[0]
+        self._fitted, self._report = fit_settings(
+            examples,
+            method,
+            self._settings,
+            precision=precision,
+            recall=recall,
+            held_out=held_out,
+            kept=extractors[-1].cfg.get("held_out") if extractors else None,
+        )
         self._resolved = {}
         return self
 

@@ -23,6 +23,7 @@ from ..shift.priors import Priors, as_mapping, resolve_priors
 from .candidates import Candidates, EntityMap, find_candidates, get_spans_key
 from .decisions import decide_blocks, pack_scores
 from .gold import Lesson, make_targets, prepare_lesson
+from .held_out import record_held_out
 from .saved import FORMAT_VERSION, check_version, find_overrides
 from .suggester import PairSuggester, Suggester
 from .survey import check_survey, get_type_pairs, make_example, survey_examples
@@ -66,11 +67,13 @@ class RelationExtractor(TrainablePipe):
             "n_pairs": 0.0,
             "entity_types": [],
             "type_pairs": [],
+            "held_out": None,
             "symmetric_labels": list(symmetric_labels),
         }
         self.entity_map = entity_map  # type: ignore[assignment]
         self.cfg["configured"] = {key: self.cfg[key] for key in ("symmetric_labels", "entity_map")}
         self._new_run = True
+        self._in_training = False
         self._warned_types: set[str] = set()
 
     @property
@@ -188,6 +191,7 @@ class RelationExtractor(TrainablePipe):
         validate_examples(examples, "RelationExtractor.update")
         if not any(len(example.predicted) for example in examples):
             return losses
+        self._in_training = True
         candidates, targets = self._study(examples)
         if len(targets) and not self._is("fixed_bias"):
             self._count(targets)
@@ -220,6 +224,14 @@ class RelationExtractor(TrainablePipe):
         gradient, loss = self.loss(probabilities, self.model.ops.asarray2f(targets))
         return loss, gradient
 
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        """Score the raw decisions. During training, also keep the summary of the dev set that
+        lets the adjuster estimate priors without labels."""
+        examples = list(examples)
+        if self._in_training:
+            self.cfg["held_out"] = record_held_out(examples)
+        return super().score(examples, **kwargs)
+
     def initialize(
         self,
         get_examples: Callable[[], Iterable[Example]],
@@ -249,7 +261,7 @@ class RelationExtractor(TrainablePipe):
             )
         candidates, targets = self._study(survey.sample or [make_example(self.vocab)])
         self.model.initialize(X=candidates.batch.to_input(), Y=self.model.ops.asarray2f(targets))
-        self.cfg.update(counts={}, n_pairs=0.0)
+        self.cfg.update(counts={}, n_pairs=0.0, held_out=None)
         if self._is("fixed_bias"):
             self._freeze_bias(get_examples, nlp, priors)
         self._new_run = True
@@ -359,5 +371,5 @@ class RelationExtractor(TrainablePipe):
             # A later format is the likeliest reason for weights that don't load.
             check_version(self.cfg, self.name)
         self.cfg.update(find_overrides(configured, self.cfg["configured"]), configured=configured)
-        self._new_run = True
+        self._new_run, self._in_training = True, False
         return self

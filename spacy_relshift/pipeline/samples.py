@@ -30,6 +30,13 @@ class Collected(NamedTuple):
     unseen: Counter[str]
     annotated: bool
 
+    def require_labels(self, role: str) -> None:
+        if not self.annotated:
+            raise RelshiftError(
+                f"No reference Doc in the {role} has doc._.relations. Assign them, () where there "
+                "is none, and save a DocBin with store_user_data=True."
+            )
+
 
 class _Part(NamedTuple):
     labels: tuple[str, ...]
@@ -39,8 +46,11 @@ class _Part(NamedTuple):
     gold: list[tuple[int, str]]
 
 
-def collect_sample(examples: Iterable[Example]) -> Collected:
-    """Read the raw scores of each predicted Doc, and the correct labels from its reference."""
+def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()) -> Collected:
+    """Read the raw scores of each predicted Doc, and the correct labels from its reference.
+
+    known_labels (Iterable[str]): Labels to add if the scores don't say which their model has.
+    """
     header: Header | None = None
     parts: list[_Part] = []
     n_gold: list[int] = []
@@ -59,7 +69,8 @@ def collect_sample(examples: Iterable[Example]) -> Collected:
             "Doc first, with its entities: Example(nlp(doc), reference)."
         )
 
-    labels = list(dict.fromkeys([*header["labels"], *(k for p in parts for k in p.labels)]))
+    named = [*header["labels"], *(label for part in parts for label in part.labels)]
+    labels = list(dict.fromkeys([*named, *(known_labels if header["model"] is None else ())]))
     columns = {label: column for column, label in enumerate(labels)}
     bounds = numpy.cumsum([0, *(len(part.scores) for part in parts)])
     scores = numpy.zeros((bounds[-1], len(labels)))
@@ -77,7 +88,9 @@ def collect_sample(examples: Iterable[Example]) -> Collected:
     if not layout.multilabel and header["dtype"] == "<f8":
         scores /= scores.sum(axis=1, keepdims=True)
     if model and model["symmetric"]:
-        ends = numpy.concatenate([p.ends + 2 * start for p, start in zip(parts, bounds, strict=False)])
+        ends = numpy.concatenate(
+            [p.ends + 2 * start for p, start in zip(parts, bounds, strict=False)]
+        )
         symmetric = numpy.array([label in model["symmetric"] for label in labels])
         layout = layout._replace(symmetric=symmetric, mirror=find_mirrors(*ends.T))
     sentences = numpy.concatenate([part.sentences for part in parts])

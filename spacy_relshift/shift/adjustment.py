@@ -60,7 +60,7 @@ def apply_adjustment(scores: ndarray, adjustment: Adjustment, layout: Layout) ->
 def rescore(scores: ndarray, adjustment: Adjustment, layout: Layout) -> ndarray:
     """Calibrate, apply Bayes' rule, p'(k) ∝ p(k) · target(k) / source(k), and average each
     symmetric label over a pair and its reverse."""
-    offsets = _log_weights(adjustment, layout.multilabel)
+    offsets = log_weights(adjustment, layout.multilabel)
     if offsets is not None or adjustment.temperature != 1:
         scores = scores.astype("float64")
         offsets = numpy.zeros(scores.shape[1]) if offsets is None else offsets
@@ -125,7 +125,8 @@ def log_odds(rates: ndarray) -> ndarray:
     return numpy.log(numpy.maximum(rates, TINY)) - numpy.log(numpy.maximum(1 - rates, TINY))
 
 
-def _log_weights(adjustment: Adjustment, multilabel: bool) -> ndarray | None:
+def log_weights(adjustment: Adjustment, multilabel: bool) -> ndarray | None:
+    """What the bias and the priors add to each label's logit, or None if neither is set."""
     source, target = adjustment.source, adjustment.target
     if source is None or target is None:
         return adjustment.bias

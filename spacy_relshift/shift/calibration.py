@@ -49,6 +49,17 @@ def fit_temperature(
     return float(numpy.exp(-found[0])), found[1:]
 
 
+def measure_reliability(
+    scores: ndarray, correct: ndarray, n_bins: int = 10
+) -> tuple[ndarray, ndarray]:
+    """The mean score and the share correct in each bin of equal width that holds any score."""
+    bins = numpy.minimum((scores * n_bins).astype("int64"), n_bins - 1)
+    sizes = numpy.bincount(bins)
+    used = sizes > 0
+    sums = numpy.bincount(bins, scores), numpy.bincount(bins, correct)
+    return sums[0][used] / sizes[used], sums[1][used] / sizes[used]
+
+
 def _softmax_loss(logits: ndarray, targets: ndarray) -> tuple[float, ndarray]:
     logits = logits - logits.max(axis=1, keepdims=True)
     odds = numpy.exp(logits)

@@ -1,6 +1,6 @@
 """Scored pairs with their correct labels: what every method is fitted to and judged on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy
@@ -31,8 +31,13 @@ class Sample:
 
     @cached_property
     def targets(self) -> ndarray:
-        """What training would count for each pair: 1/k for each of k labels, or 1 if multi-label."""
+        """What training counts for each pair: 1/k for each of k labels, or 1 if multi-label."""
         return self.gold / (1.0 if self.layout.multilabel else self.gold.sum(axis=1, keepdims=True))
+
+    @property
+    def n_missed(self) -> float:
+        """The gold relations that no candidate reaches."""
+        return max(0.0, float(self.n_gold.sum() - self.gold[:, 1:].sum()))
 
     def take(self, chosen: ndarray) -> "Sample":
         """Keep the sentences that an (n_sentences,) mask marks."""
@@ -42,9 +47,6 @@ class Sample:
             layout = layout._replace(mirror=(rows.cumsum() - 1)[layout.mirror[rows]])
         sentences = (chosen.cumsum() - 1)[self.sentences[rows]]
         return Sample(self.scores[rows], self.gold[rows], sentences, self.n_gold[chosen], layout)
-
-    def with_scores(self, scores: ndarray) -> "Sample":
-        return replace(self, scores=scores)
 
     def decide(self, adjustment: Adjustment) -> Decisions:
         return apply_adjustment(self.scores, adjustment, self.layout)
@@ -57,7 +59,15 @@ class Sample:
         predicted = numpy.bincount(sentences, minlength=self.n_sentences)
         return numpy.column_stack([correct, predicted, self.n_gold])
 
+    def negative_share(self, adjustment: Adjustment) -> float:
+        """The share of the pairs that are given no relation."""
+        _, rows, labels = self.decide(adjustment)
+        _, symmetric, mirror = self.layout
+        if symmetric is not None and mirror is not None:
+            rows = numpy.append(rows, mirror[rows[symmetric[labels]]])
+        return 1 - len(numpy.unique(rows)) / max(len(self.gold), 1)
+
 
 def f1_score(totals: ndarray) -> ndarray:
-    """Micro-F1 from (..., 3) totals of correct, predicted and gold relations. 0 if there are none."""
+    """Micro-F1 from (..., 3) totals of correct, predicted and gold relations, or 0 if none."""
     return 2 * totals[..., 0] / numpy.maximum(totals[..., 1] + totals[..., 2], 1e-9)

@@ -26,6 +26,16 @@ class HeldOut(NamedTuple):
     mean_scores: ndarray
     shares: ndarray
 
+    def expect_scores(self, priors: ndarray, *, multilabel: bool) -> ndarray:
+        """The mean scores that this data would have if its labels had some other shares."""
+        seen = self.shares > 0
+        weights = numpy.divide(priors, self.shares, out=numpy.zeros(len(priors)), where=seen)
+        if not multilabel:
+            return self.confusion @ weights + priors * ~seen
+        hits = self.confusion.diagonal()
+        false_alarms = (self.mean_scores - hits) / numpy.maximum(1 - self.shares, TINY)
+        return numpy.where(seen, hits * weights + false_alarms * (1 - priors), priors)
+
 
 def summarise_held_out(scores: ndarray, targets: ndarray) -> HeldOut:
     scores = scores.astype("float64")
@@ -36,21 +46,19 @@ def estimate_em(
     scores: ndarray,
     source: ndarray,
     *,
-    pseudo_count: float = 0.0,
     tolerance: float = 1e-7,
     max_steps: int = 2000,
 ) -> ndarray:
     """Find the priors under which some scores are likeliest (Saerens et al. 2002).
 
     scores (ndarray): (n_pairs, n_labels) probabilities that assume the priors `source`.
-    pseudo_count (float): Pairs' worth of belief in `source`, which keeps every label possible.
     """
     scores = scores.astype("float64")
     target = source
     for _ in range(max_steps):
         weights = numpy.divide(target, source, out=numpy.ones(len(source)), where=source > 0)
         counts = weights * (scores.T @ (1 / numpy.maximum(scores @ weights, TINY)))
-        previous, target = target, (counts + pseudo_count * source) / (len(scores) + pseudo_count)
+        previous, target = target, counts / len(scores)
         if numpy.abs(target - previous).sum() < tolerance:
             break
     return target

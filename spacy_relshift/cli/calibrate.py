@@ -1,0 +1,80 @@
+"""`relshift calibrate`."""
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from ._app import app, print_table
+from ._corpus import parse_assignments
+from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL
+
+
+@app.command("calibrate")
+def calibrate_command(
+    model: str = MODEL,
+    data: Path = typer.Argument(
+        ..., help="A random, correctly labelled sample of target text. For em and bbse, any text."
+    ),
+    output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
+    method: str = typer.Option(
+        "auto",
+        help="auto, shrunk-priors, ba-set, ba-fix, max-threshold, entropy-threshold, min-score, "
+        "temperature, em or bbse.",
+    ),
+    entities: str | None = ENTITIES,
+    entities_from: str | None = ENTITIES_FROM,
+    entity_map: list[str] | None = ENTITY_MAP,
+    precision: float | None = typer.Option(None, help="With min-score: the precision to reach."),
+    recall: float | None = typer.Option(None, help="With min-score: the recall to reach."),
+    held_out: Path | None = typer.Option(
+        None,
+        help="With em and bbse: labelled data like the training data, in place of its dev set.",
+    ),
+) -> None:
+    """Save MODEL with an adjuster fitted to DATA, in place of any that it had."""
+    from ..workflows.calibrate import calibrate
+
+    result = calibrate(
+        model,
+        data,
+        output,
+        method=method,
+        entities=entities,
+        entities_from=entities_from,
+        entity_map=parse_assignments(entity_map, "--entity-map"),
+        precision=precision,
+        recall=recall,
+        held_out=held_out,
+    )
+    report = result.report
+    relations = "" if report["n_relations"] is None else f", {report['n_relations']:,} relations"
+    typer.echo(
+        f"Fitted {report['method']} with {result.entities} entities: {report['n_sentences']:,} "
+        f"sentences, {report['n_pairs']:,} candidate pairs{relations}."
+    )
+    if "chosen" in report:
+        _print_choice(report)
+    _print_settings(result.settings, result.train_priors)
+    typer.echo(f"Saved the pipeline to {output}")
+
+
+def _print_choice(report: dict[str, Any]) -> None:
+    if report["f1"]:
+        rows = [(name, f"{100 * f1:.1f}") for name, f1 in report["f1"].items()]
+        print_table(("Candidate", "Cross-validated F1"), rows)
+    typer.echo(textwrap.fill(f"Chose {report['chosen']}. {report['reason']}", 100))
+    if report["gain"] is not None:
+        gain, low, high = (f"{100 * x:+.1f}" for x in (report["gain"], *report["interval"]))
+        typer.echo(f"Expected gain: {gain} F1 (95% interval {low} to {high}).")
+
+
+def _print_settings(settings: dict[str, Any], train_priors: dict[str, float]) -> None:
+    calibration = settings.get("calibration", {})
+    if target := settings["target_priors"] or calibration.get("priors"):
+        rows = [(k, f"{train_priors[k]:.2%}", f"{share:.2%}") for k, share in target.items()]
+        print_table(("Label", "Training share", "Target share"), rows)
+    for name, value in {**settings, **calibration}.items():
+        if isinstance(value, float):
+            typer.echo(f"{name} = {value:.4f}")

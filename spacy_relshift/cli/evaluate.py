@@ -1,0 +1,127 @@
+"""`relshift evaluate`."""
+
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from ..errors import RelshiftError
+from ._app import app, print_table
+from ._corpus import SEED, parse_assignments
+from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL
+
+_PREFIXES = {"raw": "rel_", "adjusted": "rel_adjusted_"}
+
+
+@app.command("evaluate")
+def evaluate_command(
+    model: str = MODEL,
+    data: Path = typer.Argument(..., help="A labelled corpus: .spacy, .jsonl or a folder of them."),
+    entities: str | None = ENTITIES,
+    entities_from: str | None = ENTITIES_FROM,
+    entity_map: list[str] | None = ENTITY_MAP,
+    output: Path | None = typer.Option(
+        None, "--output", "-o", help="Also write the scores as JSON."
+    ),
+    plot: Path | None = typer.Option(
+        None, help="Draw precision–recall and reliability plots in a .svg, .png or .pdf file."
+    ),
+    resample: float | None = typer.Option(
+        None,
+        metavar="SHARE",
+        help="Compare the methods: fit each on a random share of DATA, as 0.2, and score the rest.",
+    ),
+    draws: int = typer.Option(100, help="With --resample: how many samples to draw."),
+    method: list[str] | None = typer.Option(
+        None, help="With --resample: a method to compare. Repeatable. By default, all."
+    ),
+    seed: int = SEED,
+) -> None:
+    """Score MODEL on DATA, raw beside adjusted."""
+    from ..workflows.evaluate import evaluate
+
+    if method and resample is None:
+        raise RelshiftError("--method chooses what --resample compares. Add --resample 0.2.")
+    metrics = evaluate(
+        model,
+        data,
+        entities=entities,
+        entities_from=entities_from,
+        entity_map=parse_assignments(entity_map, "--entity-map"),
+        output=output,
+        plot=plot,
+        resample=resample,
+        n_draws=draws,
+        methods=[name for value in method or () for name in value.split(",")],
+        seed=seed,
+    )
+    prefixes = {name: prefix for name, prefix in _PREFIXES.items() if prefix + "micro_f" in metrics}
+    typer.echo(
+        f"Scored {metrics['n_docs']:,} docs with {metrics['entities']} entities: "
+        f"{metrics['n_pairs']:,} candidate pairs, {sum(metrics['support'].values()):,} relations."
+    )
+    _print_overall(metrics, prefixes)
+    _print_labels(metrics, prefixes)
+    if metrics["confusions"]:
+        typer.echo(f"The commonest confusions ({list(prefixes)[-1]}):")
+        rows = [row.values() for row in metrics["confusions"]]
+        print_table(("Gold", "Predicted", "Count"), rows, left=2)
+    if "protocol" in metrics:
+        _print_protocol(metrics["protocol"])
+    for path in filter(None, (output, plot)):
+        typer.echo(f"Wrote {path}")
+
+
+def _print_overall(metrics: dict[str, Any], prefixes: dict[str, str]) -> None:
+    keys = ("micro_p", "micro_r", "micro_f", "macro_f")
+    shares = metrics["negative_share"]
+    rows = [
+        (name, *(_points(metrics[prefix + key]) for key in keys), f"{shares[name]:.1%}")
+        for name, prefix in prefixes.items()
+    ]
+    rows.append(("gold", *[""] * len(keys), f"{shares['gold']:.1%}"))
+    print_table(("", "Precision", "Recall", "Micro-F1", "Macro-F1", "Negative share"), rows)
+
+
+def _print_labels(metrics: dict[str, Any], prefixes: dict[str, str]) -> None:
+    tables = [metrics[prefix + "per_type"] for prefix in prefixes.values()]
+    rows = [
+        (
+            label,
+            metrics["support"].get(label, 0),
+            *(
+                _points(table[label][k]) if label in table else ""
+                for table in tables
+                for k in "prf"
+            ),
+        )
+        for label in sorted(set().union(*tables))
+    ]
+    columns = [f"{name.title()} {measure}" for name in prefixes for measure in ("P", "R", "F1")]
+    print_table(("Label", "Gold", *columns), rows)
+
+
+def _print_protocol(protocol: dict[str, Any]) -> None:
+    typer.echo(
+        f"Each method fitted on {protocol['n_drawn']:,} of {protocol['n_sentences']:,} sentences "
+        f"and scored on the rest, mean of {protocol['n_draws']:,} draws:"
+    )
+    rows = [
+        (
+            name,
+            *(_points(outcome[key]) for key in ("precision", "recall", "f1")),
+            f"{100 * outcome['gain']:+.1f}",
+            " to ".join(f"{100 * end:+.1f}" for end in outcome["interval"]),
+            f"{outcome['negative_share']:.1%}",
+        )
+        for name, outcome in protocol["outcomes"].items()
+    ]
+    header = ("Method", "Precision", "Recall", "F1", "Gain", "95% of draws", "Negative share")
+    print_table(header, rows)
+    for name, outcome in protocol["outcomes"].items():
+        if outcome["n_refused"]:
+            typer.echo(f"{name} could not be fitted in {outcome['n_refused']} draws: unadjusted.")
+
+
+def _points(score: float) -> str:
+    return f"{100 * score:.1f}"

@@ -1,0 +1,134 @@
+"""From Examples to the values that a fitted adjuster saves."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from numpy import ndarray
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from ..errors import RelshiftError, RelshiftWarning
+from ..shift.adjustment import Adjustment
+from ..shift.fit import Setup
+from ..shift.methods import METHODS, UNLABELLED, check_method
+from .held_out import describe_held_out, read_held_out
+from .samples import Collected, collect_sample
+from .settings import THRESHOLDS, resolve_settings
+
+
+def fit_settings(
+    examples: Iterable[Example | Doc],
+    method: str,
+    settings: Mapping[str, Any],
+    *,
+    precision: float | None,
+    recall: float | None,
+    held_out: Iterable[Example] | None,
+    kept: Mapping[str, Any] | None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Do the work of `LabelShiftAdjuster.fit`.
+
+    settings (Mapping[str, Any]): The adjuster's own, without what was fitted before.
+    kept (Mapping[str, Any] | None): The extractor's summary of its dev set.
+    RETURNS (tuple[dict, dict]): The values that take the place of settings, and the report.
+    """
+    method = check_method(method, precision, recall)
+    labelled = method not in UNLABELLED
+    if held_out is not None:
+        if labelled:
+            raise RelshiftError(f"Only em and bbse use held-out data, not {method}.")
+        kept = describe_held_out(held_out)
+    collected = collect_sample(
+        (_as_example(item, method) for item in examples), settings.get("train_priors") or ()
+    )
+    sample = collected.sample
+    notes: list[str] = []
+    if labelled:
+        collected.require_labels("sample")
+        notes += _note_gaps(collected)
+    setup = make_setup(collected, settings, kept, precision=precision, recall=recall)
+    fit = METHODS[method](sample, setup)
+    notes += fit.notes
+    for note in notes:
+        warnings.warn(note, RelshiftWarning, stacklevel=3)
+
+    report: dict[str, Any] = {
+        "method": method,
+        "n_sentences": sample.n_sentences,
+        "n_pairs": len(sample.gold),
+        "n_relations": int(sample.n_gold.sum()) if labelled else None,
+        "notes": notes,
+    }
+    if fit.choice is not None:
+        interval = fit.choice.interval
+        report.update(fit.choice._asdict(), interval=interval and list(interval))
+    return _find_changes(setup, fit.adjustment, sample.layout.multilabel), report
+
+
+def make_setup(
+    collected: Collected,
+    settings: Mapping[str, Any],
+    kept: Mapping[str, Any] | None = None,
+    **aim: float | None,
+) -> Setup:
+    """Gather what the methods need to know of a model and an adjuster's own settings."""
+    labels, model = collected.header["labels"], collected.header["model"]
+    return Setup(
+        labels,
+        resolve_settings(settings, collected.header),
+        fixed_bias=bool(model and model["fixed_bias"]),
+        held_out=read_held_out(kept, labels),
+        own_priors=bool(settings.get("train_priors")),
+        **aim,
+    )
+
+
+def _as_example(item: Any, method: str) -> Example:
+    if isinstance(item, Doc) and method in UNLABELLED:
+        return Example(item, item)
+    if not isinstance(item, Example):
+        raise RelshiftError(
+            f"{method} is fitted on Examples, as Example(nlp(doc), reference), and got a "
+            f"{type(item).__name__}."
+        )
+    return item
+
+
+def _note_gaps(collected: Collected) -> list[str]:
+    notes = []
+    if collected.unseen:
+        listed = ", ".join(f"{label} ({n})" for label, n in collected.unseen.most_common())
+        notes.append(
+            f"The sample has labels that the model was not trained on: {listed}. No adjustment "
+            "can predict them, so their pairs count as negative. If they are the model's labels "
+            "under other names, rename them with `relshift convert`."
+        )
+    if not collected.sample.gold[:, 1:].any():
+        notes.append(
+            "No candidate pair in the sample has a relation that the model knows, so the sample "
+            "says only that relations are rare. Label more sentences."
+        )
+    return notes
+
+
+def _find_changes(setup: Setup, fitted: Adjustment, multilabel: bool) -> dict[str, Any]:
+    def by_label(values: ndarray | None, *, is_prior: bool = True) -> dict[str, float] | None:
+        if values is None:
+            return None
+        items = list(zip(setup.labels, values.tolist(), strict=True))
+        return dict(items[1:] if multilabel and is_prior else items)
+
+    base = setup.base
+    changes = {k: getattr(fitted, k) for k in THRESHOLDS if getattr(fitted, k) != getattr(base, k)}
+    if fitted.target is not base.target:
+        changes["target_priors"] = by_label(fitted.target)
+    if fitted.bias is not None:
+        changes["calibration"] = {
+            "temperature": fitted.temperature,
+            "bias": by_label(fitted.bias, is_prior=False),
+            "priors": by_label(fitted.source, is_prior=False),
+        }
+    elif fitted.source is not base.source:
+        changes["train_priors"] = by_label(fitted.source)
+    return changes

@@ -1,0 +1,143 @@
+"""The single methods: each takes a Sample and a Setup, and gives a Fit."""
+
+from dataclasses import replace
+
+import numpy
+from numpy import ndarray
+
+from ..errors import RelshiftError
+from .adjustment import Adjustment, log_weights, rescore
+from .calibration import fit_temperature
+from .fit import Fit, Setup
+from .sample import Sample
+from .thresholds import (
+    expected_f1_threshold,
+    tune_entropy_threshold,
+    tune_max_threshold,
+    tune_min_score,
+)
+from .unlabelled import binary_confusion, estimate_bbse, estimate_em, split_binary
+
+# How many pairs' worth of belief shrunk-priors puts in the training priors.
+PSEUDO_COUNT = 20.0
+
+
+def fit_shrunk_priors(sample: Sample, setup: Setup) -> Fit:
+    """The sample's label shares, with PSEUDO_COUNT more pairs in the training proportions."""
+    counts = sample.targets.sum(axis=0) + PSEUDO_COUNT * setup.source
+    return Fit(with_target(setup, counts / (len(sample.gold) + PSEUDO_COUNT), sample))
+
+
+def fit_ba_set(sample: Sample, setup: Setup) -> Fit:
+    """Ye et al. (2019): the sample's label shares as they are. An unseen label counts as one."""
+    counts = sample.targets.sum(axis=0)
+    unseen = counts == 0
+    unseen[0] &= not sample.layout.multilabel
+    target = numpy.where(unseen, 1.0, counts) / len(sample.gold)
+    note = (
+        f"The sample has no {setup.name(unseen)}. As published, each counts as one pair, which "
+        "overrates a rare label in a small sample. auto and shrunk-priors don't."
+    )
+    return Fit(with_target(setup, target, sample), (note,) if unseen.any() else ())
+
+
+def fit_ba_fix(sample: Sample, setup: Setup) -> Fit:
+    """BA-Set's step, on a model whose bias was frozen in training."""
+    if not setup.fixed_bias:
+        raise RelshiftError(
+            "ba-fix needs a classifier whose bias was frozen at the log training priors. Train "
+            "ba_fix.cfg, or set fixed_bias = true on the classifier. On this model, use ba-set."
+        )
+    return fit_ba_set(sample, setup)
+
+
+def fit_max_threshold(sample: Sample, setup: Setup) -> Fit:
+    return Fit(replace(setup.base, max_threshold=tune_max_threshold(sample, setup.base)))
+
+
+def fit_entropy_threshold(sample: Sample, setup: Setup) -> Fit:
+    if sample.layout.multilabel:
+        raise RelshiftError(
+            "entropy-threshold has no meaning for a multi-label model. Use min-score."
+        )
+    return Fit(replace(setup.base, entropy_threshold=tune_entropy_threshold(sample, setup.base)))
+
+
+def fit_min_score(sample: Sample, setup: Setup) -> Fit:
+    value, doubts = tune_min_score(
+        sample, setup.base, precision=setup.precision, recall=setup.recall
+    )
+    return Fit(replace(setup.base, min_score=value), tuple(doubts))
+
+
+def fit_calibration(sample: Sample, setup: Setup) -> Fit:
+    """A temperature and a bias for each label, then the rule that maximises expected F1."""
+    multilabel = sample.layout.multilabel
+    if not sample.gold[:, 1:].any():
+        raise RelshiftError(
+            "No candidate pair in the sample has a relation, so there is nothing to calibrate "
+            "against. Label more sentences, or use the method auto."
+        )
+    centre = None
+    if setup.base.source is not None:
+        centre = log_weights(fit_shrunk_priors(sample, setup).adjustment, multilabel)
+    temperature, bias = fit_temperature(
+        sample.scores, sample.targets, centre=centre, multilabel=multilabel
+    )
+    calibrated = replace(setup.base, temperature=temperature, bias=bias, target=None)
+    scores = rescore(sample.scores, calibrated, sample.layout)
+    min_score = expected_f1_threshold(scores, multilabel=multilabel, n_missed=sample.n_missed)
+    return Fit(replace(calibrated, source=scores.mean(axis=0), min_score=min_score))
+
+
+def fit_em(sample: Sample, setup: Setup) -> Fit:
+    """The priors under which the scores are likeliest. The sample's labels are not read."""
+    source, multilabel = setup.source, sample.layout.multilabel
+    if setup.held_out is not None and not setup.own_priors:
+        # What the scores average to without shift, so that text without shift shows none.
+        source = setup.held_out.expect_scores(source, multilabel=multilabel)
+    if multilabel:
+        columns = zip(sample.scores.T, source, strict=True)
+        target = numpy.array([estimate_em(*map(split_binary, c))[1] for c in columns])
+    else:
+        target = estimate_em(sample.scores, source)
+    return _keep_possible(sample, replace(setup, base=replace(setup.base, source=source)), target)
+
+
+def fit_bbse(sample: Sample, setup: Setup) -> Fit:
+    """The priors that explain the mean scores, given the held-out confusion matrix."""
+    held_out = setup.held_out
+    if held_out is None:
+        raise RelshiftError(
+            "bbse needs the model's scores on labelled data like its training data, and this "
+            "model kept none. Give such a corpus as --held-out (held_out= in Python), or use em."
+        )
+    if sample.layout.multilabel:
+        weights = numpy.ones(len(setup.labels))
+        for label in range(1, len(weights)):
+            scores = split_binary(sample.scores[:, label])
+            weights[label] = estimate_bbse(scores, binary_confusion(held_out, label))[1]
+    else:
+        weights = estimate_bbse(sample.scores, held_out.confusion)
+    target = numpy.where(held_out.shares > 0, weights * held_out.shares, setup.source)
+    return _keep_possible(sample, setup, target)
+
+
+def with_target(setup: Setup, target: ndarray, sample: Sample) -> Adjustment:
+    """The base adjustment, moved to some shares. Rates stay below 1, and others sum to it."""
+    if sample.layout.multilabel:
+        target = numpy.minimum(target, 1 - 0.5 / max(len(sample.gold), 2))
+    else:
+        target = target / target.sum()
+    return replace(setup.base, source=setup.source, target=target)
+
+
+def _keep_possible(sample: Sample, setup: Setup, target: ndarray) -> Fit:
+    floor = numpy.minimum(setup.source / 100, 0.1 / len(sample.scores))
+    lost = target < floor
+    note = (
+        f"The text shows no sign of {setup.name(lost)}. Each keeps a small prior, so that it can "
+        "still be predicted."
+    )
+    adjustment = with_target(setup, numpy.maximum(target, floor), sample)
+    return Fit(adjustment, (note,) if lost.any() else ())
