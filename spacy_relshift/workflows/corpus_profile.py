@@ -72,11 +72,6 @@ class CorpusProfile:
     def negative_share(self) -> float:
         return self.negative_gaps.total() / self.n_pairs
 
-    @property
-    def reach(self) -> float | None:
-        """The share of gold relations that a pair reaches, which recall can't exceed."""
-        return self.reached.total() / self.relations.total() if self.relations else None
-
     def count_labels(self, labels: Sequence[str]) -> numpy.ndarray:
         """RETURNS (ndarray): `doc_labels`, of shape (documents, labels)."""
         columns = {label: column for column, label in enumerate(labels)}

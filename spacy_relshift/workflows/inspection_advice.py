@@ -43,6 +43,13 @@ def find_problems(inspection: Inspection) -> list[str]:
     return problems
 
 
+def format_ratio(part: int, whole: int) -> str:
+    """RETURNS (str): A percentage that is 0.0% only for none, and 100.0% only for all."""
+    if not whole:
+        return "-"
+    return f"{min(max(part / whole, 0.001), 0.999) if 0 < part < whole else part / whole:.1%}"
+
+
 def _advise(inspection: Inspection) -> Iterator[str]:
     shift, verdict = inspection.shift, inspection.verdict
     assert shift is not None
@@ -53,9 +60,10 @@ def _advise(inspection: Inspection) -> Iterator[str]:
             "the labelling. If its pairs really are all negative, label more text."
         )
         return
+    p_value = "p < 0.001" if shift.p_value < 0.001 else f"p = {shift.p_value:.3f}"
     yield (
         f"The distributions are {shift.distance:.3f} apart in total variation, where chance gives "
-        f"up to {shift.distance_noise:.3f} (p = {shift.p_value:.4f})."
+        f"up to {shift.distance_noise:.3f} ({p_value})."
     )
     source, target = shift.source[0], shift.target[0]
     if verdict in ("large", "small") and shift.delta[0] > shift.delta_noise[0]:
@@ -86,9 +94,10 @@ def _check_corpus(profile: CorpusProfile, subject: str, *, is_training: bool) ->
         yield f"{subject} has no negative pairs, so it says nothing of when there is no relation."
     if profile.misses:
         reasons = [f"{n:,} {_MISSES[miss]}" for miss, n in profile.misses.most_common()]
+        reach = format_ratio(profile.reached.total(), profile.relations.total())
         yield (
             f"{subject} has {_count(profile.misses.total(), 'relation')} that no candidate pair "
-            f"reaches, which caps recall at {profile.reach:.1%}: {'; '.join(reasons)}."
+            f"reaches, which caps recall at {reach}: {'; '.join(reasons)}."
         )
     rare = [label for label, n in profile.relations.most_common() if n < FEW_EXAMPLES]
     if rare and is_training:

@@ -17,7 +17,7 @@ from ..output.html import write_page
 from ..shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
 from .corpus_profile import CorpusProfile
 from .inspection import Inspection
-from .inspection_advice import SIDES, find_problems, recommend
+from .inspection_advice import SIDES, find_problems, format_ratio, recommend
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -95,7 +95,7 @@ def _overview(profiles: list[CorpusProfile], names: list[str], inspection: Inspe
             "Relation labels": f"{len(profile.relations):,}",
             "Candidate pairs": f"{profile.n_pairs:,}",
             "Negative share of pairs": f"{profile.negative_share:.1%}",
-            "Relations that the suggester reaches": _ratio(
+            "Relations that the suggester reaches": format_ratio(
                 profile.reached.total(), profile.relations.total()
             ),
         }
@@ -114,7 +114,12 @@ def _overview(profiles: list[CorpusProfile], names: list[str], inspection: Inspe
 def _labels(profile: CorpusProfile, labels: list[str]) -> Section:
     shares = profile.count_labels(labels).sum(axis=0) / profile.n_pairs
     rows = [
-        [label, count, _share(share), _ratio(profile.reached[label], profile.relations[label])]
+        [
+            label,
+            count,
+            _share(share),
+            format_ratio(profile.reached[label], profile.relations[label]),
+        ]
         for label, count, share in zip(labels, _counts(profile, labels), shares, strict=True)
     ]
     return Section(
@@ -179,15 +184,20 @@ def _type_pairs(profile: CorpusProfile, where: str) -> Section:
     rows = []
     for types, n in ranked[:MAX_TYPE_PAIRS]:
         label = profile.type_pair_labels[types].most_common(1)[0][0] if related[types] else "-"
-        rows.append([*types, label, f"{n:,}", f"{related[types]:,}", _ratio(related[types], n)])
+        rows.append(
+            [*types, label, f"{n:,}", f"{related[types]:,}", format_ratio(related[types], n)]
+        )
     if rest := ranked[MAX_TYPE_PAIRS:]:
         n, n_related = sum(n for _, n in rest), sum(related[types] for types, _ in rest)
-        rows.append([f"{len(rest)} more", "", "", f"{n:,}", f"{n_related:,}", _ratio(n_related, n)])
+        share = format_ratio(n_related, n)
+        rows.append([f"{len(rest)} more", "", "", f"{n:,}", f"{n_related:,}", share])
     never = sum(n for types, n in ranked if not related[types])
     return Section(
         f"Entity type pairs{where}",
-        f"{never / profile.n_pairs:.1%} of the pairs have types that are never related. The "
-        "suggester's learn_type_pairs skips such pairs.",
+        f"{format_ratio(never, profile.n_pairs)} of the pairs have types that are never related. "
+        "The suggester's learn_type_pairs skips such pairs."
+        if never
+        else "Every combination of types that occurs is sometimes related.",
         ["Head", "Tail", "Commonest label", "Pairs", "Related", "Share"],
         rows,
         left=3,
@@ -245,7 +255,3 @@ def _share_rows(bins: list[str], series: dict[str, numpy.ndarray]) -> list[list[
 
 def _share(share: float) -> str:
     return "<0.01%" if 0 < share < 0.0001 else f"{share:.2%}"
-
-
-def _ratio(part: int, whole: int) -> str:
-    return f"{part / whole:.1%}" if whole else "-"

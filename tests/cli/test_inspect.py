@@ -15,6 +15,7 @@ from spacy_relshift.cli import app
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.workflows.corpus_profile import Miss, profile_corpus
 from spacy_relshift.workflows.inspection import inspect_corpora
+from spacy_relshift.workflows.inspection_advice import format_ratio
 
 DEMO = Path(__file__).parents[2] / "assets" / "demo"
 
@@ -89,9 +90,14 @@ def test_each_unreached_relation_has_its_reason():
 
     profile = profile_corpus([doc, listed], PairSuggester(max_distance=3))
     assert profile.misses == dict.fromkeys(Miss, 1)
-    assert profile.reach == pytest.approx(1 / 6)
+    assert (profile.reached.total(), profile.relations.total()) == (1, 6)
     wider = profile_corpus([doc, listed], PairSuggester(sentence_window=1, max_distance=4))
-    assert wider.reach == pytest.approx(3 / 6)
+    assert wider.reached.total() == 3
+
+
+def test_a_rare_miss_is_not_rounded_away():
+    ratios = [format_ratio(part, 5000) for part in (0, 1, 2500, 4999, 5000)]
+    assert ratios == ["0.0%", "0.1%", "50.0%", "99.9%", "100.0%"]
 
 
 def test_two_corpora_side_by_side(tmp_path):
@@ -172,7 +178,10 @@ def test_a_browser_can_draw_every_plot(page, tmp_path):
     )
     probed = tmp_path / "probed.html"
     probed.write_text(f"{page.read_text(encoding='utf8')}{probe}</script>", encoding="utf8")
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --dump-dom"
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+        "--disable-component-update --disable-sync --dump-dom"
+    )
     command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", probed.as_uri()]
     if os.geteuid() == 0:
         command.append("--no-sandbox")
