@@ -2,7 +2,7 @@
 
 from spacy.tokens import Doc
 
-from .reading import get_candidates, get_pairs, get_relations, pair_offsets
+from .reading import get_candidates, get_pairs, get_relations, pair_offsets, show_pairs
 from .relation import NO_RELATION, Relation
 from .writing import set_candidates, set_pairs, set_relations
 
@@ -22,7 +22,7 @@ __all__ = [
 _EXTENSIONS = {
     "relations": (get_relations, set_relations),
     "relation_candidates": (get_candidates, set_candidates),
-    "relation_pairs": (get_pairs, set_pairs),
+    "relation_pairs": (show_pairs, set_pairs),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from .blocks import CANDIDATES, PAIRS, RELATIONS, Block, Key, find_span, get_blocks, read_rows
-from .relation import Pair, Relation
+from .relation import Pair, Pairs, Relation
 
 
 def get_relations(doc: Doc) -> tuple[Relation, ...]:
@@ -33,6 +33,12 @@ def get_pairs(doc: Doc) -> tuple[Pair, ...] | None:
         by_place = {pair_offsets(pair.head, pair.tail): pair for pair in pairs}
         pairs = [by_place[place] for place in sorted(by_place)]
     return tuple(pairs)
+
+
+def show_pairs(doc: Doc) -> Pairs | None:
+    """`get_pairs`, in a form that `Doc.to_json` can write."""
+    pairs = get_pairs(doc)
+    return None if pairs is None else Pairs(pairs)
 
 
 def read_relations(doc: Doc, blocks: list[tuple[Key, Block]]) -> tuple[Relation, ...]:

@@ -4,7 +4,7 @@ They are dicts of primitives underneath, because `Doc.to_json` serialises whatev
 getter returns and `Doc.from_json` hands that to its setter.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from spacy.tokens import Span
@@ -86,6 +86,14 @@ class Relation(_Linked):
     def scores(self) -> dict[str, float] | None:
         return self["scores"]
 
+    def __eq__(self, other: object) -> bool:
+        # A Relation read from a Doc also describes the model that scored it, which doesn't count.
+        fields = ("head", "tail", "label", "score", "scores")
+        return isinstance(other, dict) and all(self[key] == other.get(key) for key in fields)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
     def __hash__(self) -> int:  # type: ignore[override]
         return hash((self["head"]["start"], self["tail"]["start"], self.label))
 
@@ -103,6 +111,9 @@ class Pair(_Linked):
         return iter((self.head, self.tail))
 
     def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, Span):
+            # srsly's JSON encoder looks up whatever a dict iterates over, and crashes on an error.
+            key = "head" if key is self.head else "tail"
         return super().__getitem__(key) if isinstance(key, str) else (self.head, self.tail)[key]
 
     def __eq__(self, other: object) -> bool:
@@ -118,3 +129,42 @@ class Pair(_Linked):
 
     def __repr__(self) -> str:
         return repr((self.head, self.tail))
+
+
+class Pairs(Sequence, tuple):  # type: ignore[misc]
+    """A tuple of Pairs whose slots hold plain dicts, since srsly's JSON encoder reads a tuple's
+    slots, and would take the Spans that a Pair iterates over for its keys."""
+
+    _pairs: tuple[Pair, ...]
+
+    def __new__(cls, pairs: tuple[Pair, ...]) -> "Pairs":
+        self = tuple.__new__(cls, [dict(pair.items()) for pair in pairs])
+        self._pairs = pairs
+        return self
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._pairs[key]
+
+    def __add__(self, other: Any) -> Any:
+        return self._pairs + other
+
+    def __radd__(self, other: Any) -> Any:
+        return other + self._pairs
+
+    def __eq__(self, other: object) -> bool:
+        return other == self._pairs
+
+    def __ne__(self, other: object) -> bool:
+        return other != self._pairs
+
+    def __hash__(self) -> int:
+        return hash(self._pairs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._pairs,)
+
+    def __repr__(self) -> str:
+        return repr(self._pairs)

@@ -1,5 +1,6 @@
 """The `label_shift_adjuster` component."""
 
+import json
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -217,10 +218,11 @@ class LabelShiftAdjuster(Pipe):
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         ensure_path(path).mkdir(parents=True, exist_ok=True)
-        srsly.write_json(ensure_path(path) / _FILE, self._to_dict())
+        # srsly's JSON changes a float's last digit, which can move a threshold past a score.
+        (ensure_path(path) / _FILE).write_text(json.dumps(self._to_dict(), indent=2))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self._from_dict(srsly.read_json(ensure_path(path) / _FILE))
+        return self._from_dict(json.loads((ensure_path(path) / _FILE).read_bytes()))
 
     def _to_dict(self) -> dict[str, Any]:
         return {
