@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import spacy
 from common import get_splits, make_parser, print_table, train
 
@@ -26,7 +27,10 @@ N_SHARDS = 40
 
 
 class Cost(NamedTuple):
+    """`start_up` is the time until an output folder appears, once a model is loaded."""
+
     wall: float
+    start_up: float
     cpu: float
     megabytes: float
 
@@ -42,15 +46,23 @@ def write_input(folder: Path, records: list[dict], n_docs: int, n_files: int) ->
     return folder
 
 
-def run_extract(*arguments: object) -> Cost:
+def run_extract(model: Path, source: Path, output: Path, workers: int = 1) -> Cost:
+    arguments = model, source, output, "--workers", workers
     command = [sys.executable, "-m", "spacy_relshift", "extract", *map(str, arguments)]
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    start_up = peak = 0.0
+    # The system's own figure for a child's peak memory is never below its parent's.
+    while process.status() != psutil.STATUS_ZOMBIE:
+        peak = max(peak, process.memory_info().rss)
+        if not output.exists():
+            start_up = time.perf_counter() - start
+        time.sleep(0.05)
+    wall = time.perf_counter() - start
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: {' '.join(command)}")
-    wall = time.perf_counter() - start
-    return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(wall, start_up, usage.ru_utime + usage.ru_stime, peak / 2**20)
 
 
 def measure_input(args: argparse.Namespace, records: list[dict], folder: Path) -> None:
@@ -71,23 +83,25 @@ def measure_input(args: argparse.Namespace, records: list[dict], folder: Path) -
 
 def measure_workers(args: argparse.Namespace, records: list[dict], folder: Path) -> None:
     source = write_input(folder / "shards", records, args.docs, N_SHARDS)
-    seconds = {
-        n: run_extract(args.model, source, folder / f"out-{n}", "--workers", n).wall for n in (1, 2)
-    }
+    costs = {n: run_extract(args.model, source, folder / f"out-{n}", n) for n in (1, 2)}
     for shard in source.iterdir():
-        one, two = ((folder / f"out-{n}" / shard.name).read_bytes() for n in seconds)
-        if one != two:
+        if len({(folder / f"out-{n}" / shard.name).read_bytes() for n in costs}) > 1:
             sys.exit(f"The two runs differ in {shard.name}.")
-    rows = [[n, wall, f"{args.docs / wall:,.0f}"] for n, wall in seconds.items()]
-    print_table(["Workers", "Seconds", "Documents a second"], rows)
-    print(f"Two workers: {seconds[1] / seconds[2]:.2f}x one, start-up included; the same output")
+    rows = [[n, c.wall, c.start_up, f"{args.docs / c.wall:,.0f}"] for n, c in costs.items()]
+    print_table(["Workers", "Seconds", "Of which start-up", "Documents a second"], rows)
+    one, two = costs.values()
+    print(
+        f"Two workers: {one.wall / two.wall:.2f}x one "
+        f"({(one.wall - one.start_up) / (two.wall - two.start_up):.2f}x without start-up), "
+        "with the same output"
+    )
 
 
 def main() -> None:
     measures = {"input": measure_input, "workers": measure_workers}
     parser = make_parser(__doc__)
     parser.add_argument("--only", choices=measures, help="take one of the two measurements")
-    parser.add_argument("--docs", type=int, default=80_000, help="the size of the large input")
+    parser.add_argument("--docs", type=int, default=120_000, help="the size of the large input")
     parser.add_argument("--model", type=Path, help="a CoNLL04 pipeline, in place of training one")
     args = parser.parse_args()
     splits = get_splits(args, "conll04")

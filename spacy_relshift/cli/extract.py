@@ -34,6 +34,9 @@ def extract_cli(
         None, help="Where to list documents that failed. Default: OUTPUT.errors.jsonl."
     ),
     encoding: str = ENCODING,
+    text_unit: str = typer.Option(
+        "line", metavar="line|paragraph|file", help="What one document is in plain text."
+    ),
     max_length: int = typer.Option(1_000_000, min=1, help="The longest text, in characters."),
     workers: int = typer.Option(1, min=1, help="The number of local processes."),
     scheduler: str | None = typer.Option(
@@ -55,6 +58,7 @@ def extract_cli(
         output_format=output_format,
         errors=errors,
         encoding=encoding,
+        text_unit=text_unit,
         max_length=max_length,
         workers=workers,
         scheduler=scheduler,

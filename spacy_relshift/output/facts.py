@@ -3,6 +3,7 @@
 import hashlib
 import math
 import unicodedata
+import warnings
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations
-from ..errors import RelshiftError
+from ..errors import RelshiftError, RelshiftWarning, suggest
 
 # The most tokens of evidence on each side of an argument. It matters where sentences aren't marked.
 CONTEXT = 50
@@ -105,6 +106,10 @@ def merge_facts(
             mention = Evidence(relation.score, quote(relation, bounds), doc_id)
             facts.setdefault((head, tail, label), Fact()).add(mention, max_evidence)
 
+    if labels := {label for _, _, label in facts}:
+        for label in sorted(symmetric - labels):
+            message = f"No relation has the symmetric label '{label}'."
+            warnings.warn(f"{message} {suggest(label, sorted(labels))}", RelshiftWarning, 3)
     edges = [
         (head, tail, {"label": label, **fact.describe()})
         for (head, tail, label), fact in sorted(facts.items(), key=lambda x: (-x[1].count, x[0]))

@@ -26,10 +26,11 @@ _PALETTE = ("#7aecec", "#feca74", "#c9bcfd", "#bfeeb7", "#ffb3c1", "#ffeb80", "#
 class Picture(str):
     """Markup that a notebook shows as a picture."""
 
-    __slots__ = ()
+    # What a notebook gets in place of a whole page, whose style sheet would restyle the notebook.
+    _inline: str | None = None
 
     def _repr_html_(self) -> str:
-        return str(self)
+        return self._inline or str(self)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(f"<Picture: {len(self):,} characters of markup>")
@@ -72,15 +73,15 @@ def render(
     colours = _choose_colours({span[2] for _, spans, _ in scenes for span in spans})
     drawings = [draw(*scene, colours, width) for scene in scenes]
 
+    picture = Picture(xml_text(_to_svg(drawings)))
     if page:
         names = [doc.user_data.get("title", doc.user_data.get("id")) for doc, _, _ in scenes]
         pictures = zip(names, (_to_svg([drawing]) for drawing in drawings), strict=True)
         markup = render_page(
             "pictures.html", title="Relations", pictures=pictures, changes=changes, width=width
         )
-    else:
-        markup = _to_svg(drawings)
-    picture = Picture(xml_text(markup))
+        inline, picture = str(picture), Picture(xml_text(markup))
+        picture._inline = inline
     if path is not None:
         with atomic_output(path) as staged:
             staged.write_text(picture, encoding="utf8")

@@ -13,7 +13,7 @@ from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
 from ..progress import progress
 from .extract_batches import Job, Summary, save_results
-from .extract_input import Source, find_sources, make_batches, read_items
+from .extract_input import TEXT_UNITS, Source, find_sources, make_batches, read_items
 from .extract_output import FORMATS, format_of
 from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
 from .workers import Workers, start_workers
@@ -34,6 +34,7 @@ def extract(
     output_format: str | None = None,
     errors: Path | None = None,
     encoding: str = "utf-8",
+    text_unit: str = "line",
     max_length: int = 1_000_000,
     workers: int = 1,
     scheduler: str | None = None,
@@ -52,6 +53,7 @@ def extract(
     output_format (str | None): The format of the shards in a folder. The default is "jsonl".
     errors (Path | None): Where to list the documents that failed. See `default_errors_path`.
     encoding (str): The encoding of text files.
+    text_unit (str): What one document is in plain text: a "line", "paragraph" or "file".
     max_length (int): Longer texts, in characters, are listed as errors.
     workers (int): The number of local processes.
     scheduler (str | None): The address of a Dask cluster to use instead.
@@ -74,6 +76,7 @@ def extract(
         or ("predicted" if entities_from else "auto"),
         output_format=_choose_format(output, output_format),
         encoding=_check_encoding(encoding),
+        text_unit=_choose("--text-unit", text_unit, TEXT_UNITS) or "line",
         max_length=max_length,
         threads=threads,
         gpu_id=gpu_id,
@@ -97,7 +100,7 @@ def default_errors_path(output: Path) -> Path:
 def _write_file(
     job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path
 ) -> Summary:
-    items = (item for source in sources for item in read_items(source, job.encoding))
+    items = (item for source in sources for item in read_items(source, job.encoding, job.text_unit))
     with start() as workers, atomic_output(output) as staged:
         failures = staged.with_name(f"{staged.name}.failed")
         results = workers.run_batches(make_batches(progress(items, "Extracting")))

@@ -41,6 +41,7 @@ class Job:
     entities: str
     output_format: str
     encoding: str
+    text_unit: str
     max_length: int
     threads: int
     gpu_id: int
@@ -185,8 +186,9 @@ class BatchRunner:
         """Build a Doc with no relations, and say whether its entities are to be kept."""
         item, record = entry
         if record is None:
-            doc = Doc(self.nlp.vocab).from_bytes(item.content)
-            self._check_length(doc.text)
+            self._check_length(item.content["text"])
+            doc = Doc(self.nlp.vocab).from_dict(item.content)
+            doc.user_data.update(item.content["user_data"])
             has_entities = bool(get_arguments(doc))
         else:
             self._check_length(record.text)
@@ -238,12 +240,16 @@ def _describe(error: Exception) -> str:
 
 def _note_failure(entry: _Parsed, reason: str, result: Result) -> None:
     item, record = entry
+    if item.kind == "doc":
+        doc_id, content = item.content["user_data"].get("id"), item.content["text"]
+    else:
+        doc_id, content = record and record.id, item.content
     line = {
         "file": item.file,
         "line": item.line,
-        "id": record and record.id,
+        "id": doc_id,
         "reason": reason,
-        "excerpt": item.content[:200] if item.kind in ("text", "json") else None,
+        "excerpt": None if item.kind == "unreadable" else content[:200],
     }
     result.errors.append(to_line(line))
     result.summary.add(Summary(failed=1, first_failure=f"{item.file}, line {item.line}: {reason}"))

@@ -6,6 +6,7 @@ into place comes last, so a shard is finished exactly when it and its receipt bo
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import warnings
@@ -32,6 +33,7 @@ _SETTINGS = {
     "entities": "--entities",
     "output_format": "--format",
     "encoding": "--encoding",
+    "text_unit": "--text-unit",
     "max_length": "--max-length",
 }
 
@@ -140,7 +142,7 @@ def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = Fals
         "digest": _digest_file(shard.source.path),
         "settings": {field: getattr(job, field) for field in _SETTINGS},
     }
-    items = read_items(shard.source, job.encoding)
+    items = read_items(shard.source, job.encoding, job.text_unit)
     batches = make_batches(progress(items, shard.name) if show_progress else items)
     for folder in (_partial(shard.folder), shard.receipt.parent, shard.path.parent):
         folder.mkdir(parents=True, exist_ok=True)
@@ -150,6 +152,10 @@ def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = Fals
         )
         summary = save_results(map(runner.run, batches), output, failures, job.output_format)
         note.write_text(json.dumps({**receipt, "summary": asdict(summary)}), encoding="utf8")
+        for path in (output, failures) if summary.failed else (output,):
+            # Or a power cut could leave an empty file under the name of a finished one.
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
         shard.remove()
         if summary.failed:
             failures.replace(shard.failures)

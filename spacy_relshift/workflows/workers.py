@@ -45,10 +45,14 @@ def start_workers(job: Job, n_workers: int, scheduler: str | None) -> Iterator[W
         try:
             yield _Cluster(job, client)
         except distributed.KilledWorker:
-            raise RelshiftError(
-                "Workers died several times on the same piece of input, most often for lack of "
-                "memory. Use fewer workers or a lower --max-length."
-            ) from None
+            raise _explain_deaths("one batch of the input") from None
+
+
+def _explain_deaths(place: str) -> RelshiftError:
+    return RelshiftError(
+        f"Workers kept dying on {place}, most often for lack of memory. Use fewer workers, "
+        "smaller DocBins or a lower --max-length."
+    )
 
 
 class _ThisProcess:
@@ -90,11 +94,16 @@ class _Cluster:
     def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
         # The largest go first, so that no worker is left with one at the end.
         by_size = sorted(shards, key=lambda shard: -shard.source.path.stat().st_size)
-        futures = [self._submit(write_shard, shard, -rank) for rank, shard in enumerate(by_size)]
-        for future in import_extra("distributed", "dask").as_completed(
-            futures, loop=self.client.loop
-        ):
-            yield future.result()
+        futures = {self._submit(write_shard, shard, -i): shard for i, shard in enumerate(by_size)}
+        distributed = import_extra("distributed", "dask")
+        fatal = []
+        for future in distributed.as_completed(futures, loop=self.client.loop):
+            try:
+                yield future.result()
+            except distributed.KilledWorker:
+                fatal.append(futures[future].source.name)
+        if fatal:
+            raise _explain_deaths(f"{', '.join(sorted(fatal))} (any other shard is saved)")
 
     def _submit(self, function: Callable[..., Any], argument: Any, priority: int = 0) -> Any:
         task = _Task(self.job, function, argument)

@@ -7,7 +7,7 @@ import spacy
 from typer.testing import CliRunner
 
 import spacy_relshift
-from spacy_relshift import Relation, RelshiftError
+from spacy_relshift import Relation, RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io import write_corpus
 
@@ -88,6 +88,8 @@ def test_direction_counts_unless_the_label_is_symmetric():
     docs = [mention("Al wed Bo", *pair, "spouse", types=("PER", "PER")) for pair in names]
     assert spacy_relshift.build_graph(docs).number_of_edges() == 2
     assert only_edge(spacy_relshift.build_graph(docs, symmetric_labels=["spouse"]))["count"] == 2
+    with pytest.warns(RelshiftWarning, match="Did you mean 'spouse'"):
+        spacy_relshift.build_graph(docs, symmetric_labels=["Spouse"])
 
 
 def test_filters(docs):

@@ -66,6 +66,7 @@ def test_the_arrow_touches_the_tail(doc, head, tail):
 def test_a_notebook_gets_the_picture(doc):
     picture = render(doc, scores=True)
     assert labels(parse(picture._repr_html_())) == ["born_in 0.75"]
+    assert render(doc, scores=True, page=True)._repr_html_() == picture
 
 
 @pytest.mark.parametrize("seed", range(20))

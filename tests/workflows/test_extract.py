@@ -5,8 +5,9 @@ import json
 import pytest
 import spacy
 from spacy.language import Language
-from spacy.tokens import DocBin
+from spacy.tokens import DocBin, Span
 
+from spacy_relshift import RelshiftWarning
 from spacy_relshift.corpus.io import read_corpus
 from spacy_relshift.workflows import extract_batches, extract_input
 from tests.util import make_doc, triples
@@ -71,6 +72,40 @@ def test_the_output_is_a_corpus_with_the_ids_and_metadata(run, tmp_path, blank, 
     docs = list(read_corpus(tmp_path / output, blank))
     assert list(map(triples, docs)) == EXPECTED
     assert (docs[2].user_data["id"], docs[2].user_data["meta"]) == ("d2", {"page": 2})
+
+
+@pytest.mark.parametrize(
+    ("unit", "texts"),
+    [
+        ("paragraph", {"in.txt:2": TEXTS[0], "in.txt:5": TEXTS[2]}),
+        ("file", {"in.txt:1": f"\nAda was\nborn in Oslo .\n \n{TEXTS[2]}\n"}),
+    ],
+)
+def test_a_document_may_be_longer_than_a_line(run, tmp_path, unit, texts):
+    content = f"\ufeff\r\nAda was\r\nborn in Oslo .\r\n \r\n{TEXTS[2]}\r\n"
+    run("in.txt", content, "out.jsonl", "--text-unit", unit)
+    assert {item["id"]: item["text"] for item in read_jsonl(tmp_path / "out.jsonl")} == texts
+
+
+def test_files_of_other_kinds_in_a_folder_are_pointed_out(tmp_path, text_model_path):
+    write_jsonl(tmp_path / "in" / "a.jsonl", RECORDS)
+    (tmp_path / "in" / "b.pdf").touch()
+    with pytest.warns(RelshiftWarning, match=r"Left out 1 file\(s\), such as .*b\.pdf"):
+        run_extract(text_model_path, tmp_path / "in", tmp_path / "out.jsonl")
+
+
+def test_a_docbin_keeps_its_annotation_and_names_a_doc_that_fails(run, tmp_path, blank):
+    doc = make_doc(blank.vocab, TEXTS[0], lemmas=["ada", "be", "bear", "in", "oslo", "."])
+    doc.spans["arguments"] = [Span(doc, 0, 1, "PER", kb_id="Q1"), Span(doc, 4, 5, "LOC")]
+    doc.user_data["source"] = "mine"
+    long = make_doc(blank.vocab, "long " * 20)
+    long.user_data["id"] = "long"
+    content = DocBin(store_user_data=True, docs=[doc, long]).to_bytes()
+    run("in.spacy", content, "out.spacy", "--max-length", 50)
+    (saved,) = read_corpus(tmp_path / "out.spacy", spacy.blank("en"))
+    assert (triples(saved), saved._.relations[0].head.kb_id_) == (EXPECTED[0], "Q1")
+    assert (saved[2].lemma_, saved.user_data["source"]) == ("bear", "mine")
+    assert read_jsonl(tmp_path / "out.errors.jsonl")[0]["id"] == "long"
 
 
 def test_a_missing_id_is_the_place_and_unknown_fields_are_kept(run, tmp_path):
@@ -168,9 +203,10 @@ def test_bad_records_are_listed_and_spoil_no_other(run, tmp_path, text_model_pat
     assert not (tmp_path / "out.errors.jsonl").exists()
 
 
-def test_a_line_past_the_limit_is_skipped_unread(run, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("unit", "long"), [("line", "x" * 100), ("paragraph", "xx\n" * 50)])
+def test_a_text_past_the_limit_is_skipped_unread(run, tmp_path, monkeypatch, unit, long):
     monkeypatch.setattr(extract_input, "MAX_RECORD_CHARS", 30)
-    run("in.txt", "\n".join(["x" * 100, *TEXTS]))
+    run("in.txt", "\n\n".join([long, *TEXTS]), "out.jsonl", "--text-unit", unit)
     assert read_triples(tmp_path / "out.jsonl") == EXPECTED
     assert [error["line"] for error in read_jsonl(tmp_path / "out.errors.jsonl")] == [1]
 

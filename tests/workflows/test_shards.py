@@ -28,7 +28,7 @@ def started(tmp_path, text_model_path):
 
 
 def test_a_killed_run_resumes_with_nothing_lost_or_doubled(tmp_path, text_model_path):
-    source, output = write_shards(tmp_path / "in", 8, 500), tmp_path / "out"
+    source, output = write_shards(tmp_path / "in", 8, 300), tmp_path / "out"
     command = [sys.executable, "-m", "spacy_relshift", "extract", text_model_path, source, output]
     with subprocess.Popen(command) as process:
         while process.poll() is None and not list(output.glob(".relshift/partial/*/2.jsonl")):
@@ -39,10 +39,10 @@ def test_a_killed_run_resumes_with_nothing_lost_or_doubled(tmp_path, text_model_
 
     result = run_extract(text_model_path, source, output)
     assert f"Shards: 8, of which {len(finished)} were already done" in result.output
-    assert "from 4,000 documents" in result.output
+    assert "from 2,400 documents" in result.output
     assert finished == {path: path.stat().st_ino for path in finished}
     ids = [record["id"] for path in sorted(output.rglob("*.jsonl")) for record in read_jsonl(path)]
-    assert ids == list(range(4000))
+    assert ids == list(range(2400))
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,7 @@ def test_a_killed_run_resumes_with_nothing_lost_or_doubled(tmp_path, text_model_
         ["--format", "csv"],
         ["--entities", "gold"],
         ["--max-length", "99"],
+        ["--text-unit", "file"],
         ["--entity-map", "A=PER"],
     ],
 )

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from spacy_relshift import RelshiftError
 from spacy_relshift.workflows import workers
 from spacy_relshift.workflows.extract import extract
 from tests.util import ROOT
@@ -35,7 +36,7 @@ def wait_until(condition):
 def corpus(tmp_path_factory, text_model_path):
     """Some shards with a bad line, and a folder with what one process makes of them."""
     folder = tmp_path_factory.mktemp("corpus")
-    source = write_shards(folder / "in", 8, 400)
+    source = write_shards(folder / "in", 8, 200)
     with (source / "3.jsonl").open("a") as file:
         file.write("broken\n")
     extract(text_model_path, source, folder / "out")
@@ -81,7 +82,7 @@ def test_a_cluster_that_loses_a_worker_writes_what_one_process_does(
         doomed.kill()
         assert len(shard_bytes(tmp_path / "out")) < 8
         summary = run.result()
-    assert (summary.docs, summary.failed) == (3200, 1)
+    assert (summary.docs, summary.failed) == (1600, 1)
     assert shard_bytes(tmp_path / "out") == shard_bytes(expected / "out")
     assert shard_bytes(tmp_path) == shard_bytes(expected)
     assert len(list((tmp_path / "out").rglob("*.jsonl"))) == 8
@@ -102,6 +103,20 @@ def test_a_worker_reports_a_bad_model_in_one_line(cluster, corpus, text_model_pa
     result = run_extract(model, corpus[0], tmp_path / "out", "--scheduler", address)
     assert result.exit_code == 1
     assert "Can't load the pipeline" in result.output
+
+
+def test_a_shard_that_keeps_killing_workers_is_named(cluster, corpus, text_model_path, tmp_path):
+    """This uses up the cluster, so it comes after the other tests that need one."""
+    client, processes = cluster
+    client.run_on_scheduler(lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0))
+    source, address = write_shards(tmp_path / "in", 1, 5000), client.scheduler.address
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(extract, text_model_path, source, tmp_path / "out", scheduler=address)
+        wait_until(lambda: run.done() or list(tmp_path.glob("out/.relshift/partial/*/0.jsonl")))
+        for process in processes.values():
+            process.kill()
+        with pytest.raises(RelshiftError, match=r"Workers kept dying on 0\.jsonl"):
+            run.result()
 
 
 def test_local_workers_keep_to_one_thread_and_to_loopback(
