@@ -4,7 +4,7 @@ import struct
 import tempfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any
@@ -38,7 +38,7 @@ def read_docbin(path: Path, vocab: Vocab, *, require_relations: bool = False) ->
     vocab (Vocab): The vocabulary for the Docs.
     require_relations (bool): Refuse a file in which no Doc had its relations set.
     """
-    try:
+    with reading_docbin(path):
         docbin = DocBin(store_user_data=True).from_bytes(path.read_bytes())
         if require_relations and len(docbin):
             _check_relations(docbin, path)
@@ -50,6 +50,13 @@ def read_docbin(path: Path, vocab: Vocab, *, require_relations: bool = False) ->
                 unpacker.feed(data)
                 doc.user_data.update(unpacker.unpack())
             yield doc
+
+
+@contextmanager
+def reading_docbin(path: Path) -> Iterator[None]:
+    """Turn the errors that a damaged DocBin causes into one that names the file."""
+    try:
+        yield
     except RelshiftError:
         raise
     except OSError as error:

@@ -3,7 +3,6 @@
 import csv
 import datetime
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -249,7 +248,8 @@ def _read_sheet(path: Path) -> Iterator[Row]:
                     yield Row(number, cells)
                 if filled:
                     return
-    except (zipfile.BadZipFile, LookupError, ValueError, SyntaxError, TypeError, OSError):
+    except Exception:
+        # openpyxl passes on whatever zipfile, zlib and the XML parser raise.
         raise RelshiftError(f"{path} is not a readable xlsx workbook. Save it again.") from None
 
 

@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 
 from ...doc.blocks import RELATIONS, get_blocks
 from ...errors import RelshiftError
-from ..docbin import read_docbin
+from ..docbin import read_docbin, reading_docbin
 from ..records import Record, doc_to_record
 from .base import Context, Format, Linker
 
@@ -19,7 +19,8 @@ _TUTORIAL_KEY: Any = ("._.", "rel", None, None)
 def _read(path: Path, context: Context) -> Iterator[Record]:
     annotated = False
     for number, doc in enumerate(read_docbin(path, context.vocab), 1):
-        record = doc_to_record(doc)
+        with reading_docbin(path):
+            record = doc_to_record(doc)
         record.where = context.where = f"{path}, Doc {number}"
         if _TUTORIAL_KEY in doc.user_data:
             _add_tutorial_relations(doc, record, context)

@@ -1,0 +1,99 @@
+import io
+
+import pytest
+
+from spacy_relshift import RelshiftError
+from tests.corpus.samples import SENTENCES, TABLE, TRIPLES, Converted, as_table, rows
+
+HEADER, *BODY = TABLE
+MESSY = {
+    "semicolons": as_table(TABLE, ";"),
+    "tabs": as_table(TABLE, "\t"),
+    "bars": as_table(TABLE, "|"),
+    "excel's hint": "sep=;\n" + as_table(TABLE, ";"),
+    "title": "Relations, checked in May\n\n" + as_table(TABLE, ";"),
+    "padded title": "Relations,,,,,\n,,,,,\n" + as_table(TABLE),
+    "blank rows": as_table([HEADER, [""] * 6, *BODY, [""], [" "] * 6]),
+    "header case": as_table([[f" {c.upper().replace('_', ' ')}" for c in HEADER], *BODY]),
+    "other names": as_table([["Sentence", "Subject", "Object", "Relation", "a", "b"], *BODY]),
+    "other order": as_table([row[::-1] for row in TABLE]),
+    "repeated header": as_table([*TABLE[:2], HEADER, *TABLE[2:]]),
+    "row names": as_table([[str(i) if i else "", *row] for i, row in enumerate(TABLE)]),
+    "old mac line ends": as_table(TABLE).replace("\n", "\r"),
+}
+
+
+@pytest.mark.parametrize("name", MESSY)
+def test_a_messy_table_reads_as_the_clean_one(tmp_path, name):
+    out = Converted(tmp_path, {"a.csv": MESSY[name]})
+    assert out.triples == TRIPLES
+    assert [doc.text for doc in out.docs] == [sentence.text for sentence in SENTENCES]
+
+
+def test_a_workbook_with_a_title_and_numeric_offsets(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    sheet = book.create_sheet("Pairs")
+    for row in (["Pairs"], [], ["Text", "e1 start", "e1 end", "e2 start", "e2 end", "Label"]):
+        sheet.append(row)
+    for s, head, tail, label in rows("None"):
+        sheet.append([s.text, head.start, float(head.end), str(tail.start), tail.end, label])
+    book.save(stream := io.BytesIO())
+    assert Converted(tmp_path, {"a.xlsx": stream.getvalue()}).triples == TRIPLES
+
+
+def test_columns_can_be_named(tmp_path):
+    files = {"a.csv": as_table([["Satz", "Wer", "Wo", "Art", "a", "b"], *BODY])}
+    with pytest.raises(RelshiftError, match=r"no column for the text.*'Satz'.*--column text=NAME"):
+        Converted(tmp_path, files)
+    columns = {"text": "satz", "head": "Wer", "tail": "Wo", "label": "Art"}
+    assert Converted(tmp_path, files, columns=columns).triples == TRIPLES
+    with pytest.raises(RelshiftError, match="Did you mean 'Satz'"):
+        Converted(tmp_path, files, columns=columns | {"text": "Saz"})
+
+
+def test_tags_in_the_text_stand_for_the_head_and_tail_columns(tmp_path):
+    table = "sentence,relation\n<e2>Lima</e2> bore <e1>Chen</e1>,born_in\n"
+    assert Converted(tmp_path, {"a.csv": table}).triples == TRIPLES[2:]
+
+
+def test_a_string_is_placed_on_a_whole_word_near_its_partner(tmp_path):
+    table = "text,head,tail,label\nAda said Adam and Ada left Oslo,Ada,oslo,left\n"
+    out = Converted(tmp_path, {"a.csv": table})
+    assert [(r.head.start, r.tail.text) for r in out.docs[0]._.relations] == [(4, "Oslo")]
+    assert "occurs more than once" in out.summary
+
+
+def test_a_row_whose_head_is_not_in_its_text_is_counted(tmp_path):
+    out = Converted(tmp_path, {"a.csv": as_table([*TABLE, ["Rain fell", "Snow", "fell", "x"]])})
+    assert out.triples == TRIPLES
+    assert "1 x row whose head or tail is not in its text" in out.summary
+    assert "line 6" in out.summary
+
+
+def test_unquoted_tsv_may_start_a_cell_with_a_quote(tmp_path):
+    table = 'text\thead\ttail\tlabel\n"Hi," said Chen in Lima\tChen\tLima\tborn_in\n'
+    out = Converted(tmp_path, {"a.tsv": table})
+    assert (out.docs[0].text, out.triples) == ('"Hi," said Chen in Lima', TRIPLES[2:])
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
+    files = {"a.csv": as_table(TABLE).encode(encoding)}
+    with pytest.raises(RelshiftError, match=r"a\.csv is not utf-8 text.*--encoding"):
+        Converted(tmp_path, files)
+    assert Converted(tmp_path, files, encoding=encoding).triples == TRIPLES
+
+
+@pytest.mark.parametrize(
+    "table, message",
+    [
+        ("text,head,tail,label\nAda, of Oslo,Ada,Oslo,x\n", "line 2: this row has 5 cells"),
+        ('text,head,tail,label\n"Ada of Oslo,Ada,Oslo,x\n', "line 2: a cell's double quotes"),
+        ("text,head,tail,label,Label\nAda Oslo,Ada,Oslo,x,y\n", "several columns called 'label'"),
+        ("text,head,tail,label\nAda Oslo,0,1,x\n", "line 2: the head or the tail is not in"),
+        ("text,h_start,h_end,tail,label\nAda Oslo,0,2.5,Oslo,x\n", "must be a whole number"),
+    ],
+)
+def test_an_ambiguous_table_gets_its_cause(tmp_path, table, message):
+    with pytest.raises(RelshiftError, match=message):
+        Converted(tmp_path, {"a.csv": table})
