@@ -14,18 +14,33 @@ vars:
   lang: en
   # A pipeline that splits sentences and finds entities. If empty, `all` trains one.
   base: ""
-  method: auto
-  name: relations
-  version: 0.1.0
   text: >-
     Ada Lovelace was born in London. Last week Nora Keller, the founder of Brightwater Systems,
     flew to Lisbon.
 
-  # Every workflow that trains reads these.
+  # What `distant` reads: raw text, a table of facts, and text of the kind that the pipeline will
+  # meet. `corrected` is the sample that `draw-sample` writes, after you have corrected it.
+  texts: assets/distant/texts.txt
+  facts: assets/distant/facts.csv
+  target: assets/distant/target.txt
+  corrected: assets/demo/sample.jsonl
+  sample_size: 200
+  sample_format: native
+
+  # What `study-shift` reads: three corpora, and the configs to train, with commas between.
+  study_train: corpus/semeval/train.spacy
+  study_dev: corpus/semeval/dev.spacy
+  study_test: corpus/semeval/test.spacy
+  study_configs: configs/default.cfg
+
+  # Every workflow that trains, calibrates or packages reads these.
   config: configs/default.cfg
   vectors: "null"
   seed: 0
   gpu_id: -1
+  method: auto
+  name: relations
+  version: 0.1.0
 
   # The folder of public data sets, laid out as the assets below are.
   data: assets/downloads
@@ -38,6 +53,10 @@ workflows:
   scierc: [verify-scierc, convert-scierc, train-scierc, evaluate-scierc]
   semeval: [verify-semeval, convert-semeval, train-semeval, evaluate-semeval]
   nyt: [verify-nyt, convert-nyt, train-nyt, calibrate-nyt, evaluate-nyt]
+  shift: [verify-nyt, convert-nyt, train-nyt, compare-methods]
+  synthetic-shift: [verify-semeval, convert-semeval, study-shift]
+  distant: [supervise, train-distant, draw-sample, calibrate-distant, package-distant]
+  distant-sample: [supervise, train-distant, draw-sample]
 
 commands:
   # The demo, or your own files
@@ -45,6 +64,9 @@ commands:
   - name: convert
     help: Convert the four files to spaCy's binary format
     script:
+      - >-
+        python scripts/check_inputs.py "train=${vars.train}" "dev=${vars.dev}"
+        "sample=${vars.sample}" "test=${vars.test}"
       - python -m spacy_relshift convert "${vars.train}" corpus/train.spacy --lang ${vars.lang}
       - python -m spacy_relshift convert "${vars.dev}" corpus/dev.spacy --lang ${vars.lang}
       - python -m spacy_relshift convert "${vars.sample}" corpus/sample.spacy --lang ${vars.lang}
@@ -111,6 +133,61 @@ commands:
     script:
       - python scripts/show_results.py training/calibrated metrics/test.json "${vars.text}"
     deps: [training/calibrated, metrics/test.json, scripts/show_results.py]
+
+  # Distant supervision: text and a table of facts
+
+  - name: supervise
+    help: Label vars.texts from the table vars.facts
+    script:
+      - >-
+        python scripts/check_inputs.py "texts=${vars.texts}" "facts=${vars.facts}"
+        "target=${vars.target}"
+      - >-
+        python -m spacy_relshift supervise "${vars.texts}" "${vars.facts}" corpus/distant
+        --split train=90,dev=10 --lang ${vars.lang} --seed ${vars.seed}
+    deps: ["${vars.texts}/", "${vars.facts}/"]
+    outputs: [corpus/distant/train.spacy, corpus/distant/dev.spacy, corpus/distant/entities]
+
+  - name: train-distant
+    help: Train an extractor on the distant labels
+    script:
+      - >-
+        python -m spacy train "${vars.config}" --output training/distant --nlp.lang ${vars.lang}
+        --paths.train corpus/distant/train.spacy --paths.dev corpus/distant/dev.spacy
+        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.config}", corpus/distant/train.spacy, corpus/distant/dev.spacy]
+    outputs: [training/distant/model-best]
+
+  - name: draw-sample
+    help: Draw sentences from vars.target, pre-labelled. Correct a copy, and name it in vars.corrected
+    script:
+      - >-
+        python -m spacy_relshift sample training/distant/model-best "${vars.target}"
+        corpus/distant/to-correct.jsonl --entities-from corpus/distant/entities
+        --size ${vars.sample_size} --format ${vars.sample_format} --seed ${vars.seed}
+    deps: ["${vars.target}", training/distant/model-best, corpus/distant/entities]
+    outputs: [corpus/distant/to-correct.jsonl]
+
+  - name: calibrate-distant
+    help: Add the entity finder, and fit the adjuster on vars.corrected
+    script:
+      - python scripts/check_inputs.py "texts=${vars.texts}" "corrected=${vars.corrected}"
+      - >-
+        python -m spacy_relshift convert "${vars.corrected}" corpus/distant/sample.spacy
+        --lang ${vars.lang}
+      - >-
+        python -m spacy_relshift calibrate training/distant/model-best corpus/distant/sample.spacy
+        training/distant/calibrated --method ${vars.method} --entities-from corpus/distant/entities
+    deps: ["${vars.corrected}", training/distant/model-best, corpus/distant/entities]
+    outputs: [training/distant/calibrated]
+
+  - name: package-distant
+    help: Build the pipeline's wheel in packages/
+    script:
+      - >-
+        python scripts/build_wheel.py training/distant/calibrated packages
+        --name "${vars.name}_distant" --version "${vars.version}"
+    deps: [training/distant/calibrated, scripts/build_wheel.py]
 
   # CoNLL04
 
@@ -269,6 +346,25 @@ commands:
         python -m spacy_relshift evaluate training/nyt/calibrated corpus/nyt/rest.spacy
         --output metrics/nyt.json
     deps: [training/nyt/calibrated, corpus/nyt/rest.spacy]
+
+  # The experiments of Ye et al. (2019)
+
+  - name: compare-methods
+    help: Fit every method on fifths of NYT's human labels, and score the rest
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/nyt/model-best corpus/nyt/test.spacy
+        --resample 0.2 --seed ${vars.seed} --output metrics/shift.json
+    deps: [training/nyt/model-best, corpus/nyt/test.spacy]
+
+  - name: study-shift
+    help: Train on ever more shifted label shares, and plot F1 raw and adjusted
+    script:
+      - >-
+        python scripts/synthetic_shift.py "${vars.study_train}" "${vars.study_dev}"
+        "${vars.study_test}" metrics/synthetic-shift --configs "${vars.study_configs}"
+        --seed ${vars.seed} --paths.vectors "${vars.vectors}"
+    deps: ["${vars.study_train}/", "${vars.study_dev}/", "${vars.study_test}/"]
 
 # `spacy project assets --extra` downloads these. The demo needs none of them.
 assets:
