@@ -37,6 +37,7 @@ def extract_cli(
     text_unit: str = typer.Option(
         "line", metavar="line|paragraph|file", help="What one document is in plain text."
     ),
+    text_key: str = typer.Option("text", help="The field that holds the text in JSON input."),
     max_length: int = typer.Option(1_000_000, min=1, help="The longest text, in characters."),
     workers: int = typer.Option(1, min=1, help="The number of local processes."),
     scheduler: str | None = typer.Option(
@@ -59,6 +60,7 @@ def extract_cli(
         errors=errors,
         encoding=encoding,
         text_unit=text_unit,
+        text_key=text_key,
         max_length=max_length,
         workers=workers,
         scheduler=scheduler,

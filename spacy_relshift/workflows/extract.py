@@ -35,6 +35,7 @@ def extract(
     errors: Path | None = None,
     encoding: str = "utf-8",
     text_unit: str = "line",
+    text_key: str = "text",
     max_length: int = 1_000_000,
     workers: int = 1,
     scheduler: str | None = None,
@@ -54,6 +55,7 @@ def extract(
     errors (Path | None): Where to list the documents that failed. See `default_errors_path`.
     encoding (str): The encoding of text files.
     text_unit (str): What one document is in plain text: a "line", "paragraph" or "file".
+    text_key (str): The field that holds the text in JSON input.
     max_length (int): Longer texts, in characters, are listed as errors.
     workers (int): The number of local processes.
     scheduler (str | None): The address of a Dask cluster to use instead.
@@ -77,6 +79,7 @@ def extract(
         output_format=_choose_format(output, output_format),
         encoding=_check_encoding(encoding),
         text_unit=_choose("--text-unit", text_unit, TEXT_UNITS) or "line",
+        text_key=text_key,
         max_length=max_length,
         threads=threads,
         gpu_id=gpu_id,

@@ -42,6 +42,7 @@ class Job:
     output_format: str
     encoding: str
     text_unit: str
+    text_key: str
     max_length: int
     threads: int
     gpu_id: int
@@ -112,7 +113,8 @@ class BatchRunner:
         parsed = []
         for item in batch:
             try:
-                parsed.append(_Parsed(item, None if item.kind == "doc" else parse_record(item)))
+                record = None if item.kind == "doc" else parse_record(item, self.job.text_key)
+                parsed.append(_Parsed(item, record))
             except (ValueError, RecursionError) as error:
                 failures.append((_Parsed(item, None), _describe(error)))
         self._warm_up(entry.record.text for entry in parsed if entry.record)

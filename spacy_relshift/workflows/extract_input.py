@@ -95,7 +95,7 @@ def make_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
-def parse_record(item: Item) -> Record:
+def parse_record(item: Item, text_key: str) -> Record:
     """Read a line of text or JSON. Fields that the native format lacks join the metadata."""
     if item.kind == "unreadable":
         raise RelshiftError(item.content)
@@ -110,10 +110,13 @@ def parse_record(item: Item) -> Record:
         fields = json.loads(item.content)
     except json.JSONDecodeError as error:
         raise RelshiftError(f"malformed JSON at character {error.pos}: {error.msg}.") from None
-    if not isinstance(fields, dict) or "text" not in fields:
-        raise RelshiftError('expected a JSON object with a "text" field.')
+    if not isinstance(fields, dict) or text_key not in fields:
+        raise RelshiftError(
+            f'expected a JSON object with a "{text_key}" field. --text-key names another.'
+        )
+    text = fields.pop(text_key)
     native = {key: value for key, value in fields.items() if _is_native(fields, key)}
-    record = record_from_json(native)
+    record = record_from_json({**native, "text": text})
     record.meta = {key: fields[key] for key in fields if key not in native} | record.meta
     return record
 
@@ -129,7 +132,7 @@ def _is_native(fields: dict[str, Any], key: str) -> bool:
         return isinstance(value, dict | None)
     if key == "version":
         return isinstance(fields.get("entities"), list)
-    return key in ("text", "id")
+    return key == "id" and (value is None or type(value) in (str, int))
 
 
 def _read(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:

@@ -1,13 +1,16 @@
 """The `graph` command: relation mentions to a file of facts."""
 
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import spacy
+from spacy.tokens import Doc
 
-from ..corpus.io import read_corpus
-from ..corpus.sources import MAX_RECORD_CHARS, check_not_input
+from ..corpus.io import CORPUS_SUFFIXES, read_corpus
+from ..corpus.records import get_arguments
+from ..corpus.sources import MAX_RECORD_CHARS, check_not_input, list_files
 from ..errors import RelshiftError, RelshiftWarning
 from ..output.facts import FactGraph, merge_facts
 from ..output.graph import choose_graph_writer
@@ -24,13 +27,10 @@ def export_graph(data: Path, output: Path, **settings: Any) -> FactGraph:
     """
     write = choose_graph_writer(output)
     check_not_input(output, data)
-    nlp = spacy.blank("xx")
-    # The limit protects trained components, and none is run.
-    nlp.max_length = MAX_RECORD_CHARS
     with warnings.catch_warnings():
-        # Facts are made of characters, so it is no matter where this tokenizer would have split.
+        # It is no matter where this tokenizer would have split. `_read_docs` has a better test.
         warnings.filterwarnings("ignore", "Repaired", RelshiftWarning)
-        facts = merge_facts(progress(read_corpus(data, nlp), "Merging"), **settings)
+        facts = merge_facts(progress(_read_docs(data), "Merging"), **settings)
     if not facts.edges:
         raise RelshiftError(
             f"{data} has no relations, or none that passes --min-score and --min-count. "
@@ -38,3 +38,33 @@ def export_graph(data: Path, output: Path, **settings: Any) -> FactGraph:
         )
     write(facts, output)
     return facts
+
+
+def _read_docs(data: Path) -> Iterator[Doc]:
+    nlp = spacy.blank("xx")
+    # The limit protects trained components, and none is run.
+    nlp.max_length = MAX_RECORD_CHARS
+    n_cut, example = 0, ""
+    for file in list_files(data, CORPUS_SUFFIXES):
+        if file != data and file.name.endswith(".errors.jsonl"):
+            continue
+        for doc in read_corpus(file, nlp):
+            for span in get_arguments(doc):
+                if _is_within_word(doc, span.start) or _is_within_word(doc, span.end):
+                    n_cut, example = n_cut + 1, example or f"{span.text!r} in {file}"
+            yield doc
+    if n_cut:
+        warnings.warn(
+            f"{n_cut:,} entities start or end inside a word, such as {example}. Offsets count "
+            "characters from 0, and the end is exclusive.",
+            RelshiftWarning,
+            stacklevel=2,
+        )
+
+
+def _is_within_word(doc: Doc, boundary: int) -> bool:
+    """Letters with a case are those of scripts that put spaces between their words."""
+    if not 0 < boundary < len(doc):
+        return False
+    before, after = doc[boundary - 1].text_with_ws[-1], doc[boundary].text[0]
+    return before.lower() != before.upper() and after.islower()

@@ -34,6 +34,7 @@ _SETTINGS = {
     "output_format": "--format",
     "encoding": "--encoding",
     "text_unit": "--text-unit",
+    "text_key": "--text-key",
     "max_length": "--max-length",
 }
 

@@ -10,6 +10,7 @@ import spacy_relshift
 from spacy_relshift import Relation, RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.workflows.graph import export_graph
 
 nlp = spacy.blank("en")
 nlp.add_pipe("sentencizer")
@@ -119,6 +120,16 @@ def test_graphml_keeps_markup_as_text_and_gives_each_edge_its_own_id(tmp_path, d
     edge = graph["PER:ada king"]["LOC:london"]["e0"]
     assert (edge["count"], edge["confidence"]) == (3, pytest.approx(0.9))
     assert json.loads(edge["evidence"])[1] == "Ada King is from London."
+
+
+def test_shifted_offsets_are_pointed_out_and_an_error_file_is_no_data(tmp_path):
+    entities = [{"start": 0, "end": 2, "label": "PER"}, {"start": 8, "end": 12, "label": "LOC"}]
+    shared = {"entities": entities, "relations": [{"head": 0, "tail": 1, "label": "saw"}]}
+    lines = [json.dumps({"text": text, **shared}) for text in ("Ada saw Oslo", "我" * 20)]
+    (tmp_path / "a.jsonl").write_text("\n".join(lines))
+    (tmp_path / "a.errors.jsonl").write_text('{"reason": "malformed JSON"}')
+    with pytest.warns(RelshiftWarning, match="^1 entities .* inside a word, such as 'Ad'"):
+        assert len(export_graph(tmp_path, tmp_path / "facts.csv").edges) == 2
 
 
 @pytest.mark.parametrize(("name", "delimiter"), [("facts.csv", ","), ("facts.TSV", "\t")])

@@ -13,6 +13,7 @@ from spacy_relshift.workflows import extract_batches, extract_input
 from tests.util import make_doc, triples
 from tests.workflows.extract_util import read_jsonl, run_extract, write_jsonl
 
+READER = spacy.blank("xx")
 TEXTS = ["Ada was born in Oslo .", "Nothing here .", "Chen works for Acme ."]
 EXPECTED = [[("Ada", "born_in", "Oslo")], [], [("Chen", "works_for", "Acme")]]
 RECORDS = [{"id": f"d{i}", "text": text, "meta": {"page": i}} for i, text in enumerate(TEXTS)]
@@ -44,7 +45,7 @@ def run(tmp_path, text_model_path):
 
 
 def read_triples(path):
-    return [triples(doc) for doc in read_corpus(path, spacy.blank("en"))]
+    return [triples(doc) for doc in read_corpus(path, READER)]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +114,13 @@ def test_a_missing_id_is_the_place_and_unknown_fields_are_kept(run, tmp_path):
     run("in.jsonl", "\n" + json.dumps({"text": TEXTS[0], **extra}))
     (record,) = read_jsonl(tmp_path / "out.jsonl")
     assert (record["id"], record["meta"]) == ("in.jsonl:2", extra)
+
+
+def test_the_text_may_be_in_another_field(run, tmp_path):
+    line = json.dumps({"body": TEXTS[0], "text": "a title", "id": {"$oid": "5f"}})
+    run("in.jsonl", line, "out.jsonl", "--text-key", "body")
+    (record,) = read_jsonl(tmp_path / "out.jsonl")
+    assert (record["text"], record["meta"]) == (TEXTS[0], {"text": "a title", "id": {"$oid": "5f"}})
 
 
 def test_a_table_has_a_row_for_each_relation_and_no_formula(run, tmp_path):
