@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy
-import torch
 from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Embed, Model, torch2xp, xp2torch
@@ -16,7 +15,7 @@ from .batch import EncoderInput, PairBatch
 from .features import hash_rows
 from .markers import MarkedText, mark_arguments
 from .pooling import TYPE_ROWS, chunk_pairs, index_pairs
-from .pytorch.transformer import ScaledPooler, read_pieces, supports_bfloat16
+from .pytorch.transformer import SPEED_UP, FastPooler, read_pieces, running
 from .pytorch.wrapper import wrap_module
 
 
@@ -40,7 +39,7 @@ def build_marker_transformer(
         )
     if hidden_width < 1 or window < 16:
         raise RelshiftError("hidden_width must be positive, and window at least 16.")
-    pooler = wrap_module(partial(ScaledPooler, hidden_width=hidden_width), token_width=None)
+    pooler = wrap_module(partial(FastPooler, hidden_width=hidden_width), token_width=None)
     return Model(
         "marker_transformer",
         _forward,
@@ -95,7 +94,9 @@ def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
     _load(transformer)
     pieces = transformer.transformer.get_input_embeddings().weight.detach()
     markers.set_dim("nO", pieces.shape[1], force=True)
-    table = numpy.random.normal(0, pieces.std().item() / 2, (sum(TYPE_ROWS), pieces.shape[1]))
+    table = numpy.random.normal(
+        0, pieces.std().item() / 2 / SPEED_UP, (sum(TYPE_ROWS), pieces.shape[1])
+    )
     markers.set_param("E", model.ops.asarray2f(table.astype("float32")))
     pooler.set_dim("token_width", transformer.get_dim("nO"), force=True)
     pooler.initialize()
@@ -133,14 +134,10 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
     rows = hash_rows(numpy.hstack([keys, keys]), TYPE_ROWS)
     halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
 
-    network = transformer.transformer.train(is_train)
+    network = transformer.transformer
     vectors = xp2torch(halves, requires_grad=is_train, device=network.device)
-    mixed = is_train and model.attrs["bfloat16"] and supports_bfloat16(network.device)
-    with (
-        torch.set_grad_enabled(is_train),
-        torch.autocast(network.device.type, torch.bfloat16, enabled=mixed),
-    ):
-        markers = vectors[::2] + vectors[1::2]
+    with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
+        markers = SPEED_UP * (vectors[::2] + vectors[1::2])
         pieces = read_pieces(
             network, transformer.tokenizer, text, markers, window=model.attrs["window"]
         )

@@ -1,29 +1,63 @@
 """Running a Hugging Face encoder over marked text."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy
 import torch
 from numpy import ndarray
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..batch import expand_ranges
 from ..markers import MarkedText, Windows, cut_windows
 from ..pooling import PairIndex
 from .pooling import PairPooler
 
+SPEED_UP = 5
 _MAX_GROUP_PIECES = 2048
 # A group smaller than this is not worth a pass of its own, whatever padding that would save.
 _MIN_GROUP_PIECES = 512
 
 
-class ScaledPooler(PairPooler):
-    """Thinc has one learning rate, and what suits pretrained weights is slow for a classifier
-    that starts at zero. Longer vectors make up for that."""
+class FastPooler(nn.Module):
+    """A PairPooler that learns faster than the pretrained weights below it.
+
+    Thinc has one learning rate. Adam's steps don't depend on a weight's size, so a weight that is
+    stored at a fraction of its value moves that much faster. Long output vectors do the same for
+    the classifier.
+    """
+
+    def __init__(self, token_width: int, hidden_width: int) -> None:
+        super().__init__()
+        self.pooler = PairPooler(token_width, hidden_width)
+        for weights in self.pooler.parameters():
+            weights.data /= SPEED_UP
 
     def forward(self, tokens: Tensor, index: PairIndex) -> Tensor:
-        return 4 * super().forward(tokens, index)
+        weights = {name: SPEED_UP * value for name, value in self.pooler.named_parameters()}
+        # Encoders differ severalfold in the size of their output.
+        tokens = functional.layer_norm(tokens, tokens.shape[1:])
+        return 2 * torch.func.functional_call(self.pooler, weights, (tokens, index))
+
+
+@contextmanager
+def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
+    """Set dropout, gradients and precision for a forward pass."""
+    # No dropout inside attention, where drawing it takes a fifth of a step on a CPU.
+    for module in network.modules():
+        module.training = is_train and isinstance(module, nn.Dropout)
+    device = network.device
+    mixed = is_train and bfloat16 and _supports_bfloat16(device)
+    with (
+        torch.set_grad_enabled(is_train),
+        torch.autocast(device.type, torch.bfloat16, enabled=mixed),
+        # On a CPU, the fused kernel's backward pass is four times slower in bfloat16.
+        sdpa_kernel(SDPBackend.MATH) if mixed and device.type == "cpu" else nullcontext(),
+    ):
+        yield
 
 
 def read_pieces(
@@ -55,20 +89,24 @@ def read_pieces(
     for group in _group_by_length(windows):
         lengths = (group.stops - group.starts)[:, None]
         columns = numpy.arange(lengths.max() + n_special) - len(prefix)
-        rows = numpy.where(columns < 0, n_pieces + len(prefix) + columns, group.starts[:, None] + columns)
+        rows = numpy.where(
+            columns < 0, n_pieces + len(prefix) + columns, group.starts[:, None] + columns
+        )
         rows = numpy.where(columns < lengths, rows, n_pieces + len(prefix) + columns - lengths)
         mask = columns < lengths + len(suffix)
         states = network(
-            inputs_embeds=torch.nn.functional.embedding(to_tensor(rows * mask), embedded),
+            inputs_embeds=functional.embedding(to_tensor(rows * mask), embedded),
             attention_mask=to_tensor(mask.astype("int64")),
         )[0]
         kept = (rows >= group.keep_starts[:, None]) & (rows < group.keep_stops[:, None]) & mask
         outputs.append(states.flatten(0, 1).index_select(0, to_tensor(numpy.flatnonzero(kept))))
         numbers.append(expand_ranges(group.keep_starts, group.keep_stops))
-    return torch.cat(outputs).float().index_select(0, to_tensor(numpy.concatenate(numbers).argsort()))
+    return (
+        torch.cat(outputs).float().index_select(0, to_tensor(numpy.concatenate(numbers).argsort()))
+    )
 
 
-def supports_bfloat16(device: torch.device) -> bool:
+def _supports_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in bfloat16. Emulating it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
