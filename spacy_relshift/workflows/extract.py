@@ -29,7 +29,7 @@ def extract(
     output: Path,
     *,
     entities_from: str | Path | None = None,
-    entity_map: Mapping[str, str] | None = None,
+    entity_map: Mapping[str, str | None] | None = None,
     entities: str | None = None,
     output_format: str | None = None,
     errors: Path | None = None,
@@ -48,7 +48,7 @@ def extract(
     source (Path): A .txt, .jsonl or .spacy file, or a folder of them.
     output (Path): A file, in the format of its suffix, or a folder for one shard per input file.
     entities_from (str | Path | None): A pipeline that finds the entities and the sentences.
-    entity_map (Mapping[str, str] | None): Entity types, and what the model knows them as.
+    entity_map (Mapping[str, str | None] | None): Replaces the extractor's `entity_map`.
     entities (str | None): "gold" uses the input's, "predicted" the pipeline's, and "auto" a
         document's own if it has any. The default is "auto", or "predicted" with `entities_from`.
     output_format (str | None): The format of the shards in a folder. The default is "jsonl".

@@ -76,6 +76,7 @@ class _Cluster:
     def __init__(self, job: Job, client: Any) -> None:
         self.job = job
         self.client = client
+        self.warned: set[str] = set()
         if not client.nthreads():
             message = "The cluster has no workers yet. Waiting for one: run `dask worker ADDRESS`."
             warnings.warn(message, RelshiftWarning, stacklevel=2)
@@ -87,9 +88,9 @@ class _Cluster:
         for batch in batches:
             pending.append(self._submit(BatchRunner.run, batch))
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield self._collect(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield self._collect(pending.popleft())
 
     def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
         # The largest go first, so that no worker is left with one at the end.
@@ -99,7 +100,7 @@ class _Cluster:
         fatal = []
         for future in distributed.as_completed(futures, loop=self.client.loop):
             try:
-                yield future.result()
+                yield self._collect(future)
             except distributed.KilledWorker:
                 fatal.append(futures[future].source.name)
         if fatal:
@@ -108,6 +109,15 @@ class _Cluster:
     def _submit(self, function: Callable[..., Any], argument: Any, priority: int = 0) -> Any:
         task = _Task(self.job, function, argument)
         return self.client.submit(task.run, pure=False, priority=priority)
+
+    def _collect(self, future: Any) -> Any:
+        """Wait for a task's result, and pass on the warnings that no other worker has given."""
+        result, messages = future.result()
+        for message in messages:
+            if message not in self.warned:
+                self.warned.add(message)
+                warnings.warn(message, RelshiftWarning, stacklevel=2)
+        return result
 
 
 class _Task:
@@ -121,9 +131,15 @@ class _Task:
         self.function = function
         self.argument = argument
 
-    def run(self) -> Any:
-        with self.lock, _limit_threads(self.job.threads):
-            return self.function(_load_once(self.job), self.argument)
+    def run(self) -> tuple[Any, list[str]]:
+        """Give the result and the warnings, which nobody would read in a worker's log."""
+        with (
+            self.lock,
+            _limit_threads(self.job.threads),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            result = self.function(_load_once(self.job), self.argument)
+        return result, [str(warning.message) for warning in caught]
 
 
 @lru_cache(maxsize=1)

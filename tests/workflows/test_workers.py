@@ -11,7 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from spacy_relshift import RelshiftError
+from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.workflows import workers
 from spacy_relshift.workflows.extract import extract
 from tests.util import ROOT
@@ -103,6 +103,13 @@ def test_a_worker_reports_a_bad_model_in_one_line(cluster, corpus, text_model_pa
     result = run_extract(model, corpus[0], tmp_path / "out", "--scheduler", address)
     assert result.exit_code == 1
     assert "Can't load the pipeline" in result.output
+
+
+def test_a_warning_on_a_worker_reaches_the_user(cluster, text_model_path, tmp_path):
+    source, address = write_shards(tmp_path / "in", 1, 6), cluster[0].scheduler.address
+    options = "--scheduler", address, "--entity-map", "PER=Unheard"
+    with pytest.warns(RelshiftWarning, match="not trained on the entity types.*Unheard"):
+        run_extract(text_model_path, source, tmp_path / "out", *options)
 
 
 def test_a_shard_that_keeps_killing_workers_is_named(cluster, corpus, text_model_path, tmp_path):
