@@ -10,13 +10,13 @@ from ..errors import RelshiftError
 T = TypeVar("T")
 
 _KINDS = {str: "a string", int: "a whole number", list: "a list", dict: "an object"}
-_WHOLE_NUMBER = re.compile(r" *-?[0-9]{1,15}([.]0+)? *")
+_NUMBER = re.compile(r" *-?[0-9]{1,15}([.][0-9]{1,20})?([eE][+]?[0-9]{1,2})? *")
 
 
 def expect(value: Any, kind: type[T], name: str) -> T:
     """Check a value's type. Whole numbers may be written as 3.0 or "3"."""
-    if kind is int and type(value) in (float, str) and _WHOLE_NUMBER.fullmatch(str(value)):
-        value = int(float(value))
+    if kind is int and type(value) in (float, str) and _NUMBER.fullmatch(str(value)):
+        value = int(float(value)) if float(value).is_integer() else value
     if type(value) is not kind:
         raise RelshiftError(f"{name} must be {_KINDS[kind]}, not {reprlib.repr(value)}.")
     return value
@@ -47,6 +47,8 @@ def expect_list(values: Any, kind: type[T], name: str) -> list[T]:
 def get_name(item: Mapping[str, Any], key: str, default: str | None = None) -> str:
     """Read a label or an identifier, which some tools write as a number."""
     value = item.get(key)
+    if type(value) is float and value.is_integer():
+        value = int(value)
     return str(value) if type(value) in (int, bool) else get(item, key, str, default)
 
 
@@ -54,7 +56,8 @@ def get_id(item: Mapping[str, Any], *keys: str) -> str | int | None:
     """Read a record's identifier from the first of some fields that it has."""
     for key in keys:
         if item.get(key) is not None:
-            return item[key] if type(item[key]) is int else get_name(item, key)
+            name = get_name(item, key)
+            return int(name) if type(item[key]) in (int, float) else name
     return None
 
 

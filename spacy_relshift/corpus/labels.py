@@ -69,6 +69,9 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
     RETURNS (dict[str, int]): How often each spelling of the negative label occurred.
     """
     for record in records:
+        record.entities = [
+            entity._replace(label=clean_label(entity.label)) for entity in record.entities
+        ]
         record.relations = [
             link._replace(label=clean_label(link.label)) for link in record.relations
         ]
@@ -80,11 +83,18 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
     for record in records:
         _relabel_record(record, rules, negatives, tally)
     kept = {link.label for record in records for link in record.relations}
-    for folded, count in Counter(label.casefold() for label in kept).items():
-        if count > 1:
-            names = " and ".join(sorted(repr(name) for name in kept if name.casefold() == folded))
-            tally.add("note", f"labels that differ only in case ({names}); --rename joins them")
+    for names in _find_case_variants(kept):
+        tally.add("note", f"labels that differ only in case ({names}); --rename joins them")
+    for names in _find_case_variants({e.label for record in records for e in record.entities}):
+        tally.add("note", f"entity types that differ only in case ({names})")
     return {label: counts[label] for label in sorted(negatives) if counts[label]}
+
+
+def _find_case_variants(names: set[str]) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for name in sorted(names):
+        groups.setdefault(name.casefold(), []).append(repr(name))
+    return [" and ".join(group) for group in groups.values() if len(group) > 1]
 
 
 def _usual_negatives(labels: Iterable[str]) -> set[str]:
@@ -113,6 +123,7 @@ def _check_rules(rules: LabelRules, known: Collection[str]) -> None:
 def _relabel_record(record: Record, rules: LabelRules, negatives: set[str], tally: Tally) -> None:
     links = []
     withdrawn = set()
+    listed = set(record.pairs or ())
     for head, tail, label, score in record.relations:
         if label in rules.drop or not (label or label in negatives):
             reason = f"'{label}', as --drop asks" if label else "an empty label"
@@ -120,7 +131,7 @@ def _relabel_record(record: Record, rules: LabelRules, negatives: set[str], tall
             withdrawn.add((head, tail))
             continue
         if label in rules.reverse:
-            if record.pairs is not None and (tail, head) not in record.pairs:
+            if record.pairs is not None and (tail, head) not in listed:
                 withdrawn.add((head, tail))
                 reason = "listed pair turned round by --reverse, while its negatives were not"
                 tally.add("note", reason, record.where)

@@ -81,8 +81,8 @@ def fold_name(name: str) -> str:
 def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> Table:
     """Open a table for streaming. Titles above the header and blank rows are passed over.
 
-    path (Path): An xlsx file, whose first sheet with any cells is read, or text that is separated
-        by tabs, semicolons, commas or bars, and may be gzipped.
+    path (Path): Text that is separated by tabs, semicolons, commas or bars, and may be gzipped.
+        Or an xlsx file: the sheet with most of `columns` is read, or else the first with cells.
     encoding (str): The encoding of a text file.
     columns (Iterable[str]): Names that the header may have. The first row with most of them is
         the header. If none has two, it is the first row that is about as wide as the table.
@@ -93,7 +93,7 @@ def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = 
     if content_suffix(path) == ".xls":
         raise RelshiftError(f"{path} is in Excel's old format. Save it as .xlsx or .csv.")
     if content_suffix(path) == ".xlsx":
-        separator, rows = "", _read_sheet(path)
+        separator, rows = "", _read_sheet(path, known)
     else:
         lines = read_lines(path, encoding)
         start = list(islice(lines, _SAMPLE_ROWS))
@@ -234,23 +234,41 @@ def _read_separated(lines: Iterable[str], separator: str, path: Path) -> Iterato
         taken.clear()
 
 
-def _read_sheet(path: Path) -> Iterator[Row]:
+def _read_sheet(path: Path, known: set[str]) -> Iterator[Row]:
     openpyxl = import_extra("openpyxl", "analysis")
     try:
         with path.open("rb") as stream:
-            for sheet in openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets:
-                # The size that a sheet states for itself is often wrong.
-                sheet.reset_dimensions()
-                filled = False
-                for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                    cells = [_cell_text(value) for value in values]
-                    filled = filled or any(cells)
-                    yield Row(number, cells)
-                if filled:
-                    return
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            if (sheet := _choose_sheet(book.worksheets, known, path)) is not None:
+                yield from _sheet_rows(sheet)
+    except RelshiftError:
+        raise
     except Exception:
         # openpyxl passes on whatever zipfile, zlib and the XML parser raise.
         raise RelshiftError(f"{path} is not a readable xlsx workbook. Save it again.") from None
+
+
+def _choose_sheet(sheets: Iterable[Any], known: set[str], path: Path) -> Any:
+    named = {}
+    for sheet in sheets:
+        start = [row.cells for row in islice(_sheet_rows(sheet), _SAMPLE_ROWS) if any(row.cells)]
+        if start:
+            named[sheet] = max(_count_known(cells, known) for cells in start)
+    most = max(named.values(), default=0)
+    best = [sheet for sheet, count in named.items() if count == most or most < 2]
+    if most > 1 and len(best) > 1:
+        raise RelshiftError(
+            f"{path} has the same kind of table on the sheets {[sheet.title for sheet in best]}. "
+            "Put the rows on one sheet, or save each sheet as a file."
+        )
+    return best[0] if best else None
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    # The size that a sheet states for itself is often wrong.
+    sheet.reset_dimensions()
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield Row(number, [_cell_text(value) for value in values])
 
 
 def _cell_text(value: Any) -> str:

@@ -188,13 +188,10 @@ def as_array(items):
     return json.dumps(list(items), ensure_ascii=False, indent=1)
 
 
+BY_SENTENCE = [native, prodigy, label_studio, doccano, ubiai, spert, cotype, crossre, dygie, docred]
 # The objects of each JSON format.
 ITEMS = {
-    **{
-        write.__name__.replace("_", "-"): list(map(write, SENTENCES))
-        for write in (native, prodigy, label_studio, doccano, ubiai)
-        + (spert, cotype, crossre, dygie, docred)
-    },
+    **{write.__name__.replace("_", "-"): list(map(write, SENTENCES)) for write in BY_SENTENCE},
     "tacred": [tacred(*row) for row in rows("no_relation")],
     "opennre": [opennre(*row) for row in rows("NA")],
     "fewrel": [{label: [fewrel(s, h, t)] for s, h, t, label in rows("None")}],

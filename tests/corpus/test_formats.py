@@ -1,5 +1,6 @@
 import copy
 import gzip
+import json
 import re
 import unicodedata
 
@@ -85,6 +86,14 @@ def test_records_without_annotations_do_not_decide_the_format(tmp_path):
     blank = {"text": "Nothing here.", "entities": [], "relations": []}
     out = Converted(tmp_path, {"a.jsonl": [blank, *ITEMS["doccano"]]})
     assert (list(out.result.formats), len(out.docs), out.triples) == (["doccano"], 4, TRIPLES)
+
+
+def test_numbers_that_became_floats_and_padded_types_are_read_as_they_were_meant(tmp_path):
+    record = json.loads(json.dumps(item("doccano") | {"id": 7}), parse_int=float)
+    record["entities"][0]["label"] = " PER "
+    out = Converted(tmp_path, {"a.jsonl": [record]})
+    assert (out.triples, out.docs[0].ents[0].label_) == (TRIPLES[:2], "PER")
+    assert repr(out.docs[0].user_data["id"]) == "7"
 
 
 def test_native_lines_that_repeat_a_sentence_become_one_doc(tmp_path):

@@ -30,8 +30,9 @@ def test_a_messy_table_reads_as_the_clean_one(tmp_path, name):
     assert [doc.text for doc in out.docs] == [sentence.text for sentence in SENTENCES]
 
 
-def test_a_workbook_with_a_title_and_numeric_offsets(tmp_path):
+def test_a_workbook_with_a_cover_sheet_a_title_and_numeric_offsets(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
+    book.active.append(["Exported in May", "text"])
     sheet = book.create_sheet("Pairs")
     for row in (["Pairs"], [], ["Text", "e1 start", "e1 end", "e2 start", "e2 end", "Label"]):
         sheet.append(row)
@@ -39,6 +40,10 @@ def test_a_workbook_with_a_title_and_numeric_offsets(tmp_path):
         sheet.append([s.text, head.start, float(head.end), str(tail.start), tail.end, label])
     book.save(stream := io.BytesIO())
     assert Converted(tmp_path, {"a.xlsx": stream.getvalue()}).triples == TRIPLES
+    book.copy_worksheet(sheet)
+    book.save(stream := io.BytesIO())
+    with pytest.raises(RelshiftError, match=r"on the sheets \['Pairs', 'Pairs Copy'"):
+        Converted(tmp_path, {"a.xlsx": stream.getvalue()})
 
 
 def test_columns_can_be_named(tmp_path):
@@ -66,8 +71,15 @@ def test_a_string_is_placed_on_a_whole_word_near_its_partner(tmp_path):
 def test_a_row_whose_head_is_not_in_its_text_is_counted(tmp_path):
     out = Converted(tmp_path, {"a.csv": as_table([*TABLE, ["Rain fell", "Snow", "fell", "x"]])})
     assert out.triples == TRIPLES
-    assert "1 x row whose head or tail is not in its text" in out.summary
+    assert "1 x row whose head or tail is missing or not in its text" in out.summary
     assert "line 6" in out.summary
+
+
+def test_offsets_as_a_spreadsheet_writes_them_above_a_row_of_totals(tmp_path):
+    table = "text,h_start,h_end,t_start,t_end,label\n"
+    table += "Lima is where Chen was born,1.4E+01,18.0, 0,4,born_in\n,14,18,0,4,Total\n"
+    out = Converted(tmp_path, {"a.csv": table})
+    assert (out.triples, out.result.tally.total("skipped")) == (TRIPLES[2:], 1)
 
 
 def test_unquoted_tsv_may_start_a_cell_with_a_quote(tmp_path):

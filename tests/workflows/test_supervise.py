@@ -59,8 +59,8 @@ def test_an_unknown_header_is_not_taken_for_a_fact(run):
 
 
 def test_the_saved_finder_knows_types_and_aliases(run):
-    facts = "head,relation,tail,head_type,tail_type,head_aliases\nWei Chen,born_in,Lima,PER,LOC,Chen|W.\n"
-    result = run(facts=facts)
+    header = "head,relation,tail,head_type,tail_type,head_aliases\n"
+    result = run(facts=header + "Wei Chen,born_in,Lima,PER,LOC,Chen|W.\n")
     assert result.triples == TRIPLES[2:]
     doc = spacy.load(result.finder)("Lima slept. Chen woke.")
     found = [(entity.text, entity.label_, entity.kb_id_) for entity in doc.ents]

@@ -47,7 +47,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
             )
         if record is None:
             lost.append(context.where)
-            context.skipped("row whose head or tail is not in its text")
+            context.skipped("row whose head or tail is missing or not in its text")
             continue
         _describe(record, cells)
         record.where = context.where
@@ -62,7 +62,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
 
 def _locate(cells: Mapping[str, str], context: Context) -> Record | None:
     heads, tails = (_find_places(cells, role) for role in END_NAMES)
-    if not heads or not tails:
+    if not heads or not tails or not cells["text"].strip():
         return None
     if len(heads) + len(tails) > 2:
         context.note("row whose head or tail occurs more than once; the closest two were taken")
