@@ -64,7 +64,7 @@ class Record:
 
 
 def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> Doc:
-    """Build the Doc for a record. A token is split where an entity starts or ends inside it.
+    """Build the Doc for a record. A token is split at the edge of an entity or a sentence.
 
     record (Record): The record.
     nlp (Language): Gives the vocabulary, and the tokenizer if the record has no tokens.
@@ -84,7 +84,7 @@ def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> 
         if record.sents is not None and len(doc):
             _set_sentences(doc, record.sents)
         spans = [
-            doc.char_span(entity.start, entity.end, entity.label or UNTYPED, entity.kb_id)
+            doc.char_span(entity.start, entity.end, entity.label.strip() or UNTYPED, entity.kb_id)
             for entity in entities
         ]
         _set_arguments(doc, spans)
@@ -173,12 +173,13 @@ def _tokenize(record: Record, entities: list[Entity], nlp: Language, tally: Tall
     else:
         doc = _build_doc(nlp.vocab, record.text, record.tokens)
     inside = [entity for entity in entities if doc.char_span(entity.start, entity.end) is None]
-    if not inside:
+    starts = {start for start, _ in (record.sents or [])[1:]}
+    if not inside and not (starts and starts.difference(doc.to_array("IDX").tolist())):
         return doc
     reason = "entity off token boundaries, kept by splitting the token"
     tally.add("repaired", reason, record.where, len(inside))
     cuts = {edge for token in doc for edge in (token.idx, token.idx + len(token))}
-    cuts.update(edge for entity in inside for edge in entity[:2])
+    cuts.update(starts, (edge for entity in inside for edge in entity[:2]))
     return _build_doc(nlp.vocab, record.text, pairwise(sorted(cuts)))
 
 

@@ -46,6 +46,13 @@ def test_chinese_with_the_wrong_tokenizer_keeps_its_entities_and_names_the_optio
     assert "--lang zh" in out.summary
 
 
+def test_a_sentence_may_start_inside_what_the_tokenizer_takes_for_one_token(tmp_path):
+    sentences = ["天气很好。", "去年鲁迅生于绍兴。", "然后下雨了。"]
+    [record] = native("".join(sentences), (7, 9), (11, 13))["a.jsonl"]
+    [doc] = Converted(tmp_path, {"a.jsonl": [record | {"sents": sentences}]}).docs
+    assert [sentence.text for sentence in doc.sents] == sentences
+
+
 def test_offsets_into_decomposed_text_follow_it_when_it_is_composed(tmp_path):
     text = unicodedata.normalize("NFD", "Café owner Zoë is from Köln")
     out = Converted(tmp_path, native(text, (12, 16), (25, 30)))
