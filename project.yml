@@ -14,9 +14,6 @@ vars:
   lang: en
   # A pipeline that splits sentences and finds entities. If empty, `all` trains one.
   base: ""
-  text: >-
-    Ada Lovelace was born in London. Last week Nora Keller, the founder of Brightwater Systems,
-    flew to Lisbon.
 
   # What `distant` reads: raw text, a table of facts, and text of the kind that the pipeline will
   # meet. `corrected` is the sample that `draw-sample` writes, after you have corrected it.
@@ -129,10 +126,10 @@ commands:
     deps: [training/calibrated, scripts/build_wheel.py]
 
   - name: show
-    help: Print the scores, and the relations in vars.text
+    help: Print the scores, and the relations in a few test texts
     script:
-      - python scripts/show_results.py training/calibrated metrics/test.json "${vars.text}"
-    deps: [training/calibrated, metrics/test.json, scripts/show_results.py]
+      - python scripts/show_results.py training/calibrated corpus/test.spacy metrics/test.json
+    deps: [training/calibrated, corpus/test.spacy, metrics/test.json]
 
   # Distant supervision: text and a table of facts
 

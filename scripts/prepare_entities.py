@@ -11,6 +11,7 @@ from spacy.cli.train import train
 
 from spacy_relshift import RelshiftError
 from spacy_relshift.files import atomic_output
+from spacy_relshift.workflows.pipelines import get_entity_setters
 
 CONFIG = Path(__file__).with_name("entities.cfg")
 
@@ -44,6 +45,8 @@ def copy_base(base: str, output: Path, *, lang: str) -> None:
         ) from error
     if nlp.lang != lang:
         raise RelshiftError(f"vars.lang is '{lang}', but {base} is for '{nlp.lang}'. Change one.")
+    if not get_entity_setters(nlp):
+        raise RelshiftError(f"vars.base, {base}, has no component that finds entities.")
     nlp.to_disk(output)
 
 

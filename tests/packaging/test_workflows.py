@@ -1,0 +1,124 @@
+"""The workflows of project.yml, run in a copy of the project with short training."""
+
+import hashlib
+import runpy
+import shutil
+import sys
+import warnings
+import zipfile
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+import weasel.cli.run
+
+from spacy_relshift.corpus.io import write_corpus
+from tests.util import ROOT, make_docs, triples
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """`spacy project run`, with every step in this process, since importing spaCy takes seconds."""
+
+    def run_step(command, capture):
+        module = command[1] == "-m"
+        monkeypatch.setattr(sys, "argv", command[1 + module :])
+        try:
+            (runpy.run_module if module else runpy.run_path)(sys.argv[0], run_name="__main__")
+        except SystemExit as exit:
+            if exit.code:
+                raise
+
+    def run_workflow(workflow, steps=20, **variables):
+        monkeypatch.setenv(
+            "SPACY_CONFIG_OVERRIDES",
+            f"--training.max_steps {steps} --training.eval_frequency {steps}",
+        )
+        overrides = {f"vars.{key}": str(value) for key, value in variables.items()}
+        weasel.cli.run.project_run(Path.cwd(), workflow, overrides=overrides)
+        return capsys.readouterr().out
+
+    for folder in ("assets", "configs", "scripts"):
+        ignore = shutil.ignore_patterns("downloads")
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=ignore)
+    shutil.copy(ROOT / "project.yml", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(weasel.cli.run, "run_command", run_step)
+    # The command line replaces this, for good.
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    return run_workflow
+
+
+def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
+    config = spacy.util.load_config("scripts/entities.cfg")
+    config["training"].update(max_steps=70, eval_frequency=70)
+    config.to_disk("scripts/entities.cfg")
+
+    ending = " ".join(run("all", steps=30).rpartition("= show =")[2].split())
+    metrics = srsly.read_json("metrics/test.json")
+    assert metrics["entities"] == "predicted"
+    assert metrics["rel_micro_f"] > 0.1
+    assert f"{100 * metrics['rel_micro_f']:.1f} adjusted" in ending
+    assert f"{100 * metrics['rel_adjusted_micro_f']:.1f} What the pipeline finds" in ending
+    assert "]->" in ending
+    with zipfile.ZipFile("packages/en_relations-0.1.0-py3-none-any.whl") as wheel:
+        meta = srsly.json_loads(wheel.read("en_relations/meta.json"))
+    assert meta["pipeline"] == ["sentencizer", "ner", "relation_extractor", "label_shift_adjuster"]
+    assert run("all", steps=30).count("nothing changed") == 5
+
+
+def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, text_model_path, blank):
+    files = {name: f"my data/{name}.jsonl" for name in ("train", "dev", "sample", "test")}
+    for seed, path in enumerate(files.values()):
+        write_corpus(make_docs(blank.vocab, seed=seed), Path(path))
+    spacy.load(text_model_path, exclude=["relation_extractor"]).to_disk("my base")
+
+    run("all", **files, config="configs/multilabel.cfg", base="my base", name="mine", version="2.0")
+    nlp = spacy.load("training/calibrated")
+    assert "Sigmoid" in nlp.config.to_str()
+    assert triples(nlp("Ada was born in Oslo .")) == [("Ada", "born_in", "Oslo")]
+    assert Path("packages/en_mine-2.0-py3-none-any.whl").is_file()
+
+
+@pytest.mark.parametrize(
+    ("command", "variables", "message"),
+    [
+        ("all", {"train": "project.yml", "dev": "project.yml"}, "in vars.sample, vars.test"),
+        ("distant", {"texts": "project.yml"}, "in vars.facts, vars.target"),
+        ("entities", {"base": "nonesuch"}, "vars.base is 'nonesuch'"),
+        ("entities", {"base": "blank:en"}, "no component that finds entities"),
+        ("entities", {"base": "blank:de"}, "vars.lang is 'en'"),
+        ("nyt", {}, "ds_a.json is missing"),
+    ],
+)
+def test_a_bad_var_stops_the_workflow_before_training(run, command, variables, message):
+    Path("corpus").mkdir()
+    for name in ("train", "dev"):
+        Path(f"corpus/{name}.spacy").touch()
+    with pytest.raises(SystemExit, match=message):
+        run(command, **variables)
+    assert not any(Path("training").iterdir())
+
+
+def test_a_file_with_another_checksum_stops_the_workflow(run):
+    folder = Path("my data/conll04")
+    folder.mkdir(parents=True)
+    project = srsly.read_yaml("project.yml")
+    for asset in project["assets"]:
+        asset["checksum"] = hashlib.md5(b"[]").hexdigest()
+    srsly.write_yaml("project.yml", project)
+    for name in ("train", "dev", "test"):
+        (folder / f"{name}.json").write_bytes(b"[]")
+    assert "Checksums match for 3" in run("verify-conll04", data="my data")
+
+    (folder / "dev.json").write_bytes(b"[ ]")
+    with pytest.raises(SystemExit, match=r"^Error: my data/conll04/dev\.json has the MD5"):
+        run("conll04", data="my data")
+    assert not any(Path("corpus").iterdir())
+
+
+def test_conll04_runs_from_a_local_folder(run, shared_data):
+    run("conll04", steps=1, data=shared_data)
+    metrics = srsly.read_json("metrics/conll04.json")
+    assert (metrics["entities"], metrics["n_docs"], len(metrics["support"])) == ("gold", 288, 5)
