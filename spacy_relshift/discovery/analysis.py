@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy
+from sklearn.metrics import completeness_score
 
 from ..errors import RelshiftWarning
 from .clustering import K_MEANS_LEAVES, MAX_LEAVES, Clustering, cluster, members_of
@@ -82,7 +83,7 @@ def analyse(
         _records(pairs, contexts, clusters),
         summarise(contexts, clusters, typicality, gold),
         _score(gold, types, clusters, list(zip(groups, results, strict=True))),
-        _explain(results, n_clusters, by_types),
+        _explain(results, n_clusters, by_types) + _compare_with_types(clusters, types),
         trees,
     )
 
@@ -151,6 +152,15 @@ def _explain(results: Sequence[Clustering], n_clusters: int | None, by_types: bo
         value = "" if by_types else f" ({results[0].silhouette:.2f})"
         notes.append(
             "The number of clusters was chosen by cutting the tree where the mean silhouette is "
-            f"highest{value}. Set it with --clusters."
+            f"highest{value}, after a small penalty for more clusters. Set it with --clusters."
         )
     return notes
+
+
+def _compare_with_types(clusters: numpy.ndarray, types: numpy.ndarray) -> list[str]:
+    if not (types.any() and clusters.any()) or completeness_score(types, clusters) < 0.95:
+        return []
+    return [
+        "The clusters mostly follow the entity types. To tell apart relations between the same "
+        "types, ask for more --clusters, or give --by-types."
+    ]

@@ -22,6 +22,8 @@ from .linkage import Criterion, build_tree, cut_tree, tree_above
 MAX_LEAVES = 5000
 K_MEANS_LEAVES = 2000
 MAX_CHOSEN_CLUSTERS = 50
+# The silhouette creeps up as clusters are split, so a cut into k pays this times ln k.
+SPLIT_PENALTY = 0.05
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def _choose_cut(
     # every repeated phrase would get its own.
     most = min(MAX_CHOSEN_CLUSTERS, len(sizes), max(2, round(numpy.sqrt(2 * sizes.sum()))))
     scores = {k: silhouette(similarities, sizes, cut_tree(tree, k)) for k in range(2, most + 1)}
-    best = max(scores, key=scores.__getitem__)
+    best = max(scores, key=lambda k: scores[k] - SPLIT_PENALTY * numpy.log(k))
     return best, scores[best]
 
 

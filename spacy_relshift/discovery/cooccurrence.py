@@ -14,12 +14,16 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 from spacy.tokens import Doc
 
+from ..errors import RelshiftError
 from .contexts import Contexts, Tokens
 from .features import Features, Measure, Size, dense
 
 Weighting = Literal["count", "log", "ppmi"]
 Columns = Annotated[int, 1, 20_000]
 Prior = Annotated[float, 0.0001, 1]
+
+# Unreduced rows are dense, and are copied a few times: this many cells take about 8 GB.
+MAX_CELLS = 500_000_000
 
 
 def term_document(
@@ -40,6 +44,11 @@ def cooccurrence(
 ) -> Features:
     """Represent a context by the terms that its terms occur with."""
     counts, terms = _count_cooccurrences(contexts, background, window, columns)
+    if max(counts.shape) * terms.shape[1] > MAX_CELLS:
+        raise RelshiftError(
+            f"{counts.shape[0]:,} pairs with {counts.shape[1]:,} terms are too many for "
+            f"{terms.shape[1]:,} unreduced columns. Lower the setting `columns`, or use svd."
+        )
     return Features(counts @ dense(normalize(_weigh(terms, weighting))))
 
 

@@ -78,7 +78,10 @@ def _encode(tokenizer: Any, model: Any, prompts: list[Prompt]) -> numpy.ndarray:
     pieces = inputs.pop("offset_mapping")[:, None]
     ranges = torch.tensor([prompt.ranges for prompt in prompts])[:, :, None]
     inside = ((pieces[..., 1] > ranges[..., 0]) & (pieces[..., 0] < ranges[..., 1])).float()
-    states = model(**inputs.to(model.device)).last_hidden_state.float().cpu()
+    # Several times faster on a CPU that has bfloat16, for which PyTorch has no public test.
+    mixed = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+        states = model(**inputs.to(model.device)).last_hidden_state.float().cpu()
     return (inside @ states / inside.sum(dim=2, keepdim=True).clamp(min=1)).transpose(0, 1).numpy()
 
 
@@ -92,7 +95,7 @@ def _load(encoder: str) -> tuple[Any, Any]:
         if tokenizer.mask_token is None:
             raise ValueError("It has no mask token.")
         model = transformers.AutoModelForMaskedLM.from_pretrained(
-            encoder, use_safetensors=True, trust_remote_code=False
+            encoder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
         )
     except (OSError, ValueError) as error:
         raise RelshiftError(

@@ -16,6 +16,9 @@ from .condense import condense
 from .contexts import Contexts
 from .features import Count, Features, Size, join_columns, number
 
+# Names that say nothing give 1. FewRel, SemEval, CoNLL04 and SciERC give 2.4 to 6.
+MIN_NAME_LIFT = 1.5
+
 
 def words(
     contexts: Contexts, *, seed: int = 0, dimensions: Size = 100, neighbours: Count = 20
@@ -34,12 +37,13 @@ def words(
     else:
         # With no types to tell the entities apart, their own words and shapes stand in.
         tails = contexts.tails()
+        names = contexts.heads() + tails
         shapes = [number(pair[end][-1].shape_[:2] for pair in contexts.pairs) for end in (0, 1)]
-        parts += [
-            (2.0, sentence + contexts.heads() + tails),
-            (0.7, tails),
-            (0.5, join_columns([_one_hot(numbers) for numbers in shapes])),
-        ]
+        parts.append((0.5, join_columns([_one_hot(numbers) for numbers in shapes])))
+        if _predicts(_tf_idf(names), _tf_idf(link + contexts.outside())):
+            parts += [(2.0, sentence + names), (0.7, tails)]
+        else:
+            parts.append((1.0, sentence))
     blocks = [weight * _tf_idf(counts) for weight, counts in parts]
     blocks.append((2 if types.any() else 1) * _one_hot(types))
     return condense(join_columns(blocks), dimensions=dimensions, neighbours=neighbours, seed=seed)
@@ -90,6 +94,23 @@ def _tf_idf(counts: sparse.csr_matrix) -> sparse.csr_matrix:
     # A term in only one row can't make two rows alike.
     counts = counts[:, counts.getnnz(axis=0) > 1]
     return TfidfTransformer(sublinear_tf=True).fit_transform(counts) if counts.nnz else counts
+
+
+def _predicts(names: sparse.csr_matrix, contexts: sparse.csr_matrix) -> bool:
+    """Whether pairs that share a name are clearly more alike in context than any two pairs.
+
+    Where the same few names recur in every relation, they would split the clusters by name.
+    """
+    own = contexts.multiply(contexts).sum(axis=1)
+
+    def mean_similarity(groups: sparse.csr_matrix) -> float:
+        # Over any two different rows of a column of `groups`, with no matrix of all pairs.
+        squares = groups.power(2)
+        total = (groups.T @ contexts).power(2).sum() - (squares.T @ own).sum()
+        return total / max(numpy.square(groups.sum(axis=0)).sum() - squares.sum(), 1e-6)
+
+    everything = sparse.csr_matrix(numpy.ones((names.shape[0], 1)))
+    return mean_similarity(names.astype("float64")) > MIN_NAME_LIFT * mean_similarity(everything)
 
 
 def _centre(rows: numpy.ndarray) -> numpy.ndarray:
