@@ -5,7 +5,7 @@ from numpy import ndarray
 
 DEPTH = 8
 # Tables of vectors list frequent words first.
-_MAX_WORDS = 20_000
+MAX_WORDS = 20_000
 
 
 def fit_tree(vectors: ndarray) -> ndarray:
@@ -15,7 +15,7 @@ def fit_tree(vectors: ndarray) -> ndarray:
     RETURNS (ndarray): (2 ** DEPTH, width + 1) each node's hyperplane, with the offset last. The
         root is node 1, and node n has the children 2n and 2n + 1.
     """
-    points = vectors[:_MAX_WORDS].astype("float32")
+    points = vectors[:MAX_WORDS].astype("float32")
     points /= numpy.maximum(numpy.linalg.norm(points, axis=1, keepdims=True), 1e-8)
     planes = numpy.zeros((2**DEPTH, points.shape[1] + 1), dtype="float32")
     members = {1: points}

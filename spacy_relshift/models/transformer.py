@@ -12,6 +12,7 @@ from thinc.types import Floats2d
 
 from ..errors import RelshiftError, import_extra
 from .batch import EncoderInput, PairBatch
+from .chunks import join_chunks
 from .features import hash_rows
 from .markers import MarkedText, mark_arguments
 from .pooling import TYPE_ROWS, chunk_pairs, index_pairs
@@ -104,28 +105,21 @@ def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
     batch = PairBatch.from_input(inputs)
-    output = model.ops.alloc2f(len(batch.pairs), model.get_dim("nO"), zeros=False)
     if not len(batch.pairs):
-        return output, lambda d_output: None
+        return join_chunks(model, 0, [], is_train)
     transformer: Any = model.layers[0]
     text = mark_arguments(batch, transformer.tokenizer, transformer.attrs["get_spans"])
     pieces, backprop_read = _read(model, text, is_train)
 
-    callbacks = []
-    start = 0
-    for pairs in chunk_pairs(text.batch):
-        rows = slice(start, start + len(pairs))
+    def pool(pairs: numpy.ndarray) -> tuple[Floats2d, Callable]:
         index = index_pairs(text.batch, pairs)
         # The opening marker stands for an argument better than the closing one.
         index = index._replace(argument_lasts=index.argument_tokens[index.argument_offsets])
-        output[rows], callback = model.layers[2]((pieces, index), is_train)
-        callbacks.append((rows, callback))
-        start = rows.stop
+        return model.layers[2]((pieces, index), is_train)
 
-    def backprop(d_output: Floats2d) -> None:
-        backprop_read(sum(callback(d_output[rows])[0] for rows, callback in callbacks))
-
-    return output, backprop
+    runs = map(pool, chunk_pairs(text.batch))
+    output, backprop = join_chunks(model, len(batch.pairs), runs, is_train)
+    return output, lambda d_output: backprop_read(sum(found[0] for found in backprop(d_output)))
 
 
 def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Callable]:

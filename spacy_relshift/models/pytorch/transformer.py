@@ -13,13 +13,12 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..batch import expand_ranges
 from ..markers import MarkedText, Windows, cut_windows
+from ..passages import group_by_length
 from ..pooling import PairIndex
 from .pooling import PairPooler
 
+# Saved weights depend on this. See FastPooler.
 SPEED_UP = 5
-_MAX_GROUP_PIECES = 2048
-# A group smaller than this is not worth a pass of its own, whatever padding that would save.
-_MIN_GROUP_PIECES = 512
 
 
 class FastPooler(nn.Module):
@@ -86,7 +85,8 @@ def read_pieces(
     embedded = embedded.index_add(0, to_tensor(places.ravel()), markers)
 
     outputs, numbers = [], []
-    for group in _group_by_length(windows):
+    for members in group_by_length(windows.stops - windows.starts, min_size=512, max_size=2048):
+        group = Windows(*(column[members] for column in windows))
         lengths = (group.stops - group.starts)[:, None]
         columns = numpy.arange(lengths.max() + n_special) - len(prefix)
         rows = numpy.where(
@@ -119,19 +119,3 @@ def _get_special_ids(tokenizer: Any) -> tuple[list[int], list[int]]:
     encoded = tokenizer("a", return_special_tokens_mask=True)
     plain = [i for i, special in enumerate(encoded["special_tokens_mask"]) if not special]
     return encoded["input_ids"][: plain[0]], encoded["input_ids"][plain[-1] + 1 :]
-
-
-def _group_by_length(windows: Windows) -> Iterator[Windows]:
-    lengths = windows.stops - windows.starts
-    order = numpy.argsort(-lengths, kind="stable")
-    first = 0
-    for index in range(1, len(order) + 1):
-        longest = lengths[order[first]]
-        size = (index - first) * longest
-        if (
-            index == len(order)
-            or size >= _MAX_GROUP_PIECES
-            or (size >= _MIN_GROUP_PIECES and lengths[order[index]] < 0.85 * longest)
-        ):
-            yield Windows(*(column[order[first:index]] for column in windows))
-            first = index
