@@ -186,6 +186,8 @@ def _local_cluster(n_workers: int, threads: int) -> Iterator[Any]:
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
             silence_logs=logging.CRITICAL,
             env=limits,
+            # Ctrl-C reaches every process. This one stops the others, with no traceback from each.
+            preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],
         ) as cluster,
     ):
         yield cluster
