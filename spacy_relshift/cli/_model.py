@@ -1,6 +1,10 @@
-"""The arguments that calibrate and evaluate share."""
+"""The arguments of the commands that run a model."""
+
+from collections.abc import Iterable
 
 import typer
+
+from ._corpus import parse_assignments
 
 MODEL = typer.Argument(..., help="A pipeline with a trained relation_extractor.")
 ENTITIES = typer.Option(
@@ -10,5 +14,16 @@ ENTITIES_FROM = typer.Option(
     None, metavar="PIPELINE", help="Find entities and sentences with this pipeline."
 )
 ENTITY_MAP = typer.Option(
-    None, metavar="FOUND=TRAINED", help="Translate an entity type for the model. Repeatable."
+    None,
+    metavar="FOUND=TRAINED",
+    help="Translate entity types for the model, as PERSON=Peop,GPE=Loc. DATE=None leaves a type "
+    "out, and *=None every other type that the model was not trained on.",
 )
+
+
+def parse_entity_map(values: Iterable[str] | None) -> dict[str, str | None]:
+    items = [item for value in values or () for item in value.split(",") if item.strip()]
+    return {
+        found: None if trained.lower() in ("none", "null") else trained
+        for found, trained in parse_assignments(items, "--entity-map").items()
+    }

@@ -7,8 +7,7 @@ from typing import Any
 import typer
 
 from ._app import app, print_table
-from ._corpus import parse_assignments
-from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL
+from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
 
 
 @app.command("calibrate")
@@ -43,7 +42,7 @@ def calibrate_command(
         method=method,
         entities=entities,
         entities_from=entities_from,
-        entity_map=parse_assignments(entity_map, "--entity-map"),
+        entity_map=parse_entity_map(entity_map),
         precision=precision,
         recall=recall,
         held_out=held_out,

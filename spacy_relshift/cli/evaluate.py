@@ -7,8 +7,8 @@ import typer
 
 from ..errors import RelshiftError
 from ._app import app, print_table
-from ._corpus import SEED, parse_assignments
-from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL
+from ._corpus import SEED
+from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
 
 _PREFIXES = {"raw": "rel_", "adjusted": "rel_adjusted_"}
 
@@ -47,7 +47,7 @@ def evaluate_command(
         data,
         entities=entities,
         entities_from=entities_from,
-        entity_map=parse_assignments(entity_map, "--entity-map"),
+        entity_map=parse_entity_map(entity_map),
         output=output,
         plot=plot,
         resample=resample,

@@ -3,7 +3,8 @@ from pathlib import Path
 import typer
 
 from ._app import app
-from ._corpus import ENCODING, parse_assignments
+from ._corpus import ENCODING
+from ._model import ENTITY_MAP, parse_entity_map
 
 
 @app.command("extract")
@@ -18,9 +19,7 @@ def extract_cli(
     entities_from: str | None = typer.Option(
         None, metavar="PIPELINE", help="A pipeline that finds the entities and the sentences."
     ),
-    entity_map: list[str] | None = typer.Option(
-        None, metavar="FOUND=TRAINED", help="Translate an entity type for the model. Repeatable."
-    ),
+    entity_map: list[str] | None = ENTITY_MAP,
     entities: str | None = typer.Option(
         None,
         metavar="auto|gold|predicted",
@@ -54,7 +53,7 @@ def extract_cli(
         source,
         output,
         entities_from=entities_from,
-        entity_map=parse_assignments(entity_map, "--entity-map"),
+        entity_map=parse_entity_map(entity_map),
         entities=entities,
         output_format=output_format,
         errors=errors,

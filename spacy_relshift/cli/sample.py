@@ -7,7 +7,8 @@ from pathlib import Path
 import typer
 
 from ._app import app, print_table
-from ._corpus import ENCODING, SEED, parse_assignments
+from ._corpus import ENCODING, SEED
+from ._model import ENTITY_MAP, parse_entity_map
 
 
 @app.command("sample")
@@ -28,9 +29,7 @@ def sample_command(
     entities_from: str | None = typer.Option(
         None, metavar="PIPELINE", help="Find entities and sentences with this pipeline."
     ),
-    entity_map: list[str] | None = typer.Option(
-        None, metavar="FOUND=TRAINED", help="Translate an entity type for the model. Repeatable."
-    ),
+    entity_map: list[str] | None = ENTITY_MAP,
     seed: int = SEED,
     encoding: str = ENCODING,
 ) -> None:
@@ -46,7 +45,7 @@ def sample_command(
         with_pairs=with_pairs,
         entities=entities,
         entities_from=entities_from,
-        entity_map=parse_assignments(entity_map, "--entity-map"),
+        entity_map=parse_entity_map(entity_map),
         seed=seed,
         encoding=encoding,
     )

@@ -1,6 +1,6 @@
 """The candidate pairs of a batch of Docs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy
@@ -35,17 +35,29 @@ class Candidates(NamedTuple):
             yield doc, self.spans[head], self.spans[tail]
 
 
+class TypeTranslator(dict[str, str | None]):
+    """An `entity_map` that answers for every type. "*" stands for those that it doesn't name and
+    training didn't see."""
+
+    def __init__(self, entity_map: EntityMap, known: Collection[str] = ()) -> None:
+        super().__init__(entity_map)
+        self.known = known
+
+    def __missing__(self, name: str) -> str | None:
+        return name if name in self.known or not self.known else self.get("*", name)
+
+
 def find_candidates(
     docs: Sequence[Doc],
     suggester: Suggester,
     *,
-    entity_map: EntityMap | None = None,
+    entity_map: TypeTranslator | None = None,
     learned_type_pairs: TypePairs | None = None,
     given: Sequence[SpanPairs | None] | None = None,
 ) -> Candidates:
     """Find the pairs to score: a Doc's `relation_pairs` if it has them, else the suggester's.
 
-    entity_map (Mapping[str, str | None] | None): Translates types. None drops that type's spans.
+    entity_map (TypeTranslator | None): Translates types. None drops that type's spans.
     learned_type_pairs (Collection | None): For a suggester with `learn_type_pairs`.
     given (Sequence | None): For each Doc, what to use in place of its `relation_pairs`.
     """
@@ -59,11 +71,11 @@ def find_candidates(
     n_tokens = 0
     for index, (doc, pairs) in enumerate(zip(docs, listed, strict=True)):
         if pairs is None and not isinstance(suggester, PairSuggester):
-            pairs = _suggest(suggester, doc, entity_map or {})
+            pairs = _suggest(suggester, doc, entity_map)
         ends = [span for pair in pairs or () for span in pair]
         found = collect_arguments(doc, spans_key, ends)
         if entity_map:
-            found = [s for s in found if entity_map.get(s.label_, "") is not None or s in ends]
+            found = [s for s in found if entity_map[s.label_] is not None or s in ends]
         if pairs is not None:
             numbers = {(span.start, span.end): len(spans) + i for i, span in enumerate(found)}
             places = [numbers.get((span.start, span.end)) for span in ends]
@@ -78,7 +90,7 @@ def find_candidates(
 
     types = [span.label_ for span in spans]
     if entity_map:
-        types = [entity_map.get(name) or name for name in types]
+        types = [entity_map[name] or name for name in types]
     type_ids = {name: get_string_id(name) for name in set(types)}
     batch = PairBatch(
         docs,
@@ -105,13 +117,13 @@ def _is_pair(head: int | None, tail: int | None) -> bool:
     return head is not None and tail is not None and head != tail
 
 
-def _suggest(suggester: Suggester, doc: Doc, entity_map: EntityMap) -> SpanPairs:
+def _suggest(suggester: Suggester, doc: Doc, entity_map: TypeTranslator | None) -> SpanPairs:
     pairs = []
     for pair in suggester(doc):
         if len(pair) != 2 or not all(isinstance(s, Span) and s.doc is doc for s in pair):
             raise RelshiftError(
                 f"A suggester must give (head, tail) pairs of Spans from its Doc, got {pair!r}."
             )
-        if all(entity_map.get(span.label_, "") is not None for span in pair):
+        if not entity_map or all(entity_map[span.label_] is not None for span in pair):
             pairs.append(pair)
     return pairs

@@ -20,7 +20,7 @@ from ..doc.blocks import CANDIDATES, RELATIONS, Header, put_block
 from ..errors import RelshiftError, RelshiftWarning, suggest
 from ..models.losses import Loss, ModelLoss, cross_entropy
 from ..shift.priors import Priors, as_mapping, resolve_priors
-from .candidates import Candidates, EntityMap, find_candidates, get_spans_key
+from .candidates import Candidates, EntityMap, TypeTranslator, find_candidates, get_spans_key
 from .decisions import decide_blocks, pack_scores
 from .gold import Lesson, make_targets, prepare_lesson
 from .held_out import record_held_out
@@ -96,8 +96,8 @@ class RelationExtractor(TrainablePipe):
 
     @property
     def entity_map(self) -> dict[str, str | None]:
-        """Translates the pipeline's entity types to those of training. None leaves a type out.
-        What is assigned here is saved with the component."""
+        """Translates the pipeline's entity types to those of training. None leaves a type out,
+        and "*" stands for every other type that training didn't see. Assignments are saved."""
         return self.cfg["entity_map"]
 
     @entity_map.setter
@@ -306,7 +306,7 @@ class RelationExtractor(TrainablePipe):
         return find_candidates(
             docs,
             self.suggester,
-            entity_map=self.entity_map,
+            entity_map=TypeTranslator(self.entity_map, self.cfg["entity_types"]),
             learned_type_pairs=self.cfg["type_pairs"],
             given=None if lessons is None else [lesson.pairs for lesson in lessons],
         )
@@ -314,9 +314,8 @@ class RelationExtractor(TrainablePipe):
     def _find_gold(self, example: Example) -> Candidates:
         """An Example's candidates, were all type pairs learned."""
         lesson = self._prepare([example])[0]
-        return find_candidates(
-            [lesson.doc], self.suggester, entity_map=self.entity_map, given=[lesson.pairs]
-        )
+        types = TypeTranslator(self.entity_map)
+        return find_candidates([lesson.doc], self.suggester, entity_map=types, given=[lesson.pairs])
 
     def _learn_type_pairs(self, found: Iterable[tuple[str, str]]) -> None:
         mapped = {tuple(self.entity_map.get(name) or name for name in pair) for pair in found}
@@ -352,7 +351,8 @@ class RelationExtractor(TrainablePipe):
             self._warned_types |= unseen
             warnings.warn(
                 f"'{self.name}' was not trained on the entity types {sorted(unseen)}, only on "
-                f"{known}. Set its entity_map to translate each, or to None to leave it out.",
+                f"{known}. Set its entity_map to translate each, or add "
+                '"*": None to leave them all out.',
                 RelshiftWarning,
                 stacklevel=2,
             )

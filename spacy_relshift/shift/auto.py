@@ -1,66 +1,100 @@
-"""Choosing a method by cross-validation on the sample."""
+"""Choosing a method by cross-validation on the sample.
 
-from collections.abc import Callable, Mapping
+F1 on a few sentences is too noisy to choose by alone, so each step must also lower the Brier
+score, the squared error of the probabilities, which every pair informs. The steps and their bars
+were set on synthetic shifts of dev sets.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
 
 from ..errors import RelshiftError
 from ..stats.bootstrap import percentile_interval, resample_totals
-from .estimators import fit_calibration, fit_shrunk_priors
+from .adjustment import Adjustment
+from .estimators import fit_calibration, fit_corrected_priors, fit_shrunk_priors
 from .fit import Choice, Fit, Setup
 from .sample import Sample, f1_score
 
-Fitter = Callable[[Sample, Setup], Fit]
+_N_FOLDS = 7
+_MIN_SENTENCES = 5
 
-_N_FOLDS = 5
-_N_REPEATS = 2
-_CONFIDENCE = 0.9
-_DEFAULT, _NONE = "shrunk-priors", "none"
+
+class _Step(NamedTuple):
+    """A candidate, and the share of bootstrap resamples in which it must beat the choice so far."""
+
+    name: str
+    fit: Callable[[Sample, Setup], Fit]
+    brier_bar: float
+    f1_bar: float
 
 
 def _fit_nothing(sample: Sample, setup: Setup) -> Fit:
     return Fit(replace(setup.base, target=None))
 
 
-_CANDIDATES: dict[str, Fitter] = {
-    _NONE: _fit_nothing,
-    _DEFAULT: fit_shrunk_priors,
-    "temperature": fit_calibration,
-}
+_STEPS = (
+    _Step("shrunk-priors", fit_shrunk_priors, 0.0, 0.0),
+    _Step("corrected priors", partial(fit_corrected_priors, strength=1), 0.5, 0.0),
+    _Step("doubly corrected priors", partial(fit_corrected_priors, strength=2), 0.7, 0.7),
+    _Step("temperature", fit_calibration, 0.8, 0.8),
+    _Step("no adjustment", _fit_nothing, 0.7, 0.0),
+)
 
 
 def fit_auto(sample: Sample, setup: Setup) -> Fit:
-    """Start from shrunk priors, and leave them only for what is clearly better on sentences
-    that it was not fitted to."""
-    default = _CANDIDATES[_DEFAULT](sample, setup)
-    if sample.n_sentences < 2:
-        return default._replace(choice=Choice(_DEFAULT, "One sentence.", {}, None, None))
-    tallies = cross_validate(sample, setup, _CANDIDATES)
-    names = list(_CANDIDATES)
-    f1 = dict(zip(names, f1_score(tallies.sum(axis=0)).tolist(), strict=True))
-    resampled = dict(zip(names, f1_score(resample_totals(tallies)).T, strict=True))
-    wins = {name: float((resampled[name] > resampled[_DEFAULT]).mean()) for name in names}
-    chosen = max((n for n in names if n == _DEFAULT or wins[n] >= _CONFIDENCE), key=f1.__getitem__)
-    interval = percentile_interval(resampled[chosen] - resampled[_NONE])
-    choice = Choice(chosen, "Cross-validation.", f1, f1[chosen] - f1[_NONE], interval)
-    return _CANDIDATES[chosen](sample, setup)._replace(choice=choice)
+    """Start from shrunk priors, and move on only to what does better on sentences left out."""
+    start = _STEPS[0].fit(sample, setup)
+    if sample.n_sentences < _MIN_SENTENCES:
+        reason = f"Fewer than {_MIN_SENTENCES} sentences are too few to compare methods on."
+        return start._replace(choice=Choice(_STEPS[0].name, reason, {}, None, None))
+
+    records = _cross_validate(sample, setup, _STEPS)
+    resampled = resample_totals(records)
+    f1, brier = f1_score(resampled), resampled[..., 3]
+    chosen, fit = 0, start
+    reason = "Nothing else did clearly better on the sentences left out."
+    for number, step in enumerate(_STEPS[1:], start=1):
+        nearer = (brier[:, number] < brier[:, chosen]).mean()
+        higher = (f1[:, number] > f1[:, chosen]).mean()
+        if nearer >= step.brier_bar and higher >= step.f1_bar:
+            reason = (
+                f"On the sentences left out, it beat {_STEPS[chosen].name} on the error of its "
+                f"probabilities in {nearer:.0%} of resamples, and on F1 in {higher:.0%}."
+            )
+            chosen, fit = number, step.fit(sample, setup)
+
+    means = f1_score(records.sum(axis=0)).tolist()
+    choice = Choice(
+        _STEPS[chosen].name,
+        reason,
+        {step.name: mean for step, mean in zip(_STEPS, means, strict=True)},
+        gain=means[chosen] - means[-1],
+        interval=percentile_interval(f1[:, chosen] - f1[:, -1]),
+    )
+    return fit._replace(choice=choice)
 
 
-def cross_validate(sample: Sample, setup: Setup, fitters: Mapping[str, Fitter]) -> ndarray:
-    """RETURNS (ndarray): (n_sentences, n_fitters, 3) each sentence's mean tally when left out."""
-    rng = numpy.random.default_rng(0)
-    n_folds = min(_N_FOLDS, sample.n_sentences)
-    tallies = numpy.zeros((sample.n_sentences, len(fitters), 3))
-    for _ in range(_N_REPEATS):
-        folds = rng.permutation(sample.n_sentences) % n_folds
-        for left_out in folds == numpy.arange(n_folds)[:, None]:
-            known, unknown = sample.take(~left_out), sample.take(left_out)
-            for column, fitter in enumerate(fitters.values()):
-                try:
-                    fit = (fitter if len(known.gold) else _fit_nothing)(known, setup)
-                except RelshiftError:
-                    fit = fitters[_DEFAULT](known, setup)
-                tallies[left_out, column] += unknown.tally(fit.adjustment)
-    return tallies / _N_REPEATS
+def _cross_validate(sample: Sample, setup: Setup, steps: Sequence[_Step]) -> ndarray:
+    """RETURNS (ndarray): (n_sentences, n_steps, 4) each sentence's tally and squared error, from
+    the fit that left it out."""
+    folds = numpy.random.default_rng(0).permutation(sample.n_sentences) % _N_FOLDS
+    records = numpy.zeros((sample.n_sentences, len(steps), 4))
+    for left_out in folds == numpy.unique(folds)[:, None]:
+        known, unknown = sample.take(~left_out), sample.take(left_out)
+        for column, step in enumerate(steps):
+            adjustment = _try_step(step, known, setup)
+            records[left_out, column, :3] = unknown.tally(adjustment)
+            records[left_out, column, 3] = unknown.squared_error(adjustment)
+    return records
+
+
+def _try_step(step: _Step, sample: Sample, setup: Setup) -> Adjustment:
+    try:
+        return step.fit(sample, setup).adjustment
+    except RelshiftError:
+        return _STEPS[0].fit(sample, setup).adjustment

@@ -6,28 +6,25 @@ from numpy import ndarray
 from .adjustment import TINY, log_odds
 
 _SHARPNESS_LIMITS = (0.05, 5.0)
+# The standard deviations of the prior, set on synthetic shifts of dev sets.
 _SHARPNESS_SPREAD = 0.5
+_SHARED_SPREAD = 0.5
+_OWN_SPREAD = 0.6
 
 
 def fit_temperature(
-    scores: ndarray,
-    targets: ndarray,
-    *,
-    centre: ndarray | None = None,
-    spread: float = 1.0,
-    multilabel: bool = False,
+    scores: ndarray, targets: ndarray, *, centre: ndarray | None = None, multilabel: bool = False
 ) -> tuple[float, ndarray]:
     """Fit softmax(ln p / temperature + bias), or a sigmoid for each label, by log loss.
 
     scores (ndarray), targets (ndarray): (n_pairs, n_labels).
-    centre (ndarray | None): What each bias is expected to be before the sample is seen.
-    spread (float): The standard deviation of that expectation. It keeps the bias of a label that
-        the sample lacks finite.
+    centre (ndarray | None): What each bias is expected to be before the sample is seen. That
+        expectation keeps the bias of a label that the sample lacks finite.
     RETURNS (tuple[float, ndarray]): The temperature and the bias.
     """
     from scipy.optimize import minimize
 
-    centre = numpy.zeros(scores.shape[1]) if centre is None else centre
+    expected = numpy.zeros(scores.shape[1]) if centre is None else centre
     scores = scores.astype("float64")
     if multilabel:
         logits = log_odds(numpy.minimum(scores, 1 - 2.0**-25))
@@ -35,18 +32,27 @@ def fit_temperature(
         logits = numpy.log(numpy.maximum(scores, TINY))
     measure = _sigmoid_loss if multilabel else _softmax_loss
 
-    def objective(values: ndarray) -> tuple[float, ndarray]:
-        log_sharpness, bias = values[0], values[1:]
-        scaled = logits * numpy.exp(log_sharpness)
-        loss, gradient = measure(scaled + bias, targets)
-        pulls = numpy.append(log_sharpness / _SHARPNESS_SPREAD**2, (bias - centre) / spread**2)
-        loss += (pulls[0] * log_sharpness + pulls[1:] @ (bias - centre)) / 2
-        return loss, pulls + numpy.append(numpy.vdot(gradient, scaled), gradient.sum(axis=0))
+    # In standard deviations: the log sharpness, a bias for all real labels, and one for each.
+    def unpack(values: ndarray) -> tuple[float, ndarray]:
+        change = values[1] * _SHARED_SPREAD + values[2:] * _OWN_SPREAD
+        return numpy.exp(values[0] * _SHARPNESS_SPREAD), expected + numpy.append(0.0, change)
 
-    bounds = [tuple(numpy.log(_SHARPNESS_LIMITS)), *[(None, None)] * len(centre)]
-    start = numpy.append(0.0, centre)
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
-    return float(numpy.exp(-found[0])), found[1:]
+    def objective(values: ndarray) -> tuple[float, ndarray]:
+        sharpness, bias = unpack(values)
+        scaled = logits * sharpness
+        loss, gradient = measure(scaled + bias, targets)
+        d_sharpness, d_bias = numpy.vdot(gradient, scaled), gradient[:, 1:].sum(axis=0)
+        d_shared = [d_sharpness * _SHARPNESS_SPREAD, d_bias.sum() * _SHARED_SPREAD]
+        return loss + values @ values / 2, values + numpy.append(d_shared, d_bias * _OWN_SPREAD)
+
+    start = numpy.zeros(len(expected) + 1)
+    bounds = [
+        tuple(numpy.log(_SHARPNESS_LIMITS) / _SHARPNESS_SPREAD),
+        *[(None, None)] * len(expected),
+    ]
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    sharpness, bias = unpack(found.x)
+    return float(1 / sharpness), bias
 
 
 def measure_reliability(

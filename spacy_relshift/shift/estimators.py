@@ -1,6 +1,7 @@
 """The single methods: each takes a Sample and a Setup, and gives a Fit."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy
 from numpy import ndarray
@@ -10,6 +11,7 @@ from .adjustment import Adjustment, log_weights, rescore
 from .calibration import fit_temperature
 from .fit import Fit, Setup
 from .sample import Sample
+from .shrinkage import Belief, shrink_ratios
 from .thresholds import (
     expected_f1_threshold,
     tune_entropy_threshold,
@@ -18,14 +20,30 @@ from .thresholds import (
 )
 from .unlabelled import binary_confusion, estimate_bbse, estimate_em, split_binary
 
-# How many pairs' worth of belief shrunk-priors puts in the training priors.
-PSEUDO_COUNT = 20.0
+# Set on synthetic shifts of dev sets.
+_IN_THE_PRIORS = Belief(per_label=1.0, overall=3.0)
+_IN_THE_SCORES = Belief(per_label=2.0, overall=5.0)
 
 
 def fit_shrunk_priors(sample: Sample, setup: Setup) -> Fit:
-    """The sample's label shares, with PSEUDO_COUNT more pairs in the training proportions."""
-    counts = sample.targets.sum(axis=0) + PSEUDO_COUNT * setup.source
-    return Fit(with_target(setup, counts / (len(sample.gold) + PSEUDO_COUNT), sample))
+    """The sample's label shares, drawn towards the training priors where counts are small."""
+    expected = len(sample.gold) * setup.source
+    ratios = shrink_ratios(sample.targets.sum(axis=0), expected, _IN_THE_PRIORS)
+    return Fit(with_target(setup, setup.source * ratios, sample))
+
+
+def fit_corrected_priors(sample: Sample, setup: Setup, *, strength: float) -> Fit:
+    """Shrunk priors, moved further for each label that the scores still over- or underrate.
+
+    Bayes' rule is enough when only the labels' shares differ. When the labelling differs too, as
+    between distant and human labels, the adjusted scores still add up to the wrong counts.
+
+    strength (float): The power of the shrunk ratio of gold to expected counts.
+    """
+    shrunk: Any = fit_shrunk_priors(sample, setup).adjustment
+    expected = rescore(sample.scores, shrunk, sample.layout).sum(axis=0)
+    ratios = shrink_ratios(sample.targets.sum(axis=0), expected, _IN_THE_SCORES)
+    return Fit(with_target(setup, shrunk.target * ratios**strength, sample))
 
 
 def fit_ba_set(sample: Sample, setup: Setup) -> Fit:

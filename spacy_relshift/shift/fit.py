@@ -48,7 +48,7 @@ class Choice(NamedTuple):
     """What `auto` chose. Each F1 is cross-validated on the sample.
 
     gain (float), interval (tuple[float, float]): The choice's F1 less the unadjusted F1, and the
-        95% bootstrap interval of that over sentences. None if one sentence is all there is.
+        95% bootstrap interval of that over sentences. None if the sample is too small.
     """
 
     chosen: str

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy
 from numpy import ndarray
 
-from .adjustment import Adjustment, Decisions, Layout, apply_adjustment
+from .adjustment import Adjustment, Decisions, Layout, apply_adjustment, rescore
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +58,11 @@ class Sample:
         correct = numpy.bincount(sentences, self.gold[rows, labels], self.n_sentences)
         predicted = numpy.bincount(sentences, minlength=self.n_sentences)
         return numpy.column_stack([correct, predicted, self.n_gold])
+
+    def squared_error(self, adjustment: Adjustment) -> ndarray:
+        """(n_sentences,) the Brier score of the adjusted probabilities, summed over pairs."""
+        errors = (rescore(self.scores, adjustment, self.layout) - self.targets) ** 2
+        return numpy.bincount(self.sentences, errors.sum(axis=1), self.n_sentences)
 
     def negative_share(self, adjustment: Adjustment) -> float:
         """The share of the pairs that are given no relation."""

@@ -145,7 +145,7 @@ def test_entity_map_translates_drops_and_is_saved(trained, tmp_path):
     with pytest.warns(RelshiftWarning, match="entity_map") as caught:
         run(trained), run(trained)
     assert len(caught) == 1
-    mapping = {"PERSON": "PER", "GPE": "LOC", "DATE": None}
+    mapping = {"PERSON": "PER", "GPE": "LOC", "*": None}
     trained.get_pipe("relation_extractor").entity_map = mapping
     trained.to_disk(tmp_path)
     doc = run(spacy.load(tmp_path))

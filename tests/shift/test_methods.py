@@ -27,9 +27,15 @@ def test_ba_set_counts_an_unseen_label_as_one():
     assert "The sample has no b." in fit.notes[0]
 
 
-def test_shrunk_priors_add_twenty_pairs_of_the_training_priors():
-    fit = METHODS["shrunk-priors"](make_sample([[0.4, 0.3, 0.3]] * 20, [0] * 20), SETUP)
-    assert fit.adjustment.target == pytest.approx([0.75, 0.15, 0.1])
+def test_shrunk_priors_move_from_the_training_priors_to_the_samples():
+    def fit(labels):
+        sample = make_sample([[0.4, 0.3, 0.3]] * len(labels), labels)
+        return METHODS["shrunk-priors"](sample, SETUP).adjustment.target
+
+    assert fit([0] * 5 + [1] * 3 + [2] * 2) == pytest.approx(SOURCE)
+    labels = [0] * 9 + [1]
+    assert 0 < fit(labels * 10)[2] < fit(labels)[2] < SOURCE[2]
+    assert fit(labels * 500) == pytest.approx([0.9, 0.1, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -107,9 +107,10 @@ def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[
         output = module(*inputs).float()
 
     def backprop(d_output: Floats2d) -> tuple[Any, ...]:
-        output.backward(
-            xp2torch(layer.ops.as_contig(d_output)), inputs=[*floats, *trained.values()]
-        )
+        # Handing the gradient to `backward` gives the same, but takes seconds to import sympy.
+        with torch.enable_grad():
+            total = (output * xp2torch(layer.ops.as_contig(d_output))).sum()
+        total.backward(inputs=[*floats, *trained.values()])
         for name, parameter in trained.items():
             if parameter.grad is not None:
                 layer.inc_grad(name, torch2xp(parameter.grad.contiguous(), ops=layer.ops))
