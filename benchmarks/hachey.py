@@ -34,9 +34,19 @@ GRIDS = {
     "term-document": {"weighting": ["tfidf", "count"]},
     "cooccurrence": COUNTS,
     "svd": {**COUNTS, "dimensions": [20, 50, 200]},
-    "lda-kl": {"window": [2, 10], "topics": [20, 50, 100]},
+    "lda-kl": {"window": [2, 10], "topics": [5, 10, 20, 50, 100]},
 }
 SHARPNESS = [0.1, 0.3, 1, 3, 10]
+# What --tune chose. `words`, the default representation, is not one of Hachey's systems.
+TUNED = {
+    "term-document": {"weighting": "count"},
+    "cooccurrence": {"window": 5, "weighting": "count"},
+    "svd": {"window": 10, "weighting": "count", "dimensions": 200},
+    "lda-kl": {"window": 10, "topics": 20, "sharpness": 1},
+    "lda-sym": {"window": 10, "topics": 20, "sharpness": 0.1},
+    "lda-js": {"window": 10, "topics": 20, "sharpness": 3},
+    "words": {},
+}
 
 
 def name_types(pair) -> str:
@@ -100,8 +110,10 @@ def tune(experiment):
 
 def evaluate(experiment, folder):
     scores = {
-        system: numpy.mean([experiment.score(experiment.represent(system, s)) for s in SEEDS], 0)
-        for system in [*SYSTEMS, "words"]
+        system: numpy.mean(
+            [experiment.score(experiment.represent(system, seed, **settings)) for seed in SEEDS], 0
+        )
+        for system, settings in TUNED.items()
     }
     groups, empty = experiment.groups, experiment.contexts.between().getnnz(axis=1) == 0
     rows = [

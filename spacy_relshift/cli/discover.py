@@ -72,7 +72,7 @@ def discover_cli(
         by_types=by_types,
         related_only=related_only,
         entity_types=entity_type,
-        entities_from=entities_from,
+        entities_from=entities_from or None,
         suggester=PairSuggester(sentence_window=sentence_window, max_distance=max_distance),
         lang=lang,
         encoding=encoding,

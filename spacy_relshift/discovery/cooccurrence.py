@@ -77,7 +77,7 @@ def lda(
     background: Sequence[Doc] = (),
     window: Size = 5,
     columns: Columns = 2000,
-    topics: Size = 50,
+    topics: Size = 20,
     alpha: Prior = 0.1,
     eta: Prior = 0.01,
     sharpness: Annotated[float, 0.001, 100] = 1.0,

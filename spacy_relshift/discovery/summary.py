@@ -86,11 +86,13 @@ def as_text(pieces: Sequence[Piece]) -> str:
 
 
 def _distinctive_words(contexts: Contexts, clusters: numpy.ndarray) -> Iterator[list[str]]:
-    # Words between the entities name the relation more often than the entities' own words do.
-    around = contexts.heads() + contexts.tails() + contexts.outside()
-    is_word = numpy.zeros(len(contexts.tokens.terms), dtype=bool)
-    is_word[contexts.tokens.ids[contexts.tokens.content]] = True
-    present = contexts.between().sign().maximum(around.sign() / 2).multiply(is_word).tocsr()
+    # The words between the entities are likeliest to say what the relation is, and names least.
+    between, outside = contexts.between(), contexts.outside()
+    names = contexts.heads() + contexts.tails()
+    weights = numpy.zeros(len(contexts.tokens.terms))
+    weights[contexts.tokens.ids[contexts.tokens.content]] = 1
+    weights[names.getnnz(axis=0) >= (between + outside).getnnz(axis=0)] /= 3
+    present = between.sign().maximum((names + outside).sign() / 2).multiply(weights).tocsr()
     present.eliminate_zeros()
     overall = numpy.asarray(present.sum(axis=0)).ravel()
     for shares in group_means(present, clusters):

@@ -59,7 +59,8 @@ def _draw_dendrogram(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> "Fig
         leaves, merges = [0], tree.merges.copy()
         if len(merges):
             # Under I2 a later merge can cost less than an earlier one, which would cross the lines.
-            merges[:, 2] = numpy.maximum.accumulate(merges[:, 2])
+            # The root keeps the last merges from squeezing all the others against the axis.
+            merges[:, 2] = numpy.sqrt(numpy.maximum.accumulate(merges[:, 2]))
             shape = hierarchy.dendrogram(merges, MAX_DENDROGRAM_ROWS, "lastp", no_plot=True)
             leaves = shape["leaves"]
             for across, down in zip(shape["dcoord"], shape["icoord"], strict=True):
@@ -72,7 +73,7 @@ def _draw_dendrogram(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> "Fig
             else:
                 labels.append(f"{merges[leaf - len(merges) - 1, 3]:.0f} clusters")
     axes.set_yticks(range(len(labels)), labels, fontsize=9)
-    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel="Cost of the merge")
+    axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel="Cost of the merge (square root)")
     axes.set_xlim(left=0)
     axes.grid(False, axis="y")
     return figure
