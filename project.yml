@@ -14,6 +14,8 @@ vars:
   lang: en
   # A pipeline that splits sentences and finds entities. If empty, `all` trains one.
   base: ""
+  # Its entity types as the training data calls them, such as PERSON=Peop,GPE=Loc,*=None.
+  entity_map: ""
 
   # What `distant` reads: raw text, a table of facts, and text of the kind that the pipeline will
   # meet. `corrected` is the sample that `draw-sample` writes, after you have corrected it.
@@ -92,8 +94,9 @@ commands:
   - name: train
     help: Train the relation extractor
     script:
+      - python scripts/prepare_config.py "${vars.config}" "${vars.train}" training/extractor.cfg
       - >-
-        python -m spacy train "${vars.config}" --output training/extractor --nlp.lang ${vars.lang}
+        python -m spacy train training/extractor.cfg --output training/extractor --nlp.lang ${vars.lang}
         --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
         --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/train.spacy, corpus/dev.spacy]
@@ -105,6 +108,7 @@ commands:
       - >-
         python -m spacy_relshift calibrate training/extractor/model-best corpus/sample.spacy
         training/calibrated --method ${vars.method} --entities-from training/entities
+        --entity-map "${vars.entity_map}"
     deps: [training/extractor/model-best, training/entities, corpus/sample.spacy]
     outputs: [training/calibrated]
 
@@ -148,8 +152,9 @@ commands:
   - name: train-distant
     help: Train an extractor on the distant labels
     script:
+      - python scripts/prepare_config.py "${vars.config}" "${vars.texts}" training/distant.cfg
       - >-
-        python -m spacy train "${vars.config}" --output training/distant --nlp.lang ${vars.lang}
+        python -m spacy train training/distant.cfg --output training/distant --nlp.lang ${vars.lang}
         --paths.train corpus/distant/train.spacy --paths.dev corpus/distant/dev.spacy
         --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/distant/train.spacy, corpus/distant/dev.spacy]

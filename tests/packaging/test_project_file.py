@@ -74,7 +74,9 @@ def test_every_line_is_accepted_by_its_program(name, parse):
         params, extra = parse(line)
         overrides = parse_config_overrides(extra)
         if "config_path" in params:
-            config = load_config(params["config_path"])
+            path = params["config_path"]
+            is_copy = Path(path).parts[0] == "training"
+            config = load_config(SOURCE["vars"]["config"] if is_copy else path)
             for key in overrides:
                 spacy.util.dot_to_object(config, key)
 

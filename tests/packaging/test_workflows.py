@@ -14,7 +14,7 @@ import srsly
 import weasel.cli.run
 
 from spacy_relshift.corpus.io import write_corpus
-from tests.util import ROOT, make_docs, triples
+from tests.util import NAMES, ROOT, make_docs, triples
 
 
 @pytest.fixture
@@ -44,6 +44,7 @@ def run(tmp_path, monkeypatch, capsys):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=ignore)
     shutil.copy(ROOT / "project.yml", tmp_path)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT / "scripts")
     monkeypatch.setattr(weasel.cli.run, "run_command", run_step)
     # The command line replaces this, for good.
     monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
@@ -62,21 +63,30 @@ def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
     assert f"{100 * metrics['rel_micro_f']:.1f} adjusted" in ending
     assert f"{100 * metrics['rel_adjusted_micro_f']:.1f} What the pipeline finds" in ending
     assert "]->" in ending
+    assert spacy.util.load_config("training/extractor.cfg")["training"]["max_steps"] == 150
     with zipfile.ZipFile("packages/en_relations-0.1.0-py3-none-any.whl") as wheel:
         meta = srsly.json_loads(wheel.read("en_relations/meta.json"))
     assert meta["pipeline"] == ["sentencizer", "ner", "relation_extractor", "label_shift_adjuster"]
     assert run("all", steps=30).count("nothing changed") == 5
 
 
-def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, text_model_path, blank):
+def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):
     files = {name: f"my data/{name}.jsonl" for name in ("train", "dev", "sample", "test")}
     for seed, path in enumerate(files.values()):
         write_corpus(make_docs(blank.vocab, seed=seed), Path(path))
-    spacy.load(text_model_path, exclude=["relation_extractor"]).to_disk("my base")
+    base = spacy.blank("en")
+    names = {name: "PERSON" if k == "PER" else k for k in NAMES for name in NAMES[k]}
+    base.add_pipe("entity_ruler").add_patterns(
+        [{"pattern": n, "label": k} for n, k in names.items()]
+    )
+    base.to_disk("my base")
 
-    run("all", **files, config="configs/multilabel.cfg", base="my base", name="mine", version="2.0")
+    model = {"config": "configs/multilabel.cfg", "base": "my base", "entity_map": "PERSON=PER"}
+    run("all", **files, **model, name="mine", version="2.0")
     nlp = spacy.load("training/calibrated")
+    assert Path("training/extractor.cfg").read_text() == Path("configs/multilabel.cfg").read_text()
     assert "Sigmoid" in nlp.config.to_str()
+    assert nlp.get_pipe("relation_extractor").entity_map == {"PERSON": "PER"}
     assert triples(nlp("Ada was born in Oslo .")) == [("Ada", "born_in", "Oslo")]
     assert Path("packages/en_mine-2.0-py3-none-any.whl").is_file()
 
