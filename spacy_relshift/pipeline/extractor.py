@@ -303,10 +303,11 @@ class RelationExtractor(TrainablePipe):
         return candidates, make_targets(lessons, candidates, self._columns, multilabel=multilabel)
 
     def _find(self, docs: list[Doc], lessons: Sequence[Lesson] | None = None) -> Candidates:
+        known = self.cfg["entity_types"] if lessons is None else ()
         return find_candidates(
             docs,
             self.suggester,
-            entity_map=TypeTranslator(self.entity_map, self.cfg["entity_types"]),
+            entity_map=TypeTranslator(self.entity_map, known),
             learned_type_pairs=self.cfg["type_pairs"],
             given=None if lessons is None else [lesson.pairs for lesson in lessons],
         )

@@ -45,7 +45,7 @@ def test_it_leaves_right_scores_alone_when_the_training_priors_mislead():
 
 
 def test_the_expected_gain_foretells_the_real_one():
-    fit = fit_auto(simulate(300), SETUP)
+    fit = fit_auto(simulate(1000), SETUP)
     test = simulate(5000, seed=1)
     adjusted, raw = (f1_score(test.tally(a).sum(axis=0)) for a in (fit.adjustment, Adjustment()))
     low, high = fit.choice.interval
