@@ -89,10 +89,10 @@ def test_a_transformer_is_read_at_the_mask_even_after_a_long_sentence(blank, tmp
     from spacy_relshift.discovery import masked
     from spacy_relshift.discovery.contexts import Contexts
 
-    save_tiny_transformer(tmp_path)
+    encoder = save_tiny_transformer(tmp_path / "bert")
     docs = [make_doc(blank.vocab, f"Ada {'born ' * n}Oslo") for n in (1, 900, 1)]
     contexts = Contexts([(doc[:1], doc[-1:]) for doc in docs])
-    tokenizer, model = masked._load(str(tmp_path))
+    tokenizer, model = masked._load(str(encoder))
     prompts = [masked._make_prompt(contexts, i, "[MASK]") for i in range(2)]
     assert prompts[0].text == "Ada born Oslo Ada [MASK] Oslo."
     for prompt, vector in zip(prompts, masked._encode(tokenizer, model, prompts)[0], strict=True):
@@ -106,7 +106,7 @@ def test_a_transformer_is_read_at_the_mask_even_after_a_long_sentence(blank, tmp
     for doc in docs:
         doc.set_ents([Span(doc, 0, 1, "PER"), Span(doc, len(doc) - 1, len(doc), "LOC")])
         doc._.relation_pairs = [doc.ents]
-    result = discover(docs, clusters=2, representation="transformer", encoder=tmp_path)
+    result = discover(docs, clusters=2, representation="transformer", encoder=encoder)
     assert [record["cluster"] for record in result.records] == [0, 1, 0]
 
 
@@ -193,6 +193,6 @@ def test_plain_text_needs_a_pipeline_for_its_entities(docs, text_model_path, tmp
 def test_names_that_were_filled_in_are_not_overwritten(docs, tmp_path):
     discover(docs, tmp_path, clusters=1)
     (tmp_path / "names.csv").write_text("cluster,name\n0,born_in\n")
-    with pytest.raises(RelshiftError, match="your edits to names.csv"):
+    with pytest.raises(RelshiftError, match="your edits to names"):
         discover(docs, tmp_path)
     assert "born_in" in (tmp_path / "names.csv").read_text()

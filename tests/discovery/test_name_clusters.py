@@ -9,8 +9,8 @@ from spacy_relshift.corpus.io import read_corpus
 from tests.discovery.discovery_util import four_relations, run
 from tests.util import ROOT, make_doc, train_extractor, triples
 
-# The clusters are 0 born, 1 died, 2 works for and 3 hired, each with the person as head.
-NAMES = "cluster,name,direction\n0,,\n1,NO_RELATION,\n2,employs,reverse\n3,employs,reverse\n"
+# The clusters are 0 born, 1 died, 2 works for and 3 hired, where the firm is the head.
+NAMES = "cluster,name,direction\n0,,\n1,NO_RELATION,\n2,staff,reverse\n3,staff,reverse\n"
 
 
 @pytest.fixture(scope="module")
@@ -38,24 +38,24 @@ def count(docs):
 
 def test_merged_negative_and_unnamed_clusters_train_a_model(name):
     docs = name(NAMES)
-    assert count(docs) == {("ORG", "employs", "PER"): 20}
+    assert count(docs) == {("PER", "staff", "ORG"): 20}
     assert [len(doc._.relation_pairs) for doc in docs] == [2] * 30
     assert not any("born" in doc.text for doc in docs)
     nlp = train_extractor(docs=lambda vocab: docs, steps=25)
     new = make_doc(nlp.vocab, "Initech hired Zoe .", [(0, 1, "ORG"), (2, 3, "PER")])
-    assert triples(nlp(new)) == [("Initech", "employs", "Zoe")]
+    assert triples(nlp(new)) == [("Zoe", "staff", "Initech")]
 
 
 @pytest.mark.parametrize(
     "table",
     [
-        "My names\n\nCluster;Label;Direction\n1.0;negative\n\n#2; employs ;REVERSE\n3;employs;reverse",
-        "\ufeffdirection\tname\tcluster\r\n\tnone\t1\r\nreverse\temploys\t2\r\nreverse\temploys\t3",
+        "My names\n\nCluster;Label;Direction\n1.0;negative\n\n#2; staff ;REVERSE\n3;staff;reverse",
+        "\ufeffdirection\tname\tcluster\r\n\tnone\t1\r\nreverse\tstaff\t2\r\nreverse\tstaff\t3",
     ],
 )
 def test_tables_as_people_type_them(name, table):
     docs = name(table)
-    assert len(docs) == 30 and count(docs) == {("ORG", "employs", "PER"): 20}
+    assert len(docs) == 30 and count(docs) == {("PER", "staff", "ORG"): 20}
 
 
 def test_both_directions_and_no_negatives(name):

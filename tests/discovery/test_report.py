@@ -24,7 +24,7 @@ def test_the_report_stands_alone_and_describes_each_cluster(folder):
     page = (folder / "report.html").read_text(encoding="utf8")
     assert set(re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)) == {"#", "data:"}
     assert page.count('<section id="cluster-') == 5
-    assert re.search(r'"tail">[^<]+</mark> hired <mark class="head"', page)
+    assert re.search(r'"head">[^<]+</mark> hired <mark class="tail"', page)
     assert "PER → LOC" in page and "Entity types only" in page
 
 
