@@ -35,13 +35,21 @@ def build_cosine_classifier() -> Model[Floats2d, Floats2d]:
 
 
 @registry.losses("spacy-relshift.CoTypeLoss.v1")
-def make_cotype_loss() -> ModelLoss:
-    """CoType-RM's three losses, for a FeatureMean encoder and a CosineClassifier."""
-    return CoTypeLoss()
+def make_cotype_loss(*, edge_weight: float = 0.1) -> ModelLoss:
+    """CoType-RM's three losses, for a FeatureMean encoder and a CosineClassifier.
+
+    edge_weight (float): The weight of the two losses on edges. The hinge has 1.
+    """
+    if edge_weight < 0:
+        raise RelshiftError(f"edge_weight can't be negative, got {edge_weight}.")
+    return CoTypeLoss(edge_weight)
 
 
 class CoTypeLoss:
     """Cross-entropy trains the classifier's temperature alone, and so changes no decision."""
+
+    def __init__(self, edge_weight: float) -> None:
+        self.edge_weight = edge_weight
 
     def __call__(self, scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]:
         return cross_entropy(scores, targets)
@@ -58,17 +66,15 @@ class CoTypeLoss:
         used, features = numpy.unique(rows, return_inverse=True)
         table, weights = get_table(encoder), classifier.layers[0]
         E: Any = table.get_param("E")
+        # With labels of one length, the best by the losses' dot product is the best by cosine.
+        labels, backprop_labels = _normalize(numpy, to_numpy(weights.get_param("W")))
         result = embedding_loss(
-            to_numpy(E[used]),
-            to_numpy(weights.get_param("W")),
-            features,
-            lengths,
-            to_numpy(targets),
+            to_numpy(E[used]), labels, features, lengths, to_numpy(targets), self.edge_weight
         )
         d_table = model.ops.xp.zeros_like(E)
         d_table[used] = model.ops.asarray2f(result.d_features)
         table.inc_grad("E", d_table)
-        weights.inc_grad("W", model.ops.asarray2f(result.d_labels))
+        weights.inc_grad("W", model.ops.asarray2f(backprop_labels(result.d_labels)))
         scores, backprop = classifier(model.ops.asarray2f(result.pairs), True)
         backprop(self(scores, targets)[0], temperature_only=True)
         return result.loss
@@ -82,7 +88,12 @@ class EmbeddingLoss(NamedTuple):
 
 
 def embedding_loss(
-    F: ndarray, Y: ndarray, features: ndarray, lengths: ndarray, targets: ndarray
+    F: ndarray,
+    Y: ndarray,
+    features: ndarray,
+    lengths: ndarray,
+    targets: ndarray,
+    edge_weight: float,
 ) -> EmbeddingLoss:
     """Sum three losses, with as many terms each as there are pairs: on pair-feature edges, on
     feature-label edges, and a hinge between a pair's best gold label and its best other one.
@@ -97,12 +108,11 @@ def embedding_loss(
     owners = numpy.arange(n_pairs).repeat(lengths)
     mean = csr_array(((1 / lengths[owners]).astype(F.dtype), (owners, features)), (n_pairs, len(F)))
     M = mean @ F
-    dF, dY, dM = numpy.zeros_like(F), numpy.zeros_like(Y), _L2 * M
-    loss = _L2 / 2 * (M * M).sum()
+    dF, dY, dM = numpy.zeros_like(F), numpy.zeros_like(Y), numpy.zeros_like(M)
 
     degrees = numpy.bincount(features, minlength=len(F))
     edges = numpy.random.randint(len(features), size=n_pairs)
-    loss += _edge_loss(_Side(M, dM, owners[edges], lengths), _Side(F, dF, features[edges], degrees))
+    loss = _edge_loss(_Side(M, dM, owners[edges], lengths), _Side(F, dF, features[edges], degrees))
     edges = numpy.random.randint(len(features), size=n_pairs)
     shares = targets[owners[edges]]
     labels = (shares * numpy.random.random(shares.shape)).argmax(axis=1)
@@ -117,9 +127,10 @@ def embedding_loss(
     active = numpy.flatnonzero(margins)
     d_scores[active, gold.argmax(axis=1)[active]] = -1
     d_scores[active, other.argmax(axis=1)[active]] = 1
-    dF += mean.T @ (dM + d_scores @ Y)
-    dY += d_scores.T @ M
-    return EmbeddingLoss(float(loss + margins.sum()) / n_pairs, dF / n_pairs, dY / n_pairs, M)
+    dF = edge_weight * dF + mean.T @ (edge_weight * dM + d_scores @ Y + _L2 * M)
+    dY = edge_weight * dY + d_scores.T @ M
+    loss = edge_weight * loss + margins.sum() + _L2 / 2 * (M * M).sum()
+    return EmbeddingLoss(float(loss) / n_pairs, dF / n_pairs, dY / n_pairs, M)
 
 
 class _Side(NamedTuple):

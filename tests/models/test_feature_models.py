@@ -92,7 +92,9 @@ def test_gradients_of_the_cotype_loss():
 
     def run():
         numpy.random.seed(0)
-        return embedding_loss(F, Y, numpy.array([0, 1, 2, 2, 3, 4]), numpy.array([4, 2]), TARGETS)
+        return embedding_loss(
+            F, Y, numpy.array([0, 1, 2, 2, 3, 4]), numpy.array([4, 2]), TARGETS, 0.5
+        )
 
     assert_gradient(lambda: run().loss, F, run().d_features, step=1e-5)
     assert_gradient(lambda: run().loss, Y, run().d_labels, step=1e-5)
@@ -107,4 +109,4 @@ def test_the_nearest_label_by_cosine_wins():
 
 def test_the_cotype_loss_names_the_parts_that_it_needs(workshop):
     with pytest.raises(RelshiftError, match="CosineClassifier"):
-        CoTypeLoss().backprop(get_model(workshop.initialize("rehession")), ([], []), TARGETS)
+        CoTypeLoss(1.0).backprop(get_model(workshop.initialize("rehession")), ([], []), TARGETS)
