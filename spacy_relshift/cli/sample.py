@@ -8,12 +8,12 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING, SEED
-from ._model import ENTITY_MAP, parse_entity_map
+from ._model import ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
 
 
 @app.command("sample")
 def sample_command(
-    model: str = typer.Argument(..., help="A pipeline with a trained relation_extractor."),
+    model: str = MODEL,
     source: Path = typer.Argument(
         ..., metavar="INPUT", help="Target text: plain with one document a line, JSONL or a DocBin."
     ),
@@ -26,9 +26,7 @@ def sample_command(
     entities: str | None = typer.Option(
         None, help="predicted (the default if the pipeline finds entities) or gold (INPUT's own)."
     ),
-    entities_from: str | None = typer.Option(
-        None, metavar="PIPELINE", help="Find entities and sentences with this pipeline."
-    ),
+    entities_from: str | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
     seed: int = SEED,
     encoding: str = ENCODING,

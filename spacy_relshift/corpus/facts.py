@@ -82,8 +82,8 @@ class Facts:
         labels: dict[str, tuple[str, ...]] = {}
         for row in progress(table.rows, "Reading facts", unit="rows"):
             cells = [*map(str.strip, row.cells), ""]
-            head = self._add_entity(*[cells[index] for index in head_columns], tally)
-            tail = self._add_entity(*[cells[index] for index in tail_columns], tally)
+            head = self._add_entity([cells[index] for index in head_columns], tally)
+            tail = self._add_entity([cells[index] for index in tail_columns], tally)
             cell = cells[found["relation"]]
             if cell not in labels:
                 labels[cell] = (clean_label(cell),) if cell and not is_negative(cell) else ()
@@ -131,9 +131,8 @@ class Facts:
         self.totals[label[0]] += 1
         return True
 
-    def _add_entity(
-        self, name: str, label: str, kb_id: str, aliases: str, tally: Tally
-    ) -> int | None:
+    def _add_entity(self, cells: list[str], tally: Tally) -> int | None:
+        name, label, kb_id, aliases = cells
         if not name and not kb_id:
             return None
         key = self.matcher.key(name)

@@ -83,10 +83,7 @@ def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> 
         doc = _tokenize(record, entities, nlp, tally)
         if record.sents is not None and len(doc):
             _set_sentences(doc, record.sents)
-        spans = [
-            doc.char_span(entity.start, entity.end, entity.label.strip() or UNTYPED, entity.kb_id)
-            for entity in entities
-        ]
+        spans = [_make_span(doc, entity) for entity in entities]
         _set_arguments(doc, spans)
         _set_links(doc, spans, record, tally)
     if record.id is not None:
@@ -158,6 +155,12 @@ def _describe(span: Span) -> Entity:
     return Entity(span.start_char, span.end_char, span.label_, span.kb_id_)
 
 
+def _make_span(doc: Doc, entity: Entity) -> Span:
+    span = doc.char_span(entity.start, entity.end, entity.label.strip() or UNTYPED, entity.kb_id)
+    assert span is not None, "tokens are split at every entity's edges"
+    return span
+
+
 def _trim(entity: Entity, record: Record, tally: Tally) -> Entity:
     text = record.text[entity.start : entity.end]
     if len(text.strip()) == len(text):
@@ -207,8 +210,8 @@ def _set_sentences(doc: Doc, sents: Iterable[Range]) -> None:
     offsets = doc.to_array("IDX").tolist()
     starts = {bisect_left(offsets, start) for start, _ in sorted(sents)[1:]}
     # Token.is_sent_start checks the whole Doc on each assignment.
-    flags = [1 if i == 0 or i in starts else -1 for i in range(len(doc))]
-    doc.from_array(["SENT_START"], numpy.array(flags).astype("uint64"))
+    flags: Any = numpy.array([1 if i == 0 or i in starts else -1 for i in range(len(doc))])
+    doc.from_array(["SENT_START"], flags.astype("uint64"))
 
 
 def _set_arguments(doc: Doc, spans: list[Span]) -> None:

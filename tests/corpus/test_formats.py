@@ -218,8 +218,10 @@ def test_a_docbin_made_for_spacys_tutorial(tmp_path):
         (0, 3): {"works_for": 1.0, "founded": 0.0},
         (3, 0): {"works_for": 0.0, "founded": 0.0},
     }
-    files = {"a.spacy": DocBin(docs=[doc], store_user_data=True).to_bytes()}
-    assert Converted(tmp_path, files).triples == TRIPLES[:1]
+    docs = [doc, NLP("Nobody has looked at this.")]
+    out = Converted(tmp_path, {"a.spacy": DocBin(docs=docs, store_user_data=True).to_bytes()})
+    assert out.triples == TRIPLES[:1]
+    assert re.search(r"1 x Doc whose relations were never set.*Doc 2", out.summary)
     with pytest.raises(RelshiftError, match=r"a\.spacy.*store_user_data=True"):
         Converted(tmp_path, {"a.spacy": DocBin(docs=[doc]).to_bytes()})
 

@@ -24,7 +24,10 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
         record.where = context.where = f"{path}, Doc {number}"
         if _TUTORIAL_KEY in doc.user_data:
             _add_tutorial_relations(doc, record, context)
-        annotated = annotated or _TUTORIAL_KEY in doc.user_data or bool(get_blocks(doc, RELATIONS))
+        if _TUTORIAL_KEY in doc.user_data or get_blocks(doc, RELATIONS):
+            annotated = True
+        else:
+            context.note("Doc whose relations were never set, read as having none")
         yield record
     if not annotated:
         raise RelshiftError(
