@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import typer
 
 if TYPE_CHECKING:
-    _PrintedByTyper = Exception
+
+    class _PrintedByTyper(Exception): ...
+
 else:
     # Typer prints a ClickException as one line with no traceback, and spaCy's commands run on
     # Typer too. Newer versions bundle their own Click and export only this subclass of it.

@@ -7,6 +7,7 @@ from thinc.api import Model, get_array_module
 from thinc.types import Floats2d
 
 from .batch import EncoderInput
+from .relation_model import SecondPass
 
 
 @runtime_checkable
@@ -25,6 +26,19 @@ class ModelLoss(Loss, Protocol):
     """A loss that needs more than the scores, and so runs the forward and backward pass itself."""
 
     def backprop(self, model: Model, inputs: EncoderInput, targets: Floats2d) -> float: ...
+
+
+def backprop_loss(model: Model, loss: Loss, inputs: EncoderInput, targets: Floats2d) -> float:
+    """Add a batch's gradients to a model's. RETURNS (float): The loss."""
+    if len(targets) and isinstance(loss, ModelLoss):
+        return loss.backprop(model, inputs, targets)
+    # With no pairs too: a shared encoder learns only once its last listener has reported.
+    scores, backprop = model.begin_update(inputs)
+    d_scores, value = loss(scores, targets) if len(targets) else (scores, 0.0)
+    if isinstance(again := backprop(d_scores), SecondPass):
+        scores, backprop = again.run()
+        backprop(loss(scores, targets)[0])
+    return value
 
 
 @registry.losses("spacy-relshift.CrossEntropy.v1")

@@ -1,12 +1,22 @@
 """The extractor's model: an encoder, then a classifier."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
 from .batch import EncoderInput
+
+
+class SecondPass(NamedTuple):
+    """What a backward pass returns to have its batch learned again, with the same loss.
+
+    run (Callable[[], tuple[Floats2d, Callable]]): Gives a new output and its backward pass.
+    """
+
+    run: Callable[[], tuple[Floats2d, Callable]]
 
 
 @registry.architectures("spacy-relshift.RelationModel.v1")
@@ -35,6 +45,19 @@ def _init(model: Model, X: EncoderInput | None = None, Y: Floats2d | None = None
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
     encoder, classifier = model.layers
-    vectors, backprop_encoder = encoder(inputs, is_train)
+    return _classify(classifier, encoder(inputs, is_train), is_train)
+
+
+def _classify(
+    classifier: Model, encoded: tuple[Floats2d, Callable], is_train: bool
+) -> tuple[Floats2d, Callable]:
+    vectors, backprop_encoder = encoded
     scores, backprop_classifier = classifier(vectors, is_train)
-    return scores, lambda d_logits: backprop_encoder(backprop_classifier(d_logits))
+
+    def backprop(d_logits: Floats2d) -> Any:
+        result = backprop_encoder(backprop_classifier(d_logits))
+        if isinstance(result, SecondPass):
+            return SecondPass(lambda: _classify(classifier, result.run(), is_train))
+        return result
+
+    return scores, backprop

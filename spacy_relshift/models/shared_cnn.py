@@ -1,25 +1,30 @@
 """The default encoder, which reads a sentence once for all of its pairs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy
 from numpy import ndarray
 from spacy.attrs import NORM, ORTH, PREFIX, SHAPE, SUFFIX
+from spacy.strings import hash_string
 from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
 from ..errors import RelshiftError
 from .batch import EncoderInput, PairBatch, expand_ranges, merge_ranges
-from .features import get_vectors_width, hash_rows, look_up_vectors
-from .pooling import chunk_pairs, index_pairs
+from .chunks import join_chunks
+from .features import get_vectors_width, hash_rows
+from .pooling import PairIndex, chunk_pairs, index_pairs
 from .pytorch.shared_cnn import SharedCNN, TokenIndex
 from .pytorch.wrapper import wrap_module
+from .relation_model import SecondPass
+from .words import find_vectors
 
-# The columns of `_read_keys`.
-_NORM, _NORM_AGAIN, _SUFFIX, _PREFIX, _SHAPE, _TYPE, _TYPE_AND_PLACE, _ORTH = range(8)
+# What is read of a token. Saved weights depend on these.
+_NORM, _NORM_AGAIN, _STEM, _SUFFIX, _PREFIX, _SHAPE, _TYPE, _TYPE_AND_PLACE, _ORTH = range(9)
+_STEM_LENGTH = 5
 
 
 @registry.architectures("spacy-relshift.SharedCNN.v1")
@@ -31,6 +36,7 @@ def build_shared_cnn(
     embed_size: int = 8000,
     word_dropout: float = 0.1,
     entity_dropout: float = 0.3,
+    adversarial_step: float = 0.15,
     include_static_vectors: bool = False,
 ) -> Model[EncoderInput, Floats2d]:
     """Build a convolutional encoder that owns its embedding.
@@ -41,11 +47,13 @@ def build_shared_cnn(
     embed_size (int): The number of rows that words are hashed into.
     word_dropout (float): The share of words that look unknown in training.
     entity_dropout (float): The same inside arguments, so that context is learned, not names.
+    adversarial_step (float): How far the embedded tokens are moved against the model in a second
+        pass over each training batch, as a share of their size. 0 makes one pass.
     include_static_vectors (bool): Whether to read the pipeline's word vectors too.
     """
     if min(width, hidden_width, embed_size // 8, *dilations) < 1:
         raise RelshiftError("width, hidden_width and dilations must be positive, embed_size 8+.")
-    rows = [embed_size // 2, embed_size // 2, embed_size // 4, 128, 256, 128, 256]
+    rows = [*[embed_size // 2] * 3, embed_size // 4, 128, 256, 128, 256]
     make_module = partial(
         SharedCNN, rows=rows, width=width, depth=len(dilations), hidden_width=hidden_width
     )
@@ -57,6 +65,8 @@ def build_shared_cnn(
         dims={"nO": hidden_width},
         attrs={
             "rows": rows,
+            "width": width,
+            "adversarial_step": adversarial_step,
             "dilations": list(dilations),
             "word_dropout": word_dropout,
             "entity_dropout": entity_dropout,
@@ -77,44 +87,71 @@ def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
     batch = PairBatch.from_input(inputs)
-    output = model.ops.alloc2f(len(batch.pairs), model.get_dim("nO"), zeros=False)
-    if not len(batch.pairs):
-        return output, lambda d_output: None
-    keys = _read_keys(batch)
-    if is_train:
-        _hide_words(keys, model.attrs["word_dropout"], model.attrs["entity_dropout"])
+    n_pairs, network = len(batch.pairs), model.layers[0]
+    chunks = _index_chunks(model, batch, is_train) if n_pairs else ()
+    if not (n_pairs and is_train and model.attrs["adversarial_step"]):
+        results = (network((*chunk, None), is_train) for chunk in chunks)
+        return join_chunks(model, n_pairs, results, is_train)
 
-    callbacks = []
-    start = 0
-    for pairs in chunk_pairs(batch):
-        rows = slice(start, start + len(pairs))
-        tokens = _select_tokens(batch, pairs, reach=sum(model.attrs["dilations"]))
-        arguments = (
-            _index_tokens(model, batch, keys[tokens], tokens),
-            index_pairs(batch, pairs, tokens.searchsorted),
-        )
-        output[rows], callback = model.layers[0](arguments, is_train)
-        callbacks.append((rows, callback))
-        start = rows.stop
+    # Adversarial training (Miyato et al. 2017): the batch is learned a second time, with its
+    # embedded tokens moved in the direction that raises the loss fastest.
+    kept = list(chunks)
 
-    def backprop(d_output: Floats2d) -> None:
-        for rows, callback in callbacks:
-            callback(d_output[rows])
+    def run(nudges: Iterable[Floats2d]) -> tuple[Floats2d, Callable]:
+        results = (network((*c, nudge), True) for c, nudge in zip(kept, nudges, strict=True))
+        return join_chunks(model, n_pairs, results, True)
+
+    width = model.attrs["width"]
+    output, backprop_clean = run(model.ops.alloc2f(len(t.features), width) for t, _ in kept)
+
+    def backprop(d_output: Floats2d) -> SecondPass:
+        slopes = [found[-1] for found in backprop_clean(d_output)]
+        sizes = [max(float(slope.std(dtype="float64")), 1e-30) for slope in slopes]
+        step = model.attrs["adversarial_step"]
+        return SecondPass(lambda: run(map(lambda d, size: d * (step / size), slopes, sizes)))
 
     return output, backprop
 
 
-def _read_keys(batch: PairBatch) -> ndarray:
+def _index_chunks(
+    model: Model, batch: PairBatch, is_train: bool
+) -> Iterator[tuple[TokenIndex, PairIndex]]:
     words = batch.token_attrs([NORM, SUFFIX, PREFIX, SHAPE, ORTH])
     types, places = batch.token_types()
-    return numpy.column_stack([words[:, 0], words[:, :4], types, types + places, words[:, 4]])
+    norms = words[:, 0]
+    all_keys = numpy.column_stack([norms, norms, words[:, :4], types, types + places, words[:, 4]])
+    for pairs in chunk_pairs(batch):
+        tokens = _select_tokens(batch, pairs, reach=sum(model.attrs["dilations"]))
+        keys = all_keys[tokens]
+        keys[:, _STEM] = _find_stems(batch, tokens, keys[:, _NORM])
+        if is_train:
+            _hide_words(keys, model.attrs["word_dropout"], model.attrs["entity_dropout"])
+        yield (
+            _index_tokens(model, batch, keys, tokens),
+            index_pairs(batch, pairs, tokens.searchsorted),
+        )
+
+
+def _find_stems(batch: PairBatch, tokens: ndarray, norms: ndarray) -> ndarray:
+    """Hash the first letters of each distinct word once."""
+    distinct, firsts, rows = numpy.unique(norms, return_index=True, return_inverse=True)
+    docs = batch.doc_bounds.searchsorted(tokens[firsts], side="right") - 1
+    stores = [doc.vocab.strings for doc in batch.docs]
+    stems = [
+        hash_string(stores[doc][norm][:_STEM_LENGTH])
+        for norm, doc in zip(distinct.tolist(), docs.tolist(), strict=True)
+    ]
+    return numpy.array(stems, dtype="uint64")[rows]
 
 
 def _hide_words(keys: ndarray, word_rate: float, entity_rate: float) -> None:
-    # A word that training never saw lands on arbitrary rows, so that is what is imitated.
+    # A word that training never saw lands on arbitrary rows, so that is what is imitated. Such a
+    # word shares its stem with a known one about half the time.
     rates = numpy.where(keys[:, _TYPE_AND_PLACE] == 0, word_rate, entity_rate)
-    hidden = numpy.flatnonzero(numpy.random.random(len(keys)) < rates)
-    keys[hidden, :_SUFFIX] = numpy.random.randint(2**62, size=(len(hidden), 1), dtype="uint64")
+    draws = numpy.random.random(len(keys))
+    noise = numpy.random.randint(2**62, size=(len(keys), 1), dtype="uint64")
+    hidden = draws[:, None] < rates[:, None] * numpy.array([1, 1, 0.5])
+    keys[:, :_SUFFIX] = numpy.where(hidden, noise, keys[:, :_SUFFIX])
 
 
 def _select_tokens(batch: PairBatch, pairs: ndarray, *, reach: int) -> ndarray:
@@ -140,12 +177,6 @@ def _index_tokens(model: Model, batch: PairBatch, keys: ndarray, tokens: ndarray
 
     vectors = vector_rows = None
     if expected := model.layers[0].get_dim("vectors_width"):
-        vocab = batch.docs[0].vocab
-        if get_vectors_width(vocab) != expected:
-            raise RelshiftError(
-                f"This relation model was trained on word vectors of width {expected}, and the "
-                f"pipeline's have width {vocab.vectors_length}. Use the same vectors."
-            )
-        vectors, vector_rows = look_up_vectors(vocab, keys[:, _ORTH])
+        vectors, vector_rows = find_vectors(batch.docs[0].vocab, keys[:, _ORTH], expected)
     features = hash_rows(keys[:, :_ORTH], model.attrs["rows"])
     return TokenIndex(features, windows.reshape(len(dilations), 3 * n_tokens), vectors, vector_rows)

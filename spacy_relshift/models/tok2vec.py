@@ -12,6 +12,7 @@ from thinc.types import Floats2d
 
 from ..errors import RelshiftError
 from .batch import EncoderInput, PairBatch
+from .chunks import join_chunks
 from .pooling import PAIR_FEATURE_ROWS, TYPE_ROWS, PairIndex, chunk_pairs, index_pairs
 
 _FEATURE_WIDTH = 16
@@ -50,43 +51,45 @@ def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
     batch = PairBatch.from_input(inputs)
     tok2vec = model.layers[0]
-    output = model.ops.alloc2f(len(batch.pairs), model.get_dim("nO"), zeros=False)
     if not batch.doc_bounds[-1] or not (is_train or len(batch.pairs)):
-        return output, lambda d_output: None
-    if not is_train and isinstance(tok2vec, Tok2VecListener):
-        _check_upstream(batch)
+        return join_chunks(model, 0, [], is_train)
+    if not is_train:
+        _check_upstream(tok2vec, batch.docs)
     doc_tokens, backprop_tok2vec = tok2vec(batch.docs, is_train)
     tokens = model.ops.flatten([model.ops.asarray(vectors) for vectors in doc_tokens])
+    # Zeros with no pairs too: a shared tok2vec learns only once its last listener has reported.
+    d_tokens = model.ops.xp.zeros_like(tokens) if is_train else None
 
-    callbacks = []
-    start = 0
-    for pairs in chunk_pairs(batch) if len(batch.pairs) else ():
-        rows = slice(start, start + len(pairs))
-        output[rows], callback = _encode(model, tokens, index_pairs(batch, pairs), is_train)
-        if is_train:
-            callbacks.append((rows, callback))
-        start = rows.stop
+    chunks = chunk_pairs(batch) if len(batch.pairs) else ()
+    results = (_encode(model, tokens, d_tokens, index_pairs(batch, pairs)) for pairs in chunks)
+    output, backprop_pairs = join_chunks(model, len(batch.pairs), results, is_train)
 
     def backprop(d_output: Floats2d) -> None:
-        d_tokens = model.ops.xp.zeros_like(tokens)
-        for rows, callback in callbacks:
-            callback(d_output[rows], d_tokens)
-        # Zeros too: a shared tok2vec learns only once its last listener has reported.
+        backprop_pairs(d_output)
         backprop_tok2vec(model.ops.xp.split(d_tokens, batch.doc_bounds[1:-1].tolist()))
 
     return output, backprop
 
 
-def _check_upstream(batch: PairBatch) -> None:
-    if any(len(doc) and not doc.tensor.size for doc in batch.docs):
+def _check_upstream(tok2vec: Model, docs: list[Doc]) -> None:
+    """A listener gives zeros for a Doc that its component has not seen."""
+    if isinstance(tok2vec, Tok2VecListener):
+        upstream, seen = "tok2vec", all(doc.tensor.size for doc in docs if len(doc))
+    elif any(layer.name == "transformer-listener" for layer in tok2vec.walk()):
+        upstream, seen = "transformer", all(doc._.trf_data is not None for doc in docs if len(doc))
+    else:
+        return
+    if not seen:
         raise RelshiftError(
-            "The relation extractor listens to a tok2vec component that has not run on this Doc. "
-            "Keep that component in the pipeline, or give the extractor its own copy: "
-            'nlp.replace_listeners("tok2vec", "relation_extractor", ["model.encoder.tok2vec"]).'
+            f"The relation extractor listens to a {upstream} component that has not run on this "
+            "Doc. Keep that component in the pipeline, or give the extractor its own copy: "
+            f'nlp.replace_listeners("{upstream}", "relation_extractor", ["model.encoder.tok2vec"]).'
         )
 
 
-def _encode(model: Model, tokens: Any, index: PairIndex, is_train: bool) -> tuple[Any, Callable]:
+def _encode(model: Model, tokens: Any, d_tokens: Any, index: PairIndex) -> tuple[Any, Callable]:
+    """d_tokens (Floats2d | None): What the backward pass adds to, or None outside training."""
+    is_train = d_tokens is not None
     _, embed, hidden = model.layers
     pooled, backprop_pool = _pool(model.ops, tokens, index)
     types = index.argument_types + PAIR_FEATURE_ROWS
@@ -95,7 +98,7 @@ def _encode(model: Model, tokens: Any, index: PairIndex, is_train: bool) -> tupl
     joined = model.ops.xp.hstack([pooled, features.reshape(len(ids), -1)])
     output, backprop_hidden = hidden(joined, is_train)
 
-    def backprop(d_output: Floats2d, d_tokens: Floats2d) -> None:
+    def backprop(d_output: Floats2d) -> None:
         d_joined = backprop_hidden(d_output)
         backprop_embed(d_joined[:, pooled.shape[1] :].reshape(features.shape).copy())
         backprop_pool(d_joined[:, : pooled.shape[1]], d_tokens)

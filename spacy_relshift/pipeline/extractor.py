@@ -18,7 +18,7 @@ from thinc.types import Floats2d
 from ..doc import NO_RELATION
 from ..doc.blocks import CANDIDATES, RELATIONS, Header, put_block
 from ..errors import RelshiftError, RelshiftWarning, suggest
-from ..models.losses import Loss, ModelLoss, cross_entropy
+from ..models.losses import Loss, backprop_loss, cross_entropy
 from ..shift.priors import Priors, as_mapping, resolve_priors
 from .candidates import Candidates, EntityMap, TypeTranslator, find_candidates, get_spans_key
 from .decisions import decide_blocks, pack_scores
@@ -198,14 +198,7 @@ class RelationExtractor(TrainablePipe):
 
         set_dropout_rate(self.model, drop)
         inputs, gold = candidates.batch.to_input(), self.model.ops.asarray2f(targets)
-        if len(targets) and isinstance(self.loss, ModelLoss):
-            losses[self.name] += self.loss.backprop(self.model, inputs, gold)
-        else:
-            # With no pairs too: a shared encoder learns only once its last listener has reported.
-            scores, backprop = self.model.begin_update(inputs)
-            d_scores, loss = self.loss(scores, gold) if len(targets) else (scores, 0.0)
-            backprop(d_scores)
-            losses[self.name] += loss
+        losses[self.name] += backprop_loss(self.model, self.loss, inputs, gold)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses

@@ -33,21 +33,26 @@ class SharedCNN(nn.Module):
     ) -> None:
         super().__init__()
         self.embed = make_table(sum(rows), width)
+        nn.init.normal_(self.embed.weight, std=0.03)
         self.project = nn.Linear(vectors_width, width, bias=False) if vectors_width else None
         if self.project is not None:
-            nn.init.normal_(self.project.weight, std=0.3)
+            nn.init.normal_(self.project.weight, std=0.1)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(depth + 1))
         self.convolutions = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(depth))
         self.pooler = PairPooler(width, hidden_width)
         self.dropout = TrainingDropout()
 
-    def forward(self, tokens: TokenIndex, pairs: PairIndex) -> Tensor:
-        """RETURNS (Tensor): (n_pairs, hidden_width)."""
+    def forward(self, tokens: TokenIndex, pairs: PairIndex, nudge: Tensor | None) -> Tensor:
+        """
+        nudge (Tensor | None): (n_tokens, width) what to add to the embedded tokens.
+        RETURNS (Tensor): (n_pairs, hidden_width).
+        """
         states = self.embed(tokens.features)
         if self.project is not None:
             projected = self.project(self.dropout(tokens.vectors))
             states = states + projected.index_select(0, tokens.vector_rows)
-        states = self.dropout(self.norms[0](states))
+        states = self.norms[0](states)
+        states = self.dropout(states if nudge is None else states + nudge)
         for layer, convolution in enumerate(self.convolutions):
             padded = functional.pad(states, (0, 0, 0, 1))
             windows = padded.index_select(0, tokens.windows[layer]).view(len(states), -1)
