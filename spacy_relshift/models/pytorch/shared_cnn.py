@@ -11,6 +11,10 @@ from ..pooling import PairIndex
 from .pooling import PairPooler, make_table
 from .wrapper import TrainingDropout
 
+# At length 1, the hashed embeddings learn the training words by heart before the static vectors
+# count for anything. Saved weights depend on this.
+_VECTOR_LENGTH = 6
+
 
 class TokenIndex(NamedTuple):
     """Tokens of many sentences, laid end to end with no padding."""
@@ -50,7 +54,7 @@ class SharedCNN(nn.Module):
         states = self.embed(tokens.features)
         if self.project is not None:
             projected = self.project(self.dropout(tokens.vectors))
-            states = states + projected.index_select(0, tokens.vector_rows)
+            states = states + _VECTOR_LENGTH * projected.index_select(0, tokens.vector_rows)
         states = self.norms[0](states)
         states = self.dropout(states if nudge is None else states + nudge)
         for layer, convolution in enumerate(self.convolutions):
