@@ -26,6 +26,15 @@ vars:
   sample_size: 200
   sample_format: native
 
+  # What `discovery` reads: text to find relations in, and your names for its clusters.
+  unlabelled: assets/demo/train.jsonl
+  cluster_names: assets/discovery/names.csv
+  clusters: 30
+
+  # The shipped configs that `paper` trains, with commas between, and the steps for each.
+  paper_models: cotype,logistic,rehession,cnn,pcnn,bilstm,bigru,palstm,pcnn_att,bigru_att
+  paper_steps: 600
+
   # What `study-shift` reads: three corpora, and the configs to train, with commas between.
   study_train: corpus/semeval/train.spacy
   study_dev: corpus/semeval/dev.spacy
@@ -54,6 +63,8 @@ workflows:
   nyt: [verify-nyt, convert-nyt, train-nyt, calibrate-nyt, evaluate-nyt]
   shift: [verify-nyt, convert-nyt, train-nyt, compare-methods]
   synthetic-shift: [verify-semeval, convert-semeval, study-shift]
+  paper: [verify-nyt, convert-nyt, study-paper]
+  discovery: [discover, name-clusters, train-discovered, calibrate-discovered]
   distant: [supervise, train-distant, draw-sample, calibrate-distant, package-distant]
   distant-sample: [supervise, train-distant, draw-sample]
 
@@ -190,6 +201,60 @@ commands:
         python scripts/build_wheel.py training/distant/calibrated packages
         --name "${vars.name}_distant" --version "${vars.version}"
     deps: [training/distant/calibrated, scripts/build_wheel.py]
+
+  # Discovery: unlabelled text, and names for its clusters
+
+  - name: discover
+    help: Cluster the pairs in vars.unlabelled. Fill in a copy of names.csv for vars.cluster_names
+    script:
+      - >-
+        python -m spacy_relshift discover "${vars.unlabelled}" corpus/clusters
+        --clusters ${vars.clusters} --entities-from "${vars.base}" --lang ${vars.lang}
+        --seed ${vars.seed}
+    deps: ["${vars.unlabelled}"]
+    outputs: [corpus/clusters/clusters.jsonl]
+
+  - name: name-clusters
+    help: Make a corpus of the clusters that vars.cluster_names names
+    script:
+      - >-
+        python scripts/check_inputs.py "unlabelled=${vars.unlabelled}"
+        "cluster_names=${vars.cluster_names}" "sample=${vars.sample}" "test=${vars.test}"
+      - >-
+        python -m spacy_relshift name-clusters corpus/clusters "${vars.cluster_names}"
+        corpus/discovered --split train=85,dev=15 --seed ${vars.seed}
+    deps: ["${vars.cluster_names}", corpus/clusters/clusters.jsonl]
+    outputs: [corpus/discovered/train.spacy, corpus/discovered/dev.spacy]
+
+  - name: train-discovered
+    help: Train an extractor on the named clusters
+    script:
+      - python scripts/prepare_config.py "${vars.config}" "${vars.unlabelled}" training/discovered.cfg
+      - >-
+        python -m spacy train training/discovered.cfg --output training/discovered
+        --nlp.lang ${vars.lang} --paths.train corpus/discovered/train.spacy
+        --paths.dev corpus/discovered/dev.spacy --paths.vectors "${vars.vectors}"
+        --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.config}", corpus/discovered/train.spacy, corpus/discovered/dev.spacy]
+    outputs: [training/discovered/model-best]
+
+  - name: calibrate-discovered
+    help: Fit the adjuster on vars.sample, and score vars.test
+    script:
+      - >-
+        python -m spacy_relshift convert "${vars.sample}" corpus/discovered/sample.spacy
+        --lang ${vars.lang}
+      - >-
+        python -m spacy_relshift convert "${vars.test}" corpus/discovered/test.spacy
+        --lang ${vars.lang}
+      - >-
+        python -m spacy_relshift calibrate training/discovered/model-best
+        corpus/discovered/sample.spacy training/discovered/calibrated --method ${vars.method}
+        --entities-from "${vars.base}"
+      - >-
+        python -m spacy_relshift evaluate training/discovered/calibrated
+        corpus/discovered/test.spacy --output metrics/discovered.json
+    deps: [training/discovered/model-best, "${vars.sample}/", "${vars.test}/"]
 
   # CoNLL04
 
@@ -358,6 +423,15 @@ commands:
         python -m spacy_relshift evaluate training/nyt/model-best corpus/nyt/test.spacy
         --resample 0.2 --seed ${vars.seed} --output metrics/shift.json
     deps: [training/nyt/model-best, corpus/nyt/test.spacy]
+
+  - name: study-paper
+    help: Train the paper's models on NYT, and print its table. A rerun goes on where it stopped
+    script:
+      - >-
+        python scripts/paper.py corpus/nyt/train.spacy corpus/nyt/dev.spacy corpus/nyt/test.spacy
+        metrics/paper --models "${vars.paper_models}" --vectors "${vars.vectors}"
+        --seed ${vars.seed} --training.max_steps ${vars.paper_steps} --training.eval_frequency 200
+    deps: [corpus/nyt/train.spacy, corpus/nyt/dev.spacy, corpus/nyt/test.spacy]
 
   - name: study-shift
     help: Train on ever more shifted label shares, and plot F1 raw and adjusted

@@ -1,9 +1,10 @@
-"""The PGR corpus: distant gene–phenotype labels for training, and an expert's verdicts for testing."""
+"""The PGR corpus: distant gene–phenotype labels to train on, and an expert's to test on."""
 
 import argparse
 import csv
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 import spacy
 from common import Splits
@@ -48,7 +49,7 @@ def _make_docs(rows: Iterable[tuple[list[str], bool]]) -> Iterator[Doc]:
     for (_, text), pairs in sentences.items():
         # Cutting at every offset keeps a name such as "YAP" in "YAP/TAZ" a token of its own.
         cuts = sorted({0, len(text), *(offset for offsets, _ in pairs for offset in offsets)})
-        pieces = [nlp(text[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)]
+        pieces = [nlp(text[start:end]) for start, end in pairwise(cuts)]
         doc = Doc.from_docs(pieces, ensure_whitespace=False)
         links = [
             (

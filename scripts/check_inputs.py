@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-SHIPPED = [Path("assets/demo").resolve(), Path("assets/distant").resolve()]
+SHIPPED = [Path("assets", name).resolve() for name in ("demo", "distant", "discovery")]
 
 
 def is_shipped(path: str) -> bool:

@@ -41,7 +41,7 @@ def calibrate_command(
         output,
         method=method,
         entities=entities,
-        entities_from=entities_from,
+        entities_from=entities_from or None,
         entity_map=parse_entity_map(entity_map),
         precision=precision,
         recall=recall,

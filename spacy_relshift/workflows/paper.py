@@ -19,7 +19,7 @@ from ..shift.protocol import UNADJUSTED
 from .init_config import read_config
 from .pipelines import get_extractor, predict_examples
 from .protocol import check_protocol, run_protocol
-from .synthetic_shift import _fingerprint as fingerprint
+from .synthetic_shift import fingerprint
 from .trim_vectors import trim_vectors
 
 MODELS = (

@@ -87,7 +87,7 @@ def study_synthetic_shift(
             times = draw_stratified(numbers[part], shares, sizes[part], rng)
             write_corpus(_repeat_instances(docs[part], instances[part], times), path)
         for config in configs:
-            key = _fingerprint([config, train_path, dev_path], [size, overrides])
+            key = fingerprint([config, train_path, dev_path], [size, overrides])
             folder = output / f"S{degree}" / f"{config.stem}-{key}"
             if not folder.exists():
                 with atomic_output(folder, marker="model-best") as staged:
@@ -138,7 +138,8 @@ def _repeat_instances(
         yield doc
 
 
-def _fingerprint(paths: Sequence[Path], settings: Any) -> str:
+def fingerprint(paths: Sequence[Path], settings: Any) -> str:
+    """Name a training run by its files and settings, so that a rerun reuses only its own."""
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
     for path in paths:
         for file in list_files(path):

@@ -9,9 +9,11 @@ from spacy_relshift.models import classifiers, losses
 from spacy_relshift.models.tok2vec import build_tok2vec_encoder
 from spacy_relshift.pipeline.candidates import find_candidates
 from spacy_relshift.pipeline.suggester import PairSuggester
-from tests.util import load_shipped, make_doc, make_docs, make_examples
+from tests.util import load_shipped, make_doc, make_docs, make_examples, train
 
 STEP = 1e-3
+ENCODER = "components.relation_extractor.model.encoder"
+NO_WORD_DROPOUT = {f"{ENCODER}.word_dropout": 0.0, f"{ENCODER}.entity_dropout": 0.0}
 
 
 def differentiate(function, array):
@@ -79,3 +81,22 @@ def test_a_shared_tok2vec_learns_on_a_batch_without_pairs():
     nlp.update(examples, sgd=optimizer)
     losses = nlp.update(examples[-1:], sgd=optimizer)
     assert losses["relation_extractor"] == 0 and losses["tok2vec"] > 0
+
+
+@pytest.mark.parametrize("step", [0.0, 0.15])
+def test_the_adversarial_pass_is_harder_than_the_first(step):
+    nlp = load_shipped("default", **{f"{ENCODER}.adversarial_step": step, **NO_WORD_DROPOUT})
+    examples = make_examples(nlp, make_docs(nlp.vocab, 12))
+    extractor = train(nlp, examples, steps=3).get_pipe("relation_extractor")
+    seen = []
+
+    def record(scores, targets):
+        seen.append(losses.cross_entropy(scores, targets))
+        return seen[-1]
+
+    extractor.loss = record
+    counts = extractor.label_counts
+    reported = extractor.update(examples)["relation_extractor"]
+    assert len(seen) == (2 if step else 1) and reported == seen[0][1]
+    assert not step or seen[1][1] > 1.02 * seen[0][1]
+    assert extractor.label_counts["born_in"] == counts["born_in"] * 4 / 3

@@ -91,6 +91,21 @@ def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):
     assert Path("packages/en_mine-2.0-py3-none-any.whl").is_file()
 
 
+def test_the_distant_workflow_ends_in_a_wheel_that_reads_plain_text(run):
+    run("distant", sample_size=10)
+    assert len(list(srsly.read_jsonl("corpus/distant/to-correct.jsonl"))) == 10
+    assert Path("packages/en_relations_distant-0.1.0-py3-none-any.whl").is_file()
+    nlp = spacy.load("training/distant/calibrated")
+    assert nlp.get_pipe("label_shift_adjuster").report["n_pairs"] > 0
+    assert len(nlp("Wanda Veretti was born in Athens.")._.relation_candidates) == 2
+
+
+def test_the_discovery_workflow_ends_in_a_calibrated_model(run):
+    run("discovery", steps=30)
+    metrics = srsly.read_json("metrics/discovered.json")
+    assert metrics["rel_adjusted_micro_f"] > 0.2
+
+
 @pytest.mark.parametrize(
     ("command", "variables", "message"),
     [

@@ -1,0 +1,61 @@
+"""The docs' examples and links, and the names that the package registers."""
+
+import re
+from importlib.metadata import distribution
+
+import pytest
+import spacy
+from spacy.cli.train import train
+from spacy.util import registry
+
+from spacy_relshift.corpus.io import read_corpus
+from tests.util import ROOT, strip, triples
+
+PAGES = [ROOT / "README.md", ROOT / "assets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REGISTERED = [
+    point for point in distribution("spacy-relshift").entry_points if point.name.endswith(".v1")
+]
+
+
+def find_block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf8"), re.S)[1]
+
+
+def test_the_readmes_line_of_json_trains(tmp_path):
+    path = tmp_path / "train.jsonl"
+    path.write_text(find_block("README.md", "json"), encoding="utf8")
+    overrides = {"paths.train": str(path), "paths.dev": str(path), "training.max_steps": 30}
+    train(ROOT / "configs/default.cfg", tmp_path, overrides=overrides)
+    nlp = spacy.load(tmp_path / "model-last")
+    (doc,) = nlp.pipe(strip(nlp, read_corpus(path, nlp)))
+    assert triples(doc) == [("Ada Lovelace", "born_in", "London")]
+
+
+def test_the_docbin_example_keeps_its_relation(tmp_path, monkeypatch, blank):
+    monkeypatch.chdir(tmp_path)
+    exec(find_block("docs/training.md", "python"), {})
+    (doc,) = read_corpus(tmp_path / "train.spacy", blank)
+    assert triples(doc) == [("Ada Lovelace", "born_in", "London")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf8").lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+@pytest.mark.parametrize("point", REGISTERED, ids=lambda point: point.name)
+def test_an_entry_point_is_the_function_of_its_name(point):
+    assert registry.get(point.group.partition("_")[2], point.name) is point.load()
+
+
+def test_every_registered_name_has_an_entry_point_and_is_documented():
+    source = "".join(path.read_text("utf8") for path in (ROOT / "spacy_relshift").rglob("*.py"))
+    names = set(re.findall(r'@registry\.\w+\("(.*?)"', source))
+    assert names == {point.name for point in REGISTERED}
+    docs = "".join(page.read_text("utf8") for page in PAGES)
+    assert [name for name in names if name.partition(".")[2] not in docs] == []
