@@ -21,6 +21,6 @@ def relshift() -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: int = 1) -> None:
     """Print a table whose first `left` columns are text and whose others are figures."""
-    aligns = ["l" if column < left else "r" for column in range(len(header))]
+    aligns: Any = ["l" if column < left else "r" for column in range(len(header))]
     cells = [[str(cell) for cell in row] for row in rows]
     typer.echo(wasabi.table(cells, header=header, divider=True, aligns=aligns, max_col=60))

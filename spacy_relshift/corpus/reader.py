@@ -114,7 +114,7 @@ def split_doc(doc: Doc, max_length: int) -> list[Doc]:
         if start > starts[-1] and end - starts[-1] > max_length:
             starts.append(start)
 
-    attrs = doc._get_array_attrs()  # type: ignore[attr-defined]
+    attrs = [*doc._get_array_attrs()]
     array = doc.to_array(attrs)
     pieces = [
         doc[start:end].as_doc(array_head=attrs, array=array)  # type: ignore[call-arg]

@@ -30,7 +30,7 @@ class Tokens:
         order = sorted(range(len(terms)), key=terms.__getitem__)
         self.terms = [terms[i] for i in order]
         self.ids = numpy.argsort(order)[ids]
-        self.content = ~table[:, 2:].any(axis=1)
+        self.content = table[:, 2:].sum(axis=1) == 0
         self.sentences = numpy.union1d(numpy.flatnonzero(table[:, 1] == 1), self.doc_starts)
 
     def count(

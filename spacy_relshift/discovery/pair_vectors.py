@@ -41,7 +41,7 @@ def extractor(
     by_doc = defaultdict(list)
     for index, (head, _) in enumerate(contexts.pairs):
         by_doc[id(head.doc)].append(index)
-    rows = {}
+    rows: dict[int, numpy.ndarray] = {}
     for batch in minibatch(progress(list(by_doc.values()), "Encoding"), _BATCH_SIZE):
         groups = [[contexts.pairs[index] for index in indices] for indices in batch]
         encoded = _encode(nlp, found[0][0], groups)

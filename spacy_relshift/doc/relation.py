@@ -131,14 +131,14 @@ class Pair(_Linked):
         return repr((self.head, self.tail))
 
 
-class Pairs(Sequence, tuple):  # type: ignore[misc]
+class Pairs(Sequence, tuple):  # type: ignore[metaclass, misc]
     """A tuple of Pairs whose slots hold plain dicts, since srsly's JSON encoder reads a tuple's
     slots, and would take the Spans that a Pair iterates over for its keys."""
 
     _pairs: tuple[Pair, ...]
 
     def __new__(cls, pairs: tuple[Pair, ...]) -> "Pairs":
-        self = tuple.__new__(cls, [dict(pair.items()) for pair in pairs])
+        self = tuple.__new__(cls, [dict(pair.items()) for pair in pairs])  # type: ignore[type-var]
         self._pairs = pairs
         return self
 

@@ -59,7 +59,7 @@ class BagAttention:
         if classifier is None or classifier.name != "softmax_classifier":
             raise RelshiftError("BagAttention needs a RelationModel with a SoftmaxClassifier.")
         vectors, backprop_encoder = model.get_ref("encoder")(inputs, True)
-        found = find_bags(PairBatch.from_input(inputs), to_numpy(targets))
+        found: Any = find_bags(PairBatch.from_input(inputs), to_numpy(targets))
         members, labels, sizes = map(ops.asarray1i, found)
 
         affine = classifier.layers[0]

@@ -62,7 +62,7 @@ class PairBatch:
         in_use = numpy.diff(self.argument_bounds).tolist()
         for doc, start, used in zip(self.docs, self.doc_bounds.tolist(), in_use, strict=False):
             if used:
-                columns[start : start + len(doc)] = doc.to_array(attrs).reshape(-1, len(attrs))
+                columns[start : start + len(doc)] = doc.to_array([*attrs]).reshape(-1, len(attrs))
         return columns
 
     def token_types(self) -> tuple[ndarray, ndarray]:

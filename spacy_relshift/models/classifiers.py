@@ -64,7 +64,7 @@ def _set_priors(model: Model, priors: Floats1d) -> None:
 
 def _resize(model: Model, n_labels: int) -> None:
     old_W, old_b = model.layers[0].get_param("W"), model.layers[0].get_param("b")
-    W = model.ops.alloc2f(n_labels, old_W.shape[1])
+    W = model.ops.alloc2f(n_labels, model.get_dim("nI"))
     b = model.ops.alloc1f(n_labels) + old_b.min()
     W[: len(old_W)], b[: len(old_b)] = old_W, old_b
     model.layers[0] = _hold_weights(W, b)

@@ -63,7 +63,8 @@ def build_pair_features(
 def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
     model.attrs["annotations"] = []
     if (vocab := find_vocab_with_vectors(X)) is not None:
-        model.set_param("tree", model.ops.asarray(clusters.fit_tree(to_numpy(vocab.vectors.data))))
+        tree = clusters.fit_tree(to_numpy(vocab.vectors.data))
+        model.set_param("tree", model.ops.xp.asarray(tree))
 
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Any, Callable]:
@@ -89,13 +90,13 @@ def _iter_runs(model: Model, batch: PairBatch, is_train: bool) -> Iterator[Ragge
             kept = numpy.random.random(len(rows)) >= model.attrs["dropout"]
             owners, rows = owners[kept], rows[kept]
         lengths = numpy.bincount(owners, minlength=len(run.pairs))
-        yield Ragged(model.ops.asarray1i(rows), model.ops.asarray1i(lengths))
+        yield Ragged(*(model.ops.xp.asarray(array, "int32") for array in (rows, lengths)))
 
 
 def _read_tokens(model: Model, batch: PairBatch, is_train: bool) -> _Tokens:
-    words, forms = batch.token_attrs([LOWER, ORTH]).T
+    words, forms = batch.token_attrs([LOWER, ORTH]).T.copy()
     tags, lemmas = read_annotations(model, batch, ["POS", "LEMMA"], is_train).T
-    words = numpy.where(numpy.isin(tags, [NOUN, VERB]) & (lemmas != 0), lemmas, words)
+    numpy.copyto(words, lemmas, where=numpy.isin(tags, [NOUN, VERB]) & (lemmas != 0))
     paths = numpy.zeros_like(words)
     if model.has_param("tree"):
         tree = to_numpy(model.get_param("tree"))

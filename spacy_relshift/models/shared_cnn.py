@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 from numpy import ndarray
 from spacy.attrs import NORM, ORTH, PREFIX, SHAPE, SUFFIX
-from spacy.strings import hash_string
+from spacy.strings import hash_string  # type: ignore[attr-defined]
 from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d

@@ -29,7 +29,7 @@ def build_tok2vec_encoder(
     tok2vec (Model[list[Doc], list[Floats2d]]): Gives a vector for each token.
     hidden_width (int): The width of a pair's vector.
     """
-    embed = Embed(_FEATURE_WIDTH, PAIR_FEATURE_ROWS + sum(TYPE_ROWS))
+    embed: Model = Embed(_FEATURE_WIDTH, PAIR_FEATURE_ROWS + sum(TYPE_ROWS))
     return Model(
         "tok2vec_encoder",
         _forward,
@@ -93,7 +93,7 @@ def _encode(model: Model, tokens: Any, d_tokens: Any, index: PairIndex) -> tuple
     _, embed, hidden = model.layers
     pooled, backprop_pool = _pool(model.ops, tokens, index)
     types = index.argument_types + PAIR_FEATURE_ROWS
-    ids = numpy.hstack([index.features, types[index.heads], types[index.tails]])
+    ids: Any = numpy.hstack([index.features, types[index.heads], types[index.tails]])
     features, backprop_embed = embed(model.ops.asarray1i(ids.ravel()), is_train)
     joined = model.ops.xp.hstack([pooled, features.reshape(len(ids), -1)])
     output, backprop_hidden = hidden(joined, is_train)
@@ -114,7 +114,7 @@ def _pool(ops: Ops, tokens: Any, index: PairIndex) -> tuple[Any, Callable]:
         numpy.diff(index.argument_offsets, append=len(index.argument_tokens))
     )
     all_gap_lengths = numpy.diff(index.gap_offsets, append=len(index.gap_tokens))
-    filled = ops.asarray1i(numpy.flatnonzero(all_gap_lengths))
+    filled = ops.xp.asarray(numpy.flatnonzero(all_gap_lengths))
     gap_lengths = ops.asarray1i(all_gap_lengths)[filled]
     argument_tokens, gap_tokens, heads, tails, gaps, backward = map(
         ops.asarray1i,

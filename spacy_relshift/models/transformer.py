@@ -98,7 +98,7 @@ def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
     table = numpy.random.normal(
         0, pieces.std().item() / 2 / SPEED_UP, (sum(TYPE_ROWS), pieces.shape[1])
     )
-    markers.set_param("E", model.ops.asarray2f(table.astype("float32")))
+    markers.set_param("E", model.ops.xp.asarray(table, "float32"))
     pooler.set_dim("token_width", transformer.get_dim("nO"), force=True)
     pooler.initialize()
 
@@ -125,7 +125,7 @@ def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats
 def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Callable]:
     transformer: Any = model.layers[0]
     keys = (text.batch.types[:, None] + numpy.arange(2, dtype="uint64")).reshape(-1, 1)
-    rows = hash_rows(numpy.hstack([keys, keys]), TYPE_ROWS)
+    rows: Any = hash_rows(numpy.hstack([keys, keys]), TYPE_ROWS)
     halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
 
     network = transformer.transformer

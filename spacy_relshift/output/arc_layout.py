@@ -91,7 +91,8 @@ def lay_out_arcs(arcs: Sequence[Arc], lines: Sequence[Line], width: float) -> li
 
 def _make_stroke(arc: Arc, label: str, one: End, other: End) -> Stroke:
     sign = {"added": "+ ", "removed": "− "}.get(arc.change, "")
-    return Stroke(arc, sign + label, *sorted((one, other), key=lambda end: end.x))
+    left, right = sorted((one, other), key=lambda end: end.x)
+    return Stroke(arc, sign + label, left, right)
 
 
 def _make_half(arc: Arc, label: str, end: End, width: float, *, rightwards: bool) -> Stroke:

@@ -47,7 +47,7 @@ def copy_arguments(source: Doc, doc: Doc) -> None:
     for key, group in source.spans.items():
         doc.spans[key] = _project_all(group, doc)
     if (pairs := get_pairs(source)) is not None:
-        projected = [_project_all(pair, doc) for pair in pairs]
+        projected = [_project_all((pair.head, pair.tail), doc) for pair in pairs]
         set_pairs(doc, [pair for pair in projected if len(pair) == 2 and pair[0] != pair[1]])
     if (
         len(doc) > 1
@@ -56,7 +56,7 @@ def copy_arguments(source: Doc, doc: Doc) -> None:
     ):
         starts = {sentence.start_char for sentence in source.sents}
         flags = numpy.array([1 if token.idx in starts else -1 for token in doc])
-        doc.from_array([SENT_START], flags.astype("uint64"))
+        doc.from_array([SENT_START], flags.astype("uint64"))  # type: ignore[arg-type]
 
 
 def _project_all(spans: Iterable[Span], doc: Doc) -> list[Span]:

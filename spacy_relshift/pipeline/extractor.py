@@ -70,7 +70,7 @@ class RelationExtractor(TrainablePipe):
             "held_out": None,
             "symmetric_labels": list(symmetric_labels),
         }
-        self.entity_map = entity_map  # type: ignore[assignment]
+        self.entity_map = entity_map
         self.cfg["configured"] = {key: self.cfg[key] for key in ("symmetric_labels", "entity_map")}
         self._new_run = True
         self._in_training = False
@@ -117,6 +117,9 @@ class RelationExtractor(TrainablePipe):
     @property
     def _classifier(self) -> Model:
         return self.model.maybe_get_ref("classifier") or self.model
+
+    def _to_device(self, array: Any) -> Floats2d:
+        return self.model.ops.asarray2f(array)
 
     def _is(self, attr: str) -> bool:
         return bool(self._classifier.attrs.get(attr))
@@ -197,7 +200,7 @@ class RelationExtractor(TrainablePipe):
             self._count(targets)
 
         set_dropout_rate(self.model, drop)
-        inputs, gold = candidates.batch.to_input(), self.model.ops.asarray2f(targets)
+        inputs, gold = candidates.batch.to_input(), self._to_device(targets)
         losses[self.name] += backprop_loss(self.model, self.loss, inputs, gold)
         if sgd not in (None, False):
             self.finish_update(sgd)
@@ -214,7 +217,7 @@ class RelationExtractor(TrainablePipe):
         targets = make_targets(
             lessons, candidates, self._columns, multilabel=self._is("multilabel")
         )
-        gradient, loss = self.loss(probabilities, self.model.ops.asarray2f(targets))
+        gradient, loss = self.loss(probabilities, self._to_device(targets))
         return loss, gradient
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
@@ -253,7 +256,7 @@ class RelationExtractor(TrainablePipe):
                 + suggest(label, self.labels)
             )
         candidates, targets = self._study(survey.sample or [make_example(self.vocab)])
-        self.model.initialize(X=candidates.batch.to_input(), Y=self.model.ops.asarray2f(targets))
+        self.model.initialize(X=candidates.batch.to_input(), Y=self._to_device(targets))
         self.cfg.update(counts={}, n_pairs=0.0, held_out=None)
         if self._is("fixed_bias"):
             self._freeze_bias(get_examples, nlp, priors)

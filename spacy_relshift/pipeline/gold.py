@@ -80,7 +80,7 @@ def make_targets(
     for lesson, rows in zip(lessons, candidates.batch.to_input()[1], strict=True):
         if lesson.gold:
             for row, place in enumerate(map(tuple, rows.tolist()), start=first):
-                for label in lesson.gold.get(place, ()):  # type: ignore[arg-type]
+                for label in lesson.gold.get(place, ()):
                     targets[row, columns[label]] = 1
         first += len(rows)
     targets[:, 0] = ~targets.any(axis=1)

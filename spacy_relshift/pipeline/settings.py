@@ -85,7 +85,7 @@ def resolve_settings(settings: Mapping[str, Any], header: Header) -> Adjustment:
                 "training counts. Set train_priors to the label shares that their model learned."
             )
         target = resolve(settings["target_priors"], labels, source, "target_priors")
-    arrays = {"bias": bias, "source": source, "target": target}
+    arrays: dict[str, Any] = {"bias": bias, "source": source, "target": target}
     return Adjustment(
         temperature=calibration.get("temperature", 1.0),
         **{key: None if array is None else array[:n_scored] for key, array in arrays.items()},

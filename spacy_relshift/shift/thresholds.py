@@ -77,10 +77,10 @@ def tune_min_score(
     curve = trace_curve(sample, adjustment)
     if not curve.correct.any():
         raise _refuse_no_hits()
-    if precision is None and recall is None:
+    name, aim = ("precision", precision) if precision is not None else ("recall", recall)
+    if aim is None:
         return float(curve.thresholds[curve.f1.argmax()]), []
 
-    name, aim = ("precision", precision) if precision is not None else ("recall", recall)
     values = getattr(curve, name)
     reached = numpy.flatnonzero(values >= aim)
     if not len(reached):

@@ -68,11 +68,11 @@ def extract(
     sources = find_sources(source)
     errors = errors or default_errors_path(output)
     _check_paths(source, output, errors)
-    model, entities_from = _locate(model), entities_from and _locate(entities_from)
+    model, finder = _locate(model), _locate(entities_from) if entities_from else None
     job = Job(
         model=model,
-        entities_from=entities_from or None,
-        fingerprint=fingerprint_pipelines(model, entities_from or None),
+        entities_from=finder,
+        fingerprint=fingerprint_pipelines(model, finder),
         entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
         entities=_choose("--entities", entities, ENTITY_MODES)
         or ("predicted" if entities_from else "auto"),

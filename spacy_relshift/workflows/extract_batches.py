@@ -93,7 +93,7 @@ class BatchRunner:
     def __init__(self, job: Job) -> None:
         if job.gpu_id >= 0:
             try:
-                spacy.require_gpu(job.gpu_id)  # type: ignore[attr-defined]
+                spacy.require_gpu(job.gpu_id)
             except ValueError as error:
                 raise RelshiftError(f"--gpu-id {job.gpu_id}: {error}") from None
         self.job = job

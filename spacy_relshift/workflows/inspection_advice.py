@@ -34,7 +34,7 @@ def recommend(inspection: Inspection) -> tuple[str, list[str]] | None:
 def find_problems(inspection: Inspection) -> list[str]:
     """RETURNS (list[str]): What in the data would hold a model back or flatter its scores."""
     profiles = inspection.profiles
-    problems = []
+    problems: list[str] = []
     for side, profile in zip(SIDES, profiles, strict=False):
         subject = f"The {side}" if len(profiles) > 1 else "The corpus"
         problems += _check_corpus(profile, subject, is_training=side == "source")

@@ -93,7 +93,8 @@ def measure(
     """
     outcomes = {}
     for nlp in pipelines:
-        fixed = get_extractor(nlp).make_header()["model"]["fixed_bias"]
+        model = get_extractor(nlp).make_header()["model"]
+        fixed = bool(model and model["fixed_bias"])
         examples = predict_examples(nlp, read_corpus(test_path, nlp), "gold")
         methods = ["ba-fix"] if fixed else _METHODS
         found = run_protocol(
@@ -113,7 +114,7 @@ def format_tables(results: Mapping[str, Mapping[str, Any]]) -> str:
             [name, *(_percent(found["outcomes"].get(column), key) for column in columns)]
             for name, found in results.items()
         ]
-        aligns = ["l", *"r" * len(columns)]
+        aligns: Any = ["l", *"r" * len(columns)]
         return wasabi.table(rows, header=["Model", *columns], divider=True, aligns=aligns)
 
     share = next(iter(results.values()))["negative_share"]
@@ -134,7 +135,8 @@ def _plan(models: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, list
         raise RelshiftError(f"Name at least one model, such as {', '.join(MODELS)}.")
     wanted = {k.removeprefix("model."): v for k, v in overrides.items() if k.startswith("model.")}
     common = {k: v for k, v in overrides.items() if not k.startswith("model.")}
-    plans, known = {}, set()
+    plans = {}
+    known: set[str] = set()
     for name in models:
         config = load_config_from_str(read_config(name))
         places = list(_walk(config["components"]["relation_extractor"]["model"], _MODEL))

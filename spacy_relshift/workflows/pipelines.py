@@ -44,7 +44,7 @@ def load_pipeline(
         if isinstance(pipe, LabelShiftAdjuster):
             pipe.initialize(list, nlp=nlp)
     if entity_map:
-        extractor.entity_map = entity_map  # type: ignore[assignment]
+        extractor.entity_map = entity_map
     if entities_from is not None:
         _add_entity_finder(nlp, open_pipeline(entities_from), str(entities_from))
     return nlp
@@ -114,7 +114,7 @@ def predict_examples(nlp: Language, docs: Iterable[Doc], entities: Entities) -> 
 def _pipe_pairs(
     nlp: Language, stream: Iterable[tuple[Doc, Doc]], disable: list[str]
 ) -> Iterator[tuple[Doc, Doc]]:
-    return nlp.pipe(stream, as_tuples=True, disable=disable)  # type: ignore[call-overload]
+    return nlp.pipe(stream, as_tuples=True, disable=disable)
 
 
 def _explain_no_candidates(n_docs: int, entities: Entities, any_arguments: bool) -> str:

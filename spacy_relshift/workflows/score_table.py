@@ -76,7 +76,7 @@ def _find_layout(
     table: Table, first: int, entries: list[tuple[str, str, _Cell]], control: str | None
 ) -> Layout:
     if control is not None:
-        across, down = ({entry[i].casefold() for entry in entries} for i in (0, 1))
+        across, down = ({str(entry[i]).casefold() for entry in entries} for i in (0, 1))
         if control.casefold() in across ^ down:
             return "columns" if control.casefold() in across else "rows"
     corner = fold_name(table.header[first])

@@ -118,7 +118,7 @@ def _list_instances(docs: Sequence[Doc]) -> Iterator[_Instance]:
         for relation in get_relations(doc):
             gold.setdefault(pair_offsets(relation.head, relation.tail), []).append(relation.label)
         pairs = get_pairs(doc)
-        for head, tail in suggester(doc) if pairs is None else pairs:
+        for head, tail in suggester(doc) if pairs is None else ((p.head, p.tail) for p in pairs):
             for label in gold.get(pair_offsets(head, tail), [NO_RELATION]):
                 yield _Instance(index, head, tail, label)
 

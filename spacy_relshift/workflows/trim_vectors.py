@@ -25,7 +25,7 @@ def trim_vectors(pipeline: str | Path, corpora: Iterable[Path], output: Path) ->
     table = source.vocab.vectors
     if not table.size:
         raise RelshiftError(f"{pipeline} has no word vectors. Try en_core_web_lg, or none.")
-    nlp = spacy.blank(source.lang)
+    nlp = spacy.blank(source.vocab.lang)
     if table.mode != Mode.default:
         # Floret vectors have no row for each word.
         nlp.vocab.vectors = table

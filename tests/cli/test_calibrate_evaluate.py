@@ -54,7 +54,9 @@ def test_calibrating_again_replaces_the_adjuster(trained, clean, tmp_path):
 
 
 def test_entities_from_is_saved_with_the_model(model_path, text_model_path, clean, tmp_path):
-    printed = run("calibrate", model_path, clean, tmp_path / "o", "--entities-from", text_model_path)
+    printed = run(
+        "calibrate", model_path, clean, tmp_path / "o", "--entities-from", text_model_path
+    )
     assert "with predicted entities" in printed
     doc = spacy.load(tmp_path / "o")("Ada was born in Oslo. Gus never visited Lima.")
     assert triples(doc) == [("Ada", "born_in", "Oslo")]

@@ -71,12 +71,11 @@ def parse(monkeypatch):
 def test_every_line_is_accepted_by_its_program(name, parse):
     assert COMMANDS[name]["help"]
     for line in COMMANDS[name]["script"]:
-        params, extra = parse(line)
+        # The copy of the config doesn't exist until the line before has run.
+        params, extra = parse(re.sub(r"training/\w+\.cfg", SOURCE["vars"]["config"], line))
         overrides = parse_config_overrides(extra)
         if "config_path" in params:
-            path = params["config_path"]
-            is_copy = Path(path).parts[0] == "training"
-            config = load_config(SOURCE["vars"]["config"] if is_copy else path)
+            config = load_config(params["config_path"])
             for key in overrides:
                 spacy.util.dot_to_object(config, key)
 

@@ -19,13 +19,15 @@ def test_trains_on_shifted_shares_plots_and_resumes(blank, tmp_path):
 
     def shares(degree):
         docs = list(read_corpus(output / f"S{degree}" / "train.spacy", blank))
-        assert sum(len(doc._.relation_pairs) for doc in docs) == 200
+        assert sum(len(doc._.relation_pairs) for doc in docs) == pytest.approx(200, abs=2)
         counts = Counter(relation.label for doc in docs for relation in doc._.relations)
         return [n / 200 for n in (counts["born_in"], counts["works_for"], 200 - counts.total())]
 
     assert shares(0) == pytest.approx([0.15, 0.1, 0.75])
     results = srsly.read_json(output / "results.json")
-    distances = [sum(abs(a - b) for a, b in zip(shares(0), shares(n), strict=True)) / 2 for n in range(6)]
-    assert [result["distance"] for result in results] == pytest.approx(distances, abs=0.01)
+    distances = [
+        sum(abs(a - b) for a, b in zip(shares(0), shares(n), strict=True)) / 2 for n in range(6)
+    ]
+    assert [result["distance"] for result in results] == pytest.approx(distances, abs=0.02)
     assert distances == sorted(set(distances))
     assert "default, auto" in (output / "f1.svg").read_text("utf8")

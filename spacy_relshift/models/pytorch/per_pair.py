@@ -77,9 +77,10 @@ class Bidirectional(_Recurrent):
 
     def read(self, tokens: Tensor, remaining: Tensor) -> Tensor:
         mirror = remaining.clamp(min=0)
-        right = left = None
+        right: Any = None
+        left: Any = None
         for rightward, leftward in zip(self.rightward, self.leftward, strict=True):
-            if right is not None and left is not None:
+            if right is not None:
                 tokens = self.dropout(torch.cat([right, _take_steps(left, mirror)], dim=2))
             right, left = rightward(tokens)[0], leftward(_take_steps(tokens, mirror))[0]
         return torch.cat([_take_steps(states, mirror[:1])[0] for states in (right, left)], dim=1)

@@ -85,7 +85,8 @@ class _LazyModule:
 
 def _init(layer: Model, X: Any = None, Y: Any = None) -> None:
     for name, parameter in layer.attrs["module"].build(layer).named_parameters():
-        layer.set_param(name, layer.ops.asarray(parameter.detach().numpy()))
+        weights: Any = layer.ops.asarray(parameter.detach().numpy())
+        layer.set_param(name, weights)
 
 
 def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[Any, Callable]:
@@ -113,7 +114,8 @@ def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[
         total.backward(inputs=[*floats, *trained.values()])
         for name, parameter in trained.items():
             if parameter.grad is not None:
-                layer.inc_grad(name, torch2xp(parameter.grad.contiguous(), ops=layer.ops))
+                gradient: Any = torch2xp(parameter.grad.contiguous(), ops=layer.ops)
+                layer.inc_grad(name, gradient)
                 parameter.grad = None
         grads = [getattr(value, "grad", None) for value in inputs]
         return tuple(None if grad is None else torch2xp(grad, ops=layer.ops) for grad in grads)
