@@ -12,7 +12,7 @@ from check_inputs import is_shipped
 from confection import Config
 
 DEFAULT = Path("configs/default.cfg")
-DEMO_TRAINING = {"max_steps": 150, "eval_frequency": 50}
+DEMO_TRAINING = {"max_steps": 60, "eval_frequency": 30}
 
 
 def main() -> None:

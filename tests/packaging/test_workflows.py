@@ -63,7 +63,7 @@ def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
     assert f"{100 * metrics['rel_micro_f']:.1f} adjusted" in ending
     assert f"{100 * metrics['rel_adjusted_micro_f']:.1f} What the pipeline finds" in ending
     assert "]->" in ending
-    assert spacy.util.load_config("training/extractor.cfg")["training"]["max_steps"] == 150
+    assert spacy.util.load_config("training/extractor.cfg")["training"]["max_steps"] == 60
     with zipfile.ZipFile("packages/en_relations-0.1.0-py3-none-any.whl") as wheel:
         meta = srsly.json_loads(wheel.read("en_relations/meta.json"))
     assert meta["pipeline"] == ["sentencizer", "ner", "relation_extractor", "label_shift_adjuster"]
