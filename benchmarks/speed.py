@@ -97,14 +97,19 @@ def on_top_of(base: str, model: Path, corpus: Path, rounds: int) -> float:
     types = dict.fromkeys(nlp.get_pipe("ner").labels, "Other")
     nlp.get_pipe("relation_extractor").entity_map = {**types, **ONTONOTES_TO_CONLL04}
     texts = [doc.text for doc in read_corpus(corpus, nlp)]
+
+    def run_base(texts: list[str]) -> list[Doc]:
+        return list(nlp.pipe(texts, disable=source.pipe_names))
+
+    base_names = [name for name in nlp.pipe_names if name not in source.pipe_names]
     seconds = race(
         {
-            "without": (texts.copy, lambda t: list(nlp.pipe(t, disable=source.pipe_names))),
-            "with": (texts.copy, lambda t: read_all(nlp.pipe(t))),
+            "base": (texts.copy, run_base),
+            "ours": (lambda: run_base(texts), lambda d: read_all(nlp.pipe(d, disable=base_names))),
         },
         rounds,
     )
-    return seconds["with"] / seconds["without"] - 1
+    return seconds["ours"] / seconds["base"]
 
 
 def long_docs(model: Path, corpus: Path, shapes: list[tuple[int, int, int]]) -> tuple[list, float]:
@@ -129,7 +134,7 @@ def long_docs(model: Path, corpus: Path, shapes: list[tuple[int, int, int]]) -> 
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--base", default="en_core_web_sm")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=15)
     args = parser.parse_args()
     splits = {name: get_splits(args, name) for name in ("conll04", "scierc")}
     models = {name: train(args, "default", parts) for name, parts in splits.items()}

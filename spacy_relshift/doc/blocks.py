@@ -23,7 +23,7 @@ import numpy
 from spacy.tokens import Doc, Span
 
 from ..errors import RelshiftError
-from .relation import Argument
+from .relation import Argument, get_text
 
 FORMAT_VERSION = 1
 
@@ -135,6 +135,6 @@ def find_span(doc: Doc, argument: Argument, anchor: int = 0) -> Span | None:
     span = doc.char_span(
         start, end + anchor, label, kb_id, alignment_mode="expand", span_id=span_id
     )
-    if span is None or not span.text.startswith(text, start - span.start_char):
+    if span is None or not get_text(span).startswith(text, start - span.start_char):
         return None
     return span

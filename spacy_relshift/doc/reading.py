@@ -6,7 +6,7 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from .blocks import CANDIDATES, PAIRS, RELATIONS, Block, Key, find_span, get_blocks, read_rows
-from .relation import Pair, Pairs, Relation
+from .relation import Argument, Described, Pair, Pairs, Relation, describe_span
 
 
 def get_relations(doc: Doc) -> tuple[Relation, ...]:
@@ -28,7 +28,11 @@ def get_pairs(doc: Doc) -> tuple[Pair, ...] | None:
     blocks = get_blocks(doc, PAIRS)
     if not blocks:
         return None
-    pairs = [Pair(*row[:2]) for key, block in blocks for row in _live_rows(doc, key, block)]
+    pairs = [
+        Pair(head.span, tail.span)
+        for key, block in blocks
+        for head, tail, *_ in _live_rows(doc, key, block)
+    ]
     if len(blocks) > 1:
         by_place = {pair_offsets(pair.head, pair.tail): pair for pair in pairs}
         pairs = [by_place[place] for place in sorted(by_place)]
@@ -47,9 +51,9 @@ def read_relations(doc: Doc, blocks: list[tuple[Key, Block]]) -> tuple[Relation,
     for key, block in blocks:
         labels, model = block["header"]["labels"], block["header"]["model"]
         for head, tail, label, score, row in _live_rows(doc, key, block):
-            relation = Relation(head, tail, labels[label], score)
             present = zip(labels, row.tolist(), strict=False)
-            relation["scores"] = {name: value for name, value in present if value == value} or None
+            scores = {name: value for name, value in present if value == value} or None
+            relation = Relation._from_parts(head, tail, labels[label], score, scores)
             if model is not None:
                 # Carried along so that it survives JSON, and filtering followed by assignment.
                 relation["model"] = model
@@ -66,13 +70,21 @@ def pair_offsets(head: Span, tail: Span) -> tuple[int, int, int, int]:
 
 
 def _live_rows(doc: Doc, key: Key, block: Block) -> Iterable[tuple[Any, ...]]:
-    """The rows whose two arguments are in the Doc, with Spans in place of their indices."""
+    """The rows whose two arguments are in the Doc, with those in place of their indices."""
     if not block["rows"]:
         return
-    spans: dict[int, Span | None] = {}
+    spans: dict[int, Described | None] = {}
     for head, tail, *rest in read_rows(block).tolist():
         for index in (head, tail):
             if index not in spans:
-                spans[index] = find_span(doc, block["arguments"][index], key[2])
+                spans[index] = _find(doc, block["arguments"][index], key[2])
         if spans[head] is not None and spans[tail] is not None:
             yield spans[head], spans[tail], *rest
+
+
+def _find(doc: Doc, argument: Argument, anchor: int) -> Described | None:
+    span = find_span(doc, argument, anchor)
+    if span is None:
+        return None
+    unmoved = (span.start_char, span.end_char) == tuple(argument[:2]) and not anchor
+    return Described(span, argument if unmoved else describe_span(span))

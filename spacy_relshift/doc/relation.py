@@ -5,7 +5,7 @@ getter returns and `Doc.from_json` hands that to its setter.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from spacy.tokens import Span
 
@@ -19,7 +19,20 @@ Argument = tuple[int, int, str, str, str, str]
 
 def describe_span(span: Span) -> Argument:
     """Reduce a span to the primitives in ARGUMENT_FIELDS, with character offsets."""
-    return span.start_char, span.end_char, span.label_, span.kb_id_, span.id_, span.text
+    return span.start_char, span.end_char, span.label_, span.kb_id_, span.id_, get_text(span)
+
+
+def get_text(span: Span) -> str:
+    """`span.text`, in half the time."""
+    doc, start, last = span.doc, span.start, span.end - 1
+    if start >= last:
+        return doc[last].text if start == last else ""
+    return "".join([doc[i].text_with_ws for i in range(start, last)]) + doc[last].text
+
+
+class Described(NamedTuple):
+    span: Span
+    argument: Argument
 
 
 class _Linked(dict[str, Any]):
@@ -73,6 +86,18 @@ class Relation(_Linked):
         self["label"] = label
         self["score"] = float(score)
         self["scores"] = None if scores is None else {k: float(v) for k, v in scores.items()}
+
+    @classmethod
+    def _from_parts(
+        cls, head: Described, tail: Described, label: str, score: float, scores: Any
+    ) -> Self:
+        """Build a stored relation, whose values need no checks and whose spans no reading."""
+        self = cls.__new__(cls)
+        self._head, self._tail = head.span, tail.span
+        self["head"] = dict(zip(ARGUMENT_FIELDS, head.argument, strict=True))
+        self["tail"] = dict(zip(ARGUMENT_FIELDS, tail.argument, strict=True))
+        self.update(label=label, score=score, scores=scores)
+        return self
 
     @property
     def label(self) -> str:

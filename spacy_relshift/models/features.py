@@ -29,6 +29,13 @@ def hash_rows(keys: ndarray, sizes: Sequence[int]) -> ndarray:
     return (((mixed >> _HALF) * rows >> _HALF) + (rows.cumsum() - rows)).view("int64")
 
 
+def join_keys(first: ndarray, *others: ndarray) -> ndarray:
+    """Mix columns of uint64 keys into one, which is equal where all of them are."""
+    for column in others:
+        first = (first ^ (first >> _HALF)) * _MULTIPLIER + column
+    return first
+
+
 def get_vectors_width(vocab: Vocab) -> int:
     """The width of a pipeline's word vectors, for a model that can't do without them."""
     if not vocab.vectors.size:

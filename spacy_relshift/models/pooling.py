@@ -28,6 +28,8 @@ class PairIndex(NamedTuple):
     # A pair and its reverse share one gap.
     gap_tokens: Any
     gap_offsets: Any
+    # (2, n_gaps) the arguments on either side of each.
+    gap_ends: Any
     heads: Any
     tails: Any
     # 2 * the pair's gap, + 1 if the tail comes first.
@@ -71,6 +73,7 @@ def index_pairs(
         argument_types=hash_rows(numpy.column_stack([types, types]), TYPE_ROWS),
         gap_tokens=expand_ranges(stops[firsts], stops[firsts] + gap_lengths),
         gap_offsets=_offsets(gap_lengths),
+        gap_ends=numpy.stack([firsts, seconds]),
         heads=heads,
         tails=tails,
         directed_gaps=2 * gaps + backward,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy
@@ -15,7 +16,7 @@ from thinc.types import Floats2d
 from ..errors import RelshiftError
 from .batch import EncoderInput, PairBatch, expand_ranges, merge_ranges
 from .chunks import join_chunks
-from .features import get_vectors_width, hash_rows
+from .features import get_vectors_width, hash_rows, join_keys
 from .pooling import PairIndex, chunk_pairs, index_pairs
 from .pytorch.shared_cnn import SharedCNN, TokenIndex
 from .pytorch.wrapper import wrap_module
@@ -25,6 +26,11 @@ from .words import find_vectors
 # What is read of a token. Saved weights depend on these.
 _NORM, _NORM_AGAIN, _STEM, _SUFFIX, _PREFIX, _SHAPE, _TYPE, _TYPE_AND_PLACE, _ORTH = range(9)
 _STEM_LENGTH = 5
+# The fields of a PairIndex that name tokens.
+_TOKEN_FIELDS = ("argument_tokens", "argument_lasts", "gap_tokens")
+
+_MAX_STEMS = 30_000
+_stems: dict[int, int] = {}
 
 
 @registry.architectures("spacy-relshift.SharedCNN.v1")
@@ -55,7 +61,7 @@ def build_shared_cnn(
         raise RelshiftError("width, hidden_width and dilations must be positive, embed_size 8+.")
     rows = [*[embed_size // 2] * 3, embed_size // 4, 128, 256, 128, 256]
     make_module = partial(
-        SharedCNN, rows=rows, width=width, depth=len(dilations), hidden_width=hidden_width
+        SharedCNN, rows=rows, width=width, dilations=list(dilations), hidden_width=hidden_width
     )
     return Model(
         "shared_cnn",
@@ -116,32 +122,54 @@ def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats
 def _index_chunks(
     model: Model, batch: PairBatch, is_train: bool
 ) -> Iterator[tuple[TokenIndex, PairIndex]]:
-    words = batch.token_attrs([NORM, SUFFIX, PREFIX, SHAPE, ORTH])
-    types, places = batch.token_types()
-    norms = words[:, 0]
-    all_keys = numpy.column_stack([norms, norms, words[:, :4], types, types + places, words[:, 4]])
-    for pairs in chunk_pairs(batch):
-        tokens = _select_tokens(batch, pairs, reach=sum(model.attrs["dilations"]))
-        keys = all_keys[tokens]
-        keys[:, _STEM] = _find_stems(batch, tokens, keys[:, _NORM])
-        if is_train:
-            _hide_words(keys, model.attrs["word_dropout"], model.attrs["entity_dropout"])
-        yield (
-            _index_tokens(model, batch, keys, tokens),
-            index_pairs(batch, pairs, tokens.searchsorted),
-        )
+    attrs = batch.token_attrs([NORM, SUFFIX, PREFIX, SHAPE, ORTH])
+    types, roles = batch.token_types()
+    norms = attrs[:, 0]
+    keys = numpy.column_stack([norms, norms, attrs[:, :4], types, types + roles, attrs[:, 4]])
+    looks = join_keys(attrs[:, 4], norms, types, roles)
+    dilations = model.attrs["dilations"]
+    reach = sum(dilations)
+    for pairs in chunk_pairs(batch, max_pairs=4096):
+        tokens = _select_tokens(batch, pairs, reach=reach)
+        # In training each token has noise of its own.
+        firsts = words = numpy.arange(len(tokens))
+        if not is_train:
+            _, firsts, words = numpy.unique(looks[tokens], return_index=True, return_inverse=True)
+
+        breaks = numpy.diff(batch.sentence_of(tokens), prepend=-1) > 0
+        places = numpy.arange(len(tokens)) + max(dilations) * (breaks.cumsum() - 1)
+        sequence = numpy.full(places[-1] + 1 + 2 * reach, len(firsts))
+        sequence[places + reach] = words
+        index = index_pairs(batch, pairs, tokens.searchsorted)
+        moved = {name: places[getattr(index, name)] for name in _TOKEN_FIELDS}
+        features, *vectors = _read_words(model, batch, keys, tokens[firsts], is_train)
+        yield TokenIndex(features, sequence, *vectors), index._replace(**moved)
+
+
+def _read_words(
+    model: Model, batch: PairBatch, all_keys: ndarray, tokens: ndarray, is_train: bool
+) -> tuple[Any, Any, Any]:
+    """RETURNS (tuple): The `features`, `vectors` and `vector_rows` of a TokenIndex."""
+    keys = all_keys[tokens]
+    keys[:, _STEM] = _find_stems(batch, tokens, keys[:, _NORM])
+    if is_train:
+        _hide_words(keys, model.attrs["word_dropout"], model.attrs["entity_dropout"])
+    features = hash_rows(keys[:, :_ORTH], model.attrs["rows"])
+    if width := model.layers[0].get_dim("vectors_width"):
+        return features, *find_vectors(batch.docs[0].vocab, keys[:, _ORTH], width)
+    return features, None, None
 
 
 def _find_stems(batch: PairBatch, tokens: ndarray, norms: ndarray) -> ndarray:
-    """Hash the first letters of each distinct word once."""
-    distinct, firsts, rows = numpy.unique(norms, return_index=True, return_inverse=True)
-    docs = batch.doc_bounds.searchsorted(tokens[firsts], side="right") - 1
-    stores = [doc.vocab.strings for doc in batch.docs]
-    stems = [
-        hash_string(stores[doc][norm][:_STEM_LENGTH])
-        for norm, doc in zip(distinct.tolist(), docs.tolist(), strict=True)
-    ]
-    return numpy.array(stems, dtype="uint64")[rows]
+    """Hash the first letters of each word."""
+    if len(_stems) > _MAX_STEMS:
+        _stems.clear()
+    stems = numpy.fromiter(map(_stems.get, norms.tolist(), repeat(0)), "uint64", len(norms))
+    new = numpy.flatnonzero(stems == 0)
+    docs = batch.doc_bounds.searchsorted(tokens[new], side="right") - 1
+    for row, norm, doc in zip(new.tolist(), norms[new].tolist(), docs.tolist(), strict=True):
+        stems[row] = _stems[norm] = hash_string(batch.docs[doc].vocab.strings[norm][:_STEM_LENGTH])
+    return stems
 
 
 def _hide_words(keys: ndarray, word_rate: float, entity_rate: float) -> None:
@@ -161,22 +189,3 @@ def _select_tokens(batch: PairBatch, pairs: ndarray, *, reach: int) -> ndarray:
     starts = numpy.maximum(starts - reach, batch.sentence_bounds[batch.sentence_of(starts)])
     stops = numpy.minimum(stops + reach, batch.sentence_bounds[batch.sentence_of(stops - 1) + 1])
     return expand_ranges(*merge_ranges(starts, stops))
-
-
-def _index_tokens(model: Model, batch: PairBatch, keys: ndarray, tokens: ndarray) -> TokenIndex:
-    n_tokens = len(tokens)
-    sentences = batch.sentence_of(tokens)
-    dilations = model.attrs["dilations"]
-    numbers = numpy.arange(n_tokens)
-    windows = numpy.full((len(dilations), n_tokens, 3), n_tokens)
-    windows[:, :, 1] = numbers
-    for window, step in zip(windows, dilations, strict=True):
-        joined = sentences[step:] == sentences[:-step]
-        window[step:, 0] = numpy.where(joined, numbers[:-step], n_tokens)
-        window[:-step, 2] = numpy.where(joined, numbers[step:], n_tokens)
-
-    vectors = vector_rows = None
-    if expected := model.layers[0].get_dim("vectors_width"):
-        vectors, vector_rows = find_vectors(batch.docs[0].vocab, keys[:, _ORTH], expected)
-    features = hash_rows(keys[:, :_ORTH], model.attrs["rows"])
-    return TokenIndex(features, windows.reshape(len(dilations), 3 * n_tokens), vectors, vector_rows)

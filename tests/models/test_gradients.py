@@ -100,3 +100,19 @@ def test_the_adversarial_pass_is_harder_than_the_first(step):
     assert len(seen) == (2 if step else 1) and reported == seen[0][1]
     assert not step or seen[1][1] > 1.02 * seen[0][1]
     assert extractor.label_counts["born_in"] == counts["born_in"] * 4 / 3
+
+
+def test_the_default_encoders_shortcuts_for_prediction_change_nothing():
+    window = {"components.relation_extractor.suggester.sentence_window": 1}
+    nlp = load_shipped("default", **window, **NO_WORD_DROPOUT)
+    train(nlp, make_examples(nlp, make_docs(nlp.vocab, 12)), steps=3)
+    extractor = nlp.get_pipe("relation_extractor")
+    # One word as several types, among them two whose ids are small and near each other.
+    ents = [(0, 1, "PERSON"), (1, 4, "ORG"), (6, 7, "GPE"), (9, 10, "PERSON")]
+    starts = [i in (0, 5) for i in range(10)]
+    docs = [make_doc(nlp.vocab, ["Jo"] * 10, ents, sent_starts=starts), *make_docs(nlp.vocab, 12)]
+    inputs = find_candidates(docs, extractor.suggester).batch.to_input()
+    encoder = extractor.model.get_ref("encoder")
+    predicted = encoder.predict(inputs)
+    assert len(inputs[1][0]) == 12 and predicted.any()
+    numpy.testing.assert_allclose(predicted, encoder.begin_update(inputs)[0], atol=1e-5)

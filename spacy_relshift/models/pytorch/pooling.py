@@ -1,5 +1,7 @@
 """Token vectors to pair vectors, for the shared-pass encoders."""
 
+from itertools import accumulate
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,8 +14,8 @@ class PairPooler(nn.Module):
     """One hidden layer over a pair's head, its tail, their product, a max over the tokens
     between them, their types, their distance and the number of arguments between them.
 
-    The layer is a sum of products, so all but one of them are taken once for each argument or
-    gap, and not once for each pair.
+    The layer is a sum of products, so they are taken once for each argument or gap, and not
+    once for each pair.
     """
 
     def __init__(self, token_width: int, hidden_width: int) -> None:
@@ -33,16 +35,31 @@ class PairPooler(nn.Module):
         means = means + self.types(index.argument_types)
         lasts = tokens.index_select(0, index.argument_lasts)
         arguments = self.dropout(torch.cat([means, lasts], dim=1))
-        gaps = functional.embedding_bag(index.gap_tokens, tokens, index.gap_offsets, mode="max")
-        gaps = self.gap(self.dropout(gaps)).view(2 * len(gaps), -1)
+        gaps = _pool_max(tokens, index.gap_tokens, index.gap_offsets)
+        first, second = (means.index_select(0, ends) for ends in index.gap_ends)
+        gaps = self.gap(self.dropout(gaps)).view(len(gaps), 2, -1)
+        gaps += self.product(self.dropout(first * second)).unsqueeze(1)
 
-        product = means.index_select(0, index.heads) * means.index_select(0, index.tails)
-        hidden = self.product(self.dropout(product))
-        hidden += self.as_head(arguments).index_select(0, index.heads)
-        hidden += self.as_tail(arguments).index_select(0, index.tails)
-        hidden += gaps.index_select(0, index.directed_gaps)
-        hidden += self.features(index.features)
+        # Summing rows of one table takes a single pass over the pairs.
+        tables = [self.features.weight, self.as_head(arguments), self.as_tail(arguments)]
+        starts = accumulate(map(len, tables), initial=0)
+        columns = (index.features, index.heads, index.tails)
+        rows = torch.column_stack([c + start for c, start in zip(columns, starts, strict=False)])
+        hidden = gaps.flatten(0, 1).index_select(0, index.directed_gaps)
+        hidden += functional.embedding_bag(rows, torch.cat(tables), mode="sum")
         return self.dropout(hidden.relu_())
+
+
+def _pool_max(tokens: Tensor, members: Tensor, offsets: Tensor) -> Tensor:
+    """The max over each bag of tokens, and zeros for an empty bag."""
+    if tokens.requires_grad:
+        return functional.embedding_bag(members, tokens, offsets, mode="max")
+    # The same in half the time, but with a slow backward pass.
+    lengths = offsets.diff(append=offsets.new_tensor([len(members)]))
+    bags = torch.repeat_interleave(lengths)[:, None].expand(-1, tokens.shape[1])
+    output = tokens.new_zeros(len(offsets), tokens.shape[1])
+    values = tokens.index_select(0, members)
+    return output.scatter_reduce_(0, bags, values, "amax", include_self=False)
 
 
 def make_table(rows: int, width: int) -> nn.EmbeddingBag:
