@@ -57,7 +57,7 @@ def run_extract(model: Path, source: Path, output: Path, workers: int = 1) -> Co
         peak = max(peak, process.memory_info().rss)
         if not output.exists():
             start_up = time.perf_counter() - start
-        time.sleep(0.05)
+        time.sleep(0.2)
     wall = time.perf_counter() - start
     _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-SHIPPED = [Path("assets", name).resolve() for name in ("demo", "distant", "discovery")]
+SHIPPED = [Path("assets", name) for name in ("demo", "distant", "discovery")]
 
 
 def is_shipped(path: str) -> bool:
-    return Path(path).resolve().parent in SHIPPED
+    return Path(path).resolve().parent in [folder.resolve() for folder in SHIPPED]
 
 
 def main() -> None:

@@ -40,7 +40,8 @@ def test_the_docbin_example_keeps_its_relation(tmp_path, monkeypatch, blank):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf8")):
+    prose = re.sub(r"```.*?```", "", page.read_text("utf8"), flags=re.S)
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / name if name else page
         assert target.exists(), name
         if anchor:

@@ -170,6 +170,10 @@ def _local_cluster(n_workers: int, threads: int) -> Iterator[Any]:
         "distributed.scheduler.worker-saturation": 1.0,
         # Dask's default hands every freed array back to the system, which slows the models.
         "distributed.nanny.pre-spawn-environ": {},
+        # With no dashboard to show it, Dask's watching of itself only takes time from the work.
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "10s",
     }
     # BLAS libraries read these when they are loaded.
     limits = {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "MKL", "OPENBLAS")}
