@@ -18,17 +18,25 @@ from .markers import MarkedText, mark_arguments
 from .pooling import TYPE_ROWS, chunk_pairs, index_pairs
 from .pytorch.transformer import SPEED_UP, FastPooler, read_pieces, running
 from .pytorch.wrapper import wrap_module
+from .triangles import find_triangles
 
 
 @registry.architectures("spacy-relshift.MarkerTransformer.v1")
 def build_marker_transformer(
-    transformer: Model, *, hidden_width: int = 256, window: int = 512, bfloat16: bool = True
+    transformer: Model,
+    *,
+    hidden_width: int = 256,
+    layers: int = 6,
+    window: int = 512,
+    bfloat16: bool = True,
 ) -> Model[EncoderInput, Floats2d]:
     """Build an encoder that owns a Hugging Face model and fine-tunes it.
 
     transformer (Model): A `spacy-transformers.TransformerModel`, which loads and saves the
         network. Its `get_spans` says which passages are read.
     hidden_width (int): The width of a pair's vector.
+    layers (int): How many of the top layers make up a word piece's vector. The last one alone
+        says little about single words in a model that was tuned to embed sentences.
     window (int): The most word pieces in one pass. Longer passages take overlapping passes.
     bfloat16 (bool): Train in mixed precision where the processor has bfloat16. Weights and
         predictions are always float32.
@@ -38,8 +46,8 @@ def build_marker_transformer(
             "MarkerTransformer needs a spacy-transformers.TransformerModel of its own. To listen "
             "to a shared transformer, start from transformer_listener.cfg."
         )
-    if hidden_width < 1 or window < 16:
-        raise RelshiftError("hidden_width must be positive, and window at least 16.")
+    if min(hidden_width, layers) < 1 or window < 16:
+        raise RelshiftError("hidden_width and layers must be positive, and window at least 16.")
     pooler = wrap_module(partial(FastPooler, hidden_width=hidden_width), token_width=None)
     return Model(
         "marker_transformer",
@@ -47,7 +55,7 @@ def build_marker_transformer(
         init=_init,
         layers=[transformer, Embed(nV=sum(TYPE_ROWS)), pooler],
         dims={"nO": hidden_width},
-        attrs={"window": window, "bfloat16": bfloat16},
+        attrs={"layers": layers, "window": window, "bfloat16": bfloat16},
     )
 
 
@@ -112,10 +120,11 @@ def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats
     pieces, backprop_read = _read(model, text, is_train)
 
     def pool(pairs: numpy.ndarray) -> tuple[Floats2d, Callable]:
-        index = index_pairs(text.batch, pairs)
+        edges, triangles = find_triangles(text, pairs)
+        index = index_pairs(text.batch, edges)
         # The opening marker stands for an argument better than the closing one.
         index = index._replace(argument_lasts=index.argument_tokens[index.argument_offsets])
-        return model.layers[2]((pieces, index), is_train)
+        return model.layers[2]((pieces, index, triangles), is_train)
 
     runs = map(pool, chunk_pairs(text.batch))
     output, backprop = join_chunks(model, len(batch.pairs), runs, is_train)
@@ -132,9 +141,8 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
     vectors = xp2torch(halves, requires_grad=is_train, device=network.device)
     with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
         markers = SPEED_UP * (vectors[::2] + vectors[1::2])
-        pieces = read_pieces(
-            network, transformer.tokenizer, text, markers, window=model.attrs["window"]
-        )
+        settings = {name: model.attrs[name] for name in ("window", "layers")}
+        pieces = read_pieces(network, transformer.tokenizer, text, markers, **settings)
 
     def backprop(d_pieces: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.

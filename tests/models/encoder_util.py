@@ -38,7 +38,7 @@ def save_vectors(path, width=12):
     return path
 
 
-def save_tiny_transformer(path):
+def save_tiny_transformer(path, n_layers=1):
     """A BERT with random weights that splits an unknown word into letters."""
     pytest.importorskip("spacy_transformers", reason="needs the transformers extra")
     from transformers import BertConfig, BertModel, BertTokenizer
@@ -51,7 +51,7 @@ def save_tiny_transformer(path):
     BertTokenizer.from_pretrained(path, model_max_length=512).save_pretrained(path)
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
-    config = BertConfig(vocab_size=len(pieces), num_hidden_layers=1, **sizes)
+    config = BertConfig(vocab_size=len(pieces), num_hidden_layers=n_layers, **sizes)
     BertModel(config).save_pretrained(path)
     return path
 

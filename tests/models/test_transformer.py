@@ -132,3 +132,16 @@ def test_the_schedule():
     assert_allclose(rates, [0.4, 0.7, 1, 0.75, 0.5, 0.25])
     with pytest.raises(RelshiftError, match="max_steps"):
         make_warmup_linear(peak_rate=1.0, warmup_steps=2, total_steps=0)
+
+
+def test_the_top_layers_are_added_up(workshop, tmp_path):
+    source = str(save_tiny_transformer(tmp_path / "source", n_layers=3))
+
+    def read(layers):
+        settings = {"paths.transformer": source, f"{ENCODER}.layers": layers}
+        nlp = workshop.initialize("transformer", **settings)
+        return encode(nlp, make_docs(nlp.vocab, 1)[0])
+
+    top, both, every, more = map(read, (1, 2, 3, 9))
+    assert not numpy.allclose(top, both) and not numpy.allclose(both, every)
+    assert_allclose(more, every)

@@ -15,14 +15,15 @@ from ..batch import expand_ranges
 from ..markers import MarkedText, Windows, cut_windows
 from ..passages import group_by_length
 from ..pooling import PairIndex
-from .pooling import PairPooler
+from ..triangles import Triangles
+from .triangles import TrianglePooler
 
 # Saved weights depend on this. See FastPooler.
 SPEED_UP = 5
 
 
 class FastPooler(nn.Module):
-    """A PairPooler that learns faster than the pretrained weights below it.
+    """A TrianglePooler that learns faster than the pretrained weights below it.
 
     Thinc has one learning rate. Adam's steps don't depend on a weight's size, so a weight that is
     stored at a fraction of its value moves that much faster. Long output vectors do the same for
@@ -31,15 +32,14 @@ class FastPooler(nn.Module):
 
     def __init__(self, token_width: int, hidden_width: int) -> None:
         super().__init__()
-        self.pooler = PairPooler(token_width, hidden_width)
+        self.pooler = TrianglePooler(token_width, hidden_width)
         for weights in self.pooler.parameters():
             weights.data /= SPEED_UP
 
-    def forward(self, tokens: Tensor, index: PairIndex) -> Tensor:
+    def forward(self, tokens: Tensor, index: PairIndex, triangles: Triangles) -> Tensor:
         weights = {name: SPEED_UP * value for name, value in self.pooler.named_parameters()}
-        # Encoders differ severalfold in the size of their output.
         tokens = functional.layer_norm(tokens, tokens.shape[1:])
-        return 2 * torch.func.functional_call(self.pooler, weights, (tokens, index))
+        return 2 * torch.func.functional_call(self.pooler, weights, (tokens, index, triangles))
 
 
 @contextmanager
@@ -60,12 +60,13 @@ def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
 
 
 def read_pieces(
-    network: Any, tokenizer: Any, text: MarkedText, markers: Tensor, *, window: int
+    network: Any, tokenizer: Any, text: MarkedText, markers: Tensor, *, window: int, layers: int
 ) -> Tensor:
     """Get a vector for every piece. The table of word pieces is not trained.
 
     markers (Tensor): (2 * n_arguments, embedding_width) what to add to each argument's brackets.
     window (int): The most pieces to read in one pass, if the network can take that many.
+    layers (int): How many of the top layers to add up, if the network has that many.
     RETURNS (Tensor): (n_pieces, width).
     """
     prefix, suffix = _get_special_ids(tokenizer)
@@ -94,10 +95,13 @@ def read_pieces(
         )
         rows = numpy.where(columns < lengths, rows, n_pieces + len(prefix) + columns - lengths)
         mask = columns < lengths + len(suffix)
-        states = network(
+        hidden = network(
             inputs_embeds=functional.embedding(to_tensor(rows * mask), embedded),
             attention_mask=to_tensor(mask.astype("int64")),
-        )[0]
+            output_hidden_states=True,
+        ).hidden_states[1:]
+        # Layers differ severalfold in the size of their output.
+        states: Any = sum(functional.layer_norm(h, h.shape[2:]) for h in hidden[-layers:])
         kept = (rows >= group.keep_starts[:, None]) & (rows < group.keep_stops[:, None]) & mask
         outputs.append(states.flatten(0, 1).index_select(0, to_tensor(numpy.flatnonzero(kept))))
         numbers.append(expand_ranges(group.keep_starts, group.keep_stops))
