@@ -1,6 +1,7 @@
 """CoType-RM (Ren et al. 2017): pairs, features and labels embedded in one space, in Thinc."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy
@@ -21,16 +22,21 @@ _L2 = 1e-4
 
 
 @registry.architectures("spacy-relshift.CosineClassifier.v1")
-def build_cosine_classifier() -> Model[Floats2d, Floats2d]:
-    """Build a classifier that prefers the label whose vector is nearest by cosine. It has no bias.
-    A softmax with a learned temperature makes probabilities of the cosines."""
+def build_cosine_classifier(*, offsets: bool = True) -> Model[Floats2d, Floats2d]:
+    """Build a classifier that scores each label by the cosine of its vector with the pair's.
+    A softmax with a learned temperature makes probabilities of the cosines.
+
+    offsets (bool): Learn an offset for each label too. Without them the nearest label wins, as
+        published, but rare labels get far more probability than their share, and adjusting by
+        priors fails.
+    """
     return Model(
         "cosine_classifier",
         _forward,
         init=_init,
         layers=[_hold_weights()],
         dims={"nO": None, "nI": None},
-        attrs={"resize_output": _resize},
+        attrs={"resize_output": _resize, "offsets": offsets},
     )
 
 
@@ -46,7 +52,7 @@ def make_cotype_loss(*, edge_weight: float = 0.1) -> ModelLoss:
 
 
 class CoTypeLoss:
-    """Cross-entropy trains the classifier's temperature alone, and so changes no decision."""
+    """Cross-entropy trains only the classifier's temperature and offsets, and no vector."""
 
     def __init__(self, edge_weight: float) -> None:
         self.edge_weight = edge_weight
@@ -76,7 +82,7 @@ class CoTypeLoss:
         table.inc_grad("E", d_table)
         weights.inc_grad("W", model.ops.asarray2f(backprop_labels(result.d_labels)))
         scores, backprop = classifier(model.ops.asarray2f(result.pairs), True)
-        backprop(self(scores, targets)[0], temperature_only=True)
+        backprop(self(scores, targets)[0], calibrate_only=True)
         return result.loss
 
 
@@ -161,9 +167,9 @@ def _edge_loss(left: _Side, right: _Side) -> float:
     return numpy.logaddexp(0, errors).sum()
 
 
-def _hold_weights(W: Any = None, log_scale: Any = None) -> Model:
+def _hold_weights(W: Any = None, b: Any = None, log_scale: Any = None) -> Model:
     # A layer apart, so that resized weights get a new id and with it a new optimizer state.
-    return Model("scaled_cosine", _scaled_cosine, params={"W": W, "log_scale": log_scale})
+    return Model("scaled_cosine", _scaled_cosine, params={"W": W, "b": b, "log_scale": log_scale})
 
 
 def _draw_labels(model: Model, n_labels: int) -> Any:
@@ -176,20 +182,23 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
     if Y is not None:
         model.set_dim("nO", Y.shape[1], force=True)
     labels = _draw_labels(model, model.get_dim("nO"))
-    model.layers[0] = _hold_weights(labels, model.ops.alloc1f(1) + 2)
+    model.layers[0] = _hold_weights(
+        labels, model.ops.alloc1f(len(labels)), model.ops.alloc1f(1) + 2
+    )
 
 
 def _resize(model: Model, n_labels: int) -> None:
     old = model.layers[0]
     W = _draw_labels(model, n_labels)
-    W[: model.get_dim("nO")] = old.get_param("W")
-    model.layers[0] = _hold_weights(W, old.get_param("log_scale"))
+    b = model.ops.alloc1f(n_labels) + old.get_param("b").min()
+    W[: model.get_dim("nO")], b[: model.get_dim("nO")] = old.get_param("W"), old.get_param("b")
+    model.layers[0] = _hold_weights(W, b, old.get_param("log_scale"))
     model.set_dim("nO", n_labels, force=True)
 
 
 def _forward(model: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Callable]:
     logits, backprop = model.layers[0](X, is_train)
-    return model.ops.softmax(logits), backprop
+    return model.ops.softmax(logits), partial(backprop, offsets=model.attrs["offsets"])
 
 
 def _scaled_cosine(layer: Model, X: Any, is_train: bool) -> tuple[Floats2d, Callable]:
@@ -199,14 +208,16 @@ def _scaled_cosine(layer: Model, X: Any, is_train: bool) -> tuple[Floats2d, Call
     labels, backprop_labels = _normalize(xp, layer.get_param("W"))
     logits = scale * pairs @ labels.T
 
-    def backprop(d_logits: Any, *, temperature_only: bool = False) -> Any:
+    def backprop(d_logits: Any, *, offsets: bool, calibrate_only: bool = False) -> Any:
         layer.inc_grad("log_scale", (d_logits * logits).sum().reshape(1))
-        if temperature_only:
+        if offsets:
+            layer.inc_grad("b", d_logits.sum(axis=0))
+        if calibrate_only:
             return None
         layer.inc_grad("W", backprop_labels(scale * d_logits.T @ pairs))
         return backprop_pairs(scale * d_logits @ labels)
 
-    return logits, backprop
+    return logits + layer.get_param("b"), backprop
 
 
 def _normalize(xp: Any, X: Any) -> tuple[Any, Callable]:

@@ -1,6 +1,7 @@
 import numpy
 import pytest
 from numpy.testing import assert_allclose
+from thinc.api import SGD
 
 from spacy_relshift.errors import RelshiftError
 from spacy_relshift.models import clusters
@@ -105,6 +106,19 @@ def test_the_nearest_label_by_cosine_wins():
     model = build_cosine_classifier().initialize(X=X, Y=TARGETS)
     model.layers[0].set_param("W", numpy.array([[9, 9], [0.1, 0], [0, 1]], dtype="float32"))
     assert model.predict(X).argmax() == 1
+
+
+@pytest.mark.parametrize("offsets", [True, False])
+def test_offsets_learn_the_label_shares_that_cosines_cannot(offsets):
+    X = numpy.zeros((1, 2), dtype="float32")
+    shares = numpy.array([[0.7, 0.2, 0.1]], dtype="float32")
+    model = build_cosine_classifier(offsets=offsets).initialize(X=X, Y=shares)
+    optimizer = SGD(1.0)
+    for _ in range(200):
+        scores, backprop = model.begin_update(X)
+        backprop(scores - shares, calibrate_only=True)
+        model.finish_update(optimizer)
+    assert_allclose(model.predict(X), shares if offsets else 1 / 3, atol=1e-3)
 
 
 def test_the_cotype_loss_names_the_parts_that_it_needs(workshop):
