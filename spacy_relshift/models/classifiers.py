@@ -18,12 +18,18 @@ from thinc.types import Floats1d, Floats2d
 
 
 @registry.architectures("spacy-relshift.SoftmaxClassifier.v1")
-def build_softmax_classifier(*, fixed_bias: bool = False) -> Model[Floats2d, Floats2d]:
+def build_softmax_classifier(
+    *, fixed_bias: bool = False, start_at_prior: bool = False
+) -> Model[Floats2d, Floats2d]:
     """Build a classifier that gives each pair one label.
 
     fixed_bias (bool): Freeze the bias at the log of the training prior, as BA-Fix needs.
+    start_at_prior (bool): Start a learned bias at the label shares of the first examples, and not
+        at zero. An LSTM is otherwise slow to learn from data that is mostly negative.
     """
-    return _build("softmax_classifier", multilabel=False, fixed_bias=fixed_bias)
+    return _build(
+        "softmax_classifier", multilabel=False, fixed_bias=fixed_bias, start_at_prior=start_at_prior
+    )
 
 
 @registry.architectures("spacy-relshift.SigmoidClassifier.v1")
@@ -56,6 +62,8 @@ def _init(model: Model, X: Floats2d | None = None, Y: Floats2d | None = None) ->
     # Most pairs lack any given label, and independent outputs are slow to find that out.
     bias = model.ops.alloc1f(n_labels) - (2.0 if model.attrs["multilabel"] else 0.0)
     model.layers[0] = _hold_weights(model.ops.alloc2f(n_labels, model.get_dim("nI")), bias)
+    if Y is not None and model.attrs.get("start_at_prior"):
+        _set_priors(model, (Y.sum(axis=0) + 1) / (len(Y) + n_labels))
 
 
 def _set_priors(model: Model, priors: Floats1d) -> None:

@@ -9,6 +9,7 @@ from torch import nn
 from spacy_relshift.doc import set_pairs
 from spacy_relshift.errors import RelshiftError, RelshiftWarning
 from spacy_relshift.models.batch import PairBatch
+from spacy_relshift.models.classifiers import build_softmax_classifier
 from spacy_relshift.models.passages import group_by_length, iter_instances
 from spacy_relshift.models.per_pair import _index_thirds
 from spacy_relshift.models.pytorch.per_pair import Bidirectional, PositionAwareLSTM
@@ -158,3 +159,10 @@ def test_a_trained_model_learns_one_more_label(workshop, name):
 def test_a_size_of_zero_is_refused(workshop, name, setting):
     with pytest.raises(RelshiftError, match=f"{setting.split('.')[-1]} must be positive"):
         workshop.initialize(name, **{f"{ENCODER}.{setting}": 0})
+
+
+@pytest.mark.parametrize(("start", "expected"), [(True, [0.7, 0.2, 0.1]), (False, [1 / 3] * 3)])
+def test_a_learned_bias_can_start_at_the_prior(start, expected):
+    X, Y = numpy.ones((1, 4), "float32"), numpy.eye(3, dtype="float32")[[0] * 6 + [1]]
+    classifier = build_softmax_classifier(start_at_prior=start).initialize(X=X, Y=Y)
+    assert classifier.predict(X)[0] == pytest.approx(expected)
