@@ -250,6 +250,7 @@ class RelationExtractor(TrainablePipe):
             self.add_label(label)
         check_survey(survey, has_labels=bool(self.labels), spans_key=get_spans_key(self.suggester))
         self._learn_type_pairs(survey.type_pairs)
+        self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *survey.entity_types})
         for label in set(self.symmetric_labels) - set(self.labels):
             raise RelshiftError(
                 f"symmetric_labels names '{label}', which is not in the training data. "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -19,6 +20,8 @@ _SAMPLE_SIZE = 8
 class Survey:
     labels: set[str] = field(default_factory=set)
     type_pairs: set[tuple[str, str]] = field(default_factory=set)
+    # The types of the candidates' arguments, after `entity_map`.
+    entity_types: set[str] = field(default_factory=set)
     # A few examples that have candidates.
     sample: list[Example] = field(default_factory=list)
     annotated: bool = False
@@ -29,14 +32,20 @@ def survey_examples(
     examples: Iterable[Example], find: Callable[[Example], Candidates], symmetric: Collection[str]
 ) -> Survey:
     survey = Survey()
+    seen: set[str] = set()
     for example in examples:
         reference = example.reference
         survey.annotated |= bool(get_blocks(reference, RELATIONS))
         survey.has_arguments = survey.has_arguments or bool(reference.ents or reference.spans)
         survey.labels.update(relation.label for relation in get_relations(reference))
         survey.type_pairs |= get_type_pairs(reference, symmetric)
-        if len(survey.sample) < _SAMPLE_SIZE and len(find(example).batch.pairs):
-            survey.sample.append(example)
+        types = {span.label_ for span in chain(reference.ents, *reference.spans.values())}
+        if len(survey.sample) == _SAMPLE_SIZE and types <= seen:
+            continue
+        if len((candidates := find(example)).batch.pairs):
+            seen |= types
+            survey.entity_types.update(candidates.types)
+            survey.sample = [*survey.sample, example][:_SAMPLE_SIZE]
     return survey
 
 

@@ -153,6 +153,16 @@ def test_entity_map_translates_drops_and_is_saved(trained, tmp_path):
     assert [(r.head.label_, r.label) for r in doc._.relations] == [("PERSON", "born_in")]
 
 
+@pytest.mark.filterwarnings("error::spacy_relshift.RelshiftWarning")
+def test_a_type_late_in_the_training_data_is_known_from_the_start():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("relation_extractor", config={"entity_map": {"WHEN": "DATE"}})
+    late = make_doc(nlp.vocab, "Ada left today", [(0, 1, "PER"), (2, 3, "WHEN")], [])
+    examples = make_examples(nlp, [*make_docs(nlp.vocab), late])
+    nlp.initialize(lambda: examples)
+    assert len(nlp(strip(nlp, [late])[0])._.relation_candidates) == 2
+
+
 def test_a_relation_far_into_a_doc_is_found(trained):
     words = ["and"] * 10_000 + ["."] + BORN.split()
     starts = [i in (0, 10_001) for i in range(len(words))]
