@@ -7,6 +7,7 @@ import spacy
 from numpy.testing import assert_allclose
 from spacy.cli.package import get_third_party_dependencies
 from spacy.tokens import Span
+from thinc.api import set_dropout_rate
 
 from spacy_relshift.doc import set_pairs
 from spacy_relshift.errors import RelshiftError
@@ -14,7 +15,13 @@ from spacy_relshift.models.markers import cut_windows, mark_arguments
 from spacy_relshift.models.schedules import make_warmup_linear
 from spacy_relshift.pipeline.candidates import find_candidates
 from spacy_relshift.pipeline.suggester import PairSuggester
-from tests.models.encoder_util import ENCODER, encode, get_model, save_tiny_transformer
+from tests.models.encoder_util import (
+    ENCODER,
+    assert_gradient,
+    encode,
+    get_model,
+    save_tiny_transformer,
+)
 from tests.util import load_shipped, make_doc, make_docs, score_table, strip
 
 BOTH = pytest.mark.parametrize("name", ["transformer", "transformer_listener"])
@@ -145,3 +152,20 @@ def test_the_top_layers_are_added_up(workshop, tmp_path):
     top, both, every, more = map(read, (1, 2, 3, 9))
     assert not numpy.allclose(top, both) and not numpy.allclose(both, every)
     assert_allclose(more, every)
+
+
+def test_the_markers_gradient(workshop):
+    nlp = workshop.initialize("transformer", **{f"{ENCODER}.bfloat16": False})
+    for module in get_transformer(nlp).transformer.modules():
+        module.p = 0.0
+    set_dropout_rate(get_model(nlp), 0.0)
+    encoder = get_model(nlp).get_ref("encoder")
+    inputs = find_candidates(make_docs(nlp.vocab, 4), PairSuggester()).batch.to_input()
+    vectors, backprop = encoder.begin_update(inputs)
+    backprop(vectors.copy())
+    markers = encoder.layers[1]
+
+    def loss():
+        return (encoder.predict(inputs).astype("float64") ** 2).sum() / 2
+
+    assert_gradient(loss, markers.get_param("E"), markers.get_grad("E"), step=1e-4)
