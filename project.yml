@@ -31,7 +31,11 @@ vars:
   cluster_names: assets/discovery/names.csv
   clusters: 30
 
-  # The shipped configs that `paper` trains, with commas between, and the steps for each.
+  # What `study-paper` reads: three corpora, the shipped configs to train, with commas between,
+  # and the steps for each.
+  paper_train: corpus/nyt/train.spacy
+  paper_dev: corpus/nyt/dev.spacy
+  paper_test: corpus/nyt/test.spacy
   paper_models: cotype,logistic,rehession,cnn,pcnn,bilstm,bigru,palstm,pcnn_att,bigru_att
   paper_steps: 600
 
@@ -425,13 +429,13 @@ commands:
     deps: [training/nyt/model-best, corpus/nyt/test.spacy]
 
   - name: study-paper
-    help: Train the paper's models on NYT, and print its table. A rerun goes on where it stopped
+    help: Train the paper's models, and print its table. A rerun goes on where it stopped
     script:
       - >-
-        python scripts/paper.py corpus/nyt/train.spacy corpus/nyt/dev.spacy corpus/nyt/test.spacy
+        python scripts/paper.py "${vars.paper_train}" "${vars.paper_dev}" "${vars.paper_test}"
         metrics/paper --models "${vars.paper_models}" --vectors "${vars.vectors}"
         --seed ${vars.seed} --training.max_steps ${vars.paper_steps} --training.eval_frequency 200
-    deps: [corpus/nyt/train.spacy, corpus/nyt/dev.spacy, corpus/nyt/test.spacy]
+    deps: ["${vars.paper_train}/", "${vars.paper_dev}/", "${vars.paper_test}/"]
 
   - name: study-shift
     help: Train on ever more shifted label shares, and plot F1 raw and adjusted

@@ -5,10 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import spacy
 import srsly
 import wasabi
-from spacy.cli.train import train
 from spacy.language import Language
 from spacy.util import load_config_from_str
 
@@ -19,7 +17,7 @@ from ..shift.protocol import UNADJUSTED
 from .init_config import read_config
 from .pipelines import get_extractor, predict_examples
 from .protocol import check_protocol, run_protocol
-from .synthetic_shift import fingerprint
+from .runs import fingerprint, train_once
 from .trim_vectors import trim_vectors
 
 MODELS = (
@@ -68,12 +66,7 @@ def study_paper(
 
     def get_trained(name: str, settings: Mapping[str, Any]) -> Language:
         folder = output / f"{name}-{fingerprint([], [data_key, read_config(name), settings])}"
-        if not folder.exists():
-            with atomic_output(folder, marker="model-best") as staged:
-                staged.mkdir()
-                (staged / "config.cfg").write_text(read_config(name), encoding="utf8")
-                train(staged / "config.cfg", staged, overrides={**settings, **paths})
-        return spacy.load(folder / "model-best")
+        return train_once(read_config(name), folder, {**settings, **paths})
 
     results = {}
     for name, runs in plans.items():

@@ -1,7 +1,5 @@
 """The paper's synthetic study: train on ever more shifted label shares, and test on one set."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -11,21 +9,19 @@ import numpy
 import spacy
 import srsly
 from numpy import ndarray
-from spacy.cli.train import train
 from spacy.tokens import Doc, Span
 from spacy.util import load_config
 
 from ..corpus.io import read_corpus, write_corpus
-from ..corpus.sources import list_files
 from ..doc import NO_RELATION, get_pairs, get_relations, pair_offsets, set_pairs, set_relations
 from ..errors import RelshiftError
-from ..files import atomic_output
 from ..output.figures import COLOURS, add_legend, check_figure_path, make_figure, save_figure
 from ..pipeline.suggester import PairSuggester
 from ..shift.protocol import UNADJUSTED
 from ..shift.synthetic import draw_stratified, interpolate_priors
 from .pipelines import predict_examples
 from .protocol import run_protocol
+from .runs import fingerprint, train_once
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,10 +85,7 @@ def study_synthetic_shift(
         for config in configs:
             key = fingerprint([config, train_path, dev_path], [size, overrides])
             folder = output / f"S{degree}" / f"{config.stem}-{key}"
-            if not folder.exists():
-                with atomic_output(folder, marker="model-best") as staged:
-                    train(config, staged, overrides={**overrides, **paths})
-            nlp = spacy.load(folder / "model-best")
+            nlp = train_once(config.read_text(encoding="utf8"), folder, {**overrides, **paths})
             examples = predict_examples(nlp, read_corpus(test_path, nlp), "gold")
             protocol = run_protocol(nlp, examples, n_draws=n_draws, methods=METHODS, seed=seed)
             distance = float(numpy.abs(shares - priors).sum() / 2)
@@ -136,15 +129,6 @@ def _repeat_instances(
         set_pairs(doc, [(instance.head, instance.tail) for instance in drawn])
         set_relations(doc, [instance[1:] for instance in drawn if instance.label != NO_RELATION])
         yield doc
-
-
-def fingerprint(paths: Sequence[Path], settings: Any) -> str:
-    """Name a training run by its files and settings, so that a rerun reuses only its own."""
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
-    for path in paths:
-        for file in list_files(path):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()[:8]
 
 
 def _plot(results: Sequence[Mapping[str, Any]]) -> "Figure":

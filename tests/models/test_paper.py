@@ -36,6 +36,12 @@ def test_prints_the_table_and_resumes(run, workshop, tmp_path):
     assert "Saved pipeline" in run("--models", "cotype", "--model.rows", "400").output
 
 
+def test_a_run_shorter_than_the_time_between_evaluations_keeps_what_it_learned(run, tmp_path):
+    run("--models", "logistic", "--training.max_steps", "20", "--training.eval_frequency", "200")
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["logistic"]["outcomes"]["unadjusted"]["f1"] > 0.9
+
+
 @pytest.mark.parametrize(
     "options, message",
     [

@@ -106,6 +106,15 @@ def test_the_discovery_workflow_ends_in_a_calibrated_model(run):
     assert metrics["rel_adjusted_micro_f"] > 0.2
 
 
+def test_vars_point_the_papers_study_at_other_files(run, blank):
+    files = {f"paper_{name}": f"my data/{name}.spacy" for name in ("train", "dev", "test")}
+    for seed, path in enumerate(files.values()):
+        write_corpus(make_docs(blank.vocab, seed=seed), Path(path))
+    run("study-paper", paper_models="logistic", **files)
+    outcomes = srsly.read_json("metrics/paper/results.json")["logistic"]["outcomes"]
+    assert outcomes["unadjusted"]["f1"] > 0.5
+
+
 @pytest.mark.parametrize(
     ("command", "variables", "message"),
     [
