@@ -53,7 +53,6 @@ def find_triangles(text: MarkedText, pairs: ndarray) -> tuple[ndarray, Triangles
     wanted = [(heads, tails), (heads[owners], thirds), (thirds, tails[owners])]
     keys = numpy.unique(numpy.hstack([(a * size + b, b * size + a) for a, b in wanted]))
     edges = numpy.column_stack(numpy.divmod(keys, size))
-    own, from_heads, to_tails, reverses = (
-        keys.searchsorted(a * size + b) for a, b in [*wanted, edges.T[::-1]]
-    )
+    own, from_heads, to_tails = (keys.searchsorted(a * size + b) for a, b in wanted)
+    reverses = keys.searchsorted(edges[:, 1] * size + edges[:, 0])
     return edges, Triangles(own, reverses, owners, from_heads, to_tails)
