@@ -22,7 +22,8 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def nlp(workshop, name):
-    return workshop.train(name, steps=60)
+    # As in its config, the position-aware LSTM needs twice the steps.
+    return workshop.train(name, steps=120 if name == "palstm" else 60)
 
 
 def prepare(nlp, docs):

@@ -1,5 +1,6 @@
 """Running a Hugging Face encoder over marked text."""
 
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -20,6 +21,7 @@ from .triangles import TrianglePooler
 
 # Saved weights depend on this. See FastPooler.
 SPEED_UP = 5
+_HOOKED = "_output_capturing_hooks_installed"
 
 
 class FastPooler(nn.Module):
@@ -100,6 +102,7 @@ def read_pieces(
             attention_mask=to_tensor(mask.astype("int64")),
             output_hidden_states=True,
         ).hidden_states[1:]
+        _keep_picklable(network)
         # Layers differ severalfold in the size of their output.
         states: Any = sum(functional.layer_norm(h, h.shape[2:]) for h in hidden[-layers:])
         kept = (rows >= group.keep_starts[:, None]) & (rows < group.keep_stops[:, None]) & mask
@@ -108,6 +111,21 @@ def read_pieces(
     return (
         torch.cat(outputs).float().index_select(0, to_tensor(numpy.concatenate(numbers).argsort()))
     )
+
+
+class _EmptyWhenPickled(OrderedDict):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OrderedDict, ()
+
+
+def _keep_picklable(network: Any) -> None:
+    """To give hidden states, transformers hooks closures onto the layers, and flags that it has.
+    A pickled copy gets neither the hooks nor the flag, so it is hooked afresh."""
+    if getattr(network, _HOOKED, False) is True:
+        for module in network.modules():
+            module._forward_hooks = _EmptyWhenPickled(module._forward_hooks)
+            if getattr(module, _HOOKED, False):
+                setattr(module, _HOOKED, _EmptyWhenPickled(hooked=True))
 
 
 def _supports_bfloat16(device: torch.device) -> bool:
