@@ -11,7 +11,7 @@ from thinc.api import to_numpy
 from ..corpus.io import read_corpus
 from ..errors import RelshiftError
 from ..files import atomic_output
-from ..models.clusters import MAX_WORDS
+from ..models.paper.clusters import MAX_WORDS
 from .pipelines import open_pipeline
 
 

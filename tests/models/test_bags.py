@@ -3,9 +3,9 @@ import pytest
 from thinc.api import Model
 
 from spacy_relshift.errors import RelshiftError
-from spacy_relshift.models.bags import BagAttention, find_bags, make_bag_batcher
 from spacy_relshift.models.classifiers import build_sigmoid_classifier, build_softmax_classifier
 from spacy_relshift.models.losses import cross_entropy
+from spacy_relshift.models.paper.bags import BagAttention, find_bags, make_bag_batcher
 from spacy_relshift.models.relation_model import build_relation_model
 from spacy_relshift.pipeline.candidates import find_candidates
 from spacy_relshift.pipeline.suggester import PairSuggester

@@ -4,12 +4,16 @@ from numpy.testing import assert_allclose
 from thinc.api import SGD
 
 from spacy_relshift.errors import RelshiftError
-from spacy_relshift.models import clusters
 from spacy_relshift.models.batch import PairBatch
-from spacy_relshift.models.cotype import CoTypeLoss, build_cosine_classifier, embedding_loss
-from spacy_relshift.models.feature_models import best_label_loss
 from spacy_relshift.models.losses import cross_entropy
-from spacy_relshift.models.pair_features import _list_features, _read_tokens, build_pair_features
+from spacy_relshift.models.paper import clusters
+from spacy_relshift.models.paper.cotype import CoTypeLoss, build_cosine_classifier, embedding_loss
+from spacy_relshift.models.paper.feature_models import best_label_loss
+from spacy_relshift.models.paper.pair_features import (
+    _list_features,
+    _read_tokens,
+    build_pair_features,
+)
 from spacy_relshift.models.passages import iter_instances
 from tests.models.encoder_util import assert_gradient, get_model
 from tests.util import make_doc

@@ -10,9 +10,9 @@ from spacy_relshift.doc import set_pairs
 from spacy_relshift.errors import RelshiftError, RelshiftWarning
 from spacy_relshift.models.batch import PairBatch
 from spacy_relshift.models.classifiers import build_softmax_classifier
+from spacy_relshift.models.paper.per_pair import _index_thirds
+from spacy_relshift.models.paper.per_pair_networks import Bidirectional, PositionAwareLSTM
 from spacy_relshift.models.passages import group_by_length, iter_instances
-from spacy_relshift.models.per_pair import _index_thirds
-from spacy_relshift.models.pytorch.per_pair import Bidirectional, PositionAwareLSTM
 from spacy_relshift.workflows.paper import MODELS
 from tests.models.encoder_util import ENCODER, encode
 from tests.util import make_doc, make_docs, make_examples

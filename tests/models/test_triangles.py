@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from spacy_relshift.models.batch import PairBatch
-from spacy_relshift.models.markers import MarkedText
 from spacy_relshift.models.pooling import index_pairs
-from spacy_relshift.models.pytorch.triangles import TrianglePooler
 from spacy_relshift.models.pytorch.wrapper import wrap_module
-from spacy_relshift.models.triangles import find_triangles
+from spacy_relshift.models.transformer.markers import MarkedText
+from spacy_relshift.models.transformer.triangle_pooler import TrianglePooler
+from spacy_relshift.models.transformer.triangles import find_triangles
 
 
 def make_text(starts, bounds):

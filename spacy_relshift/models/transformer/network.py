@@ -13,11 +13,11 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..batch import expand_ranges
-from ..markers import MarkedText, Windows, cut_windows
 from ..passages import group_by_length
 from ..pooling import PairIndex
-from ..triangles import Triangles
-from .triangles import TrianglePooler
+from .markers import MarkedText, Windows, cut_windows
+from .triangle_pooler import TrianglePooler
+from .triangles import Triangles
 
 # Saved weights depend on this. See FastPooler.
 SPEED_UP = 5

@@ -7,8 +7,8 @@ import numpy
 from numpy import ndarray
 from spacy.attrs import ORTH, SPACY
 
-from .batch import PairBatch, expand_ranges, merge_ranges
-from .passages import find_passages
+from ..batch import PairBatch, expand_ranges, merge_ranges
+from ..passages import find_passages
 
 # Bounds what one freak token, such as an inlined image, can cost.
 _MAX_PIECES_PER_TOKEN = 32

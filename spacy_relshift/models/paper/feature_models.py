@@ -7,10 +7,10 @@ from spacy.util import registry
 from thinc.api import Dropout, Model, get_array_module
 from thinc.types import Floats1d, Floats2d, Ragged
 
-from ..errors import RelshiftError
-from .batch import EncoderInput
-from .chunks import join_chunks
-from .losses import Loss, cross_entropy
+from ...errors import RelshiftError
+from ..batch import EncoderInput
+from ..chunks import join_chunks
+from ..losses import Loss, cross_entropy
 
 
 @registry.architectures("spacy-relshift.FeatureMean.v1")

@@ -12,10 +12,10 @@ from spacy.util import registry
 from thinc.api import Model, to_numpy
 from thinc.types import Floats2d
 
-from ..errors import RelshiftError
-from .batch import EncoderInput
+from ...errors import RelshiftError
+from ..batch import EncoderInput
+from ..losses import ModelLoss, cross_entropy
 from .feature_models import get_table
-from .losses import ModelLoss, cross_entropy
 
 _NEGATIVES = 3
 _L2 = 1e-4

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .pooling import make_table
-from .wrapper import TrainingDropout
+from ..pytorch.pooling import make_table
+from ..pytorch.wrapper import TrainingDropout
 
 MAX_DISTANCE = 50
 ROLE_ROWS = (256, 256)

@@ -14,10 +14,10 @@ from spacy.util import minibatch, registry
 from thinc.api import Model, Ops, to_numpy
 from thinc.types import Floats2d
 
-from ..doc import get_pairs, get_relations
-from ..errors import RelshiftError
-from .batch import EncoderInput, PairBatch, get_arguments
-from .losses import ModelLoss, cross_entropy
+from ...doc import get_pairs, get_relations
+from ...errors import RelshiftError
+from ..batch import EncoderInput, PairBatch, get_arguments
+from ..losses import ModelLoss, cross_entropy
 
 
 @registry.losses("spacy-relshift.BagAttention.v1")

@@ -10,14 +10,14 @@ from spacy.util import registry
 from thinc.api import Embed, Model, torch2xp, xp2torch
 from thinc.types import Floats2d
 
-from ..errors import RelshiftError, import_extra
-from .batch import EncoderInput, PairBatch
-from .chunks import join_chunks
-from .features import hash_rows
+from ...errors import RelshiftError, import_extra
+from ..batch import EncoderInput, PairBatch
+from ..chunks import join_chunks
+from ..features import hash_rows
+from ..pooling import TYPE_ROWS, chunk_pairs, index_pairs
+from ..pytorch.wrapper import wrap_module
 from .markers import MarkedText, mark_arguments
-from .pooling import TYPE_ROWS, chunk_pairs, index_pairs
-from .pytorch.transformer import SPEED_UP, FastPooler, read_pieces, running
-from .pytorch.wrapper import wrap_module
+from .network import SPEED_UP, FastPooler, read_pieces, running
 from .triangles import find_triangles
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..passages import group_by_length
-from .wrapper import TrainingDropout
+from ..pytorch.wrapper import TrainingDropout
 
 
 class Pieces(NamedTuple):

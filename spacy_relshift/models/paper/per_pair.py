@@ -11,13 +11,13 @@ from thinc.api import Model
 from thinc.types import Floats2d
 from torch import nn
 
-from ..errors import RelshiftError
-from .batch import EncoderInput, expand_ranges
-from .chunks import join_chunks
+from ...errors import RelshiftError
+from ..batch import EncoderInput, expand_ranges
+from ..chunks import join_chunks
+from ..passages import Instances
+from ..pytorch.wrapper import wrap_module
 from .pair_embed import Embedded
-from .passages import Instances
-from .pytorch.per_pair import Bidirectional, Convolution, Pieces, PositionAwareLSTM
-from .pytorch.wrapper import wrap_module
+from .per_pair_networks import Bidirectional, Convolution, Pieces, PositionAwareLSTM
 
 Encoder = Model[EncoderInput, Floats2d]
 

@@ -12,12 +12,12 @@ from spacy.util import registry
 from thinc.api import Model, to_numpy
 from thinc.types import Ragged
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
+from ..batch import EncoderInput, PairBatch
+from ..features import hash_rows
+from ..passages import Instances, iter_instances, spread
+from ..words import find_vectors, find_vocab_with_vectors, read_annotations
 from . import clusters
-from .batch import EncoderInput, PairBatch
-from .features import hash_rows
-from .passages import Instances, iter_instances, spread
-from .words import find_vectors, find_vocab_with_vectors, read_annotations
 
 # Saved weights depend on this, and on the order in which `_list_features` yields.
 _MIXER = numpy.uint64(0xD6E8FEB86659FD93)
