@@ -10,8 +10,8 @@ import spacy
 from common import get_splits, make_parser, predict, print_table, train
 from pgr import get_pgr_splits
 
-from spacy_relshift.pipeline.fitting import make_setup
-from spacy_relshift.pipeline.samples import Collected, collect_sample
+from spacy_relshift.pipeline.fitting.fits import make_setup
+from spacy_relshift.pipeline.fitting.samples import Collected, collect_sample
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import Sample
 from spacy_relshift.shift.synthetic import draw_stratified

@@ -14,9 +14,9 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..doc import get_pairs, get_relations, set_pairs, set_relations
+from ..doc.arguments import copy_arguments
 from ..doc.blocks import RELATIONS, get_blocks
 from ..errors import RelshiftError
-from ..pipeline.arguments import copy_arguments
 from .io import read_corpus
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]

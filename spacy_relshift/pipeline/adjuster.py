@@ -22,9 +22,9 @@ from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
 from .decisions import decide_blocks
 from .extractor import RelationExtractor
-from .fitting import fit_settings
+from .fitting.fits import fit_settings
+from .fitting.settings import SETTINGS, check_settings, resolve_settings
 from .saved import FORMAT_VERSION, check_version, find_overrides
-from .settings import SETTINGS, check_settings, resolve_settings
 
 _FILE = "adjuster.json"
 _MAX_CACHED = 256

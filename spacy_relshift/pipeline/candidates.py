@@ -8,9 +8,9 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 
 from ..doc import get_pairs
+from ..doc.arguments import collect_arguments
 from ..errors import RelshiftError
 from ..models.batch import DEFAULT_SPANS_KEY, PairBatch
-from .arguments import collect_arguments
 from .suggester import PairSuggester, Suggester, TypePairs
 
 EntityMap = Mapping[str, str | None]

@@ -22,11 +22,11 @@ from ..models.losses import Loss, backprop_loss, cross_entropy
 from ..shift.priors import Priors, as_mapping, resolve_priors
 from .candidates import Candidates, EntityMap, TypeTranslator, find_candidates, get_spans_key
 from .decisions import decide_blocks, pack_scores
-from .gold import Lesson, make_targets, prepare_lesson
-from .held_out import record_held_out
 from .saved import FORMAT_VERSION, check_version, find_overrides
 from .suggester import PairSuggester, Suggester
-from .survey import check_survey, get_type_pairs, make_example, survey_examples
+from .training.data_summary import check_survey, get_type_pairs, make_example, survey_examples
+from .training.held_out import record_held_out
+from .training.targets import Lesson, make_targets, prepare_lesson
 
 # Bounds the memory that a batch of long Docs takes.
 _TOKENS_PER_BATCH = 20_000

@@ -12,7 +12,7 @@ from ..errors import RelshiftWarning
 from ..models import classifiers, losses, relation_model, shared_cnn  # noqa: F401
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
-from .settings import PRIORS, SETTINGS, check_settings, check_survives_config
+from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
 
 _DEFAULT_MODEL = """
 [model]

@@ -8,9 +8,9 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
+from ..doc.arguments import collect_arguments
 from ..errors import RelshiftError
 from ..models.batch import DEFAULT_SPANS_KEY, PairBatch, expand_ranges
-from .arguments import collect_arguments
 
 Suggester = Callable[[Doc], Iterable[tuple[Span, Span]]]
 TypePairs = Collection[Sequence[str]]

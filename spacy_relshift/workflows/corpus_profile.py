@@ -10,7 +10,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
 from ..doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
-from ..pipeline.arguments import collect_arguments
+from ..doc.arguments import collect_arguments
 from ..pipeline.candidates import find_candidates
 from ..pipeline.suggester import PairSuggester
 

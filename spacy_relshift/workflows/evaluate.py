@@ -18,9 +18,9 @@ from ..output.score_plots import plot_scores
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.confusions import count_confusions
 from ..pipeline.decisions import get_raw_relations
-from ..pipeline.samples import collect_sample
+from ..pipeline.fitting.samples import collect_sample
+from ..pipeline.fitting.settings import resolve_settings
 from ..pipeline.scorer import get_triples, score_relations
-from ..pipeline.settings import resolve_settings
 from ..shift.adjustment import Adjustment
 from .pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol

@@ -11,10 +11,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..corpus.reader import make_example
+from ..doc.arguments import has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..errors import RelshiftError
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.arguments import has_arguments
 from ..pipeline.candidates import get_spans_key
 from ..pipeline.extractor import RelationExtractor
 from ..progress import progress

@@ -7,8 +7,8 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ..errors import RelshiftError
-from ..pipeline.fitting import make_setup
-from ..pipeline.samples import Collected, collect_sample
+from ..pipeline.fitting.fits import make_setup
+from ..pipeline.fitting.samples import Collected, collect_sample
 from ..progress import progress
 from ..shift.fit import Setup
 from ..shift.methods import METHODS, check_method

@@ -8,11 +8,11 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..doc import get_pairs, get_relations
-from ..models.batch import get_arguments
-from .arguments import collect_arguments, copy_arguments, has_arguments
-from .candidates import Candidates, SpanPairs
-from .scorer import Offsets, make_aligner, reverse
+from ...doc import get_pairs, get_relations
+from ...doc.arguments import collect_arguments, copy_arguments, has_arguments
+from ...models.batch import get_arguments
+from ..candidates import Candidates, SpanPairs
+from ..scorer import Offsets, make_aligner, reverse
 
 
 class Lesson(NamedTuple):

@@ -7,8 +7,8 @@ from spacy.attrs import SENT_START
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
-from ..doc import get_pairs, set_pairs
 from ..models.batch import get_arguments
+from . import get_pairs, set_pairs
 
 
 def collect_arguments(doc: Doc, spans_key: str, extra: Iterable[Span] = ()) -> list[Span]:

@@ -8,10 +8,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ..doc import get_relations, set_pairs
-from ..doc.blocks import RELATIONS, get_blocks
-from ..errors import RelshiftError
-from .candidates import Candidates
+from ...doc import get_relations, set_pairs
+from ...doc.blocks import RELATIONS, get_blocks
+from ...errors import RelshiftError
+from ..candidates import Candidates
 
 _SAMPLE_SIZE = 8
 

@@ -10,12 +10,12 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..doc import get_candidates, get_pairs, get_relations
-from ..doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks
-from ..errors import RelshiftError
-from ..shift.adjustment import Layout, find_mirrors
-from ..shift.sample import Sample
-from .scorer import Offsets, get_triples, make_aligner, reverse
+from ...doc import get_candidates, get_pairs, get_relations
+from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks
+from ...errors import RelshiftError
+from ...shift.adjustment import Layout, find_mirrors
+from ...shift.sample import Sample
+from ..scorer import Offsets, get_triples, make_aligner, reverse
 
 
 class Collected(NamedTuple):

@@ -8,11 +8,11 @@ from numpy import ndarray
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..errors import RelshiftError, RelshiftWarning
-from ..shift.adjustment import Adjustment
-from ..shift.fit import Setup
-from ..shift.methods import METHODS, UNLABELLED, check_method
-from .held_out import describe_held_out, read_held_out
+from ...errors import RelshiftError, RelshiftWarning
+from ...shift.adjustment import Adjustment
+from ...shift.fit import Setup
+from ...shift.methods import METHODS, UNLABELLED, check_method
+from ..training.held_out import describe_held_out, read_held_out
 from .samples import Collected, collect_sample
 from .settings import THRESHOLDS, resolve_settings
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy
 from spacy.training import Example
 
-from ..errors import RelshiftError
-from ..shift.unlabelled import HeldOut, summarise_held_out
-from .samples import collect_sample
+from ...errors import RelshiftError
+from ...shift.unlabelled import HeldOut, summarise_held_out
+from ..fitting.samples import collect_sample
 
 # Enough for the summary, which is made again at every evaluation of a training run.
 _MAX_EXAMPLES = 2000

@@ -10,10 +10,10 @@ import numpy
 from numpy import ndarray
 from thinc.api import Config
 
-from ..doc.blocks import Header
-from ..errors import RelshiftError, suggest
-from ..shift.adjustment import Adjustment
-from ..shift.priors import as_mapping, resolve_priors, resolve_rates
+from ...doc.blocks import Header
+from ...errors import RelshiftError, suggest
+from ...shift.adjustment import Adjustment
+from ...shift.priors import as_mapping, resolve_priors, resolve_rates
 
 PRIORS = ("train_priors", "target_priors")
 THRESHOLDS = {"min_score": 1.0, "max_threshold": 1.0, "entropy_threshold": math.inf}
