@@ -14,7 +14,7 @@ import spacy
 import wasabi
 from spacy.training import Example
 
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.files import atomic_output
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.pipelines import predict_examples

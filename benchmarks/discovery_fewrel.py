@@ -10,7 +10,7 @@ import spacy
 from common import make_parser, print_table
 
 from spacy_relshift import discover
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.discovery import masked
 from spacy_relshift.workflows.convert import convert
 

@@ -16,7 +16,7 @@ import spacy
 from common import get_splits, make_parser
 from spacy.tokens import Doc, Span
 
-from spacy_relshift.corpus.io import read_corpus, write_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.discovery.pairs import collect_pairs
 from spacy_relshift.pipeline.suggester import PairSuggester
 

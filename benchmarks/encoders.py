@@ -10,7 +10,7 @@ import spacy
 from common import ROOT, get_splits, make_parser, print_table, train
 from semeval import score_examples
 
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.pipeline.scorer import score_relations
 from spacy_relshift.workflows import paper

@@ -19,8 +19,8 @@ import psutil
 import spacy
 from common import get_splits, make_parser, print_table, train
 
-from spacy_relshift.corpus.io import read_corpus
-from spacy_relshift.corpus.native import record_to_json
+from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.corpus.io.native import record_to_json
 from spacy_relshift.corpus.records import doc_to_record
 
 N_SHARDS = 40

@@ -12,7 +12,7 @@ import spacy
 from common import make_parser, print_table
 
 from spacy_relshift.cli import app
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.discovery.clustering import cluster
 from spacy_relshift.discovery.contexts import Contexts
 from spacy_relshift.discovery.features import number

@@ -10,7 +10,7 @@ import spacy
 from common import Splits
 from spacy.tokens import Doc
 
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.files import atomic_output
 
 

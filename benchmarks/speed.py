@@ -17,7 +17,7 @@ from common import get_splits, make_parser, print_table, train
 from spacy.tokens import Doc, Span
 
 from spacy_relshift import NO_RELATION
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.reader import make_example
 
 TOK2VEC = {

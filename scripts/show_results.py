@@ -9,7 +9,7 @@ import spacy
 import srsly
 import wasabi
 
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 
 N_TEXTS = 3
 N_RELATIONS = 8

@@ -8,7 +8,7 @@ import spacy
 from spacy.cli.train import train
 from spacy.util import registry
 
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from tests.util import ROOT, strip, triples
 
 PAGES = [ROOT / "README.md", ROOT / "assets/README.md", *sorted((ROOT / "docs").glob("*.md"))]

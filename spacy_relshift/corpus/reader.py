@@ -17,7 +17,7 @@ from ..doc import get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import copy_arguments
 from ..doc.blocks import RELATIONS, get_blocks
 from ..errors import RelshiftError
-from .io import read_corpus
+from .io.corpora import read_corpus
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
 

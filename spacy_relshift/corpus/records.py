@@ -14,7 +14,7 @@ from spacy.vocab import Vocab
 
 from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, set_relations
 from ..errors import RelshiftError
-from .sources import located
+from .io.sources import located
 from .tally import Tally
 
 SPANS_KEY = "arguments"

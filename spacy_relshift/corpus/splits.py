@@ -13,10 +13,10 @@ from spacy.tokens import Doc
 
 from ..errors import RelshiftError, suggest
 from .counts import CorpusCounts
-from .docbin import RECORD_ATTRS
-from .io import check_corpus_output, corpus_writer
+from .io.corpora import check_corpus_output, corpus_writer
+from .io.docbin import RECORD_ATTRS
+from .io.sources import check_not_input
 from .records import Record
-from .sources import check_not_input
 
 _NAMES = ("train", "dev", "test")
 _DOCUMENT_FIELDS = ("document", "document_id", "doc_id", "docid", "article_id")

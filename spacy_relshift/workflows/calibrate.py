@@ -9,9 +9,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..corpus.io import read_corpus
-from ..corpus.sources import check_not_input
-from ..corpus.texts import read_texts
+from ..corpus.io.corpora import read_corpus
+from ..corpus.io.sources import check_not_input
+from ..corpus.io.texts import read_texts
 from ..files import atomic_output, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..shift.methods import UNLABELLED, check_method

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ..corpus.labels import is_negative
-from ..corpus.sources import located
-from ..corpus.tables import find_columns, fold_name, read_table
+from ..corpus.io.sources import located
+from ..corpus.io.tables import find_columns, fold_name, read_table
+from ..corpus.repair.labels import is_negative
 from ..doc import NO_RELATION
 from ..errors import RelshiftError, suggest
 

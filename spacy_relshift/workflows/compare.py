@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-from ..corpus.sources import check_not_input
+from ..corpus.io.sources import check_not_input
 from ..errors import RelshiftError, RelshiftWarning, suggest
 from ..output.figures import check_figure_path, save_figure
 from ..output.rank_diagram import draw_rank_diagram

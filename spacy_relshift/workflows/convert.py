@@ -8,12 +8,12 @@ from pathlib import Path
 from ..corpus.counts import CorpusCounts
 from ..corpus.formats.base import Context, Format
 from ..corpus.formats.detection import find_inputs, get_format
-from ..corpus.labels import LabelRules, relabel, resolve_directions
+from ..corpus.io.sources import located
 from ..corpus.language import blank_pipeline, note_unspaced_text
-from ..corpus.merging import merge_repeats, merge_runs
-from ..corpus.offsets import compose_accents, fit_offsets, shorten_line_ends
 from ..corpus.records import Record, check_record, record_to_doc
-from ..corpus.sources import located
+from ..corpus.repair.labels import LabelRules, relabel, resolve_directions
+from ..corpus.repair.merging import merge_repeats, merge_runs
+from ..corpus.repair.offsets import compose_accents, fit_offsets, shorten_line_ends
 from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split, plan_outputs
 from ..corpus.tally import Tally
 from ..errors import RelshiftError, suggest

@@ -7,11 +7,11 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from ..corpus.io import read_corpus
+from ..corpus.io.corpora import read_corpus
+from ..corpus.io.sources import content_suffix
+from ..corpus.io.texts import read_texts
 from ..corpus.language import blank_pipeline
 from ..corpus.records import get_arguments
-from ..corpus.sources import content_suffix
-from ..corpus.texts import read_texts
 from ..discovery.pairs import EntityPair, collect_pairs, copy_doc
 from ..errors import RelshiftError, suggest
 from ..pipeline.adjuster import LabelShiftAdjuster

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import srsly
 from spacy.tokens import Doc
 
-from ..corpus.io import write_corpus
-from ..corpus.jsonstream import read_json
-from ..corpus.sources import check_not_input
+from ..corpus.io.corpora import write_corpus
+from ..corpus.io.jsonstream import read_json
+from ..corpus.io.sources import check_not_input
 from ..errors import RelshiftError
 from ..files import atomic_output, check_output
 from ..output.tables import open_table

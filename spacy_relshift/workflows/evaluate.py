@@ -9,8 +9,8 @@ from typing import Any
 import srsly
 from spacy.language import Language
 
-from ..corpus.io import read_corpus
-from ..corpus.sources import check_not_input
+from ..corpus.io.corpora import read_corpus
+from ..corpus.io.sources import check_not_input
 from ..doc import get_relations
 from ..files import atomic_output, check_output
 from ..output.figures import check_figure_path, save_figure

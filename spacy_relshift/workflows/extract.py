@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from ..corpus.sources import check_not_input
+from ..corpus.io.sources import check_not_input
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
 from ..progress import progress

@@ -11,7 +11,7 @@ import spacy
 from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 
-from ..corpus.native import to_line
+from ..corpus.io.native import to_line
 from ..corpus.records import SPANS_KEY, Record, get_arguments, record_to_doc
 from ..corpus.tally import Tally
 from ..doc import set_candidates, set_pairs, set_relations

@@ -12,13 +12,13 @@ from typing import IO, Any, Literal, NamedTuple
 
 from spacy.vocab import Vocab
 
-from ..corpus.docbin import read_docbin
-from ..corpus.fields import first_has
-from ..corpus.jsonstream import read_json
-from ..corpus.native import record_from_json
+from ..corpus.io.docbin import read_docbin
+from ..corpus.io.fields import first_has
+from ..corpus.io.jsonstream import read_json
+from ..corpus.io.native import record_from_json
+from ..corpus.io.sources import MAX_RECORD_CHARS, content_suffix, list_files
+from ..corpus.io.texts import TEXT_SUFFIXES
 from ..corpus.records import Record
-from ..corpus.sources import MAX_RECORD_CHARS, content_suffix, list_files
-from ..corpus.texts import TEXT_SUFFIXES
 from ..errors import RelshiftError, RelshiftWarning
 
 BATCH_ITEMS = 1000

@@ -8,9 +8,9 @@ from typing import Any
 
 from spacy.tokens import Doc, DocBin
 
-from ..corpus.docbin import DocBinWriter
-from ..corpus.io import text_writer
-from ..corpus.native import record_to_line
+from ..corpus.io.corpora import text_writer
+from ..corpus.io.docbin import DocBinWriter
+from ..corpus.io.native import record_to_line
 from ..corpus.records import doc_to_record
 from ..doc import get_relations
 from ..output.facts import quote, sentence_bounds

@@ -8,9 +8,9 @@ from typing import Any
 import spacy
 from spacy.tokens import Doc
 
-from ..corpus.io import CORPUS_SUFFIXES, read_corpus
+from ..corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
+from ..corpus.io.sources import MAX_RECORD_CHARS, check_not_input, list_files
 from ..corpus.records import get_arguments
-from ..corpus.sources import MAX_RECORD_CHARS, check_not_input, list_files
 from ..errors import RelshiftError, RelshiftWarning
 from ..output.facts import FactGraph, merge_facts
 from ..output.graph import choose_graph_writer

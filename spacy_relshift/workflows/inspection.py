@@ -7,7 +7,7 @@ from typing import Literal
 
 from spacy.language import Language
 
-from ..corpus.io import read_corpus
+from ..corpus.io.corpora import read_corpus
 from ..corpus.language import blank_pipeline
 from ..doc import NO_RELATION
 from ..errors import RelshiftError

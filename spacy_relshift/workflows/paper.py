@@ -10,7 +10,7 @@ import wasabi
 from spacy.language import Language
 from spacy.util import load_config_from_str
 
-from ..corpus.io import read_corpus
+from ..corpus.io.corpora import read_corpus
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output
 from ..shift.protocol import UNADJUSTED

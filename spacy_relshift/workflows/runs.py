@@ -11,7 +11,7 @@ from spacy.cli.train import train
 from spacy.language import Language
 from spacy.util import load_config
 
-from ..corpus.sources import list_files
+from ..corpus.io.sources import list_files
 from ..files import atomic_output
 
 

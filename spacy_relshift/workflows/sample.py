@@ -14,13 +14,13 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
 from ..corpus.formats import doccano, label_studio, prodigy
-from ..corpus.io import text_writer
-from ..corpus.native import record_to_json, to_line
+from ..corpus.io.corpora import text_writer
+from ..corpus.io.native import record_to_json, to_line
+from ..corpus.io.sources import check_not_input, content_suffix
+from ..corpus.io.tables import fold_name
+from ..corpus.io.texts import read_texts
 from ..corpus.records import Entity, Record, doc_to_record, get_arguments, record_to_doc
-from ..corpus.sources import check_not_input, content_suffix
-from ..corpus.tables import fold_name
 from ..corpus.tally import Tally
-from ..corpus.texts import read_texts
 from ..doc import NO_RELATION
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output

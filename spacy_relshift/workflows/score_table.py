@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy
 
-from ..corpus.tables import Table, fold_name, read_table
+from ..corpus.io.tables import Table, fold_name, read_table
 from ..errors import RelshiftError, RelshiftWarning
 
 Layout = Literal["columns", "rows"]

@@ -11,14 +11,14 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..corpus.counts import CorpusCounts
-from ..corpus.facts import Facts
+from ..corpus.distant.facts import Facts
+from ..corpus.distant.supervision import Labeller
+from ..corpus.io.sources import check_not_input, list_files
+from ..corpus.io.texts import TEXT_SUFFIXES, read_texts
 from ..corpus.language import blank_pipeline, note_unspaced_text
 from ..corpus.records import Record, get_arguments
-from ..corpus.sources import check_not_input, list_files
 from ..corpus.splits import PartWriters, StreamSplitter, parse_split, plan_outputs, sibling_folder
-from ..corpus.supervision import Labeller
 from ..corpus.tally import Tally
-from ..corpus.texts import TEXT_SUFFIXES, read_texts
 from ..errors import RelshiftError
 from ..files import atomic_output, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster

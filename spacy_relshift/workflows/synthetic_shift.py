@@ -12,7 +12,7 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.util import load_config
 
-from ..corpus.io import read_corpus, write_corpus
+from ..corpus.io.corpora import read_corpus, write_corpus
 from ..doc import NO_RELATION, get_pairs, get_relations, pair_offsets, set_pairs, set_relations
 from ..errors import RelshiftError
 from ..output.figures import COLOURS, add_legend, check_figure_path, make_figure, save_figure

@@ -8,7 +8,7 @@ import spacy
 from spacy.vectors import Mode, Vectors
 from thinc.api import to_numpy
 
-from ..corpus.io import read_corpus
+from ..corpus.io.corpora import read_corpus
 from ..errors import RelshiftError
 from ..files import atomic_output
 from ..models.paper.clusters import MAX_WORDS

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from spacy_relshift import NO_RELATION, RelshiftWarning
 from spacy_relshift.cli import app
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import TEMPLATES, make_doc, make_docs, strip, triples
 
 # The same sentences as in training, but here hiring someone is no relation.

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from tests.corpus.samples import FILES, ITEMS, NLP, TRIPLES, as_lines, relshift, write_files
 from tests.util import triples
 

@@ -8,7 +8,7 @@ import spacy
 from typer.testing import CliRunner
 
 from spacy_relshift.cli import app
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.workflows.convert import convert
 from tests.util import triples
 

@@ -7,8 +7,8 @@ from spacy.tokens import DocBin
 from spacy.vocab import Vocab
 
 from spacy_relshift import RelshiftError, RelshiftWarning
-from spacy_relshift.corpus import docbin, jsonstream, sources
-from spacy_relshift.corpus.io import read_corpus, write_corpus
+from spacy_relshift.corpus.io import docbin, jsonstream, sources
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.records import Entity, Link, Record, get_arguments, record_to_doc
 from tests.corpus.samples import ITEMS, NLP, as_array, as_lines
 from tests.util import make_docs, triples

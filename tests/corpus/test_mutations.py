@@ -10,7 +10,7 @@ import pytest
 from spacy.tokens import DocBin
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.workflows import convert as workflow
 from tests.corpus.samples import FILES, ITEMS, NLP, TABLE, write_files
 from tests.util import make_docs

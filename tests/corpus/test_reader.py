@@ -3,7 +3,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.corpus.reader import create_corpus_reader
 from tests.util import make_docs, triples
 

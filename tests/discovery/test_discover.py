@@ -6,7 +6,7 @@ import spacy
 from spacy.tokens import Span
 
 from spacy_relshift import RelshiftError, RelshiftWarning, discover
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.discovery import cooccurrence, representations
 from tests.discovery.discovery_util import four_relations, read_lines, run
 from tests.models.encoder_util import save_tiny_transformer

@@ -5,7 +5,7 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftWarning, discover
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from tests.discovery.discovery_util import four_relations, run
 from tests.util import ROOT, make_doc, train_extractor, triples
 

@@ -11,7 +11,7 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import load_config
 
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import NAMES, ROOT, TEMPLATES, make_docs
 
 CONFIGS = sorted(path.stem for path in (ROOT / "configs").glob("*.cfg"))

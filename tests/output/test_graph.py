@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import spacy_relshift
 from spacy_relshift import Relation, RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.workflows.graph import export_graph
 
 nlp = spacy.blank("en")

@@ -19,7 +19,7 @@ import pytest
 import spacy
 from packaging.requirements import Requirement
 
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import ROOT, make_docs
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")

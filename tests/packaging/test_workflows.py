@@ -13,7 +13,7 @@ import spacy
 import srsly
 import weasel.cli.run
 
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import NAMES, ROOT, make_docs, triples
 
 

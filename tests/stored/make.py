@@ -9,7 +9,7 @@ from pathlib import Path
 
 import spacy
 
-from spacy_relshift.corpus.io import write_corpus
+from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.workflows.pipelines import predict_examples
 from tests.util import NAMES, make_docs, make_examples, train
 

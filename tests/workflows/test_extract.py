@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import DocBin, Span
 
 from spacy_relshift import RelshiftWarning
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.workflows import extract_batches, extract_input
 from tests.util import make_doc, triples
 from tests.workflows.extract_util import read_jsonl, run_extract, write_jsonl

@@ -6,7 +6,7 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.corpus.io import read_corpus, write_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.workflows.sample import WRITERS, sample
 from spacy_relshift.workflows.supervise import supervise
 from tests.corpus.samples import NLP, relshift, write_files

@@ -8,7 +8,7 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftWarning
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from tests.workflows.extract_util import (
     read_jsonl,
     run_extract,

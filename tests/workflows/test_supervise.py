@@ -6,7 +6,7 @@ import spacy
 from spacy.tokens import DocBin
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.corpus.io import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.workflows import supervise as workflow
 from tests.corpus.samples import ITEMS, NLP, TRIPLES, as_lines, pair_texts, relshift, write_files
 from tests.util import make_docs, triples

@@ -5,7 +5,7 @@ import srsly
 from typer.testing import CliRunner
 
 from scripts.synthetic_shift import app
-from spacy_relshift.corpus.io import read_corpus, write_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from tests.util import ROOT, make_docs
 
 

@@ -8,9 +8,9 @@ from typing import Any, Literal
 from spacy.vocab import Vocab
 
 from ...errors import RelshiftError
-from ..jsonstream import read_json
+from ..io.jsonstream import read_json
+from ..io.sources import located
 from ..records import UNTYPED, Entity, Link, Record
-from ..sources import located
 from ..tally import Tally
 
 Item = dict[str, Any]

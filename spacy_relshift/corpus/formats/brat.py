@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...errors import RelshiftError
+from ..io.sources import MAX_RECORD_CHARS, content_suffix, open_text, read_lines
 from ..records import Entity, Record
-from ..sources import MAX_RECORD_CHARS, content_suffix, open_text, read_lines
 from .base import Context, Format, Linker
 
 _ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,9}) ((?:\d{1,9};\d{1,9} )*)(\d{1,9})(?:\s(.*))?")

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..fields import get, get_id, get_list, get_name
-from ..labels import is_negative
-from ..mentions import find_mentions, fold
+from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
+from ..repair.labels import is_negative
+from ..repair.mentions import find_mentions, fold
 from .base import Context, Format, Item, Linker, json_reader
 
 

@@ -1,6 +1,6 @@
 """CrossRE's JSONL: DyGIE's spans, for one sentence a line. A pair may have several labels."""
 
-from ..fields import get_id, get_list
+from ..io.fields import get_id, get_list
 from ..records import Record
 from .base import Context, Format, Item, from_sentences, json_reader
 from .dygie import add_span_lists

@@ -5,9 +5,9 @@ from itertools import islice
 from pathlib import Path
 
 from ...errors import RelshiftError, suggest
-from ..jsonstream import read_json
-from ..sources import content_suffix, list_files, open_text
-from ..tables import TABLE_SUFFIXES, fold_name
+from ..io.jsonstream import read_json
+from ..io.sources import content_suffix, list_files, open_text
+from ..io.tables import TABLE_SUFFIXES, fold_name
 from . import (
     brat,
     cotype,

@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 
 from ...doc.blocks import RELATIONS, get_blocks
 from ...errors import RelshiftError
-from ..docbin import read_docbin, reading_docbin
+from ..io.docbin import read_docbin, reading_docbin
 from ..records import Record, doc_to_record
 from .base import Context, Format, Linker
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..fields import first_has, get, get_id, get_list, get_name
-from ..offsets import to_utf16
+from ..io.fields import first_has, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
+from ..repair.offsets import to_utf16
 from .base import Context, Format, Item, Linker, json_reader
 
 _OWN_FIELDS = ("id", "source_id", "text", "entities", "relations")

@@ -7,9 +7,9 @@ related or not, and the other pairs of mentions don't count.
 from itertools import accumulate, combinations
 
 from ...errors import RelshiftError
-from ..fields import expect_list, expect_range, get, get_id, get_list, get_name
-from ..mentions import closest_pair
+from ..io.fields import expect_list, expect_range, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Link, Range, Record
+from ..repair.mentions import closest_pair
 from .base import Context, Format, Item, from_sentences, json_reader, token_entity
 
 MAX_ENTITIES = 500

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...errors import RelshiftError
-from ..fields import expect, expect_list, get, get_id, get_list
+from ..io.fields import expect, expect_list, get, get_id, get_list
 from ..records import UNTYPED, Record
 from .base import Context, Format, Item, Linker, from_sentences, json_reader, token_entity
 

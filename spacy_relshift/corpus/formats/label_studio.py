@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...errors import RelshiftError
-from ..fields import get, get_id, get_list, get_name
+from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from .base import Context, Format, Item, Linker, json_reader
 

@@ -1,7 +1,7 @@
 """Native JSONL."""
 
-from ..fields import first_has
-from ..native import record_from_json
+from ..io.fields import first_has
+from ..io.native import record_from_json
 from .base import Format, Item, json_reader
 
 

@@ -1,6 +1,6 @@
 """OpenNRE's JSONL: one pair a line, by token offsets with "token" or characters with "text"."""
 
-from ..fields import expect_range, get, get_id, get_list, get_name
+from ..io.fields import expect_range, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from .base import Context, Format, Item, from_sentences, json_reader, set_pair, token_entity
 

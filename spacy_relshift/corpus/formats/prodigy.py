@@ -4,8 +4,8 @@ from bisect import bisect_left
 from typing import Any
 
 from ...errors import RelshiftError
-from ..fields import first_has, get, get_id, get_list, get_name
-from ..native import read_ranges
+from ..io.fields import first_has, get, get_id, get_list, get_name
+from ..io.native import read_ranges
 from ..records import UNTYPED, Entity, Range, Record
 from .base import Context, Format, Item, Linker, json_reader
 

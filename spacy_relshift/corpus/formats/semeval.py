@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...errors import RelshiftError
-from ..labels import is_negative, list_both_orders
+from ..io.sources import located, read_lines
 from ..records import Entity, Record
-from ..sources import located, read_lines
+from ..repair.labels import is_negative, list_both_orders
 from .base import Context, Format, set_pair
 
 SENTENCE_LINE = re.compile(r'(?:([^\s"<]+)(?:\t\s*| +(?=")))?(.*<e1>.*)', re.IGNORECASE)

@@ -1,6 +1,6 @@
 """SpERT's JSON: a sentence's tokens, entities by token offsets, and relations between them."""
 
-from ..fields import get, get_id, get_list, get_name
+from ..io.fields import get, get_id, get_list, get_name
 from ..records import Link, Record
 from .base import Context, Format, Item, from_sentences, json_reader, token_entity
 

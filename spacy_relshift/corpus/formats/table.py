@@ -5,11 +5,11 @@ from itertools import chain
 from pathlib import Path
 
 from ...errors import RelshiftError
-from ..fields import expect
-from ..mentions import closest_pair, find_mentions
+from ..io.fields import expect
+from ..io.sources import located
+from ..io.tables import END_NAMES, find_columns, name_end_columns, read_table, require_roles
 from ..records import UNTYPED, Entity, Range, Record
-from ..sources import located
-from ..tables import END_NAMES, find_columns, name_end_columns, read_table, require_roles
+from ..repair.mentions import closest_pair, find_mentions
 from .base import Context, Format, set_pair
 from .semeval import read_tagged
 

@@ -1,6 +1,6 @@
 """TACRED's JSON: a sentence's tokens with one subject and one object, ends inclusive."""
 
-from ..fields import get, get_id, get_list, get_name
+from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Record
 from .base import Context, Format, Item, from_sentences, json_reader, set_pair, token_entity
 

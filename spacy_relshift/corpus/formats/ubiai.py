@@ -1,6 +1,6 @@
 """UBIAI's JSON: entities under "tokens", and relations that name an entity by its first token."""
 
-from ..fields import get, get_id, get_list, get_name
+from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from .base import Context, Format, Item, Linker, json_reader
 

@@ -4,7 +4,7 @@ import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from .records import Range
+from ..records import Range
 
 # From here on come the scripts that are written without spaces, apart from Thai and its kin.
 _FIRST_UNSPACED = "\u2e80"

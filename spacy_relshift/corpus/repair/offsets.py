@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
+from ..records import Entity, Range, Record
+from ..tally import Tally
 from .mentions import find_mentions, fold, inside_word
-from .records import Entity, Range, Record
-from .tally import Tally
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _LINE_END = re.compile("\r\n")

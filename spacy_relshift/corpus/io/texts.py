@@ -6,16 +6,16 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
+from ..records import Record, record_to_doc
+from ..repair.offsets import compose_accents
+from ..tally import Tally
 from .docbin import read_docbin
 from .fields import first_has, get, get_id
 from .jsonstream import read_json
 from .native import record_from_json
-from .offsets import compose_accents
-from .records import Record, record_to_doc
 from .sources import content_suffix, list_files, located, read_lines
 from .tables import TABLE_SUFFIXES
-from .tally import Tally
 
 _JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 TEXT_SUFFIXES = (".txt", *_JSON_SUFFIXES, ".spacy")

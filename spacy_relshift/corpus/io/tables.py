@@ -10,7 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import RelshiftError, import_extra, suggest
+from ...errors import RelshiftError, import_extra, suggest
 from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")

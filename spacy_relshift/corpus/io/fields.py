@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ import random
 
 from spacy.tokens import Doc
 
-from ..doc import set_pairs, set_relations
-from ..pipeline.suggester import Suggester
+from ...doc import set_pairs, set_relations
+from ...pipeline.suggester import Suggester
+from ..records import get_arguments
 from .facts import Facts
-from .records import get_arguments
 
 
 class Labeller:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
 from .sources import MAX_RECORD_CHARS, open_text
 
 MAX_NESTING = 100

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from .records import Link, Range, Record
-from .tally import Tally
+from ..records import Link, Range, Record
+from ..tally import Tally
 
 
 def merge_repeats(records: Iterable[Record], tally: Tally) -> list[Record]:

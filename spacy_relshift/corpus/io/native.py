@@ -5,9 +5,9 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
+from ..records import UNTYPED, Entity, Link, Range, Record
 from .fields import expect_range, get, get_id, get_list, get_name
-from .records import UNTYPED, Entity, Link, Range, Record
 
 FORMAT_VERSION = 1
 

@@ -14,8 +14,8 @@ import srsly
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..doc.blocks import RELATIONS
-from ..errors import RelshiftError
+from ...doc.blocks import RELATIONS
+from ...errors import RelshiftError
 
 # All that a Doc made from a record has. A DocBin with only these is a third of the size.
 RECORD_ATTRS = ("ORTH", "ENT_IOB", "ENT_TYPE", "ENT_KB_ID", "SENT_START")

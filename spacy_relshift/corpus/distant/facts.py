@@ -9,12 +9,10 @@ from pathlib import Path
 
 from spacy.tokens import Span
 
-from ..errors import RelshiftError
-from ..pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher
-from ..progress import progress
-from .labels import clean_label, is_negative
-from .records import UNTYPED
-from .tables import (
+from ...errors import RelshiftError
+from ...pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher
+from ...progress import progress
+from ..io.tables import (
     END_NAMES,
     Row,
     Table,
@@ -23,7 +21,9 @@ from .tables import (
     read_table,
     require_roles,
 )
-from .tally import Tally
+from ..records import UNTYPED
+from ..repair.labels import clean_label, is_negative
+from ..tally import Tally
 
 _PARTS = {
     "": ("", "name", "text", "entity", "label"),

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ..errors import RelshiftError
+from ...errors import RelshiftError
 
 MAX_RECORD_CHARS = 50_000_000
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..doc import NO_RELATION
-from ..errors import RelshiftError, suggest
-from .records import Link, Record
-from .tables import fold_name
-from .tally import Tally
+from ...doc import NO_RELATION
+from ...errors import RelshiftError, suggest
+from ..io.tables import fold_name
+from ..records import Link, Record
+from ..tally import Tally
 
 _NEGATIVE_SPELLINGS = {"norelation", "norel", "na", "none", "other", "unrelated", "notrelated"}
 _BINARY_LABELS = {"false": "true", "0": "1", "no": "yes", "negative": "positive"}
