@@ -15,7 +15,7 @@ from spacy_relshift.pipeline.fitting.samples import Collected, collect_sample
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import Sample
 from spacy_relshift.shift.synthetic import draw_stratified
-from spacy_relshift.workflows.protocol import run_protocol
+from spacy_relshift.workflows.evaluate.protocol import run_protocol
 
 Run = tuple[spacy.Language, Collected]
 

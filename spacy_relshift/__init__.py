@@ -9,7 +9,7 @@ from .errors import RelshiftError, RelshiftWarning
 if TYPE_CHECKING:
     from .output.graph import build_graph
     from .output.visualiser import render
-    from .workflows.discover import discover
+    from .workflows.discover.command import discover
 
 __all__ = [
     "NO_RELATION",
@@ -27,7 +27,7 @@ __all__ = [
 _LAZY = {
     "build_graph": ".output.graph",
     "render": ".output.visualiser",
-    "discover": ".workflows.discover",
+    "discover": ".workflows.discover.command",
 }
 
 

@@ -28,7 +28,7 @@ def compare_cli(
     encoding: str = typer.Option("utf-8", help="The table's text encoding."),
 ) -> None:
     """Test whether systems differ over several data sets."""
-    from ..workflows.compare import compare
+    from ..workflows.compare.command import compare
 
     result = compare(
         scores,

@@ -56,7 +56,7 @@ def discover_cli(
     from spacy.util import import_file
 
     from ..pipeline.suggester import PairSuggester
-    from ..workflows.discover import discover
+    from ..workflows.discover.command import discover
 
     if code is not None:
         import_file("python_code", code)
@@ -108,7 +108,7 @@ def name_clusters_cli(
     encoding: str = ENCODING,
 ) -> None:
     """Turn named clusters into a training corpus."""
-    from ..workflows.name_clusters import name_clusters
+    from ..workflows.name_clusters.command import name_clusters
 
     counts = name_clusters(folder, names, output, split=split, seed=seed, encoding=encoding)
     rows = [*counts.relations.most_common(), (NO_RELATION, counts.pairs - counts.related_pairs)]

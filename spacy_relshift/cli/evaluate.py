@@ -38,7 +38,7 @@ def evaluate_command(
     seed: int = SEED,
 ) -> None:
     """Score MODEL on DATA, raw beside adjusted."""
-    from ..workflows.evaluate import evaluate
+    from ..workflows.evaluate.command import evaluate
 
     if method and resample is None:
         raise RelshiftError("--method chooses what --resample compares. Add --resample 0.2.")

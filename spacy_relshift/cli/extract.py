@@ -46,7 +46,7 @@ def extract_cli(
     gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The GPU to use, or -1 for none."),
 ) -> None:
     """Find the relations in texts. A run into a folder resumes where it stopped."""
-    from ..workflows.extract import default_errors_path, extract
+    from ..workflows.extract.command import default_errors_path, extract
 
     summary = extract(
         model,

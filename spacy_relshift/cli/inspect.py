@@ -17,9 +17,9 @@ def inspect_cli(
 ) -> None:
     """Check a corpus; with TARGET, measure the label shift between the two."""
     from ..pipeline.suggester import PairSuggester
-    from ..workflows.inspection import inspect_corpora
-    from ..workflows.inspection_advice import find_problems, recommend
-    from ..workflows.inspection_report import check_report_path, make_sections, write_report
+    from ..workflows.inspect.advice import find_problems, recommend
+    from ..workflows.inspect.command import inspect_corpora
+    from ..workflows.inspect.report import check_report_path, make_sections, write_report
 
     if output is not None:
         check_report_path(output)

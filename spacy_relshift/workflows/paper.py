@@ -14,9 +14,9 @@ from ..corpus.io.corpora import read_corpus
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output
 from ..shift.protocol import UNADJUSTED
+from .evaluate.protocol import check_protocol, run_protocol
 from .init_config import read_config
 from .pipelines import get_extractor, predict_examples
-from .protocol import check_protocol, run_protocol
 from .runs import fingerprint, train_once
 from .trim_vectors import trim_vectors
 

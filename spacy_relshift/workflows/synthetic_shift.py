@@ -19,8 +19,8 @@ from ..output.figures import COLOURS, add_legend, check_figure_path, make_figure
 from ..pipeline.suggester import PairSuggester
 from ..shift.protocol import UNADJUSTED
 from ..shift.synthetic import draw_stratified, interpolate_priors
+from .evaluate.protocol import run_protocol
 from .pipelines import predict_examples
-from .protocol import run_protocol
 from .runs import fingerprint, train_once
 
 if TYPE_CHECKING:

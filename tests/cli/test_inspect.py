@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 
 from spacy_relshift.cli import app
 from spacy_relshift.pipeline.suggester import PairSuggester
-from spacy_relshift.workflows.corpus_profile import Miss, profile_corpus
-from spacy_relshift.workflows.inspection import inspect_corpora
-from spacy_relshift.workflows.inspection_advice import format_ratio
+from spacy_relshift.workflows.inspect.advice import format_ratio
+from spacy_relshift.workflows.inspect.command import inspect_corpora
+from spacy_relshift.workflows.inspect.profile import Miss, profile_corpus
 
 DEMO = Path(__file__).parents[2] / "assets" / "demo"
 

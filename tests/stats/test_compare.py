@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from spacy_relshift import RelshiftWarning
-from spacy_relshift.workflows.score_table import read_scores
+from spacy_relshift.workflows.compare.score_table import read_scores
 from tests.discovery.discovery_util import run
 from tests.stats.demsar import DEMSAR
 

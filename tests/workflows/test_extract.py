@@ -9,7 +9,8 @@ from spacy.tokens import DocBin, Span
 
 from spacy_relshift import RelshiftWarning
 from spacy_relshift.corpus.io.corpora import read_corpus
-from spacy_relshift.workflows import extract_batches, extract_input
+from spacy_relshift.workflows.extract import batches as extract_batches
+from spacy_relshift.workflows.extract import inputs as extract_input
 from tests.util import make_doc, triples
 from tests.workflows.extract_util import read_jsonl, run_extract, write_jsonl
 

@@ -12,8 +12,8 @@ from contextlib import ExitStack
 import pytest
 
 from spacy_relshift import RelshiftError, RelshiftWarning
-from spacy_relshift.workflows import workers
-from spacy_relshift.workflows.extract import extract
+from spacy_relshift.workflows.extract import workers
+from spacy_relshift.workflows.extract.command import extract
 from tests.util import ROOT
 from tests.workflows.extract_util import run_extract, shard_bytes, write_shards
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 
-from ..errors import RelshiftError, import_extra, suggest
-from ..output.figures import require_matplotlib
-from ..pipeline.suggester import PairSuggester, Suggester
-from .discover_input import Data, read_background, read_docs, select_pairs
-from .pipelines import open_pipeline
+from ...errors import RelshiftError, import_extra, suggest
+from ...output.figures import require_matplotlib
+from ...pipeline.suggester import PairSuggester, Suggester
+from ..pipelines import open_pipeline
+from .inputs import Data, read_background, read_docs, select_pairs
 
 if TYPE_CHECKING:
-    from ..discovery.analysis import Discovery
+    from ...discovery.analysis import Discovery
 
 MAX_CLUSTERS = 1000
 _CRITERIA = ("i2", "i1", "average")
@@ -59,10 +59,10 @@ def discover(
     RETURNS (Discovery): The pairs' clusters, their descriptions and, with gold labels, scores.
     """
     import_extra("sklearn", "analysis")
-    from ..discovery.analysis import analyse
-    from ..discovery.contexts import Contexts
-    from ..discovery.registry import Representation
-    from .discovery_folder import check_folder, write_folder
+    from ...discovery.analysis import analyse
+    from ...discovery.contexts import Contexts
+    from ...discovery.registry import Representation
+    from .folder import check_folder, write_folder
 
     criterion = criterion.lower()
     _check_options(clusters, criterion, seed)

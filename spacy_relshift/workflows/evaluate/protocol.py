@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from spacy.language import Language
 from spacy.training import Example
 
-from ..errors import RelshiftError
-from ..pipeline.fitting.fits import make_setup
-from ..pipeline.fitting.samples import Collected, collect_sample
-from ..progress import progress
-from ..shift.fit import Setup
-from ..shift.methods import METHODS, check_method
-from ..shift.protocol import Outcome, compare_methods, draw_samples
-from .pipelines import get_extractor
+from ...errors import RelshiftError
+from ...pipeline.fitting.fits import make_setup
+from ...pipeline.fitting.samples import Collected, collect_sample
+from ...progress import progress
+from ...shift.fit import Setup
+from ...shift.methods import METHODS, check_method
+from ...shift.protocol import Outcome, compare_methods, draw_samples
+from ..pipelines import get_extractor
 
 MAX_DRAWS = 10_000
 

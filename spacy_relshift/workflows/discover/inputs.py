@@ -7,18 +7,18 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from ..corpus.io.corpora import read_corpus
-from ..corpus.io.sources import content_suffix
-from ..corpus.io.texts import read_texts
-from ..corpus.language import blank_pipeline
-from ..corpus.records import get_arguments
-from ..discovery.pairs import EntityPair, collect_pairs, copy_doc
-from ..errors import RelshiftError, suggest
-from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.extractor import RelationExtractor
-from ..pipeline.suggester import Suggester
-from ..progress import progress
-from .pipelines import get_entity_setters, open_pipeline
+from ...corpus.io.corpora import read_corpus
+from ...corpus.io.sources import content_suffix
+from ...corpus.io.texts import read_texts
+from ...corpus.language import blank_pipeline
+from ...corpus.records import get_arguments
+from ...discovery.pairs import EntityPair, collect_pairs, copy_doc
+from ...errors import RelshiftError, suggest
+from ...pipeline.adjuster import LabelShiftAdjuster
+from ...pipeline.extractor import RelationExtractor
+from ...pipeline.suggester import Suggester
+from ...progress import progress
+from ..pipelines import get_entity_setters, open_pipeline
 
 Data = Path | str | Iterable[Doc]
 

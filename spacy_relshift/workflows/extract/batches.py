@@ -11,15 +11,15 @@ import spacy
 from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 
-from ..corpus.io.native import to_line
-from ..corpus.records import SPANS_KEY, Record, get_arguments, record_to_doc
-from ..corpus.tally import Tally
-from ..doc import set_candidates, set_pairs, set_relations
-from ..doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
-from ..errors import RelshiftError
-from .extract_input import Item, parse_record
-from .extract_output import encode_docs, open_writer
-from .pipelines import choose_entities, get_entity_setters, load_pipeline
+from ...corpus.io.native import to_line
+from ...corpus.records import SPANS_KEY, Record, get_arguments, record_to_doc
+from ...corpus.tally import Tally
+from ...doc import set_candidates, set_pairs, set_relations
+from ...doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
+from ...errors import RelshiftError
+from ..pipelines import choose_entities, get_entity_setters, load_pipeline
+from .inputs import Item, parse_record
+from .outputs import encode_docs, open_writer
 
 # spaCy's tokenizer caches no word that it meets in a memory zone, and is several times slower for
 # it. So this many characters are first tokenized outside one, and their words are kept for good.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from .corpus_profile import CorpusProfile, Miss
-from .inspection import Inspection
+from .command import Inspection
+from .profile import CorpusProfile, Miss
 
 SIDES = ("source", "target")
 FEW_EXAMPLES = 10

@@ -7,14 +7,14 @@ from typing import Literal
 
 from spacy.language import Language
 
-from ..corpus.io.corpora import read_corpus
-from ..corpus.language import blank_pipeline
-from ..doc import NO_RELATION
-from ..errors import RelshiftError
-from ..pipeline.suggester import PairSuggester
-from ..progress import progress
-from ..shift.diagnostics import LARGE_DELTA, Shift, measure_shift
-from .corpus_profile import CorpusProfile, profile_corpus
+from ...corpus.io.corpora import read_corpus
+from ...corpus.language import blank_pipeline
+from ...doc import NO_RELATION
+from ...errors import RelshiftError
+from ...pipeline.suggester import PairSuggester
+from ...progress import progress
+from ...shift.diagnostics import LARGE_DELTA, Shift, measure_shift
+from .profile import CorpusProfile, profile_corpus
 
 Verdict = Literal["large", "small", "none", "unclear", "unlabelled"]
 

@@ -8,20 +8,20 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..corpus.counts import CorpusCounts
-from ..corpus.io.corpora import corpus_writer
-from ..corpus.io.docbin import RECORD_ATTRS
-from ..corpus.io.fields import get
-from ..corpus.io.jsonstream import read_json
-from ..corpus.io.sources import located
-from ..corpus.io.texts import read_text_records
-from ..corpus.language import blank_pipeline
-from ..corpus.records import Entity, Link, Record, record_to_doc
-from ..corpus.splits import assign_parts, parse_split, plan_outputs
-from ..doc import NO_RELATION
-from ..errors import RelshiftError, RelshiftWarning
-from .cluster_names import Name, read_names
-from .discovery_folder import CLUSTERS, DOCS, read_summary
+from ...corpus.counts import CorpusCounts
+from ...corpus.io.corpora import corpus_writer
+from ...corpus.io.docbin import RECORD_ATTRS
+from ...corpus.io.fields import get
+from ...corpus.io.jsonstream import read_json
+from ...corpus.io.sources import located
+from ...corpus.io.texts import read_text_records
+from ...corpus.language import blank_pipeline
+from ...corpus.records import Entity, Link, Record, record_to_doc
+from ...corpus.splits import assign_parts, parse_split, plan_outputs
+from ...doc import NO_RELATION
+from ...errors import RelshiftError, RelshiftWarning
+from ..discover.folder import CLUSTERS, DOCS, read_summary
+from .names import Name, read_names
 
 
 class _Member(NamedTuple):

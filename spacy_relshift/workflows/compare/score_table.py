@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy
 
-from ..corpus.io.tables import Table, fold_name, read_table
-from ..errors import RelshiftError, RelshiftWarning
+from ...corpus.io.tables import Table, fold_name, read_table
+from ...errors import RelshiftError, RelshiftWarning
 
 Layout = Literal["columns", "rows"]
 

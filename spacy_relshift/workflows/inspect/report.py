@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy
 
-from ..errors import RelshiftError
-from ..files import check_output
-from ..output.bars import plot_bars, plot_columns
-from ..output.figures import figure_uri, require_matplotlib
-from ..output.html import write_page
-from ..shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
-from .corpus_profile import CorpusProfile
-from .inspection import Inspection
-from .inspection_advice import SIDES, find_problems, format_ratio, recommend
+from ...errors import RelshiftError
+from ...files import check_output
+from ...output.bars import plot_bars, plot_columns
+from ...output.figures import figure_uri, require_matplotlib
+from ...output.html import write_page
+from ...shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
+from .advice import SIDES, find_problems, format_ratio, recommend
+from .command import Inspection
+from .profile import CorpusProfile
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

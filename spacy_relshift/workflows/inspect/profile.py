@@ -9,10 +9,10 @@ import numpy
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
-from ..doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
-from ..doc.arguments import collect_arguments
-from ..pipeline.candidates import find_candidates
-from ..pipeline.suggester import PairSuggester
+from ...doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
+from ...doc.arguments import collect_arguments
+from ...pipeline.candidates import find_candidates
+from ...pipeline.suggester import PairSuggester
 
 TypePair = tuple[str, str]
 

@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 
 import spacy
 
-from ..errors import RelshiftError, RelshiftWarning
-from ..files import check_output
-from ..progress import progress
-from .extract_batches import BatchRunner, Job, Summary, save_results
-from .extract_input import Source, make_batches, read_items
+from ...errors import RelshiftError, RelshiftWarning
+from ...files import check_output
+from ...progress import progress
+from .batches import BatchRunner, Job, Summary, save_results
+from .inputs import Source, make_batches, read_items
 
 FORMAT_VERSION = 1
 STATE = ".relshift"

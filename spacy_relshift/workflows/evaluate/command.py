@@ -9,20 +9,20 @@ from typing import Any
 import srsly
 from spacy.language import Language
 
-from ..corpus.io.corpora import read_corpus
-from ..corpus.io.sources import check_not_input
-from ..doc import get_relations
-from ..files import atomic_output, check_output
-from ..output.figures import check_figure_path, save_figure
-from ..output.score_plots import plot_scores
-from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.confusions import count_confusions
-from ..pipeline.decisions import get_raw_relations
-from ..pipeline.fitting.samples import collect_sample
-from ..pipeline.fitting.settings import resolve_settings
-from ..pipeline.scorer import get_triples, score_relations
-from ..shift.adjustment import Adjustment
-from .pipelines import choose_entities, load_pipeline, predict_examples
+from ...corpus.io.corpora import read_corpus
+from ...corpus.io.sources import check_not_input
+from ...doc import get_relations
+from ...files import atomic_output, check_output
+from ...output.figures import check_figure_path, save_figure
+from ...output.score_plots import plot_scores
+from ...pipeline.adjuster import LabelShiftAdjuster
+from ...pipeline.confusions import count_confusions
+from ...pipeline.decisions import get_raw_relations
+from ...pipeline.fitting.samples import collect_sample
+from ...pipeline.fitting.settings import resolve_settings
+from ...pipeline.scorer import get_triples, score_relations
+from ...shift.adjustment import Adjustment
+from ..pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol
 
 _N_CONFUSIONS = 10

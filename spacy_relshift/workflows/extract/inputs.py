@@ -12,14 +12,14 @@ from typing import IO, Any, Literal, NamedTuple
 
 from spacy.vocab import Vocab
 
-from ..corpus.io.docbin import read_docbin
-from ..corpus.io.fields import first_has
-from ..corpus.io.jsonstream import read_json
-from ..corpus.io.native import record_from_json
-from ..corpus.io.sources import MAX_RECORD_CHARS, content_suffix, list_files
-from ..corpus.io.texts import TEXT_SUFFIXES
-from ..corpus.records import Record
-from ..errors import RelshiftError, RelshiftWarning
+from ...corpus.io.docbin import read_docbin
+from ...corpus.io.fields import first_has
+from ...corpus.io.jsonstream import read_json
+from ...corpus.io.native import record_from_json
+from ...corpus.io.sources import MAX_RECORD_CHARS, content_suffix, list_files
+from ...corpus.io.texts import TEXT_SUFFIXES
+from ...corpus.records import Record
+from ...errors import RelshiftError, RelshiftWarning
 
 BATCH_ITEMS = 1000
 BATCH_SIZE = 200_000

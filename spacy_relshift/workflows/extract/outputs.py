@@ -8,13 +8,13 @@ from typing import Any
 
 from spacy.tokens import Doc, DocBin
 
-from ..corpus.io.corpora import text_writer
-from ..corpus.io.docbin import DocBinWriter
-from ..corpus.io.native import record_to_line
-from ..corpus.records import doc_to_record
-from ..doc import get_relations
-from ..output.facts import quote, sentence_bounds
-from ..output.tables import open_table
+from ...corpus.io.corpora import text_writer
+from ...corpus.io.docbin import DocBinWriter
+from ...corpus.io.native import record_to_line
+from ...corpus.records import doc_to_record
+from ...doc import get_relations
+from ...output.facts import quote, sentence_bounds
+from ...output.tables import open_table
 
 FORMATS = ("jsonl", "jsonl.gz", "spacy", "csv", "tsv")
 

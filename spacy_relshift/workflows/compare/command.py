@@ -3,11 +3,11 @@
 import warnings
 from pathlib import Path
 
-from ..corpus.io.sources import check_not_input
-from ..errors import RelshiftError, RelshiftWarning, suggest
-from ..output.figures import check_figure_path, save_figure
-from ..output.rank_diagram import draw_rank_diagram
-from ..stats.comparison import Comparison, compare_systems
+from ...corpus.io.sources import check_not_input
+from ...errors import RelshiftError, RelshiftWarning, suggest
+from ...output.figures import check_figure_path, save_figure
+from ...output.rank_diagram import draw_rank_diagram
+from ...stats.comparison import Comparison, compare_systems
 from .score_table import Layout, read_scores
 
 

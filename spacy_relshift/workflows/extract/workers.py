@@ -11,9 +11,9 @@ from typing import Any, Protocol
 
 import torch
 
-from ..errors import RelshiftError, RelshiftWarning, import_extra
-from .extract_batches import BatchRunner, Job, Result
-from .extract_input import Item
+from ...errors import RelshiftError, RelshiftWarning, import_extra
+from .batches import BatchRunner, Job, Result
+from .inputs import Item
 from .shards import Shard, fingerprint_pipelines, write_shard
 
 

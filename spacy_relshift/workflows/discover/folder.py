@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import srsly
 from spacy.tokens import Doc
 
-from ..corpus.io.corpora import write_corpus
-from ..corpus.io.jsonstream import read_json
-from ..corpus.io.sources import check_not_input
-from ..errors import RelshiftError
-from ..files import atomic_output, check_output
-from ..output.tables import open_table
+from ...corpus.io.corpora import write_corpus
+from ...corpus.io.jsonstream import read_json
+from ...corpus.io.sources import check_not_input
+from ...errors import RelshiftError
+from ...files import atomic_output, check_output
+from ...output.tables import open_table
 
 if TYPE_CHECKING:
-    from ..discovery.analysis import Discovery
+    from ...discovery.analysis import Discovery
 
 FORMAT_VERSION = 1
 
@@ -49,8 +49,8 @@ def write_folder(
     folder: Path, discovery: "Discovery", docs: Sequence[Doc], method: Mapping[str, Any]
 ) -> None:
     """Save what was found. `method` holds the settings that found it."""
-    from ..discovery.summary import as_text
-    from ..output.discovery_report import write_report
+    from ...discovery.summary import as_text
+    from ...output.discovery_report import write_report
 
     with atomic_output(folder, marker=SUMMARY) as staged:
         staged.mkdir()

@@ -8,13 +8,13 @@ from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from ..corpus.io.sources import check_not_input
-from ..errors import RelshiftError, suggest
-from ..files import atomic_output, check_output
-from ..progress import progress
-from .extract_batches import Job, Summary, save_results
-from .extract_input import TEXT_UNITS, Source, find_sources, make_batches, read_items
-from .extract_output import FORMATS, format_of
+from ...corpus.io.sources import check_not_input
+from ...errors import RelshiftError, suggest
+from ...files import atomic_output, check_output
+from ...progress import progress
+from .batches import Job, Summary, save_results
+from .inputs import TEXT_UNITS, Source, find_sources, make_batches, read_items
+from .outputs import FORMATS, format_of
 from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
 from .workers import Workers, start_workers
 
