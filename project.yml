@@ -432,7 +432,7 @@ commands:
     help: Train the paper's models, and print its table. A rerun goes on where it stopped
     script:
       - >-
-        python scripts/paper.py "${vars.paper_train}" "${vars.paper_dev}" "${vars.paper_test}"
+        python -m benchmarks.paper "${vars.paper_train}" "${vars.paper_dev}" "${vars.paper_test}"
         metrics/paper --models "${vars.paper_models}" --vectors "${vars.vectors}"
         --seed ${vars.seed} --training.max_steps ${vars.paper_steps} --training.eval_frequency 200
     deps: ["${vars.paper_train}/", "${vars.paper_dev}/", "${vars.paper_test}/"]
@@ -441,7 +441,7 @@ commands:
     help: Train on ever more shifted label shares, and plot F1 raw and adjusted
     script:
       - >-
-        python scripts/synthetic_shift.py "${vars.study_train}" "${vars.study_dev}"
+        python -m benchmarks.synthetic_shift "${vars.study_train}" "${vars.study_dev}"
         "${vars.study_test}" metrics/synthetic-shift --configs "${vars.study_configs}"
         --seed ${vars.seed} --paths.vectors "${vars.vectors}"
     deps: ["${vars.study_train}/", "${vars.study_dev}/", "${vars.study_test}/"]

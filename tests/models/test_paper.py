@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 import spacy
 from numpy.testing import assert_allclose
+from benchmarks.paper import app
 from typer.testing import CliRunner
 
-from scripts.paper import app
-from spacy_relshift.workflows.trim_vectors import trim_vectors
+from benchmarks.studies.trim_vectors import trim_vectors
 from tests.models.encoder_util import save_corpus, save_vectors
 
 
@@ -58,7 +58,7 @@ def test_bad_options_stop_it_before_any_training(run, tmp_path, options, message
 
 
 def test_trimmed_vectors_are_the_same_for_the_corpus(workshop, tmp_path, monkeypatch):
-    monkeypatch.setattr("spacy_relshift.workflows.trim_vectors.MAX_WORDS", 2)
+    monkeypatch.setattr("benchmarks.studies.trim_vectors.MAX_WORDS", 2)
     source = workshop.get("vectors", save_vectors)
     corpus = save_corpus(Path(tmp_path / "one.spacy"), 1)
     trim_vectors(source, [corpus], tmp_path / "trimmed")

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from spacy.vectors import Vectors
 from torch import nn
 
+from benchmarks.studies.paper import MODELS
 from spacy_relshift.doc import set_pairs
 from spacy_relshift.errors import RelshiftError, RelshiftWarning
 from spacy_relshift.models.batch import PairBatch
@@ -13,7 +14,6 @@ from spacy_relshift.models.classifiers import build_softmax_classifier
 from spacy_relshift.models.paper.per_pair import _index_thirds
 from spacy_relshift.models.paper.per_pair_networks import Bidirectional, PositionAwareLSTM
 from spacy_relshift.models.passages import group_by_length, iter_instances
-from spacy_relshift.workflows.paper import MODELS
 from tests.models.encoder_util import ENCODER, encode
 from tests.util import make_doc, make_docs, make_examples
 

@@ -4,7 +4,7 @@ import pytest
 import srsly
 from typer.testing import CliRunner
 
-from scripts.synthetic_shift import app
+from benchmarks.synthetic_shift import app
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from tests.util import ROOT, make_docs
 

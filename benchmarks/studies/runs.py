@@ -11,8 +11,8 @@ from spacy.cli.train import train
 from spacy.language import Language
 from spacy.util import load_config
 
-from ..corpus.io.sources import list_files
-from ..files import atomic_output
+from spacy_relshift.corpus.io.sources import list_files
+from spacy_relshift.files import atomic_output
 
 
 def fingerprint(paths: Sequence[Path], settings: Any) -> str:

@@ -12,15 +12,29 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.util import load_config
 
-from ..corpus.io.corpora import read_corpus, write_corpus
-from ..doc import NO_RELATION, get_pairs, get_relations, pair_offsets, set_pairs, set_relations
-from ..errors import RelshiftError
-from ..output.figures import COLOURS, add_legend, check_figure_path, make_figure, save_figure
-from ..pipeline.suggester import PairSuggester
-from ..shift.protocol import UNADJUSTED
-from ..shift.synthetic import draw_stratified, interpolate_priors
-from .evaluate.protocol import run_protocol
-from .pipelines import predict_examples
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
+from spacy_relshift.doc import (
+    NO_RELATION,
+    get_pairs,
+    get_relations,
+    pair_offsets,
+    set_pairs,
+    set_relations,
+)
+from spacy_relshift.errors import RelshiftError
+from spacy_relshift.output.figures import (
+    COLOURS,
+    add_legend,
+    check_figure_path,
+    make_figure,
+    save_figure,
+)
+from spacy_relshift.pipeline.suggester import PairSuggester
+from spacy_relshift.shift.protocol import UNADJUSTED
+from spacy_relshift.workflows.evaluate.protocol import run_protocol
+from spacy_relshift.workflows.pipelines import predict_examples
+
+from .label_shares import draw_stratified, interpolate_priors
 from .runs import fingerprint, train_once
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import typer
 from spacy.cli._util import parse_config_overrides
-
-from spacy_relshift.workflows.paper import MODELS, format_tables, study_paper
+from benchmarks.studies.paper import MODELS, format_tables, study_paper
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}

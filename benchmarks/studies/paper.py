@@ -10,13 +10,14 @@ import wasabi
 from spacy.language import Language
 from spacy.util import load_config_from_str
 
-from ..corpus.io.corpora import read_corpus
-from ..errors import RelshiftError, suggest
-from ..files import atomic_output
-from ..shift.protocol import UNADJUSTED
-from .evaluate.protocol import check_protocol, run_protocol
-from .init_config import read_config
-from .pipelines import get_extractor, predict_examples
+from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.errors import RelshiftError, suggest
+from spacy_relshift.files import atomic_output
+from spacy_relshift.shift.protocol import UNADJUSTED
+from spacy_relshift.workflows.evaluate.protocol import check_protocol, run_protocol
+from spacy_relshift.workflows.init_config import read_config
+from spacy_relshift.workflows.pipelines import get_extractor, predict_examples
+
 from .runs import fingerprint, train_once
 from .trim_vectors import trim_vectors
 
