@@ -9,6 +9,7 @@ from pathlib import Path
 
 import typer
 from spacy.cli._util import parse_config_overrides
+
 from benchmarks.studies.paper import MODELS, format_tables, study_paper
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 import wasabi
 from spacy.cli._util import parse_config_overrides
+
 from benchmarks.studies.synthetic_shift import study_synthetic_shift
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

@@ -27,7 +27,7 @@ __all__ = [
 _LAZY = {
     "build_graph": ".output.graph",
     "render": ".output.visualiser",
-    "discover": ".workflows.discover.command",
+    "discover": ".workflows.discover",
 }
 
 

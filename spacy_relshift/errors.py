@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,15 @@ class RelshiftError(_PrintedByTyper, ValueError):
 
 class RelshiftWarning(UserWarning):
     """Something that works, but probably not as the user meant."""
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Put a place, such as "train.jsonl, line 3", in front of any RelshiftError."""
+    try:
+        yield
+    except RelshiftError as error:
+        raise RelshiftError(f"{where}: {error}" if where else str(error)) from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -13,8 +13,7 @@ from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
 from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, set_relations
-from ..errors import RelshiftError
-from .io.sources import located
+from ..errors import RelshiftError, located
 from .tally import Tally
 
 SPANS_KEY = "arguments"

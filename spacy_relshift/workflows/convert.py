@@ -8,7 +8,6 @@ from pathlib import Path
 from ..corpus.counts import CorpusCounts
 from ..corpus.formats.base import Context, Format
 from ..corpus.formats.detection import find_inputs, get_format
-from ..corpus.io.sources import located
 from ..corpus.language import blank_pipeline, note_unspaced_text
 from ..corpus.records import Record, check_record, record_to_doc
 from ..corpus.repair.labels import LabelRules, relabel, resolve_directions
@@ -16,7 +15,7 @@ from ..corpus.repair.merging import merge_repeats, merge_runs
 from ..corpus.repair.offsets import compose_accents, fit_offsets, shorten_line_ends
 from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split, plan_outputs
 from ..corpus.tally import Tally
-from ..errors import RelshiftError, suggest
+from ..errors import RelshiftError, located, suggest
 from ..progress import progress
 
 

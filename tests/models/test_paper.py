@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import spacy
 from numpy.testing import assert_allclose
-from benchmarks.paper import app
 from typer.testing import CliRunner
 
+from benchmarks.paper import app
 from benchmarks.studies.trim_vectors import trim_vectors
 from tests.models.encoder_util import save_corpus, save_vectors
 

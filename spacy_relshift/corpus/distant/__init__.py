@@ -1,0 +1,1 @@
+"""Labels from a table of facts."""

@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from spacy.vocab import Vocab
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, located
 from ..io.jsonstream import read_json
-from ..io.sources import located
 from ..records import UNTYPED, Entity, Link, Record
 from ..tally import Tally
 

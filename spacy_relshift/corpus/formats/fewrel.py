@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, located
 from ..io.fields import expect_list, first_has, get, get_list
 from ..io.jsonstream import read_json
-from ..io.sources import located
 from ..records import Entity, Range, Record
 from ..repair.mentions import closest_pair
 from .base import Context, Format, Item, from_sentences, set_pair, token_entity

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...errors import RelshiftError
-from ..io.sources import located, read_lines
+from ...errors import RelshiftError, located
+from ..io.sources import read_lines
 from ..records import Entity, Record
 from ..repair.labels import is_negative, list_both_orders
 from .base import Context, Format, set_pair

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, located
 from ..io.fields import expect
-from ..io.sources import located
 from ..io.tables import END_NAMES, find_columns, name_end_columns, read_table, require_roles
 from ..records import UNTYPED, Entity, Range, Record
 from ..repair.mentions import closest_pair, find_mentions

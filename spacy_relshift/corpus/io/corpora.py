@@ -9,14 +9,14 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, RelshiftWarning, located
 from ...files import atomic_output, check_output
 from ..records import doc_to_record, record_to_doc
 from ..tally import Tally
 from .docbin import DocBinWriter, read_docbin
 from .jsonstream import read_json
 from .native import record_from_json, record_to_line
-from .sources import content_suffix, list_files, located
+from .sources import content_suffix, list_files
 
 CORPUS_SUFFIXES = (".spacy", ".jsonl")
 

@@ -13,15 +13,6 @@ from ...errors import RelshiftError
 MAX_RECORD_CHARS = 50_000_000
 
 
-@contextmanager
-def located(where: str) -> Iterator[None]:
-    """Put a place, such as "train.jsonl, line 3", in front of any RelshiftError."""
-    try:
-        yield
-    except RelshiftError as error:
-        raise RelshiftError(f"{where}: {error}" if where else str(error)) from None
-
-
 def content_suffix(path: Path) -> str:
     """The lower-case suffix that tells what a file holds: ".jsonl" for "A.JSONL.gz"."""
     return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -6,7 +6,7 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, located
 from ..records import Record, record_to_doc
 from ..repair.offsets import compose_accents
 from ..tally import Tally
@@ -14,7 +14,7 @@ from .docbin import read_docbin
 from .fields import first_has, get, get_id
 from .jsonstream import read_json
 from .native import record_from_json
-from .sources import content_suffix, list_files, located, read_lines
+from .sources import content_suffix, list_files, read_lines
 from .tables import TABLE_SUFFIXES
 
 _JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")

@@ -1,0 +1,1 @@
+"""What is mended between a file and a record."""

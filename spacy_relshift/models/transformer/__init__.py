@@ -1,0 +1,1 @@
+"""Encoders built on a pretrained transformer."""

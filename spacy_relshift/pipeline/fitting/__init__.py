@@ -1,0 +1,1 @@
+"""The adjuster's samples, fits and settings."""

@@ -1,0 +1,5 @@
+"""`relshift compare`."""
+
+from .command import compare
+
+__all__ = ["compare"]

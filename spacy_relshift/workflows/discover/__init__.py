@@ -1,0 +1,5 @@
+"""`relshift discover`."""
+
+from .command import discover
+
+__all__ = ["discover"]

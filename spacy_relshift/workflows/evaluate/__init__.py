@@ -1,0 +1,5 @@
+"""`relshift evaluate`."""
+
+from .command import evaluate
+
+__all__ = ["evaluate"]

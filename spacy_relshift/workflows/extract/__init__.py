@@ -1,0 +1,5 @@
+"""`relshift extract`."""
+
+from .command import extract
+
+__all__ = ["extract"]

@@ -1,0 +1,1 @@
+"""`relshift inspect`."""

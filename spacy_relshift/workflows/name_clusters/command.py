@@ -13,13 +13,12 @@ from ...corpus.io.corpora import corpus_writer
 from ...corpus.io.docbin import RECORD_ATTRS
 from ...corpus.io.fields import get
 from ...corpus.io.jsonstream import read_json
-from ...corpus.io.sources import located
 from ...corpus.io.texts import read_text_records
 from ...corpus.language import blank_pipeline
 from ...corpus.records import Entity, Link, Record, record_to_doc
 from ...corpus.splits import assign_parts, parse_split, plan_outputs
 from ...doc import NO_RELATION
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, RelshiftWarning, located
 from ..discover.folder import CLUSTERS, DOCS, read_summary
 from .names import Name, read_names
 

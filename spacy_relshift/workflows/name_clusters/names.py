@@ -5,11 +5,10 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...corpus.io.sources import located
 from ...corpus.io.tables import find_columns, fold_name, read_table
 from ...corpus.repair.labels import is_negative
 from ...doc import NO_RELATION
-from ...errors import RelshiftError, suggest
+from ...errors import RelshiftError, located, suggest
 
 _COLUMNS = {
     "cluster": ("cluster", "cluster id", "cluster number", "clusters"),
