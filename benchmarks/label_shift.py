@@ -12,12 +12,12 @@ from pgr import get_pgr_splits
 from studies.label_shares import draw_stratified
 
 from spacy_relshift.pipeline.fitting.fits import make_setup
-from spacy_relshift.pipeline.fitting.samples import Collected, collect_sample
+from spacy_relshift.pipeline.fitting.samples import ScoredCorpus, collect_sample
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import Sample
 from spacy_relshift.workflows.evaluate.protocol import run_protocol
 
-Run = tuple[spacy.Language, Collected]
+Run = tuple[spacy.Language, ScoredCorpus]
 
 
 def score_test_set(args: argparse.Namespace, name: str) -> Iterator[Run]:

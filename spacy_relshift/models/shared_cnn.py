@@ -126,15 +126,15 @@ def _index_chunks(
     types, roles = batch.token_types()
     norms = attrs[:, 0]
     keys = numpy.column_stack([norms, norms, attrs[:, :4], types, types + roles, attrs[:, 4]])
-    looks = join_keys(attrs[:, 4], norms, types, roles)
+    # Tokens with the same input are embedded once. In training each has noise of its own.
+    inputs = None if is_train else join_keys(attrs[:, 4], norms, types, roles)
     dilations = model.attrs["dilations"]
     reach = sum(dilations)
     for pairs in chunk_pairs(batch, max_pairs=4096):
         tokens = _select_tokens(batch, pairs, reach=reach)
-        # In training each token has noise of its own.
         firsts = words = numpy.arange(len(tokens))
-        if not is_train:
-            _, firsts, words = numpy.unique(looks[tokens], return_index=True, return_inverse=True)
+        if inputs is not None:
+            _, firsts, words = numpy.unique(inputs[tokens], return_index=True, return_inverse=True)
 
         breaks = numpy.diff(batch.sentence_of(tokens), prepend=-1) > 0
         places = numpy.arange(len(tokens)) + max(dilations) * (breaks.cumsum() - 1)

@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
 
 
 @dataclass(slots=True)
-class Entity:
+class MergedEntity:
     kb_id: str
     names: Counter[str] = field(default_factory=Counter)
     types: Counter[str] = field(default_factory=Counter)
@@ -82,7 +82,7 @@ def merge_facts(
     if max_evidence < 0:
         raise RelshiftError(f"The number of evidence sentences can't be {max_evidence}.")
     symmetric = {symmetric_labels} if isinstance(symmetric_labels, str) else set(symmetric_labels)
-    entities: dict[str, Entity] = {}
+    entities: dict[str, MergedEntity] = {}
     facts: dict[tuple[str, str, str], Fact] = {}
     for doc in docs:
         if not isinstance(doc, Doc):
@@ -119,7 +119,7 @@ def merge_facts(
     return FactGraph({node: entities[node].describe() for node in used}, edges)
 
 
-def _count_mention(entities: dict[str, Entity], span: Span, ent: Span) -> str:
+def _count_mention(entities: dict[str, MergedEntity], span: Span, ent: Span) -> str:
     """Add a mention to its entity, and return the entity's id.
 
     ent (Span): The Doc's entity in the same place. A linker that ran after the extractor left its
@@ -131,7 +131,7 @@ def _count_mention(entities: dict[str, Entity], span: Span, ent: Span) -> str:
     normalised = unicodedata.normalize("NFKC", name).casefold()
     node = kb_id or f"{entity_type.replace(':', '%3A')}:{normalised}"
     if node not in entities:
-        entities[node] = Entity(kb_id)
+        entities[node] = MergedEntity(kb_id)
     entities[node].names[name] += 1
     entities[node].types[entity_type] += 1
     return node

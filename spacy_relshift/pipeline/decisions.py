@@ -16,7 +16,7 @@ from ..shift.adjustment import Adjustment, Layout, apply_adjustment, find_mirror
 from .candidates import Candidates
 
 
-class ScoreTable(NamedTuple):
+class JoinedScores(NamedTuple):
     """The rows of some score blocks that share a header, joined.
 
     bounds (ndarray): (n_blocks + 1,) each block's first row, then the number of rows.
@@ -49,7 +49,7 @@ def pack_scores(header: Header, candidates: Candidates, scores: ndarray) -> list
     return [make_block(header, arguments[a:b], packed[c:d]) for (a, b), (c, d) in places]
 
 
-def join_blocks(blocks: Sequence[Block]) -> ScoreTable:
+def join_blocks(blocks: Sequence[Block]) -> JoinedScores:
     header = blocks[0]["header"]
     dtype = row_dtype(header)
     packed = [block["rows"] for block in blocks]
@@ -71,7 +71,7 @@ def join_blocks(blocks: Sequence[Block]) -> ScoreTable:
             symmetric=numpy.array([label in model["symmetric"] for label in header["labels"]]),
             mirror=find_mirrors(rows["head"] + firsts, rows["tail"] + firsts),
         )
-    return ScoreTable(rows, scores, bounds, layout)
+    return JoinedScores(rows, scores, bounds, layout)
 
 
 def decide_blocks(

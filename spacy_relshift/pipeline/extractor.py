@@ -24,9 +24,9 @@ from .candidates import Candidates, EntityMap, TypeTranslator, find_candidates, 
 from .decisions import decide_blocks, pack_scores
 from .saved import FORMAT_VERSION, check_version, find_overrides
 from .suggester import PairSuggester, Suggester
-from .training.data_summary import check_survey, get_type_pairs, make_example, survey_examples
+from .training.data_summary import check_summary, get_type_pairs, make_example, summarise_examples
 from .training.held_out import record_held_out
-from .training.targets import Lesson, make_targets, prepare_lesson
+from .training.targets import AlignedExample, align_example, make_targets
 
 # Bounds the memory that a batch of long Docs takes.
 _TOKENS_PER_BATCH = 20_000
@@ -195,7 +195,7 @@ class RelationExtractor(TrainablePipe):
         if not any(len(example.predicted) for example in examples):
             return losses
         self._in_training = True
-        candidates, targets = self._study(examples)
+        candidates, targets = self._make_targets(examples)
         if len(targets) and not self._is("fixed_bias"):
             self._count(targets)
 
@@ -213,9 +213,9 @@ class RelationExtractor(TrainablePipe):
         candidates, probabilities = scores[0], self.model.ops.asarray2f(scores[1])
         if not len(probabilities):
             return 0.0, probabilities
-        lessons = self._prepare(examples)
+        aligned = self._align(examples)
         targets = make_targets(
-            lessons, candidates, self._columns, multilabel=self._is("multilabel")
+            aligned, candidates, self._columns, multilabel=self._is("multilabel")
         )
         gradient, loss = self.loss(probabilities, self._to_device(targets))
         return loss, gradient
@@ -245,18 +245,20 @@ class RelationExtractor(TrainablePipe):
         validate_get_examples(get_examples, "RelationExtractor.initialize")
         for label in labels or ():
             self.add_label(label)
-        survey = survey_examples(get_examples(), self._find_gold, self.symmetric_labels)
-        for label in sorted(survey.labels):
+        summary = summarise_examples(get_examples(), self._find_gold, self.symmetric_labels)
+        for label in sorted(summary.labels):
             self.add_label(label)
-        check_survey(survey, has_labels=bool(self.labels), spans_key=get_spans_key(self.suggester))
-        self._learn_type_pairs(survey.type_pairs)
-        self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *survey.entity_types})
+        check_summary(
+            summary, has_labels=bool(self.labels), spans_key=get_spans_key(self.suggester)
+        )
+        self._learn_type_pairs(summary.type_pairs)
+        self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *summary.entity_types})
         for label in set(self.symmetric_labels) - set(self.labels):
             raise RelshiftError(
                 f"symmetric_labels names '{label}', which is not in the training data. "
                 + suggest(label, self.labels)
             )
-        candidates, targets = self._study(survey.sample or [make_example(self.vocab)])
+        candidates, targets = self._make_targets(summary.sample or [make_example(self.vocab)])
         self.model.initialize(X=candidates.batch.to_input(), Y=self._to_device(targets))
         self.cfg.update(counts={}, n_pairs=0.0, held_out=None)
         if self._is("fixed_bias"):
@@ -271,7 +273,7 @@ class RelationExtractor(TrainablePipe):
             )
         self._new_run = True
         for examples in minibatch(get_examples(), 256):
-            self._count(self._study(examples)[1])
+            self._count(self._make_targets(examples)[1])
         counts = numpy.array(list(self.label_counts.values()))
         if priors is not None:
             counts = resolve_priors(as_mapping(priors, "priors"), self._columns, counts, "priors")
@@ -282,38 +284,38 @@ class RelationExtractor(TrainablePipe):
         self.cfg["n_pairs"] = float(counts.sum())
         self._classifier.attrs["set_priors"](self._classifier, counts / counts.sum())
 
-    def _prepare(self, examples: Iterable[Example]) -> list[Lesson]:
+    def _align(self, examples: Iterable[Example]) -> list[AlignedExample]:
         spans_key = get_spans_key(self.suggester)
-        return [prepare_lesson(example, spans_key, self.symmetric_labels) for example in examples]
+        return [align_example(example, spans_key, self.symmetric_labels) for example in examples]
 
-    def _study(self, examples: Sequence[Example]) -> tuple[Candidates, ndarray]:
-        lessons = self._prepare(examples)
+    def _make_targets(self, examples: Sequence[Example]) -> tuple[Candidates, ndarray]:
+        aligned = self._align(examples)
         if getattr(self.suggester, "learn_type_pairs", False):
             for example in examples:
                 self._learn_type_pairs(get_type_pairs(example.reference, self.symmetric_labels))
-        found = {label for lesson in lessons for labels in lesson.gold.values() for label in labels}
+        found = {label for item in aligned for labels in item.gold.values() for label in labels}
         for label in sorted(found):
             self.add_label(label)
-        candidates = self._find([lesson.doc for lesson in lessons], lessons)
+        candidates = self._find([item.doc for item in aligned], aligned)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *candidates.types})
         multilabel = self._is("multilabel")
-        return candidates, make_targets(lessons, candidates, self._columns, multilabel=multilabel)
+        return candidates, make_targets(aligned, candidates, self._columns, multilabel=multilabel)
 
-    def _find(self, docs: list[Doc], lessons: Sequence[Lesson] | None = None) -> Candidates:
-        known = self.cfg["entity_types"] if lessons is None else ()
+    def _find(self, docs: list[Doc], aligned: Sequence[AlignedExample] | None = None) -> Candidates:
+        known = self.cfg["entity_types"] if aligned is None else ()
         return find_candidates(
             docs,
             self.suggester,
             entity_map=TypeTranslator(self.entity_map, known),
             learned_type_pairs=self.cfg["type_pairs"],
-            given=None if lessons is None else [lesson.pairs for lesson in lessons],
+            given=None if aligned is None else [item.pairs for item in aligned],
         )
 
     def _find_gold(self, example: Example) -> Candidates:
         """An Example's candidates, were all type pairs learned."""
-        lesson = self._prepare([example])[0]
+        item = self._align([example])[0]
         types = TypeTranslator(self.entity_map)
-        return find_candidates([lesson.doc], self.suggester, entity_map=types, given=[lesson.pairs])
+        return find_candidates([item.doc], self.suggester, entity_map=types, given=[item.pairs])
 
     def _learn_type_pairs(self, found: Iterable[tuple[str, str]]) -> None:
         mapped = {tuple(self.entity_map.get(name) or name for name in pair) for pair in found}

@@ -11,7 +11,7 @@ from .adjustment import Adjustment, log_weights, rescore
 from .calibration import fit_temperature
 from .fit import Fit, Setup
 from .sample import Sample
-from .shrinkage import Belief, shrink_ratios
+from .shrinkage import PriorStrength, shrink_ratios
 from .thresholds import (
     expected_f1_threshold,
     tune_entropy_threshold,
@@ -21,8 +21,8 @@ from .thresholds import (
 from .unlabelled import binary_confusion, estimate_bbse, estimate_em, split_binary
 
 # Set on synthetic shifts of dev sets.
-_IN_THE_PRIORS = Belief(per_label=1.0, overall=3.0)
-_IN_THE_SCORES = Belief(per_label=2.0, overall=5.0)
+_IN_THE_PRIORS = PriorStrength(per_label=1.0, overall=3.0)
+_IN_THE_SCORES = PriorStrength(per_label=2.0, overall=5.0)
 
 
 def fit_shrunk_priors(sample: Sample, setup: Setup) -> Fit:

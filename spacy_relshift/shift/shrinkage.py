@@ -5,7 +5,7 @@ from typing import NamedTuple
 from numpy import ndarray
 
 
-class Belief(NamedTuple):
+class PriorStrength(NamedTuple):
     """How many observed relations it takes to outweigh an expectation.
 
     per_label (float): That a label has changed by the same factor as all relations together.
@@ -16,7 +16,7 @@ class Belief(NamedTuple):
     overall: float
 
 
-def shrink_ratios(observed: ndarray, expected: ndarray, belief: Belief) -> ndarray:
+def shrink_ratios(observed: ndarray, expected: ndarray, strength: PriorStrength) -> ndarray:
     """The posterior mean of observed / expected for each label, under a gamma–Poisson model.
 
     A rare label that the sample lacks says little, so it follows the other relations. A common one
@@ -24,7 +24,7 @@ def shrink_ratios(observed: ndarray, expected: ndarray, belief: Belief) -> ndarr
 
     observed (ndarray), expected (ndarray): (n_labels,) counts, NO_RELATION first.
     """
-    overall = (observed[1:].sum() + belief.overall) / (expected[1:].sum() + belief.overall)
-    ratios = (observed + belief.per_label) / (expected + belief.per_label / overall)
-    ratios[0] = (observed[0] + belief.overall) / (expected[0] + belief.overall)
+    overall = (observed[1:].sum() + strength.overall) / (expected[1:].sum() + strength.overall)
+    ratios = (observed + strength.per_label) / (expected + strength.per_label / overall)
+    ratios[0] = (observed[0] + strength.overall) / (expected[0] + strength.overall)
     return ratios

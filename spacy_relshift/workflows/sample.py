@@ -39,7 +39,7 @@ WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
 
 
 @dataclass
-class Sample:
+class DrawnSentences:
     """What `sample` drew.
 
     population: The number of sentences that were drawn from.
@@ -68,13 +68,13 @@ def sample(
     entity_map: Mapping[str, str | None] | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
-) -> Sample:
+) -> DrawnSentences:
     """Draw sentences and pre-label them. The options are those of `relshift sample`.
 
     model (Path | str | Language): A pipeline with a trained `relation_extractor`.
     source (Path | str): Target text: plain, JSONL or a DocBin, or a folder of them.
     output (Path | str): The file to correct. Its sentences are in random order.
-    RETURNS (Sample): What was drawn.
+    RETURNS (DrawnSentences): What was drawn.
     """
     output = Path(output)
     format = _check_output(output, format)
@@ -108,7 +108,7 @@ def sample(
     _write([WRITERS[format](record) for record in records], output, format == "label-studio")
     counts = Counter(link.label for record in records for link in record.relations)
     relations = {name: counts[name] for name in get_extractor(nlp).labels if name != NO_RELATION}
-    return Sample(format, records, population, entities, relations, tally)
+    return DrawnSentences(format, records, population, entities, relations, tally)
 
 
 def _check_output(output: Path, format: str) -> str:

@@ -13,7 +13,7 @@ from ...shift.adjustment import Adjustment
 from ...shift.fit import Setup
 from ...shift.methods import METHODS, UNLABELLED, check_method
 from ..training.held_out import describe_held_out, read_held_out
-from .samples import Collected, collect_sample
+from .samples import ScoredCorpus, collect_sample
 from .settings import THRESHOLDS, resolve_settings
 
 
@@ -67,7 +67,7 @@ def fit_settings(
 
 
 def make_setup(
-    collected: Collected,
+    collected: ScoredCorpus,
     settings: Mapping[str, Any],
     kept: Mapping[str, Any] | None = None,
     **aim: float | None,
@@ -95,7 +95,7 @@ def _as_example(item: Any, method: str) -> Example:
     return item
 
 
-def _note_gaps(collected: Collected) -> list[str]:
+def _note_gaps(collected: ScoredCorpus) -> list[str]:
     notes = []
     if collected.unseen:
         listed = ", ".join(f"{label} ({n})" for label, n in collected.unseen.most_common())

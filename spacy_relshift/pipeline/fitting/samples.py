@@ -18,7 +18,7 @@ from ...shift.sample import Sample
 from ..scorer import Offsets, get_triples, make_aligner, reverse
 
 
-class Collected(NamedTuple):
+class ScoredCorpus(NamedTuple):
     """
     header (Header): Describes the model. Its labels are the sample's columns.
     unseen (Counter): The gold relations whose label the model doesn't have.
@@ -46,7 +46,7 @@ class _Part(NamedTuple):
     gold: list[tuple[int, str]]
 
 
-def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()) -> Collected:
+def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()) -> ScoredCorpus:
     """Read the raw scores of each predicted Doc, and the correct labels from its reference.
 
     known_labels (Iterable[str]): Labels to add if the scores don't say which their model has.
@@ -94,7 +94,7 @@ def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()
         symmetric = numpy.array([label in model["symmetric"] for label in labels])
         layout = layout._replace(symmetric=symmetric, mirror=find_mirrors(*ends.T))
     sentences = numpy.concatenate([part.sentences for part in parts])
-    return Collected(
+    return ScoredCorpus(
         Sample(scores, gold, sentences, numpy.array(n_gold, dtype="float64"), layout),
         {**header, "labels": labels},
         Counter({label: n for label, n in gold_labels.items() if label not in columns}),

@@ -17,7 +17,7 @@ _SAMPLE_SIZE = 8
 
 
 @dataclass
-class Survey:
+class DataSummary:
     labels: set[str] = field(default_factory=set)
     type_pairs: set[tuple[str, str]] = field(default_factory=set)
     # The types of the candidates' arguments, after `entity_map`.
@@ -28,40 +28,40 @@ class Survey:
     has_arguments: bool = False
 
 
-def survey_examples(
+def summarise_examples(
     examples: Iterable[Example], find: Callable[[Example], Candidates], symmetric: Collection[str]
-) -> Survey:
-    survey = Survey()
+) -> DataSummary:
+    summary = DataSummary()
     seen: set[str] = set()
     for example in examples:
         reference = example.reference
-        survey.annotated |= bool(get_blocks(reference, RELATIONS))
-        survey.has_arguments = survey.has_arguments or bool(reference.ents or reference.spans)
-        survey.labels.update(relation.label for relation in get_relations(reference))
-        survey.type_pairs |= get_type_pairs(reference, symmetric)
+        summary.annotated |= bool(get_blocks(reference, RELATIONS))
+        summary.has_arguments = summary.has_arguments or bool(reference.ents or reference.spans)
+        summary.labels.update(relation.label for relation in get_relations(reference))
+        summary.type_pairs |= get_type_pairs(reference, symmetric)
         types = {span.label_ for span in chain(reference.ents, *reference.spans.values())}
-        if len(survey.sample) == _SAMPLE_SIZE and types <= seen:
+        if len(summary.sample) == _SAMPLE_SIZE and types <= seen:
             continue
         if len((candidates := find(example)).batch.pairs):
             seen |= types
-            survey.entity_types.update(candidates.types)
-            survey.sample = [*survey.sample, example][:_SAMPLE_SIZE]
-    return survey
+            summary.entity_types.update(candidates.types)
+            summary.sample = [*summary.sample, example][:_SAMPLE_SIZE]
+    return summary
 
 
-def check_survey(survey: Survey, *, has_labels: bool, spans_key: str) -> None:
+def check_summary(summary: DataSummary, *, has_labels: bool, spans_key: str) -> None:
     """Refuse data that nothing can be learned from. With labels given, none at all will do."""
-    if not has_labels and not survey.annotated:
+    if not has_labels and not summary.annotated:
         raise RelshiftError(
             "No training Doc has doc._.relations. Assign them to each Example's reference, and "
             "save a DocBin with DocBin(store_user_data=True) or `relshift convert`."
         )
-    if survey.annotated and not survey.has_arguments and not survey.sample:
+    if summary.annotated and not summary.has_arguments and not summary.sample:
         raise RelshiftError(
             "The training data has no entities, and so no candidate pairs. Set doc.ents, or "
             f"doc.spans['{spans_key}'], to the spans that relations join."
         )
-    if survey.annotated and not survey.sample:
+    if summary.annotated and not summary.sample:
         raise RelshiftError(
             "The training data has no candidate pairs: no two entities are within the suggester's "
             "limits. Check its sentence_window, max_distance and type_pairs."

@@ -15,7 +15,7 @@ from ..candidates import Candidates, SpanPairs
 from ..scorer import Offsets, make_aligner, reverse
 
 
-class Lesson(NamedTuple):
+class AlignedExample(NamedTuple):
     """One Example, ready to learn from.
 
     doc (Doc): The predicted Doc, or a copy with the gold arguments if nothing had looked for any.
@@ -28,7 +28,7 @@ class Lesson(NamedTuple):
     gold: dict[Offsets, set[str]]
 
 
-def prepare_lesson(example: Example, spans_key: str, symmetric: Collection[str]) -> Lesson:
+def align_example(example: Example, spans_key: str, symmetric: Collection[str]) -> AlignedExample:
     doc, reference = example.predicted, example.reference
     borrowed = not has_arguments(doc, spans_key) and get_pairs(doc) is None
     if borrowed and doc.text == reference.text:
@@ -63,24 +63,28 @@ def prepare_lesson(example: Example, spans_key: str, symmetric: Collection[str])
 
     annotated = get_pairs(reference)
     if annotated is None:
-        return Lesson(
+        return AlignedExample(
             doc, None if own_pairs is None else [(p.head, p.tail) for p in own_pairs], gold
         )
     found = [(find(pair.head), find(pair.tail)) for pair in annotated]
-    return Lesson(doc, [(h, t) for h, t in found if h is not None and t is not None], gold)
+    return AlignedExample(doc, [(h, t) for h, t in found if h is not None and t is not None], gold)
 
 
 def make_targets(
-    lessons: Sequence[Lesson], candidates: Candidates, labels: Sequence[str], *, multilabel: bool
+    aligned: Sequence[AlignedExample],
+    candidates: Candidates,
+    labels: Sequence[str],
+    *,
+    multilabel: bool,
 ) -> ndarray:
     """(n_pairs, n_labels) 1/k for each of a pair's k gold labels, or 1 if multi-label."""
     columns = {label: column for column, label in enumerate(labels)}
     targets = numpy.zeros((len(candidates.batch.pairs), len(labels)), dtype="float32")
     first = 0
-    for lesson, rows in zip(lessons, candidates.batch.to_input()[1], strict=True):
-        if lesson.gold:
+    for item, rows in zip(aligned, candidates.batch.to_input()[1], strict=True):
+        if item.gold:
             for row, place in enumerate(map(tuple, rows.tolist()), start=first):
-                for label in lesson.gold.get(place, ()):
+                for label in item.gold.get(place, ()):
                     targets[row, columns[label]] = 1
         first += len(rows)
     targets[:, 0] = ~targets.any(axis=1)

@@ -8,7 +8,7 @@ from spacy.training import Example
 
 from ...errors import RelshiftError
 from ...pipeline.fitting.fits import make_setup
-from ...pipeline.fitting.samples import Collected, collect_sample
+from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...progress import progress
 from ...shift.fit import Setup
 from ...shift.methods import METHODS, check_method
@@ -36,7 +36,7 @@ class Protocol:
 
 def run_protocol(
     nlp: Language,
-    examples: Iterable[Example] | Collected,
+    examples: Iterable[Example] | ScoredCorpus,
     *,
     share: float = 0.2,
     n_draws: int = 100,
@@ -46,11 +46,11 @@ def run_protocol(
     """Fit each method to random clean samples, and score the rest. No model is run.
 
     nlp (Language): The pipeline that scored the examples. Its adjuster plays no part.
-    examples (Iterable[Example] | Collected): As `predict_examples` gives them.
+    examples (Iterable[Example] | ScoredCorpus): As `predict_examples` gives them.
     methods (Sequence[str] | None): By default, all that the model allows.
     """
     methods = check_protocol(share, n_draws, methods)
-    collected = examples if isinstance(examples, Collected) else collect_sample(examples)
+    collected = examples if isinstance(examples, ScoredCorpus) else collect_sample(examples)
     data = collected.sample
     setup = make_setup(collected, {}, get_extractor(nlp).cfg["held_out"])
     barred = _find_barred(setup, data.layout.multilabel)
