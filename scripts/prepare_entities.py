@@ -11,7 +11,7 @@ from spacy.cli.train import train
 
 from spacy_relshift import RelshiftError
 from spacy_relshift.files import atomic_output
-from spacy_relshift.workflows.pipelines import get_entity_setters
+from spacy_relshift.pipeline.assembly import get_entity_setters
 
 CONFIG = Path(__file__).with_name("entities.cfg")
 

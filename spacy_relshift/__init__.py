@@ -3,7 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .doc import NO_RELATION, Relation, get_relations, register_extensions, set_relations
+from .doc import (
+    NO_RELATION,
+    Relation,
+    get_relations,
+    register_extensions,
+    set_candidates,
+    set_relations,
+)
 from .errors import RelshiftError, RelshiftWarning
 
 if TYPE_CHECKING:
@@ -20,6 +27,7 @@ __all__ = [
     "discover",
     "get_relations",
     "render",
+    "set_candidates",
     "set_relations",
 ]
 

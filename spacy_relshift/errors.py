@@ -5,22 +5,13 @@ import importlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import TYPE_CHECKING
-
-import typer
-
-if TYPE_CHECKING:
-
-    class _PrintedByTyper(Exception): ...
-
-else:
-    # Typer prints a ClickException as one line with no traceback, and spaCy's commands run on
-    # Typer too. Newer versions bundle their own Click and export only this subclass of it.
-    _PrintedByTyper = next(c for c in typer.BadParameter.__mro__ if c.__name__ == "ClickException")
 
 
-class RelshiftError(_PrintedByTyper, ValueError):
-    """Bad input or a bad setting. The message names the cause and the fix."""
+class RelshiftError(ValueError):
+    """Bad input or a bad setting. The message names the cause and the fix.
+
+    A message names an argument as `name` or `name=value`, which the CLI prints as its flag.
+    """
 
 
 class RelshiftWarning(UserWarning):

@@ -13,7 +13,9 @@ from tests.util import ROOT, strip, triples
 
 PAGES = [ROOT / "README.md", ROOT / "assets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REGISTERED = [
-    point for point in distribution("spacy-relshift").entry_points if point.name.endswith(".v1")
+    point
+    for point in distribution("spacy-relshift").entry_points
+    if re.search(r"\.v\d$", point.name)
 ]
 
 

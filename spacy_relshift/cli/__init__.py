@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 from ..errors import RelshiftWarning
-from ._app import app
+from ._app import app, with_flags
 
 __all__ = ["app", "main"]
 
@@ -20,7 +20,7 @@ def main() -> None:
 
     def format_warning(message: Any, category: type[Warning], *args: Any, **kwargs: Any) -> str:
         if issubclass(category, RelshiftWarning):
-            return f"Warning: {message}\n"
+            return f"Warning: {with_flags(message)}\n"
         return default_format(message, category, *args, **kwargs)
 
     warnings.formatwarning = format_warning

@@ -1,12 +1,37 @@
 """The Typer application, and the printing that its commands share."""
 
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import typer
 import wasabi
+from typer.core import TyperGroup
+
+from ..errors import RelshiftError
+
+# The arguments whose flag has another name.
+_FLAGS = {
+    "columns": "column",
+    "entity_types": "entity-type",
+    "n_draws": "draws",
+    "negative_labels": "negative-label",
+    "output_format": "format",
+}
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RelshiftError as error:
+            typer.echo(f"Error: {with_flags(error)}", err=True)
+            raise typer.Exit(1) from None
+
 
 app = typer.Typer(
+    cls=_Commands,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -17,6 +42,22 @@ app = typer.Typer(
 @app.callback()
 def relshift() -> None:
     """Relation extraction for spaCy, with correction for label shift."""
+
+
+def with_flags(message: object) -> str:
+    """Reword a message of the library for the shell: `max_length=9` becomes --max-length 9."""
+
+    def to_flag(match: re.Match[str]) -> str:
+        flag = "--" + _FLAGS.get(match[1], match[1].replace("_", "-"))
+        return f"{flag} {match[2] or ''}".strip() if flag in _list_flags() else match[0]
+
+    return re.sub(r"`([a-z_]+)(?:=([^`]*))?`", to_flag, str(message))
+
+
+@cache
+def _list_flags() -> set[str]:
+    commands = typer.main.get_group(app).commands.values()
+    return {flag for command in commands for param in command.params for flag in param.opts}
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, left: int = 1) -> None:

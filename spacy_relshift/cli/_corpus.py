@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from ..errors import RelshiftError
+from ._app import with_flags
 
 if TYPE_CHECKING:
     from ..corpus.counts import CorpusCounts
@@ -42,7 +43,7 @@ def print_outcome(counts: "CorpusCounts", tally: "Tally") -> None:
         f"{counts.negative_share:.1%} of {counts.pairs:,} ordered pairs are negative."
     )
     for line in tally.lines():
-        typer.echo(line)
+        typer.echo(with_flags(line))
     if not tally.total("repaired") and not tally.total("skipped"):
         typer.echo("Nothing was repaired or skipped.")
     for path, count in counts.files.items():

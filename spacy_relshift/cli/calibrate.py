@@ -72,7 +72,7 @@ def _print_choice(report: dict[str, Any]) -> None:
 def _print_settings(settings: dict[str, Any], train_priors: dict[str, float]) -> None:
     calibration = settings.get("calibration", {})
     if target := settings["target_priors"] or calibration.get("priors"):
-        rows = [(k, f"{train_priors[k]:.2%}", f"{share:.2%}") for k, share in target.items()]
+        rows = [(k, f"{train_priors.get(k, 0):.2%}", f"{share:.2%}") for k, share in target.items()]
         print_table(("Label", "Training share", "Target share"), rows)
     for name, value in {**settings, **calibration}.items():
         if isinstance(value, float):

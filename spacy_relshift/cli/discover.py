@@ -3,7 +3,7 @@ from pathlib import Path
 import typer
 
 from ..doc import NO_RELATION
-from ._app import app, print_table
+from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, OUTPUT, SEED, SPLIT, parse_assignments
 
 _MAX_ROWS = 30
@@ -90,7 +90,7 @@ def discover_cli(
         typer.echo(f"Scores on the {result.scores['n_pairs']:,} pairs with a gold relation:")
         print_table(SCORE_HEADER, score_rows(result.scores))
     for note in result.notes:
-        typer.echo(note)
+        typer.echo(with_flags(note))
     n_pairs = sum(cluster.size for cluster in result.clusters)
     typer.echo(
         f"Saved {n_pairs:,} pair(s) in {len(result.clusters):,} cluster(s) to {output}. Open "

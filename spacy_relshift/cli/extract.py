@@ -2,7 +2,7 @@ from pathlib import Path
 
 import typer
 
-from ._app import app
+from ._app import app, with_flags
 from ._corpus import ENCODING
 from ._model import ENTITY_MAP, parse_entity_map
 
@@ -78,5 +78,6 @@ def extract_cli(
     if summary.failed:
         typer.echo(
             f"Skipped {summary.failed:,} with errors, listed in "
-            f"{errors or default_errors_path(output)}\nThe first: {summary.first_failure}"
+            f"{errors or default_errors_path(output)}\n"
+            f"The first: {with_flags(summary.first_failure)}"
         )

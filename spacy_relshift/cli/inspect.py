@@ -3,7 +3,7 @@ from pathlib import Path
 
 import typer
 
-from ._app import app, print_table
+from ._app import app, print_table, with_flags
 
 
 @app.command("inspect")
@@ -45,4 +45,4 @@ def _print_list(title: str, items: list[str]) -> None:
     typer.secho(title, bold=True)
     wrapper = textwrap.TextWrapper(100, "- ", "  ", break_long_words=False, break_on_hyphens=False)
     for item in items:
-        typer.echo(wrapper.fill(item))
+        typer.echo(wrapper.fill(with_flags(item)))

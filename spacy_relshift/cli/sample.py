@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from ._app import app, print_table
+from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, SEED
 from ._model import ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
 
@@ -54,7 +54,7 @@ def sample_command(
     )
     print_table(("Label", "Suggested"), result.relations.items())
     for line in result.tally.lines():
-        typer.echo(line)
+        typer.echo(with_flags(line))
     if result.format == "label-studio":
         types = sorted({entity.label for record in result.records for entity in record.entities})
         typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")

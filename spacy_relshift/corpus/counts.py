@@ -8,7 +8,7 @@ from pathlib import Path
 from spacy.tokens import Doc, Span
 
 from ..doc import get_pairs, get_relations, pair_offsets
-from .records import get_arguments
+from ..doc.arguments import get_arguments
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The blank pipeline whose tokenizer `--lang` chooses."""
+"""The blank pipeline whose tokenizer `lang` chooses."""
 
 import re
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ def blank_pipeline(lang: str) -> Language:
         return spacy.blank(lang.lower())
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise RelshiftError(
-            f"--lang: can't make a tokenizer for '{lang}'. Give a spaCy language code such as en, "
+            f"`lang`: can't make a tokenizer for '{lang}'. Give a spaCy language code such as en, "
             f"de or zh, or xx for any language. {error}"
         ) from None
 
@@ -28,5 +28,5 @@ def note_unspaced_text(records: Iterable[Record], nlp: Language, tally: Tally) -
     if nlp.lang not in ("zh", "ja", "th"):
         for record in records:
             if record.tokens is None and _UNSPACED.search(record.text):
-                reason = "text in a script without spaces, which needs --lang zh, ja or th"
+                reason = "text in a script without spaces, which needs `lang=zh`, ja or th"
                 tally.add("note", reason, record.where)

@@ -17,6 +17,7 @@ from ..doc import get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import copy_arguments
 from ..doc.blocks import RELATIONS, get_blocks
 from ..errors import RelshiftError
+from ..internals import slice_doc
 from .io.corpora import read_corpus
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
@@ -42,7 +43,7 @@ def create_corpus_reader(
     augmenter (Callable | None): A spaCy augmenter.
     """
     if path is None:
-        raise RelshiftError("A corpus has no path. Give --paths.train FILE and --paths.dev FILE.")
+        raise RelshiftError("A corpus has no path. Set the config's paths.train and paths.dev.")
     return Corpus(Path(path), gold_entities, gold_preproc, max_length, limit, augmenter)
 
 
@@ -114,12 +115,7 @@ def split_doc(doc: Doc, max_length: int) -> list[Doc]:
         if start > starts[-1] and end - starts[-1] > max_length:
             starts.append(start)
 
-    attrs = [*doc._get_array_attrs()]
-    array = doc.to_array(attrs)
-    pieces = [
-        doc[start:end].as_doc(array_head=attrs, array=array)  # type: ignore[call-arg]
-        for start, end in pairwise([*starts, len(doc)])
-    ]
+    pieces = slice_doc(doc, pairwise([*starts, len(doc)]))
 
     def move(span: Span) -> Span:
         index = bisect_right(starts, span.start) - 1
@@ -154,7 +150,9 @@ def _transfer(source: Doc, targets: list[Doc], move: Callable[[Span], Span]) -> 
             found[id(item[0].doc)].append(item)
         return list(found.values())
 
-    relations = ((move(r.head), move(r.tail), r.label, r.score) for r in get_relations(source))
+    relations = (
+        (move(r.head), move(r.tail), r.label, r.score, r.scores) for r in get_relations(source)
+    )
     for target, items in zip(targets, by_target(relations), strict=True):
         set_relations(target, items)
     if (pairs := get_pairs(source)) is not None:

@@ -1,7 +1,7 @@
 """The record that every format yields, and its conversion to and from a Doc."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
-from spacy.util import filter_spans
 from spacy.vocab import Vocab
 
 from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, set_relations
+from ..doc.arguments import get_arguments, set_arguments
 from ..errors import RelshiftError, located
 from .tally import Tally
 
-SPANS_KEY = "arguments"
 UNTYPED = "ENTITY"
 
 Range = tuple[int, int]
@@ -39,6 +38,7 @@ class Link(NamedTuple):
     tail: int
     label: str
     score: float | None = None
+    scores: dict[str, float] | None = None
 
 
 @dataclass(slots=True)
@@ -83,7 +83,7 @@ def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> 
         if record.sents is not None and len(doc):
             _set_sentences(doc, record.sents)
         spans = [_make_span(doc, entity) for entity in entities]
-        _set_arguments(doc, spans)
+        set_arguments(doc, spans)
         _set_links(doc, spans, record, tally)
     if record.id is not None:
         doc.user_data["id"] = record.id
@@ -112,7 +112,7 @@ def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
     for relation in relations:
         score = relation.score if relation.scores or relation.score != 1 else None
         ends = place(relation.head), place(relation.tail)
-        record.relations.append(Link(*ends, relation.label, score))
+        record.relations.append(Link(*ends, relation.label, score, relation.scores))
     if pairs is not None:
         record.pairs = [(place(pair.head), place(pair.tail)) for pair in pairs]
     if tokens:
@@ -120,11 +120,6 @@ def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
     if len(doc) and doc.has_annotation("SENT_START"):
         record.sents = [(sent.start_char, sent.end_char) for sent in doc.sents]
     return record
-
-
-def get_arguments(doc: Doc) -> Sequence[Span]:
-    """The spans that relations may join: `doc.spans["arguments"]` if set, else `doc.ents`."""
-    return list(doc.spans[SPANS_KEY]) if SPANS_KEY in doc.spans else doc.ents
 
 
 def check_record(record: Record) -> None:
@@ -213,18 +208,9 @@ def _set_sentences(doc: Doc, sents: Iterable[Range]) -> None:
     doc.from_array(["SENT_START"], flags.astype("uint64"))
 
 
-def _set_arguments(doc: Doc, spans: list[Span]) -> None:
-    distinct = {_describe(span): span for span in spans}
-    ordered = [distinct[entity] for entity in sorted(distinct)]
-    if any(left.end > right.start for left, right in pairwise(ordered)):
-        doc.spans[SPANS_KEY] = ordered
-        ordered = filter_spans(ordered)
-    doc.set_ents(ordered)
-
-
 def _set_links(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> None:
     relations = {}
-    for head, tail, label, score in record.relations:
+    for head, tail, label, score, scores in record.relations:
         if label == NO_RELATION:
             continue
         key = (spans[head].start, spans[head].end, spans[tail].start, spans[tail].end, label)
@@ -234,7 +220,9 @@ def _set_links(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> Non
         if key[:2] == key[2:4]:
             reason = "relation of an entity with itself, kept though no model will find it"
             tally.add("note", reason, record.where)
-        relations[key] = Relation(spans[head], spans[tail], label, 1.0 if score is None else score)
+        relations[key] = Relation(
+            spans[head], spans[tail], label, 1.0 if score is None else score, scores
+        )
     set_relations(doc, relations.values())
     if record.pairs is not None:
         # A pair with a label is annotated, whether or not the record also lists it.

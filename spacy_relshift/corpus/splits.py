@@ -45,7 +45,7 @@ def parse_split(text: str) -> dict[str, float]:
     whole = any(math.isclose(total, scale, rel_tol=0.02) for scale in (1, 100))
     if not whole or min(shares.values()) < 0:
         raise RelshiftError(
-            f"--split: can't read '{text}'. Give shares that add up to 1 or 100, such as "
+            f"`split`: can't read '{text}'. Give shares that add up to 1 or 100, such as "
             "0.8,0.1,0.1 for train, dev and test, or train=90,dev=10."
         )
     return {name: share / total for name, share in shares.items() if share}
@@ -64,7 +64,7 @@ def plan_outputs(
         stem = output.name[: match.start()]
         paths = {name: output.with_name(f"{stem}-{name}{match.group()}") for name in shares}
     elif output.is_file() or (output.suffix and not output.is_dir()):
-        raise RelshiftError(f"With --split, {output} must be a folder or end in .spacy or .jsonl.")
+        raise RelshiftError(f"With `split`, {output} must be a folder or end in .spacy or .jsonl.")
     else:
         paths = {name: output / f"{name}.spacy" for name in shares}
     inputs = list(inputs)
@@ -111,7 +111,7 @@ def name_documents(records: Sequence[Record], field: str) -> None:
     fields = {name for record in records for name in record.meta}
     if field not in fields:
         choices = suggest(field, sorted(fields)) if fields else "The input has no metadata."
-        raise RelshiftError(f"--split-by: no record's metadata has '{field}'. {choices}")
+        raise RelshiftError(f"`split_by`: no record's metadata has '{field}'. {choices}")
     for record in records:
         if field in record.meta:
             record.meta["document"] = record.meta[field]
@@ -134,7 +134,7 @@ def assign_parts(records: Sequence[Record], shares: Mapping[str, float], seed: i
     sizes = Counter(roots)
     if len(sizes) < len(shares):
         raise RelshiftError(
-            f"--split: {len(sizes)} document(s) can't fill {len(shares)} parts. "
+            f"`split`: {len(sizes)} document(s) can't fill {len(shares)} parts. "
             "Give more text or fewer parts."
         )
     order = list(sizes)

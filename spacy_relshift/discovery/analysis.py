@@ -152,7 +152,7 @@ def _explain(results: Sequence[Clustering], n_clusters: int | None, by_types: bo
         value = "" if by_types else f" ({results[0].silhouette:.2f})"
         notes.append(
             "The number of clusters was chosen by cutting the tree where the mean silhouette is "
-            f"highest{value}, after a small penalty for more clusters. Set it with --clusters."
+            f"highest{value}, after a small penalty for more clusters. Set it with `clusters`."
         )
     return notes
 
@@ -162,5 +162,5 @@ def _compare_with_types(clusters: numpy.ndarray, types: numpy.ndarray) -> list[s
         return []
     return [
         "The clusters mostly follow the entity types. To tell apart relations between the same "
-        "types, ask for more --clusters, or give --by-types."
+        "types, ask for more `clusters`, or give `by_types`."
     ]

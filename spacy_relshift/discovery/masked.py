@@ -99,7 +99,7 @@ def _load(encoder: str) -> tuple[Any, Any]:
         )
     except (OSError, ValueError) as error:
         raise RelshiftError(
-            f"--encoder: can't load '{encoder}' as a masked language model. Give a Hugging Face "
+            f"`encoder`: can't load '{encoder}' as a masked language model. Give a Hugging Face "
             f"name or a folder, such as distilbert/distilroberta-base. {str(error).splitlines()[0]}"
         ) from None
     return tokenizer, model.base_model.to(get_torch_default_device()).eval()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy
 from spacy.language import Language
@@ -10,7 +11,7 @@ from spacy.util import minibatch
 
 from ..doc import pair_offsets, set_pairs
 from ..errors import RelshiftError
-from ..pipeline.extractor import RelationExtractor
+from ..pipeline.assembly import get_entity_setters, get_extractors
 from ..progress import progress
 from .condense import condense, standardise
 from .contexts import Contexts
@@ -32,11 +33,11 @@ def extractor(
 
     nlp (Language | None): A pipeline with a trained relation extractor.
     """
-    found = [pipe for pipe in nlp.pipeline if isinstance(pipe[1], RelationExtractor)] if nlp else []
+    found = [n for n in get_extractors(nlp) if hasattr(nlp.get_pipe(n), "encode")] if nlp else []
     if nlp is None or not found:
         raise RelshiftError(
             "The representation 'extractor' needs a pipeline with a trained relation_extractor, "
-            "as in --encoder training/model-best."
+            "as in `encoder=training/model-best`."
         )
     by_doc = defaultdict(list)
     for index, (head, _) in enumerate(contexts.pairs):
@@ -44,7 +45,7 @@ def extractor(
     rows: dict[int, numpy.ndarray] = {}
     for batch in minibatch(progress(list(by_doc.values()), "Encoding"), _BATCH_SIZE):
         groups = [[contexts.pairs[index] for index in indices] for indices in batch]
-        encoded = _encode(nlp, found[0][0], groups)
+        encoded = _encode(nlp, found[0], groups)
         rows.update(zip([index for indices in batch for index in indices], encoded, strict=True))
     features = standardise(numpy.vstack([rows[index] for index in range(len(rows))]))
     return condense(features, dimensions=dimensions, neighbours=neighbours, seed=seed)
@@ -62,13 +63,9 @@ def _encode(
         copies.append(doc)
     # The encoder may listen to an earlier component, or read its tags. The entities must stay.
     later = nlp.pipe_names[nlp.pipe_names.index(name) :]
-    metas = {other: nlp.get_pipe_meta(other) for other in nlp.pipe_names}
-    skipped = [
-        other
-        for other, meta in metas.items()
-        if other in later or meta.retokenizes or {"doc.ents", "doc.spans"} & set(meta.assigns)
-    ]
-    component: RelationExtractor = nlp.get_pipe(name)  # type: ignore[assignment]
+    skipped = [*later, *get_entity_setters(nlp)]
+    skipped += [other for other in nlp.pipe_names if nlp.get_pipe_meta(other).retokenizes]
+    component: Any = nlp.get_pipe(name)
     candidates, vectors = component.encode(nlp.pipe(copies, disable=skipped))
     places = {
         (doc, pair_offsets(head, tail)): row

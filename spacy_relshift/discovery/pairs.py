@@ -45,7 +45,7 @@ def collect_pairs(
         if len(pairs) > MAX_PAIRS:
             raise RelshiftError(
                 f"There are more than {MAX_PAIRS:,} pairs to cluster. Give a sample of the "
-                "corpus, or fewer types with --entity-type."
+                "corpus, or fewer types with `entity_types`."
             )
     usual = Counter((pair.head.label_, pair.tail.label_) for pair in pairs)
 

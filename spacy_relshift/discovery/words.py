@@ -65,7 +65,7 @@ def vectors(
     if not vocab.vectors.size:
         raise RelshiftError(
             "The representation 'vectors' needs word vectors. Name a spaCy pipeline that has "
-            "them, as in --encoder en_core_web_lg."
+            "them, as in `encoder=en_core_web_lg`."
         )
     # Some words, such as names, have a vector only with their capital.
     forms = [

@@ -2,7 +2,8 @@
 
 from spacy.tokens import Doc
 
-from .reading import get_candidates, get_pairs, get_relations, pair_offsets, show_pairs
+from .arguments import get_pairs, show_pairs
+from .reading import get_candidates, get_relations, pair_offsets
 from .relation import NO_RELATION, Relation
 from .writing import set_candidates, set_pairs, set_relations
 

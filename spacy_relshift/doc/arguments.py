@@ -1,14 +1,43 @@
-"""The spans that relations join: reading them, and copying gold ones to a predicted Doc."""
+"""The spans that relations join: getting, setting, clearing and copying them, and their pairs."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise, permutations, starmap
 
 import numpy
 from spacy.attrs import SENT_START
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
-from ..models.batch import get_arguments
-from . import get_pairs, set_pairs
+from .blocks import PAIRS, get_blocks
+from .reading import get_relations, live_rows, pair_offsets
+from .relation import Pair, Pairs
+from .writing import set_pairs
+
+SPANS_KEY = "arguments"
+
+
+def get_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Sequence[Span]:
+    """The spans that relations can join: the span group if the Doc has it, else the entities."""
+    return list(doc.spans[spans_key]) if spans_key in doc.spans else doc.ents
+
+
+def set_arguments(doc: Doc, spans: Iterable[Span], spans_key: str = SPANS_KEY) -> None:
+    """Set a Doc's entities. If they overlap, the span group gets all and `doc.ents` the longest."""
+    distinct = {(span.start, span.end, span.label_, span.kb_id_): span for span in spans}
+    ordered = [distinct[key] for key in sorted(distinct)]
+    if any(left.end > right.start for left, right in pairwise(ordered)):
+        doc.spans[spans_key] = ordered
+        ordered = filter_spans(ordered)
+    doc.set_ents(ordered)
+
+
+def clear_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Doc:
+    """Remove a Doc's arguments, which a recogniser would take as settled, and the pairs of them."""
+    doc.set_ents([], default="missing")
+    doc.spans.pop(spans_key, None)
+    set_pairs(doc, None)
+    return doc
 
 
 def collect_arguments(doc: Doc, spans_key: str, extra: Iterable[Span] = ()) -> list[Span]:
@@ -25,6 +54,56 @@ def collect_arguments(doc: Doc, spans_key: str, extra: Iterable[Span] = ()) -> l
 def has_arguments(doc: Doc, spans_key: str) -> bool:
     """Whether anything has looked for arguments in a Doc, even if it found none."""
     return spans_key in doc.spans or doc.has_annotation("ENT_IOB")
+
+
+def get_pairs(doc: Doc) -> tuple[Pair, ...] | None:
+    """Read the pairs that count in a Doc, or None if all do. In a part that was joined on with no
+    list of its own, they are the pairs within a sentence and those that are related."""
+    blocks = get_blocks(doc, PAIRS)
+    if not blocks:
+        return None
+    pairs = [
+        Pair(head.span, tail.span)
+        for key, block in blocks
+        for head, tail, *_ in live_rows(doc, key, block)
+    ]
+    if unlisted := set(find_unlisted(doc, get_arguments(doc))):
+        starts = [span.start for span in doc.sents] if doc.has_annotation("SENT_START") else []
+        for _, group in groupby(sorted(unlisted), lambda span: bisect_right(starts, span.start)):
+            pairs += starmap(Pair, permutations(group, 2))
+        pairs += [Pair(r.head, r.tail) for r in get_relations(doc) if {r.head, r.tail} <= unlisted]
+    if len(blocks) > 1 or unlisted:
+        by_place = {pair_offsets(pair.head, pair.tail): pair for pair in pairs}
+        pairs = [by_place[place] for place in sorted(by_place)]
+    return tuple(pairs)
+
+
+def find_unlisted(doc: Doc, spans: Iterable[Span]) -> list[Span]:
+    """Find the spans that no list of pairs speaks for: `Doc.from_docs` took them from a Doc that
+    had no `relation_pairs`."""
+    texts = [(key[2], block.get("text")) for key, block in get_blocks(doc, PAIRS)]
+    if any(
+        text is None or (not anchor and len(text) == _text_length(doc)) for anchor, text in texts
+    ):
+        return []
+    return [
+        span
+        for span in spans
+        if not any(
+            anchor <= span.start_char and text.startswith(span.text, span.start_char - anchor)  # type: ignore[union-attr]
+            for anchor, text in texts
+        )
+    ]
+
+
+def _text_length(doc: Doc) -> int:
+    return doc[-1].idx + len(doc[-1].text_with_ws) if len(doc) else 0
+
+
+def show_pairs(doc: Doc) -> Pairs | None:
+    """`get_pairs`, in a form that `Doc.to_json` can write."""
+    pairs = get_pairs(doc)
+    return None if pairs is None else Pairs(pairs)
 
 
 def project_span(span: Span, doc: Doc) -> Span | None:

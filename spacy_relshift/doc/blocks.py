@@ -63,6 +63,8 @@ class Block(TypedDict):
     checksum: int
     # Relations that the adjuster has no scores for, and so must leave in place.
     pinned: NotRequired[bool]
+    # The text that a list of pairs speaks for, which may be a part of a joined Doc.
+    text: NotRequired[str]
 
 
 @lru_cache(maxsize=64)

@@ -5,8 +5,8 @@ from typing import Any
 
 from spacy.tokens import Doc, Span
 
-from .blocks import CANDIDATES, PAIRS, RELATIONS, Block, Key, find_span, get_blocks, read_rows
-from .relation import Argument, Described, Pair, Pairs, Relation, describe_span
+from .blocks import CANDIDATES, RELATIONS, Block, Key, find_span, get_blocks, read_rows
+from .relation import Argument, Described, Relation, describe_span
 
 
 def get_relations(doc: Doc) -> tuple[Relation, ...]:
@@ -23,34 +23,12 @@ def get_candidates(doc: Doc) -> tuple[Relation, ...]:
     return read_relations(doc, get_blocks(doc, CANDIDATES))
 
 
-def get_pairs(doc: Doc) -> tuple[Pair, ...] | None:
-    """Read the pairs that count in a Doc, or None if all do."""
-    blocks = get_blocks(doc, PAIRS)
-    if not blocks:
-        return None
-    pairs = [
-        Pair(head.span, tail.span)
-        for key, block in blocks
-        for head, tail, *_ in _live_rows(doc, key, block)
-    ]
-    if len(blocks) > 1:
-        by_place = {pair_offsets(pair.head, pair.tail): pair for pair in pairs}
-        pairs = [by_place[place] for place in sorted(by_place)]
-    return tuple(pairs)
-
-
-def show_pairs(doc: Doc) -> Pairs | None:
-    """`get_pairs`, in a form that `Doc.to_json` can write."""
-    pairs = get_pairs(doc)
-    return None if pairs is None else Pairs(pairs)
-
-
 def read_relations(doc: Doc, blocks: list[tuple[Key, Block]]) -> tuple[Relation, ...]:
     """Build the Relations that some blocks hold for a Doc, in text order."""
     relations = []
     for key, block in blocks:
         labels, model = block["header"]["labels"], block["header"]["model"]
-        for head, tail, label, score, row in _live_rows(doc, key, block):
+        for head, tail, label, score, row in live_rows(doc, key, block):
             present = zip(labels, row.tolist(), strict=False)
             scores = {name: value for name, value in present if value == value} or None
             relation = Relation._from_parts(head, tail, labels[label], score, scores)
@@ -69,7 +47,7 @@ def pair_offsets(head: Span, tail: Span) -> tuple[int, int, int, int]:
     return head.start_char, head.end_char, tail.start_char, tail.end_char
 
 
-def _live_rows(doc: Doc, key: Key, block: Block) -> Iterable[tuple[Any, ...]]:
+def live_rows(doc: Doc, key: Key, block: Block) -> Iterable[tuple[Any, ...]]:
     """The rows whose two arguments are in the Doc, with those in place of their indices."""
     if not block["rows"]:
         return

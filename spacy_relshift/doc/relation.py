@@ -4,7 +4,8 @@ They are dicts of primitives underneath, because `Doc.to_json` serialises whatev
 getter returns and `Doc.from_json` hands that to its setter.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple, Self
 
 from spacy.tokens import Span
@@ -56,6 +57,18 @@ class _Linked(dict[str, Any]):
     @property
     def tail(self) -> Span:
         return self._tail
+
+    def __copy__(self) -> Self:
+        return self._with_items(self.items())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self._with_items(deepcopy(list(self.items()), memo))
+
+    def _with_items(self, items: Iterable[tuple[str, Any]]) -> Self:
+        other = type(self).__new__(type(self))
+        other._head, other._tail = self._head, self._tail
+        other.update(items)
+        return other
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Spans can't be pickled. The plain dict can, and the setters accept it.

@@ -44,16 +44,48 @@ def pack_relations(doc: Doc, relations: Iterable[Any]) -> Block:
     return _pack(doc, records, one_per_pair=False)
 
 
-def set_candidates(doc: Doc, candidates: Iterable[Any] | None) -> None:
-    """Store one Relation for each scored pair. Missing probability goes to NO_RELATION."""
+def set_candidates(
+    doc: Doc,
+    candidates: Iterable[Any] | None,
+    *,
+    counts: Mapping[str, float] | None = None,
+    n_pairs: float | None = None,
+    symmetric_labels: Sequence[str] = (),
+    multilabel: bool = False,
+) -> None:
+    """Store a model's raw scores for every pair that it considered, negatives included.
+
+    candidates (Iterable): A Relation for each pair. Missing probability goes to NO_RELATION.
+    counts (Mapping[str, float] | None): How often the model saw each label in training,
+        NO_RELATION included. They are the adjuster's training priors.
+    n_pairs (float | None): What the counts are out of, if a pair may be counted more than once.
+    symmetric_labels (Sequence[str]): The labels that hold in both directions.
+    multilabel (bool): Whether the labels are scored independently.
+    """
+    model: ModelInfo | None = None
+    if counts or symmetric_labels or multilabel:
+        if counts and not (
+            NO_RELATION in counts and all(0 <= n < math.inf for n in counts.values())
+        ):
+            raise RelshiftError(
+                f"counts must give a count for {NO_RELATION} and each label: {counts}."
+            )
+        model = {
+            "counts": {label: float(count) for label, count in (counts or {}).items()},
+            "n_pairs": float(n_pairs or sum((counts or {}).values())),
+            "symmetric": tuple(symmetric_labels),
+            "multilabel": multilabel,
+            "fixed_bias": False,
+        }
     records = []
     for item in candidates or ():
         record = _as_relation(item)
         scores = dict(record.get("scores") or {record["label"]: record.get("score", 1.0)})
-        scores.setdefault(NO_RELATION, max(0.0, 1.0 - sum(scores.values())))
+        rest = math.prod(1 - p for p in scores.values()) if multilabel else 1 - sum(scores.values())
+        scores.setdefault(NO_RELATION, max(0.0, rest))
         if not any(scores.values()):
             raise RelshiftError(f"The scores of a candidate can't all be zero: {record!r}.")
-        records.append({**record, "scores": scores})
+        records.append({**record, "scores": scores, "model": model or record.get("model")})
     put_block(doc, CANDIDATES, _pack(doc, records, one_per_pair=True) if records else None)
 
 
@@ -69,7 +101,7 @@ def set_pairs(doc: Doc, pairs: Iterable[Any] | None) -> None:
         elif not (isinstance(item, Mapping) and "head" in item and "tail" in item):
             raise RelshiftError(f"Expected a (head, tail) tuple of Spans, got {item!r}.")
         records.append({"head": item["head"], "tail": item["tail"], "label": NO_RELATION})
-    put_block(doc, PAIRS, _pack(doc, records, one_per_pair=True))
+    put_block(doc, PAIRS, {**_pack(doc, records, one_per_pair=True), "text": doc.text})
 
 
 def _as_relation(item: Any) -> Record:
@@ -111,7 +143,8 @@ def _pack(doc: Doc, records: Sequence[Record], *, one_per_pair: bool) -> Block:
             )
     positions = {argument: index for index, argument in enumerate(arguments)}
 
-    names = [NO_RELATION]
+    model = _shared_model(records)
+    names = [NO_RELATION, *(model["counts"] if model else ())]
     for record in records:
         names += [*(record.get("scores") or ()), record["label"]]
     columns = {label: index for index, label in enumerate(dict.fromkeys(names))}
@@ -119,7 +152,7 @@ def _pack(doc: Doc, records: Sequence[Record], *, one_per_pair: bool) -> Block:
         "labels": tuple(columns),
         "dtype": "<f8",
         "scored": any(record.get("scores") for record in records),
-        "model": _shared_model(records),
+        "model": model,
     }
     rows = numpy.zeros(len(entries), dtype=row_dtype(header))
     for index, (head, tail, record) in enumerate(entries):

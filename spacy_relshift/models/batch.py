@@ -1,6 +1,5 @@
 """A batch of candidate pairs as flat arrays: how the built-in encoders read their input."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,13 +7,13 @@ from itertools import pairwise
 import numpy
 from numpy import ndarray
 from spacy.attrs import SENT_START
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from thinc.api import to_numpy
 from thinc.types import Ints2d
 
-EncoderInput = tuple[list[Doc], list[Ints2d]]
+from ..doc.arguments import get_arguments
 
-DEFAULT_SPANS_KEY = "arguments"
+EncoderInput = tuple[list[Doc], list[Ints2d]]
 
 
 @dataclass(eq=False)
@@ -117,11 +116,6 @@ class _Rows(list):
         bounds = pair_docs.searchsorted(numpy.arange(len(batch.docs) + 1)).tolist()
         super().__init__([rows[start:end] for start, end in pairwise(bounds)])
         self.batch = batch
-
-
-def get_arguments(doc: Doc, spans_key: str = DEFAULT_SPANS_KEY) -> Sequence[Span]:
-    """The spans that relations can join: the span group if the Doc has it, else the entities."""
-    return list(doc.spans[spans_key]) if spans_key in doc.spans else doc.ents
 
 
 def expand_ranges(starts: ndarray, ends: ndarray) -> ndarray:

@@ -40,8 +40,8 @@ def get_vectors_width(vocab: Vocab) -> int:
     """The width of a pipeline's word vectors, for a model that can't do without them."""
     if not vocab.vectors.size:
         raise RelshiftError(
-            "This relation model reads word vectors, and the pipeline has none. To train, add "
-            "--paths.vectors en_core_web_lg (or any pipeline with vectors). To source the "
+            "This relation model reads word vectors, and the pipeline has none. To train, set "
+            "paths.vectors to en_core_web_lg (or any pipeline with vectors). To source the "
             "trained component, use a pipeline with the vectors that it was trained on."
         )
     return vocab.vectors.shape[1]

@@ -20,8 +20,8 @@ from ..doc.writing import pack_relations
 from ..errors import RelshiftError
 from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
+from .assembly import DescribedExtractor, get_extractors
 from .decisions import decide_blocks
-from .extractor import RelationExtractor
 from .fitting.fits import fit_settings
 from .fitting.settings import SETTINGS, check_settings, resolve_settings
 from .saved import FORMAT_VERSION, check_version, find_overrides
@@ -102,7 +102,6 @@ class LabelShiftAdjuster(Pipe):
         held_out (Iterable[Example] | None): For em and bbse, such Examples of data like the
             training data. By default, what the extractor kept of its dev set.
         """
-        extractors = self._find_extractors()[0]
         self._fitted, self._report = fit_settings(
             examples,
             method,
@@ -110,7 +109,7 @@ class LabelShiftAdjuster(Pipe):
             precision=precision,
             recall=recall,
             held_out=held_out,
-            kept=extractors[-1].cfg.get("held_out") if extractors else None,
+            kept=getattr(self._find_extractor(), "held_out", None),
         )
         self._resolved = {}
         return self
@@ -148,7 +147,7 @@ class LabelShiftAdjuster(Pipe):
         if len(blocks) == 1 and blocks[0][1]["rows"]:
             return blocks
         if not blocks:
-            self._check_order()
+            self._find_extractor()
         return [found for found in blocks if found[1]["rows"]] or _adopt_relations(doc)
 
     def _resolve(self, header: Header) -> Adjustment:
@@ -168,38 +167,31 @@ class LabelShiftAdjuster(Pipe):
         """Check the settings against the extractor's labels, before training and not after it."""
         if nlp is not None:
             self._nlp = weakref.ref(nlp)
-        self._check_order()
         self._check_labels(self.settings)
 
-    def _find_extractors(self) -> tuple[list[RelationExtractor], list[RelationExtractor]]:
-        """The pipeline's extractors: those before this component, and those after it."""
+    def _find_extractor(self) -> Any:
+        """The last extractor before this component, or None if it is in no pipeline with one."""
         nlp = self._nlp and self._nlp()
         pipes = [pipe for _, pipe in nlp.components] if nlp else []
-        if self not in pipes:
-            return [], []
-        before, after = pipes[: pipes.index(self)], pipes[pipes.index(self) :]
-        return (
-            [pipe for pipe in before if isinstance(pipe, RelationExtractor)],
-            [pipe for pipe in after if isinstance(pipe, RelationExtractor)],
-        )
-
-    def _check_order(self) -> None:
-        before, after = self._find_extractors()
-        if after and not before:
+        if not nlp or self not in pipes or not (names := get_extractors(nlp)):
+            return None
+        before = [name for name in names if name in nlp.component_names[: pipes.index(self)]]
+        if not before:
             raise RelshiftError(
-                f"'{self.name}' comes before '{after[0].name}' in the pipeline, so it has no "
-                f'scores to adjust. Add it with after="{after[0].name}".'
+                f"'{self.name}' comes before '{names[0]}' in the pipeline, so it has no "
+                f'scores to adjust. Add it with after="{names[0]}".'
             )
+        return nlp.get_pipe(before[-1])
 
     def _check_labels(self, settings: Mapping[str, Any]) -> None:
-        for extractor in self._find_extractors()[0][-1:]:
+        extractor = self._find_extractor()
+        if isinstance(extractor, DescribedExtractor) and extractor.labels:
             header: Any = extractor.make_header()
-            if extractor.labels:
-                # Before training there are no counts, and any will do for a check.
-                if not header["model"]["n_pairs"]:
-                    counts = dict.fromkeys(header["labels"], 1.0)
-                    header["model"].update(counts=counts, n_pairs=len(counts))
-                resolve_settings(settings, header)
+            # Before training there are no counts, and any will do for a check.
+            if not header["model"]["n_pairs"]:
+                counts = dict.fromkeys(header["labels"], 1.0)
+                header["model"].update(counts=counts, n_pairs=len(counts))
+            resolve_settings(settings, header)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_nlp": None}

@@ -8,10 +8,10 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 
 from ..doc import get_pairs
-from ..doc.arguments import collect_arguments
+from ..doc.arguments import SPANS_KEY, collect_arguments, find_unlisted, get_arguments
 from ..errors import RelshiftError
-from ..models.batch import DEFAULT_SPANS_KEY, PairBatch
-from .suggester import PairSuggester, Suggester, TypePairs
+from ..models.batch import PairBatch
+from .suggester import BatchSuggester, Suggester, TypePairs
 
 EntityMap = Mapping[str, str | None]
 SpanPairs = Sequence[tuple[Span, Span]]
@@ -68,10 +68,18 @@ def find_candidates(
     offsets: list[int] = []
     fixed: list[tuple[int, int]] = []
     skip = []
+    # The arguments that a list of pairs speaks for, in the Docs of which it covers only a part.
+    closed: list[int] = []
+    by_batch = suggester if isinstance(suggester, BatchSuggester) else None
     n_tokens = 0
     for index, (doc, pairs) in enumerate(zip(docs, listed, strict=True)):
-        if pairs is None and not isinstance(suggester, PairSuggester):
-            pairs = _suggest(suggester, doc, entity_map)
+        unlisted: set[Span] = set()
+        if pairs is not None and given is None:
+            unlisted = set(find_unlisted(doc, get_arguments(doc, spans_key)))
+            pairs = [(head, tail) for head, tail in pairs if head not in unlisted]
+        if by_batch is None and (pairs is None or unlisted):
+            own = _suggest(suggester, doc, entity_map)
+            pairs = own if pairs is None else [*pairs, *filter(unlisted.issuperset, own)]
         ends = [span for pair in pairs or () for span in pair]
         found = collect_arguments(doc, spans_key, ends)
         if entity_map:
@@ -80,7 +88,10 @@ def find_candidates(
             numbers = {(span.start, span.end): len(spans) + i for i, span in enumerate(found)}
             places = [numbers.get((span.start, span.end)) for span in ends]
             fixed += [p for p in zip(places[::2], places[1::2], strict=True) if _is_pair(*p)]  # type: ignore[misc]
-            skip.append(index)
+            if unlisted:
+                closed += [len(spans) + i for i, span in enumerate(found) if span not in unlisted]
+            else:
+                skip.append(index)
         elif len(found) < 2:
             found = []
         for span in found:
@@ -100,8 +111,10 @@ def find_candidates(
     )
     if spans:
         pairs_found = batch.pairs
-        if isinstance(suggester, PairSuggester) and len(skip) < len(docs):
-            suggested = suggester.suggest(batch, skip=skip, learned=learned_type_pairs)
+        if by_batch is not None and len(skip) < len(docs):
+            suggested = by_batch.suggest(batch, skip=skip, learned=learned_type_pairs)
+            if closed:
+                suggested = suggested[~numpy.isin(suggested, closed).any(axis=1)]
             pairs_found = numpy.concatenate([pairs_found, suggested])
         keys = numpy.sort(pairs_found[:, 0] * len(spans) + pairs_found[:, 1])
         keys = keys[numpy.diff(keys, prepend=-1) > 0]
@@ -110,7 +123,7 @@ def find_candidates(
 
 
 def get_spans_key(suggester: Suggester) -> str:
-    return getattr(suggester, "spans_key", DEFAULT_SPANS_KEY)
+    return getattr(suggester, "spans_key", SPANS_KEY)
 
 
 def _is_pair(head: int | None, tail: int | None) -> bool:

@@ -18,6 +18,7 @@ from thinc.types import Floats2d
 from ..doc import NO_RELATION
 from ..doc.blocks import CANDIDATES, RELATIONS, Header, put_block
 from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..internals import ResumeHook, in_training_loop
 from ..models.losses import Loss, backprop_loss, cross_entropy
 from ..shift.priors import Priors, as_mapping, resolve_priors
 from .candidates import Candidates, EntityMap, TypeTranslator, find_candidates, get_spans_key
@@ -32,7 +33,7 @@ from .training.targets import AlignedExample, align_example, make_targets
 _TOKENS_PER_BATCH = 20_000
 
 
-class RelationExtractor(TrainablePipe):
+class RelationExtractor(ResumeHook, TrainablePipe):
     """Scores pairs of spans, and sets `doc._.relation_candidates` and `doc._.relations`."""
 
     def __init__(
@@ -45,6 +46,7 @@ class RelationExtractor(TrainablePipe):
         loss: Loss = cross_entropy,
         symmetric_labels: Sequence[str] = (),
         entity_map: EntityMap | None = None,
+        soft_targets: bool = False,
         scorer: Callable | None = None,
     ) -> None:
         """
@@ -53,12 +55,14 @@ class RelationExtractor(TrainablePipe):
         loss (Callable): Gives the gradient and the loss, from the scores and the targets.
         symmetric_labels (Sequence[str]): The labels that hold in both directions.
         entity_map (Mapping[str, str | None] | None): See the property.
+        soft_targets (bool): Learn each gold relation's `scores`, or its `score`, and not 1.
         """
         self.vocab = vocab
         self.model = model
         self.name = name
         self.suggester = suggester or PairSuggester()
         self.loss = loss
+        self.soft_targets = soft_targets
         self.scorer = scorer
         self.cfg: dict[str, Any] = {
             "version": FORMAT_VERSION,
@@ -107,8 +111,17 @@ class RelationExtractor(TrainablePipe):
             raise RelshiftError(f'entity_map must look like {{"PERSON": "Peop"}}, got {value!r}.')
         self.cfg["entity_map"] = mapping
 
-    # Assigning this attribute is the only sign of `nlp.resume_training` that a component gets.
-    _rehearsal_model = property(lambda self: None, lambda self, _: setattr(self, "_new_run", True))
+    @property
+    def spans_key(self) -> str:
+        return get_spans_key(self.suggester)
+
+    @property
+    def held_out(self) -> dict[str, Any] | None:
+        """The summary of the dev set of `spacy train`, for the methods that need no labels."""
+        return self.cfg["held_out"]
+
+    def on_resume(self) -> None:
+        self._new_run = True
 
     @property
     def _columns(self) -> tuple[str, ...]:
@@ -221,10 +234,10 @@ class RelationExtractor(TrainablePipe):
         return loss, gradient
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        """Score the raw decisions. During training, also keep the summary of the dev set that
+        """Score the raw decisions. Under `spacy train`, also keep the summary of the dev set that
         lets the adjuster estimate priors without labels."""
         examples = list(examples)
-        if self._in_training:
+        if self._in_training and in_training_loop():
             self.cfg["held_out"] = record_held_out(examples)
         return super().score(examples, **kwargs)
 
@@ -248,9 +261,7 @@ class RelationExtractor(TrainablePipe):
         summary = summarise_examples(get_examples(), self._find_gold, self.symmetric_labels)
         for label in sorted(summary.labels):
             self.add_label(label)
-        check_summary(
-            summary, has_labels=bool(self.labels), spans_key=get_spans_key(self.suggester)
-        )
+        check_summary(summary, has_labels=bool(self.labels), spans_key=self.spans_key)
         self._learn_type_pairs(summary.type_pairs)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *summary.entity_types})
         for label in set(self.symmetric_labels) - set(self.labels):
@@ -285,8 +296,8 @@ class RelationExtractor(TrainablePipe):
         self._classifier.attrs["set_priors"](self._classifier, counts / counts.sum())
 
     def _align(self, examples: Iterable[Example]) -> list[AlignedExample]:
-        spans_key = get_spans_key(self.suggester)
-        return [align_example(example, spans_key, self.symmetric_labels) for example in examples]
+        settings = (self.spans_key, self.symmetric_labels, self.soft_targets)
+        return [align_example(example, *settings) for example in examples]
 
     def _make_targets(self, examples: Sequence[Example]) -> tuple[Candidates, ndarray]:
         aligned = self._align(examples)

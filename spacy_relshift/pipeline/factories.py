@@ -48,6 +48,7 @@ def _factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
         "loss": {"@losses": "spacy-relshift.CrossEntropy.v1"},
         "symmetric_labels": [],
         "entity_map": None,
+        "soft_targets": False,
         "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
     },
     default_score_weights={
@@ -67,6 +68,7 @@ def make_relation_extractor(
     symmetric_labels: list[str],
     entity_map: dict[str, str | None] | None,
     scorer: Callable | None,
+    soft_targets: bool = False,
 ) -> RelationExtractor:
     """Make the component that scores pairs of entities. See RelationExtractor."""
     _claim_extensions()
@@ -78,6 +80,7 @@ def make_relation_extractor(
         loss=loss,
         symmetric_labels=symmetric_labels,
         entity_map=entity_map,
+        soft_targets=soft_targets,
         scorer=scorer,
     )
 

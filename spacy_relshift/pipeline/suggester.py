@@ -1,6 +1,7 @@
 """Which pairs of spans are worth scoring."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy
 from numpy import ndarray
@@ -8,14 +9,23 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
-from ..doc.arguments import collect_arguments
+from ..doc.arguments import SPANS_KEY, collect_arguments
 from ..errors import RelshiftError
-from ..models.batch import DEFAULT_SPANS_KEY, PairBatch, expand_ranges
+from ..models.batch import PairBatch, expand_ranges
 
 Suggester = Callable[[Doc], Iterable[tuple[Span, Span]]]
 TypePairs = Collection[Sequence[str]]
 
 MAX_PAIRS_PER_DOC = 2_000_000
+
+
+@runtime_checkable
+class BatchSuggester(Protocol):
+    """A suggester that can also find a whole batch's pairs at once, as PairSuggester does."""
+
+    def suggest(
+        self, batch: PairBatch, *, skip: Sequence[int] = (), learned: TypePairs | None = None
+    ) -> ndarray: ...
 
 
 class PairSuggester:
@@ -24,7 +34,7 @@ class PairSuggester:
     def __init__(
         self,
         *,
-        spans_key: str = DEFAULT_SPANS_KEY,
+        spans_key: str = SPANS_KEY,
         sentence_window: int = 0,
         max_distance: int | None = 100,
         type_pairs: TypePairs | None = None,
@@ -108,7 +118,7 @@ def _has_types(batch: PairBatch, pairs: ndarray, allowed: TypePairs) -> ndarray:
 @registry.misc("spacy-relshift.PairSuggester.v1")
 def build_pair_suggester(
     *,
-    spans_key: str = DEFAULT_SPANS_KEY,
+    spans_key: str = SPANS_KEY,
     sentence_window: int = 0,
     max_distance: int | None = 100,
     type_pairs: list[list[str]] | None = None,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
+from scipy.special import entr, expit
 
 # Stands in for a probability of zero under a logarithm or a division.
 TINY = 1e-30
@@ -105,8 +106,7 @@ def decide(scores: ndarray, adjustment: Adjustment, layout: Layout) -> Decisions
 
 def entropy(scores: ndarray) -> ndarray:
     """Each row's entropy in nats."""
-    scores = scores.astype("float64")
-    return -(scores * numpy.log(numpy.maximum(scores, TINY))).sum(axis=1)
+    return entr(scores.astype("float64")).sum(axis=1)
 
 
 def find_mirrors(heads: ndarray, tails: ndarray) -> ndarray:
@@ -154,7 +154,7 @@ def _rescale(scores: ndarray, temperature: float, offsets: ndarray) -> ndarray:
 def _rescale_odds(scores: ndarray, temperature: float, offsets: ndarray) -> ndarray:
     # float32 rounds a confident sigmoid to exactly 1, which no prior could move.
     logits = log_odds(numpy.minimum(scores, 1 - 2.0**-25)) / temperature + offsets
-    return _fill_negative(numpy.exp(-numpy.logaddexp(0, -logits)))
+    return _fill_negative(expit(logits))
 
 
 def _fill_negative(scores: ndarray) -> ndarray:

@@ -2,7 +2,8 @@
 
 F1 on a few sentences is too noisy to choose by alone, so each step must also lower the Brier
 score, the squared error of the probabilities, which every pair informs. The steps and their bars
-were set on synthetic shifts of dev sets.
+were set on synthetic shifts of dev sets. Whatever the Brier score says, a fit that clearly lowers
+F1 is never chosen.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,6 +23,8 @@ from .sample import Sample, f1_score
 
 _N_FOLDS = 7
 _MIN_SENTENCES = 5
+# A fit is expected to lose if no adjustment beats it on F1 in this share of resamples.
+_LOSS_BAR = 0.8
 
 
 class _Step(NamedTuple):
@@ -68,6 +71,12 @@ def fit_auto(sample: Sample, setup: Setup) -> Fit:
             )
             chosen, fit = number, step.fit(sample, setup)
 
+    if _expect_losses(f1)[chosen]:
+        reason = (
+            f"{_STEPS[chosen].name.capitalize()} gave better probabilities, but a clearly lower F1 "
+            "than no adjustment on the sentences left out."
+        )
+        chosen, fit = len(_STEPS) - 1, _fit_nothing(sample, setup)
     means = f1_score(records.sum(axis=0)).tolist()
     choice = Choice(
         _STEPS[chosen].name,
@@ -77,6 +86,27 @@ def fit_auto(sample: Sample, setup: Setup) -> Fit:
         interval=percentile_interval(f1[:, chosen] - f1[:, -1]),
     )
     return fit._replace(choice=choice)
+
+
+def note_expected_loss(
+    name: str, fit: Callable[[Sample, Setup], Fit], sample: Sample, setup: Setup
+) -> list[str]:
+    """Cross-validate a method that the user named, and say so if it clearly lowers F1."""
+    if sample.n_sentences < _MIN_SENTENCES:
+        return []
+    records = _cross_validate(sample, setup, [_Step(name, fit, 0.0, 0.0), _STEPS[-1]])
+    if not _expect_losses(f1_score(resample_totals(records)))[0]:
+        return []
+    adjusted, raw = 100 * f1_score(records.sum(axis=0))
+    return [
+        f"{name} is expected to lower F1: cross-validated on the sample, it scores {adjusted:.1f}, "
+        f"and no adjustment {raw:.1f}. The method auto makes no such fit."
+    ]
+
+
+def _expect_losses(f1: ndarray) -> ndarray:
+    """f1 (ndarray): (n_resamples, n_steps), with no adjustment last."""
+    return (f1 < f1[:, -1:]).mean(axis=0) >= _LOSS_BAR
 
 
 def _cross_validate(sample: Sample, setup: Setup, steps: Sequence[_Step]) -> ndarray:
@@ -97,4 +127,5 @@ def _try_step(step: _Step, sample: Sample, setup: Setup) -> Adjustment:
     try:
         return step.fit(sample, setup).adjustment
     except RelshiftError:
-        return _STEPS[0].fit(sample, setup).adjustment
+        fallback = _fit_nothing if setup.base.source is None else _STEPS[0].fit
+        return fallback(sample, setup).adjustment

@@ -128,7 +128,7 @@ def fit_bbse(sample: Sample, setup: Setup) -> Fit:
     if held_out is None:
         raise RelshiftError(
             "bbse needs the model's scores on labelled data like its training data, and this "
-            "model kept none. Give such a corpus as --held-out (held_out= in Python), or use em."
+            "model kept none. Give such a corpus as `held_out`, or use em."
         )
     if sample.layout.multilabel:
         weights = numpy.ones(len(setup.labels))

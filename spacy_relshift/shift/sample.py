@@ -37,7 +37,12 @@ class Sample:
     @property
     def n_missed(self) -> float:
         """The gold relations that no candidate reaches."""
-        return max(0.0, float(self.n_gold.sum() - self.gold[:, 1:].sum()))
+        reached = float(self.gold[:, 1:].sum())
+        _, symmetric, mirror = self.layout
+        if symmetric is not None and mirror is not None:
+            # One symmetric relation marks both orders of its pair.
+            reached -= self.gold[mirror > numpy.arange(len(mirror))][:, symmetric].sum()
+        return max(0.0, float(self.n_gold.sum() - reached))
 
     def take(self, chosen: ndarray) -> "Sample":
         """Keep the sentences that an (n_sentences,) mask marks."""

@@ -14,8 +14,9 @@ from ..corpus.io.sources import check_not_input
 from ..corpus.io.texts import read_texts
 from ..files import atomic_output, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
+from ..pipeline.assembly import get_extractors
 from ..shift.methods import UNLABELLED, check_method
-from .pipelines import choose_entities, get_extractor, load_pipeline, predict_examples
+from .pipelines import choose_entities, load_pipeline, predict_examples
 
 _MARKER = "config.cfg"
 
@@ -56,7 +57,6 @@ def calibrate(
     check_output(output, marker=_MARKER)
     check_not_input(output, data, *([Path(held_out)] if held_out else []))
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
-    extractor = get_extractor(nlp)
     for name, pipe in nlp.components:
         if isinstance(pipe, LabelShiftAdjuster):
             nlp.remove_pipe(name)
@@ -68,7 +68,7 @@ def calibrate(
     def read(path: str | Path) -> Iterator[Doc]:
         return read_corpus(path, nlp, require_relations=True)
 
-    adjuster: Any = nlp.add_pipe("label_shift_adjuster", after=extractor.name)
+    adjuster: Any = nlp.add_pipe("label_shift_adjuster", after=get_extractors(nlp)[-1])
     adjuster.fit(
         predict(read_texts(data, nlp) if method in UNLABELLED else read(data)),
         method,
@@ -76,8 +76,10 @@ def calibrate(
         recall=recall,
         held_out=predict(read(held_out)) if held_out else None,
     )
+    # Any adjusted scores are those of the adjuster that was replaced.
+    performance = nlp.meta.get("performance", {})
+    for key in [key for key in performance if key.startswith("rel_adjusted_")]:
+        del performance[key]
     with atomic_output(output, marker=_MARKER) as staged:
         nlp.to_disk(staged)
-    n_pairs = max(extractor.cfg["n_pairs"], 1)
-    train_priors = {label: count / n_pairs for label, count in extractor.label_counts.items()}
-    return Calibration(source, train_priors, adjuster.settings, adjuster.report)
+    return Calibration(source, adjuster.report["train_priors"], adjuster.settings, adjuster.report)

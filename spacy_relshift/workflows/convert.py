@@ -58,8 +58,8 @@ def convert(
     RETURNS (Conversion): What was read, repaired, skipped and written.
     """
     source = Path(source)
-    _check_choice("--pairs", pairs, ("auto", "all", "listed"))
-    _check_choice("--offsets", offsets, ("auto", "chars", "utf-16"))
+    _check_choice("`pairs`", pairs, ("auto", "all", "listed"))
+    _check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
     shares = None if split is None else parse_split(split)
     paths = plan_outputs(Path(output), shares, [source])
     nlp = blank_pipeline(lang)
@@ -71,7 +71,7 @@ def convert(
     if not any(record.entities for record in records):
         raise RelshiftError(
             " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
-            + " Check --format, or export the annotations with their entities."
+            + " Check `format`, or export the annotations with their entities."
         )
     if pairs != "auto":
         for record in records:

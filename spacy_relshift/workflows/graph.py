@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
 from ..corpus.io.sources import MAX_RECORD_CHARS, check_not_input, list_files
-from ..corpus.records import get_arguments
+from ..doc.arguments import get_arguments
 from ..errors import RelshiftError, RelshiftWarning
 from ..output.facts import FactGraph, merge_facts
 from ..output.graph import choose_graph_writer
@@ -33,7 +33,7 @@ def export_graph(data: Path, output: Path, **settings: Any) -> FactGraph:
         facts = merge_facts(progress(_read_docs(data), "Merging"), **settings)
     if not facts.edges:
         raise RelshiftError(
-            f"{data} has no relations, or none that passes --min-score and --min-count. "
+            f"{data} has no relations, or none that passes `min_score` and `min_count`. "
             "`relshift extract` finds the relations in a text."
         )
     write(facts, output)

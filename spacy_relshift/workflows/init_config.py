@@ -38,7 +38,7 @@ def init_config(name: str, output: Path, *, force: bool = False) -> None:
     content = read_config(name).encode("utf8")
     if not force and output.is_file() and output.read_bytes() not in (b"", content):
         raise RelshiftError(
-            f"{output} already exists. Give another name, or --force to replace it."
+            f"{output} already exists. Give another name, or `force` to replace it."
         )
     with atomic_output(output) as staged:
         staged.write_bytes(content)

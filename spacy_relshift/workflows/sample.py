@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +20,21 @@ from ..corpus.io.native import record_to_json, to_line
 from ..corpus.io.sources import check_not_input, content_suffix
 from ..corpus.io.tables import fold_name
 from ..corpus.io.texts import read_texts
-from ..corpus.records import Entity, Record, doc_to_record, get_arguments, record_to_doc
+from ..corpus.records import Entity, Link, Record, doc_to_record, record_to_doc
 from ..corpus.tally import Tally
 from ..doc import NO_RELATION
+from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
-from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.extractor import RelationExtractor
+from ..pipeline.assembly import (
+    get_entity_setters,
+    get_extractor,
+    get_relation_setters,
+    get_sentence_setters,
+    get_spans_key,
+)
 from ..progress import progress
-from .entity_finding import forget_entities, get_sentence_setters
-from .pipelines import choose_entities, get_entity_setters, get_extractor, load_pipeline
+from .pipelines import choose_entities, load_pipeline
 
 WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
     "native": lambda record: record_to_json(replace(record, tokens=None)),
@@ -80,41 +86,43 @@ def sample(
     format = _check_output(output, format)
     check_not_input(output, Path(source))
     if size < 1:
-        raise RelshiftError(f"--size must be at least 1, not {size}.")
+        raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     entities = choose_entities(nlp, entities)
     unused = get_entity_setters(nlp) if entities == "gold" else []
+    clear = partial(clear_arguments, spans_key=get_spans_key(nlp))
     tally = Tally()
     docs = read_texts(source, nlp, encoding=encoding, tally=tally)
     if entities == "predicted":
-        docs = map(forget_entities, docs)
+        docs = map(clear, docs)
     sentences = _list_sentences(nlp, docs, unused, with_pairs)
     drawn, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
     if not drawn:
         raise RelshiftError(f"{source} has no sentences{' with two entities' * with_pairs}.")
 
     docs = (record_to_doc(record, nlp, tally) for record in drawn)
-    labelled = nlp.pipe(docs if entities == "gold" else map(forget_entities, docs), disable=unused)
+    labelled = nlp.pipe(docs if entities == "gold" else map(clear, docs), disable=unused)
     records = [doc_to_record(doc) for doc in progress(labelled, "Labelling", total=len(drawn))]
     if all(len(record.entities) < 2 for record in records):
-        fix = "Try --with-pairs" if entities == "predicted" else "The input needs entities"
+        fix = "Try `with_pairs`" if entities == "predicted" else "The input needs entities"
         raise RelshiftError(
             f"None of the {len(records):,} drawn sentences has two {entities} entities, so there "
-            f"is no candidate pair. {fix}, or give --entities-from."
+            f"is no candidate pair. {fix}, or give `entities_from`."
         )
     for record in records:
         # A score would be out of date once the relation has been corrected.
-        record.relations = [link._replace(score=None) for link in record.relations]
+        record.relations = [Link(*link[:3]) for link in record.relations]
     _write([WRITERS[format](record) for record in records], output, format == "label-studio")
     counts = Counter(link.label for record in records for link in record.relations)
-    relations = {name: counts[name] for name in get_extractor(nlp).labels if name != NO_RELATION}
+    labels = (*getattr(get_extractor(nlp), "labels", ()), *counts)
+    relations = {name: counts[name] for name in labels if name != NO_RELATION}
     return DrawnSentences(format, records, population, entities, relations, tally)
 
 
 def _check_output(output: Path, format: str) -> str:
     names = {fold_name(name): name for name in WRITERS}
     if fold_name(format) not in names:
-        raise RelshiftError(f"--format can't be '{format}'. {suggest(format, WRITERS)}")
+        raise RelshiftError(f"`format` can't be '{format}'. {suggest(format, WRITERS)}")
     if content_suffix(output) not in (".jsonl", ".json"):
         raise RelshiftError(f"The name of {output} must end in .jsonl, or .json for Label Studio.")
     check_output(output)
@@ -131,16 +139,18 @@ def _list_sentences(
     )
     disable = [
         name
-        for name, pipe in nlp.pipeline
+        for name in nlp.pipe_names
         if name in unused
-        or isinstance(pipe, RelationExtractor | LabelShiftAdjuster)
+        or name in get_relation_setters(nlp)
         or (rules_suffice and name not in splitters)
     ]
     sentencizer = Sentencizer()
     for number, doc in enumerate(progress(nlp.pipe(docs, disable=disable), "Reading"), 1):
         if not doc.has_annotation("SENT_START"):
             sentencizer(doc)
-        waiting = sorted(get_arguments(doc), key=lambda span: span.start, reverse=True)
+        waiting = sorted(
+            get_arguments(doc, get_spans_key(nlp)), key=lambda span: span.start, reverse=True
+        )
         for position, sentence in enumerate(doc.sents, 1):
             arguments = []
             while waiting and waiting[-1].start < sentence.end:

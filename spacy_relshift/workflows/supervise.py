@@ -16,18 +16,19 @@ from ..corpus.distant.supervision import Labeller
 from ..corpus.io.sources import check_not_input, list_files
 from ..corpus.io.texts import TEXT_SUFFIXES, read_texts
 from ..corpus.language import blank_pipeline, note_unspaced_text
-from ..corpus.records import Record, get_arguments
+from ..corpus.records import Record
 from ..corpus.splits import PartWriters, StreamSplitter, parse_split, plan_outputs, sibling_folder
 from ..corpus.tally import Tally
+from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError
 from ..files import atomic_output, check_output
-from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.extractor import RelationExtractor
+from ..pipeline.assembly import (
+    get_entity_setters,
+    make_entity_finder,
+)
 from ..pipeline.name_matcher import FACTORY, NameMatcher
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
-from .entity_finding import forget_entities, get_sentence_setters
-from .pipelines import get_entity_setters, open_pipeline
 
 _BATCH_SIZE = 1000
 
@@ -76,9 +77,9 @@ def supervise(
     RETURNS (Supervision): What was found and written.
     """
     if not 0 <= negative_rate <= 1:
-        raise RelshiftError(f"--negative-rate must be between 0 and 1, not {negative_rate}.")
+        raise RelshiftError(f"`negative_rate` must be between 0 and 1, not {negative_rate}.")
     if match_names and entities_from is not None:
-        raise RelshiftError("Give either --match-names or --entities-from, not both.")
+        raise RelshiftError("Give either `match_names` or `entities_from`, not both.")
     suggester = PairSuggester(sentence_window=sentence_window, max_distance=max_distance)
     inputs = [Path(docs), Path(kb), *([] if entities_from is None else [Path(entities_from)])]
     shares = None if split is None else parse_split(split)
@@ -88,7 +89,7 @@ def supervise(
     check_output(finder, marker="config.cfg")
 
     tally = Tally()
-    nlp = _make_finder(lang, entities_from)
+    nlp = _make_name_finder(lang) if entities_from is None else make_entity_finder(entities_from)
     stream = read_texts(docs, nlp, encoding=encoding, tally=tally)
     first = list(islice(stream, _BATCH_SIZE))
     if not first:
@@ -121,22 +122,10 @@ def supervise(
     return Supervision(mentions_from, facts.totals, found, writers.counts, finder, tally)
 
 
-def _make_finder(lang: str, entities_from: Path | str | None) -> Language:
-    if entities_from is None:
-        nlp = blank_pipeline(lang)
-        nlp.add_pipe(FACTORY)
-    else:
-        nlp = open_pipeline(entities_from)
-        for name, pipe in nlp.components:
-            if isinstance(pipe, RelationExtractor | LabelShiftAdjuster):
-                nlp.remove_pipe(name)
-        if not get_entity_setters(nlp):
-            raise RelshiftError(
-                f"--entities-from {entities_from} has no component that finds entities, only "
-                f"{nlp.pipe_names}."
-            )
-    if not get_sentence_setters(nlp):
-        nlp.add_pipe("sentencizer", first=True)
+def _make_name_finder(lang: str) -> Language:
+    nlp = blank_pipeline(lang)
+    nlp.add_pipe("sentencizer")
+    nlp.add_pipe(FACTORY)
     return nlp
 
 
@@ -148,7 +137,7 @@ def _find_mentions(
     def run(docs: Iterable[Doc]) -> Iterator[Doc]:
         if given:
             return nlp.pipe(docs, disable=get_entity_setters(nlp))
-        return nlp.pipe(map(forget_entities, docs))
+        return nlp.pipe(map(clear_arguments, docs))
 
     yield from run(first)
     more = True
@@ -178,13 +167,13 @@ def _explain_no_facts(counts: CorpusCounts, labeller: Labeller, tally: Tally) ->
     if labeller.n_known_mentions:
         cause = (
             f"{labeller.n_known_mentions:,} mentions are in the table, but no two with a fact "
-            "between them are close enough. See --sentence-window and --max-distance."
+            "between them are close enough. See `sentence_window` and `max_distance`."
         )
     elif counts.entities:
         cause = (
             f"none of their {counts.entities:,} entities is in the table, by its kb_id or its "
-            "name. Check the table's ids and names, or try --ignore-case or --match-names."
+            "name. Check the table's ids and names, or try `ignore_case` or `match_names`."
         )
     else:
-        cause = "no entity was found. Check the table's names, --ignore-case and --lang."
+        cause = "no entity was found. Check the table's names, `ignore_case` and `lang`."
     return " ".join([f"No fact was found in the {counts.docs:,} texts: {cause}", *tally.lines()])

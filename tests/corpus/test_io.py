@@ -9,7 +9,8 @@ from spacy.vocab import Vocab
 from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.corpus.io import docbin, jsonstream, sources
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.corpus.records import Entity, Link, Record, get_arguments, record_to_doc
+from spacy_relshift.corpus.records import Entity, Link, Record, record_to_doc
+from spacy_relshift.doc.arguments import get_arguments
 from tests.corpus.samples import ITEMS, NLP, as_array, as_lines
 from tests.util import make_docs, triples
 

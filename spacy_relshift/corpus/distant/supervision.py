@@ -5,8 +5,8 @@ import random
 from spacy.tokens import Doc
 
 from ...doc import set_pairs, set_relations
+from ...doc.arguments import get_arguments
 from ...pipeline.suggester import Suggester
-from ..records import get_arguments
 from .facts import Facts
 
 

@@ -79,7 +79,7 @@ def _read(path: Path, context: Context) -> Iterable[Record]:
     possible = sum(len(record.entities) * (len(record.entities) - 1) for record in records)
     negatives = any(is_negative(link.label) for record in records for link in record.relations)
     if negatives and 2 * sum(map(len, listed)) < possible:
-        reason = "file that lists only a sample of its negatives, read as --pairs listed"
+        reason = "file that lists only a sample of its negatives, read as `pairs=listed`"
         context.tally.add("note", reason, str(path))
         for record, pairs in zip(records, listed, strict=True):
             record.pairs = sorted(pairs)

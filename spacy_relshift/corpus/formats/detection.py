@@ -48,7 +48,7 @@ def get_format(name: str) -> Format:
     for known in FORMATS.values():
         if fold_name(known.name) == wanted:
             return known
-    raise RelshiftError(f"--format: there is no format '{name}'. {suggest(name, FORMATS)}")
+    raise RelshiftError(f"`format`: there is no format '{name}'. {suggest(name, FORMATS)}")
 
 
 def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tuple[Path, Format]]:
@@ -131,5 +131,5 @@ def _fall_back(path: Path, context: Context) -> Format:
         return table.FORMAT
     raise RelshiftError(
         f"Can't tell the format of {path}, or it has no entities.{hint} Name the format with "
-        f"--format: {', '.join(FORMATS)}. For text without annotations, see `relshift supervise`."
+        f"`format`: {', '.join(FORMATS)}. For text without annotations, see `relshift supervise`."
     )

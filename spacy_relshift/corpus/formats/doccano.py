@@ -25,7 +25,7 @@ def to_task(record: Record) -> dict[str, Any]:
         ],
         "relations": [
             {"id": number, "from_id": head, "to_id": tail, "type": label}
-            for number, (head, tail, label, _) in enumerate(record.relations)
+            for number, (head, tail, label, *_) in enumerate(record.relations)
         ],
         "source_id": record.id,
         "meta": record.meta,

@@ -30,7 +30,7 @@ def to_task(record: Record) -> dict[str, Any]:
         for number, (start, end, label, *_) in enumerate(record.entities)
     ]
     labels: dict[tuple[int, int], list[str]] = {}
-    for head, tail, label, _ in record.relations:
+    for head, tail, label, *_ in record.relations:
         labels.setdefault((head, tail), []).append(label)
     for (head, tail), names in labels.items():
         ends = {"from_id": f"e{head}", "to_id": f"e{tail}"}

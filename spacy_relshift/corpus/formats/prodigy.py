@@ -39,7 +39,7 @@ def to_task(record: Record) -> dict[str, Any]:
                 "child_span": spans[tail],
                 "label": label,
             }
-            for head, tail, label, _ in record.relations
+            for head, tail, label, *_ in record.relations
         ],
         "id": record.id,
         "meta": record.meta,

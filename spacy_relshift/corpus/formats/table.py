@@ -55,7 +55,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
     if len(lost) > read:
         raise RelshiftError(
             f"{lost[0]}: the head or the tail is not in the text, as in most rows. Check which "
-            "columns are read, and name them with --column."
+            "columns are read, and name them with `columns`."
         )
 
 

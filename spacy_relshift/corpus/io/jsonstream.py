@@ -105,7 +105,7 @@ class _Cursor:
         before = self.buffer[max(self.position, error.pos - 30) : error.pos]
         near = before + self.buffer[error.pos : error.pos + 10]
         if "\0" in near:
-            return "this holds NUL bytes. If it is UTF-16, give --encoding utf-16 or utf-16-le."
+            return "this holds NUL bytes. If it is UTF-16, give `encoding=utf-16` or utf-16-le."
         return (
             f"malformed JSON near {near!r} ({error.msg.removesuffix(' at').lower()}). "
             "Correct or remove the record that starts there."

@@ -21,8 +21,8 @@ def record_to_json(record: Record) -> dict[str, Any]:
         for start, end, label, kb_id, _ in record.entities
     ]
     item["relations"] = [
-        {"head": head, "tail": tail, "label": label, **({} if score is None else {"score": score})}
-        for head, tail, label, score in record.relations
+        {key: value for key, value in link._asdict().items() if value is not None}
+        for link in record.relations
     ]
     if record.pairs is not None:
         item["pairs"] = [list(pair) for pair in record.pairs]
@@ -102,4 +102,10 @@ def _read_link(item: Mapping[str, Any]) -> Link:
     score = item.get("score")
     if score is not None and not (type(score) in (int, float) and abs(score) < 1e300):
         raise RelshiftError(f'"score" must be a finite number, not {reprlib.repr(score)}.')
-    return Link(get(item, "head", int), get(item, "tail", int), get_name(item, "label"), score)
+    scores = get(item, "scores", dict, {})
+    if not all(type(value) in (int, float) and 0 <= value < 1e300 for value in scores.values()):
+        raise RelshiftError(
+            f'"scores" must map labels to probabilities, not {reprlib.repr(scores)}.'
+        )
+    ends = get(item, "head", int), get(item, "tail", int)
+    return Link(*ends, get_name(item, "label"), score, scores or None)

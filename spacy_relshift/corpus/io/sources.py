@@ -63,7 +63,7 @@ def open_text(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
         stream = opener(path, "rt", encoding=codec, newline="")
     except LookupError:
-        raise RelshiftError(f"--encoding: '{encoding}' is not a text encoding.") from None
+        raise RelshiftError(f"`encoding`: '{encoding}' is not a text encoding.") from None
     except OSError as error:
         raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
     try:
@@ -72,7 +72,7 @@ def open_text(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     except UnicodeError as error:
         raise RelshiftError(
             f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as UTF-8, "
-            "or name its encoding with --encoding, such as cp1252 or utf-16."
+            "or name its encoding with `encoding`, such as cp1252 or utf-16."
         ) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise RelshiftError(f"{path} is not a whole gzip file: {error}.") from None
@@ -90,6 +90,6 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
             if "\0" in line:
                 raise RelshiftError(
                     f"{path}, line {number}: this is not {encoding} text, since it holds NUL "
-                    "bytes. If it is UTF-16, give --encoding utf-16 or utf-16-le."
+                    "bytes. If it is UTF-16, give `encoding=utf-16` or utf-16-le."
                 )
             yield line

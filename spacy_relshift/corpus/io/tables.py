@@ -122,7 +122,7 @@ def find_columns(
     found = {}
     for role, name in given.items():
         if role not in usual:
-            raise RelshiftError(f"--column: '{role}' is not a role. {suggest(role, usual)}")
+            raise RelshiftError(f"`columns`: '{role}' is not a role. {suggest(role, usual)}")
         found[role] = table.require([name])
     for role, names in usual.items():
         index = None if role in found else table.find(names)
@@ -151,7 +151,7 @@ def require_roles(table: Table, found: Collection[str], roles: Iterable[str]) ->
             header = [cell[:40] for cell in table.header[:30] if cell]
             raise RelshiftError(
                 f"{table.path} has no column for the {role}. Its header (line {table.header_line}) "
-                f"is {header}. Name the column with --column "
+                f"is {header}. Name the column with `columns` "
                 f"{role}=NAME, or add a header if that line is data."
             )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...doc.arguments import clear_arguments
 from ...errors import RelshiftError, located
 from ..records import Record, record_to_doc
 from ..repair.offsets import compose_accents
@@ -43,7 +44,7 @@ def read_texts(
             compose_accents(record, tally)
             doc = record_to_doc(record, nlp, tally)
             if not record.entities:
-                doc.set_ents([], default="missing")
+                clear_arguments(doc)
             yield doc
 
 

@@ -42,7 +42,7 @@ def resolve_directions(records: Sequence[Record]) -> None:
     """
     directed = False
     for record in records:
-        for index, (head, tail, label, score) in enumerate(record.relations):
+        for index, (head, tail, label, score, _) in enumerate(record.relations):
             if match := _DIRECTED.fullmatch(label.strip()):
                 ends = (head, tail) if match[2] == "1" else (tail, head)
                 record.relations[index] = Link(*ends, match[1], score)
@@ -84,7 +84,7 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
         _relabel_record(record, rules, negatives, tally)
     kept = {link.label for record in records for link in record.relations}
     for names in _find_case_variants(kept):
-        tally.add("note", f"labels that differ only in case ({names}); --rename joins them")
+        tally.add("note", f"labels that differ only in case ({names}); `rename` joins them")
     for names in _find_case_variants({e.label for record in records for e in record.entities}):
         tally.add("note", f"entity types that differ only in case ({names})")
     return {label: counts[label] for label in sorted(negatives) if counts[label]}
@@ -107,10 +107,10 @@ def _usual_negatives(labels: Iterable[str]) -> set[str]:
 
 def _check_rules(rules: LabelRules, known: Collection[str]) -> None:
     options = {
-        "--negative-label": [label for label in rules.negative if label != NO_RELATION],
-        "--rename": list(rules.rename),
-        "--drop": list(rules.drop),
-        "--reverse": list(rules.reverse),
+        "`negative_labels`": [label for label in rules.negative if label != NO_RELATION],
+        "`rename`": list(rules.rename),
+        "`drop`": list(rules.drop),
+        "`reverse`": list(rules.reverse),
     }
     for option, labels in options.items():
         for label in labels:
@@ -120,24 +120,37 @@ def _check_rules(rules: LabelRules, known: Collection[str]) -> None:
                 )
 
 
+def _relabel_scores(
+    scores: dict[str, float] | None, rules: LabelRules, negatives: set[str]
+) -> dict[str, float] | None:
+    # A reversed label's score belongs to the other order of the pair, and so to no row here.
+    if not scores or not scores.keys().isdisjoint(rules.reverse):
+        return None
+    renamed: dict[str, float] = {}
+    for label in (label for label in scores if label not in rules.drop):
+        name = NO_RELATION if label in negatives else rules.rename.get(label, label)
+        renamed[name] = renamed.get(name, 0.0) + scores[label]
+    return renamed
+
+
 def _relabel_record(record: Record, rules: LabelRules, negatives: set[str], tally: Tally) -> None:
     links = []
     withdrawn = set()
     listed = set(record.pairs or ())
-    for head, tail, label, score in record.relations:
+    for head, tail, label, score, scores in record.relations:
         if label in rules.drop or not (label or label in negatives):
-            reason = f"'{label}', as --drop asks" if label else "an empty label"
+            reason = f"'{label}', as `drop` asks" if label else "an empty label"
             tally.add("skipped", f"relation with {reason}", record.where)
             withdrawn.add((head, tail))
             continue
         if label in rules.reverse:
             if record.pairs is not None and (tail, head) not in listed:
                 withdrawn.add((head, tail))
-                reason = "listed pair turned round by --reverse, while its negatives were not"
+                reason = "listed pair turned round by `reverse`, while its negatives were not"
                 tally.add("note", reason, record.where)
             head, tail = tail, head
         label = NO_RELATION if label in negatives else rules.rename.get(label, label)
-        links.append(Link(head, tail, label, score))
+        links.append(Link(head, tail, label, score, _relabel_scores(scores, rules, negatives)))
     related = {link[:2] for link in links if link.label != NO_RELATION}
     disputed = related.intersection(link[:2] for link in links if link.label == NO_RELATION)
     reason = "pair labelled both as related and as negative, kept as related"

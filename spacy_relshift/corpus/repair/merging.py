@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ..records import Link, Range, Record
+from ..records import Range, Record
 from ..tally import Tally
 
 
@@ -52,8 +52,8 @@ def _merge(group: Sequence[Record], tally: Tally) -> Record:
             elif merged.entities[index].label != entity.label:
                 tally.add("repaired", "entity with two types, given the first", record.where)
             moved.append(index)
-        for head, tail, label, score in record.relations:
-            merged.relations.append(Link(moved[head], moved[tail], label, score))
+        for link in record.relations:
+            merged.relations.append(link._replace(head=moved[link.head], tail=moved[link.tail]))
         pairs += [(moved[head], moved[tail]) for head, tail in record.pairs or ()]
     merged.pairs = None if first.pairs is None else list(dict.fromkeys(pairs))
     return merged

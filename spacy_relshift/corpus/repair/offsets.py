@@ -53,7 +53,7 @@ def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: 
             if 2 * after < before:
                 _apply(changes, counting, tally)
             elif changes and counting is _UTF16 and after == before:
-                reason = f"text with emoji whose offsets fit two ways, read as --offsets {likely}"
+                reason = f"text with emoji whose offsets fit two ways, read as `offsets={likely}`"
                 tally.add("note", reason, changes[0][0].where, len(changes))
                 if likely == "utf-16":
                     _apply(changes, counting, tally)

@@ -15,8 +15,9 @@ from thinc.api import Model, Ops, to_numpy
 from thinc.types import Floats2d
 
 from ...doc import get_pairs, get_relations
+from ...doc.arguments import get_arguments
 from ...errors import RelshiftError
-from ..batch import EncoderInput, PairBatch, get_arguments
+from ..batch import EncoderInput, PairBatch
 from ..losses import ModelLoss, cross_entropy
 
 

@@ -4,16 +4,20 @@ Thinc's own wrapper keeps the weights on the PyTorch side. There `use_averages` 
 `[training] dropout` don't reach them, and loading them goes through `torch.load`.
 """
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import numpy
 import torch
-from thinc.api import Model, torch2xp, xp2torch
+from thinc.api import Model, MPSOps, Ops, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor, nn
 
 from ...errors import RelshiftError
+
+# Held while a module is built or given other weights, which no thread may see half done.
+_BINDING = threading.Lock()
 
 
 class TrainingDropout(nn.Module):
@@ -59,28 +63,39 @@ class _LazyModule:
         return _LazyModule, (self.make_module,)
 
     def build(self, layer: Model) -> nn.Module:
-        module = self.make_module(**{name: layer.get_dim(name) for name in layer.dim_names})
-        self.parameters, self.bound = dict(module.named_parameters()), {}
-        self.module = module
-        return module
+        self.module = self.make_module(**{name: layer.get_dim(name) for name in layer.dim_names})
+        self.parameters, self.bound = dict(self.module.named_parameters()), {}
+        return self.module
 
-    def bind(self, layer: Model) -> nn.Module:
-        module = self.module
-        if module is None:
-            # The random weights are about to be replaced, so leave the generator as it was.
-            with torch.random.fork_rng(devices=[]):
-                module = self.build(layer)
-        for name, parameter in self.parameters.items():
-            array = layer.get_param(name)
-            if self.bound.get(name) is not array:
-                if array.shape != parameter.shape:
-                    raise RelshiftError(
-                        f"The saved weights '{name}' have the shape {array.shape}, and the config "
-                        f"asks for {tuple(parameter.shape)}. Load them with their own config."
-                    )
-                parameter.data = xp2torch(array)
-                self.bound[name] = array
-        return module
+    def bind(self, layer: Model, is_train: bool) -> nn.Module:
+        with _BINDING:
+            module = self.module
+            if module is None:
+                # The random weights are about to be replaced, so leave the generator as it was.
+                with torch.random.fork_rng(devices=[]):
+                    module = self.build(layer)
+            for name, parameter in self.parameters.items():
+                array = layer.get_param(name)
+                if self.bound.get(name) is not array:
+                    if array.shape != parameter.shape:
+                        raise RelshiftError(
+                            f"The saved weights '{name}' have the shape {array.shape}, and the "
+                            f"config asks for {tuple(parameter.shape)}. Load them with their own "
+                            "config."
+                        )
+                    parameter.data = to_tensor(layer.ops, array)
+                    self.bound[name] = array
+            if module.training != is_train:
+                module.train(is_train)
+            return module
+
+
+def to_tensor(ops: Ops, array: Any) -> Tensor:
+    """Put an array on the device of a layer's ops. Left to itself, Thinc picks that of the current
+    ops, which a new thread or a Dask task doesn't inherit."""
+    array = ops.xp.ascontiguousarray(ops.xp.asarray(array))
+    device = "cpu" if ops.xp is numpy else f"cuda:{array.device.id}"
+    return xp2torch(array, device=torch.device("mps" if isinstance(ops, MPSOps) else device))
 
 
 def _init(layer: Model, X: Any = None, Y: Any = None) -> None:
@@ -91,9 +106,7 @@ def _init(layer: Model, X: Any = None, Y: Any = None) -> None:
 
 def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[Any, Callable]:
     lazy = layer.attrs["module"]
-    module = lazy.bind(layer)
-    if module.training != is_train:
-        module.train(is_train)
+    module = lazy.bind(layer, is_train)
     inputs = [_to_torch(layer, argument) for argument in arguments]
     if not is_train:
         with torch.inference_mode():
@@ -110,7 +123,7 @@ def _forward(layer: Model, arguments: tuple[Any, ...], is_train: bool) -> tuple[
     def backprop(d_output: Floats2d) -> tuple[Any, ...]:
         # Handing the gradient to `backward` gives the same, but takes seconds to import sympy.
         with torch.enable_grad():
-            total = (output * xp2torch(layer.ops.as_contig(d_output))).sum()
+            total = (output * to_tensor(layer.ops, d_output)).sum()
         total.backward(inputs=[*floats, *trained.values()])
         for name, parameter in trained.items():
             if parameter.grad is not None:
@@ -129,7 +142,7 @@ def _no_backprop(d_output: Floats2d) -> None:
 
 def _to_torch(layer: Model, value: Any) -> Any:
     if isinstance(value, numpy.ndarray | layer.ops.xp.ndarray):
-        return xp2torch(layer.ops.xp.ascontiguousarray(layer.ops.xp.asarray(value)))
+        return to_tensor(layer.ops, value)
     if isinstance(value, tuple) and hasattr(value, "_make"):
         return value._make(_to_torch(layer, item) for item in value)
     return value

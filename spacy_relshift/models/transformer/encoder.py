@@ -5,23 +5,24 @@ from functools import partial
 from typing import Any
 
 import numpy
-from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Embed, Model, torch2xp, xp2torch
 from thinc.types import Floats2d
 
-from ...errors import RelshiftError, import_extra
+from ...errors import RelshiftError
 from ..batch import EncoderInput, PairBatch
 from ..chunks import join_chunks
 from ..features import hash_rows
 from ..pooling import TYPE_ROWS, chunk_pairs, index_pairs
 from ..pytorch.wrapper import wrap_module
+from .loading import load_transformer
 from .markers import MarkedText, mark_arguments
-from .network import SPEED_UP, FastPooler, read_pieces, running
+from .network import ONE_PASS_AT_A_TIME, SPEED_UP, FastPooler, read_pieces, running
+from .pieces import split_text, split_words
 from .triangles import find_triangles
 
 
-@registry.architectures("spacy-relshift.MarkerTransformer.v1")
+@registry.architectures("spacy-relshift.MarkerTransformer.v2")
 def build_marker_transformer(
     transformer: Model,
     *,
@@ -55,52 +56,31 @@ def build_marker_transformer(
         init=_init,
         layers=[transformer, Embed(nV=sum(TYPE_ROWS)), pooler],
         dims={"nO": hidden_width},
-        attrs={"layers": layers, "window": window, "bfloat16": bfloat16},
+        attrs={"layers": layers, "window": window, "bfloat16": bfloat16, "split": split_text},
     )
 
 
-@registry.callbacks("spacy-relshift.require_transformers.v1")
-def make_extra_check() -> Callable[[type[Language]], type[Language]]:
-    """For [nlp.before_creation]: name the missing extra before spaCy misses its functions."""
-    return _require_extra
-
-
-@registry.callbacks("spacy-relshift.load_transformers.v1")
-def make_transformer_loader() -> Callable[[Language], Language]:
-    """For [initialize.before_init]: load each pretrained model, or say why it can't be."""
-    return _load_all
-
-
-def _require_extra(language: type[Language]) -> type[Language]:
-    import_extra("spacy_transformers", "transformers")
-    return language
-
-
-def _load_all(nlp: Language) -> Language:
-    for _, pipe in nlp.pipeline:
-        if "has_transformer" in getattr(getattr(pipe, "model", None), "attrs", ()):
-            _load(pipe.model)  # type: ignore[attr-defined]
-    return nlp
-
-
-def _load(transformer: Any) -> None:
-    try:
-        transformer.initialize()
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise RelshiftError(
-            f"Can't load the transformer '{transformer.attrs['name']}'. Set `name` to an encoder "
-            "on the Hugging Face Hub, such as sentence-transformers/all-MiniLM-L6-v2, or to a "
-            f"folder that holds one. The cause: {reason}"
-        ) from None
-    # A checkpoint may be stored in half precision, which Thinc's optimizer can't update.
-    transformer.transformer.float()
+@registry.architectures("spacy-relshift.MarkerTransformer.v1")
+def build_marker_transformer_v1(
+    transformer: Model,
+    *,
+    hidden_width: int = 256,
+    layers: int = 6,
+    window: int = 512,
+    bfloat16: bool = True,
+) -> Model[EncoderInput, Floats2d]:
+    """As version 2, but each word is split into pieces on its own."""
+    model = build_marker_transformer(
+        transformer, hidden_width=hidden_width, layers=layers, window=window, bfloat16=bfloat16
+    )
+    model.attrs["split"] = split_words
+    return model
 
 
 def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
     transformer: Any
     transformer, markers, pooler = model.layers
-    _load(transformer)
+    load_transformer(transformer)
     pieces = transformer.transformer.get_input_embeddings().weight.detach()
     markers.set_dim("nO", pieces.shape[1], force=True)
     table = numpy.random.normal(
@@ -115,8 +95,14 @@ def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats
     batch = PairBatch.from_input(inputs)
     if not len(batch.pairs):
         return join_chunks(model, 0, [], is_train)
+    with ONE_PASS_AT_A_TIME:
+        return _encode(model, batch, is_train)
+
+
+def _encode(model: Model, batch: PairBatch, is_train: bool) -> tuple[Floats2d, Callable]:
     transformer: Any = model.layers[0]
-    text = mark_arguments(batch, transformer.tokenizer, transformer.attrs["get_spans"])
+    get_spans, split = transformer.attrs["get_spans"], model.attrs["split"]
+    text = mark_arguments(batch, transformer.tokenizer, get_spans, split)
     pieces, backprop_read = _read(model, text, is_train)
 
     def pool(pairs: numpy.ndarray) -> tuple[Floats2d, Callable]:
@@ -142,7 +128,10 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
     with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
         markers = SPEED_UP * (vectors[::2] + vectors[1::2])
         settings = {name: model.attrs[name] for name in ("window", "layers")}
-        pieces = read_pieces(network, transformer.tokenizer, text, markers, **settings)
+        added = (text.batch.arguments - numpy.array([0, 1])).ravel(), markers
+        pieces = read_pieces(
+            network, transformer.tokenizer, text.ids, text.bounds, added, **settings
+        )
 
     def backprop(d_pieces: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.

@@ -5,13 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
-from spacy.attrs import ORTH, SPACY
 
 from ..batch import PairBatch, expand_ranges, merge_ranges
 from ..passages import find_passages
-
-# Bounds what one freak token, such as an inlined image, can cost.
-_MAX_PIECES_PER_TOKEN = 32
+from .pieces import Pieces, encode
 
 
 class MarkedText(NamedTuple):
@@ -36,28 +33,33 @@ class Windows(NamedTuple):
     keep_stops: ndarray
 
 
-def mark_arguments(batch: PairBatch, tokenizer: Any, get_spans: Callable) -> MarkedText:
+def mark_arguments(
+    batch: PairBatch, tokenizer: Any, get_spans: Callable, split: Callable[..., Pieces]
+) -> MarkedText:
     """
     tokenizer (PreTrainedTokenizer): A Hugging Face tokenizer.
     get_spans (Callable[[list[Doc]], list[list[Span]]]): Cuts Docs into passages. Those that a
         pair reaches across are joined.
+    split (Callable): `split_text` or `split_words`.
     """
     starts, stops = merge_ranges(*find_passages(batch, _find_cuts(batch, get_spans)))
     tokens = expand_ranges(starts, stops)
-    ids, lengths = _split_words(batch, tokens, tokenizer)
+    pieces = split(batch, starts, stops, tokenizer)
+    ids = pieces.ids
 
     passages = starts.searchsorted(batch.arguments[:, 0], side="right") - 1
     marked = numpy.flatnonzero((passages >= 0) & (batch.arguments[:, 1] <= stops[passages]))
     firsts, ends = tokens.searchsorted(batch.arguments[marked]).T
-    # Sort pieces and markers by token: what opens there (longest first), the token, what closes.
-    owners = numpy.concatenate([numpy.arange(len(tokens)).repeat(lengths), firsts, ends - 1])
+    firsts, ends = pieces.firsts[firsts], pieces.ends[ends - 1]
+    # Sort pieces and markers by slot: what opens there (longest first), its pieces, what closes.
+    owners = numpy.concatenate([pieces.slots, firsts, ends - 1])
     sides = numpy.concatenate([numpy.zeros_like(ids), firsts - ends, ends - firsts])
     order = numpy.lexsort((sides, owners))
-    brackets = [pieces[-1] for pieces in _encode(tokenizer, [" [", " ]"])]
+    brackets = [found[-1] for found in encode(tokenizer, [" [", " ]"])["input_ids"]]
     places = order.argsort()[len(ids) :].reshape(2, -1).T
     return MarkedText(
         numpy.concatenate([ids, numpy.repeat(brackets, len(marked))])[order],
-        numpy.append(owners[order].searchsorted(tokens.searchsorted(starts)), len(order)),
+        numpy.append(owners[order].searchsorted(pieces.bounds), len(order)),
         PairBatch(
             [], places + numpy.array([0, 1]), batch.types[marked], marked.searchsorted(batch.pairs)
         ),
@@ -84,34 +86,3 @@ def _find_cuts(batch: PairBatch, get_spans: Callable) -> ndarray:
         if doc.has_annotation("SENT_START"):
             cuts.update(batch.doc_bounds[index] + span.start for span in get_spans([doc])[0])
     return numpy.array(sorted(cuts))
-
-
-def _split_words(batch: PairBatch, tokens: ndarray, tokenizer: Any) -> tuple[ndarray, ndarray]:
-    """Split each distinct word once. No piece then crosses the edge of an argument.
-
-    RETURNS (tuple[ndarray, ndarray]): The pieces of the tokens, and how many each one has.
-    """
-    words, spaces = batch.token_attrs([ORTH, SPACY]).T
-    after_space = numpy.roll(spaces, 1)
-    after_space[batch.sentence_bounds[:-1]] = 1
-    keys = list(zip(words[tokens].tolist(), after_space[tokens].tolist(), strict=True))
-    docs = batch.doc_bounds.searchsorted(tokens, side="right") - 1
-    texts = {
-        key: " " * key[1] + batch.docs[doc].vocab.strings[key[0]]
-        for key, doc in dict(zip(keys, docs.tolist(), strict=True)).items()
-    }
-    pieces = dict(zip(texts, _encode(tokenizer, list(texts.values())), strict=True))
-    ids = [piece for key in keys for piece in pieces[key]]
-    return numpy.array(ids, dtype="int64"), numpy.array([len(pieces[key]) for key in keys])
-
-
-def _encode(tokenizer: Any, texts: list[str]) -> list[list[int]]:
-    encoded = tokenizer(
-        texts,
-        add_special_tokens=False,
-        split_special_tokens=True,
-        return_attention_mask=False,
-        return_token_type_ids=False,
-        verbose=False,
-    )
-    return [ids[:_MAX_PIECES_PER_TOKEN] for ids in encoded["input_ids"]]

@@ -1,6 +1,6 @@
 """Running a Hugging Face encoder over marked text."""
 
-from collections import OrderedDict
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -12,16 +12,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ...internals import keep_picklable, supports_bfloat16
 from ..batch import expand_ranges
 from ..passages import group_by_length
 from ..pooling import PairIndex
-from .markers import MarkedText, Windows, cut_windows
+from .markers import Windows, cut_windows
 from .triangle_pooler import TrianglePooler
 from .triangles import Triangles
 
+# A pass sets flags on the network and its tokenizer, and swaps a FastPooler's weights, so threads
+# take turns. Each pass can use every core.
+ONE_PASS_AT_A_TIME = threading.RLock()
 # Saved weights depend on this. See FastPooler.
 SPEED_UP = 5
-_HOOKED = "_output_capturing_hooks_installed"
 
 
 class FastPooler(nn.Module):
@@ -44,14 +47,24 @@ class FastPooler(nn.Module):
         return 2 * torch.func.functional_call(self.pooler, weights, (tokens, index, triangles))
 
 
+def keep_float32(network: Any) -> None:
+    """A checkpoint may be in half precision, which Thinc's optimizer can't update. The config says
+    so too, and a saved pipeline's network is rebuilt from the config."""
+    if network.dtype != torch.float32:
+        network.float()
+    for name in {"dtype", "torch_dtype"} & vars(network.config).keys():
+        setattr(network.config, name, torch.float32)
+
+
 @contextmanager
 def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
     """Set dropout, gradients and precision for a forward pass."""
+    keep_float32(network)
     # No dropout inside attention, where drawing it takes a fifth of a step on a CPU.
     for module in network.modules():
         module.training = is_train and isinstance(module, nn.Dropout)
     device = network.device
-    mixed = is_train and bfloat16 and _supports_bfloat16(device)
+    mixed = is_train and bfloat16 and supports_bfloat16(device)
     with (
         torch.set_grad_enabled(is_train),
         torch.autocast(device.type, torch.bfloat16, enabled=mixed),
@@ -62,30 +75,39 @@ def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
 
 
 def read_pieces(
-    network: Any, tokenizer: Any, text: MarkedText, markers: Tensor, *, window: int, layers: int
+    network: Any,
+    tokenizer: Any,
+    ids: ndarray,
+    bounds: ndarray,
+    added: tuple[ndarray, Tensor],
+    *,
+    window: int,
+    layers: int,
 ) -> Tensor:
     """Get a vector for every piece. The table of word pieces is not trained.
 
-    markers (Tensor): (2 * n_arguments, embedding_width) what to add to each argument's brackets.
+    ids (ndarray), bounds (ndarray): The pieces, and each passage's first, then their number.
+    added (tuple[ndarray, Tensor]): Some pieces, and the vector to add to each one's embedding.
     window (int): The most pieces to read in one pass, if the network can take that many.
     layers (int): How many of the top layers to add up, if the network has that many.
     RETURNS (Tensor): (n_pieces, width).
     """
     prefix, suffix = _get_special_ids(tokenizer)
     n_special = len(prefix) + len(suffix)
-    # RoBERTa and its kin keep two positions for themselves.
-    positions = getattr(network.config, "max_position_embeddings", window + 2) - 2
-    windows = cut_windows(text.bounds, min(window, positions) - n_special)
+    # RoBERTa and its kin keep two positions for themselves. XLNet has no limit, and says -1.
+    positions = getattr(network.config, "max_position_embeddings", -1)
+    windows = cut_windows(
+        bounds, (min(window, positions - 2) if positions > 0 else window) - n_special
+    )
 
     def to_tensor(array: ndarray) -> Tensor:
-        return torch.from_numpy(array).to(markers.device)
+        return torch.from_numpy(array).to(network.device)
 
-    n_pieces = len(text.ids)
+    n_pieces = len(ids)
     with torch.no_grad():
-        ids = numpy.concatenate([text.ids, numpy.array([*prefix, *suffix], dtype="int64")])
+        ids = numpy.concatenate([ids, numpy.array([*prefix, *suffix], dtype="int64")])
         embedded = network.get_input_embeddings()(to_tensor(ids))
-    places = text.batch.arguments - numpy.array([0, 1])
-    embedded = embedded.index_add(0, to_tensor(places.ravel()), markers)
+    embedded = embedded.index_add(0, to_tensor(added[0]), added[1])
 
     outputs, numbers = [], []
     for members in group_by_length(windows.stops - windows.starts, min_size=512, max_size=2048):
@@ -102,7 +124,7 @@ def read_pieces(
             attention_mask=to_tensor(mask.astype("int64")),
             output_hidden_states=True,
         ).hidden_states[1:]
-        _keep_picklable(network)
+        keep_picklable(network)
         # Layers differ severalfold in the size of their output.
         states: Any = sum(functional.layer_norm(h, h.shape[2:]) for h in hidden[-layers:])
         kept = (rows >= group.keep_starts[:, None]) & (rows < group.keep_stops[:, None]) & mask
@@ -111,29 +133,6 @@ def read_pieces(
     return (
         torch.cat(outputs).float().index_select(0, to_tensor(numpy.concatenate(numbers).argsort()))
     )
-
-
-class _EmptyWhenPickled(OrderedDict):
-    def __reduce__(self) -> tuple[Any, ...]:
-        return OrderedDict, ()
-
-
-def _keep_picklable(network: Any) -> None:
-    """To give hidden states, transformers hooks closures onto the layers, and flags that it has.
-    A pickled copy gets neither the hooks nor the flag, so it is hooked afresh."""
-    if getattr(network, _HOOKED, False) is True:
-        for module in network.modules():
-            module._forward_hooks = _EmptyWhenPickled(module._forward_hooks)
-            if getattr(module, _HOOKED, False):
-                setattr(module, _HOOKED, _EmptyWhenPickled(hooked=True))
-
-
-def _supports_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware computes in bfloat16. Emulating it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    # PyTorch has no public test for a CPU.
-    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def _get_special_ids(tokenizer: Any) -> tuple[list[int], list[int]]:

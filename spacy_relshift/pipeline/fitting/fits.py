@@ -10,6 +10,7 @@ from spacy.training import Example
 
 from ...errors import RelshiftError, RelshiftWarning
 from ...shift.adjustment import Adjustment
+from ...shift.auto import note_expected_loss
 from ...shift.fit import Setup
 from ...shift.methods import METHODS, UNLABELLED, check_method
 from ..training.held_out import describe_held_out, read_held_out
@@ -50,6 +51,9 @@ def fit_settings(
     setup = make_setup(collected, settings, kept, precision=precision, recall=recall)
     fit = METHODS[method](sample, setup)
     notes += fit.notes
+    # An aim at a precision or a recall is meant to cost F1.
+    if labelled and method != "auto" and precision is None and recall is None:
+        notes += note_expected_loss(method, METHODS[method], sample, setup)
     for note in notes:
         warnings.warn(note, RelshiftWarning, stacklevel=3)
 
@@ -58,6 +62,7 @@ def fit_settings(
         "n_sentences": sample.n_sentences,
         "n_pairs": len(sample.gold),
         "n_relations": int(sample.n_gold.sum()) if labelled else None,
+        "train_priors": _by_label(setup, setup.base.source) or {},
         "notes": notes,
     }
     if fit.choice is not None:
@@ -112,12 +117,15 @@ def _note_gaps(collected: ScoredCorpus) -> list[str]:
     return notes
 
 
+def _by_label(setup: Setup, values: ndarray | None, first: int = 0) -> dict[str, float] | None:
+    if values is None:
+        return None
+    return dict(zip(setup.labels[first:], values[first:].tolist(), strict=True))
+
+
 def _find_changes(setup: Setup, fitted: Adjustment, multilabel: bool) -> dict[str, Any]:
     def by_label(values: ndarray | None, *, is_prior: bool = True) -> dict[str, float] | None:
-        if values is None:
-            return None
-        items = list(zip(setup.labels, values.tolist(), strict=True))
-        return dict(items[1:] if multilabel and is_prior else items)
+        return _by_label(setup, values, first=int(multilabel and is_prior))
 
     base = setup.base
     changes = {k: getattr(fitted, k) for k in THRESHOLDS if getattr(fitted, k) != getattr(base, k)}

@@ -69,8 +69,9 @@ def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()
             "Doc first, with its entities: Example(nlp(doc), reference)."
         )
 
+    model = header["model"]
     named = [*header["labels"], *(label for part in parts for label in part.labels)]
-    labels = list(dict.fromkeys([*named, *(known_labels if header["model"] is None else ())]))
+    labels = list(dict.fromkeys([*named, *(() if model and model["counts"] else known_labels)]))
     columns = {label: column for column, label in enumerate(labels)}
     bounds = numpy.cumsum([0, *(len(part.scores) for part in parts)])
     scores = numpy.zeros((bounds[-1], len(labels)))
@@ -83,7 +84,6 @@ def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()
     # The best that a model can say of a relation that it doesn't know is that there is none.
     gold[:, 0] = ~gold.any(axis=1)
 
-    model = header["model"]
     layout = Layout(multilabel=bool(model and model["multilabel"]))
     if not layout.multilabel and header["dtype"] == "<f8":
         scores /= scores.sum(axis=1, keepdims=True)

@@ -64,7 +64,7 @@ def resolve_settings(settings: Mapping[str, Any], header: Header) -> Adjustment:
         )
     n_scored = len(labels)
     calibration = settings.get("calibration") or {}
-    if model is None:
+    if not (model and model["counts"]):
         # Another extractor's scores may name only the labels that this Doc has.
         named = [*(settings.get("train_priors") or ()), *calibration.get("bias", ())]
         labels = list(dict.fromkeys([*labels, *named]))

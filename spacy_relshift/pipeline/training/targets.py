@@ -8,9 +8,9 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ...doc import get_pairs, get_relations
-from ...doc.arguments import collect_arguments, copy_arguments, has_arguments
-from ...models.batch import get_arguments
+from ...doc import NO_RELATION, Relation, get_pairs, get_relations
+from ...doc.arguments import collect_arguments, copy_arguments, get_arguments, has_arguments
+from ...errors import RelshiftError
 from ..candidates import Candidates, SpanPairs
 from ..scorer import Offsets, make_aligner, reverse
 
@@ -20,15 +20,17 @@ class AlignedExample(NamedTuple):
 
     doc (Doc): The predicted Doc, or a copy with the gold arguments if nothing had looked for any.
     pairs (Sequence | None): The pairs in `doc` that are annotated, or None if all are.
-    gold (dict): The labels of each related pair, by its token offsets in `doc`.
+    gold (dict): The target of each label of each related pair, by its token offsets in `doc`.
     """
 
     doc: Doc
     pairs: SpanPairs | None
-    gold: dict[Offsets, set[str]]
+    gold: dict[Offsets, dict[str, float]]
 
 
-def align_example(example: Example, spans_key: str, symmetric: Collection[str]) -> AlignedExample:
+def align_example(
+    example: Example, spans_key: str, symmetric: Collection[str], soft: bool = False
+) -> AlignedExample:
     doc, reference = example.predicted, example.reference
     borrowed = not has_arguments(doc, spans_key) and get_pairs(doc) is None
     if borrowed and doc.text == reference.text:
@@ -52,15 +54,15 @@ def align_example(example: Example, spans_key: str, symmetric: Collection[str]) 
             return None if wide is None else spans.get(to_offsets(wide, wide)[:2])
         return found
 
-    gold: dict[Offsets, set[str]] = {}
+    gold: dict[Offsets, dict[str, float]] = {}
     for relation in get_relations(reference):
         head, tail = find(relation.head), find(relation.tail)
         if head is not None and tail is not None:
             place = (head.start, head.end, tail.start, tail.end)
-            gold.setdefault(place, set()).add(relation.label)
-            if relation.label in symmetric:
-                gold.setdefault(reverse(place), set()).add(relation.label)
-
+            for label, target in (_read_soft(relation) if soft else {relation.label: 1.0}).items():
+                for order in (place, reverse(place)) if label in symmetric else (place,):
+                    targets = gold.setdefault(order, {})
+                    targets[label] = max(target, targets.get(label, 0.0))
     annotated = get_pairs(reference)
     if annotated is None:
         return AlignedExample(
@@ -77,15 +79,28 @@ def make_targets(
     *,
     multilabel: bool,
 ) -> ndarray:
-    """(n_pairs, n_labels) 1/k for each of a pair's k gold labels, or 1 if multi-label."""
+    """(n_pairs, n_labels) the gold labels' targets, and NO_RELATION for what they leave. Unless
+    the model is multi-label, a row that adds up to more than 1 is scaled down."""
     columns = {label: column for column, label in enumerate(labels)}
     targets = numpy.zeros((len(candidates.batch.pairs), len(labels)), dtype="float32")
     first = 0
     for item, rows in zip(aligned, candidates.batch.to_input()[1], strict=True):
         if item.gold:
             for row, place in enumerate(map(tuple, rows.tolist()), start=first):
-                for label in item.gold.get(place, ()):
-                    targets[row, columns[label]] = 1
+                for label, target in item.gold.get(place, {}).items():
+                    targets[row, columns[label]] = target
         first += len(rows)
-    targets[:, 0] = ~targets.any(axis=1)
-    return targets if multilabel else targets / targets.sum(axis=1, keepdims=True)
+    if multilabel:
+        targets[:, 0] = (1 - targets).prod(axis=1)
+        return targets
+    targets[:, 0] = numpy.maximum(1 - targets.sum(axis=1), 0)
+    return targets / targets.sum(axis=1, keepdims=True)
+
+
+def _read_soft(relation: Relation) -> dict[str, float]:
+    scores = {relation.label: relation.score, **(relation.scores or {})}
+    if not all(0 <= score <= 1 for score in scores.values()):
+        raise RelshiftError(
+            f"With soft_targets, scores must be from 0 to 1. {relation!r} has {scores}."
+        )
+    return {label: score for label, score in scores.items() if score and label != NO_RELATION}

@@ -33,7 +33,7 @@ def compare(
     encoding (str): The encoding of a text table.
     """
     if not 0 < alpha < 1:
-        raise RelshiftError(f"--alpha must lie between 0 and 1, such as 0.05, not {alpha:g}.")
+        raise RelshiftError(f"`alpha` must lie between 0 and 1, such as 0.05, not {alpha:g}.")
     if output is not None:
         check_not_input(Path(output), Path(scores))
         check_figure_path(Path(output))
@@ -55,5 +55,5 @@ def compare(
 def _find_system(name: str, systems: list[str]) -> str:
     alike = [system for system in systems if system.casefold() == name.casefold()]
     if name not in systems and len(alike) != 1:
-        raise RelshiftError(f"--control: there is no system '{name}'. {suggest(name, systems)}")
+        raise RelshiftError(f"`control`: there is no system '{name}'. {suggest(name, systems)}")
     return name if name in systems else alike[0]

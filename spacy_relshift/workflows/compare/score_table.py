@@ -85,7 +85,7 @@ def _find_layout(
     if not corner.startswith(_DATA_WORDS):
         warnings.warn(
             f"{table.path} doesn't say whether its rows are data sets or systems, so its columns "
-            "are taken as the systems. If that is wrong, give --systems rows.",
+            "are taken as the systems. If that is wrong, give `systems=rows`.",
             RelshiftWarning,
             stacklevel=2,
         )

@@ -8,8 +8,8 @@ from spacy.language import Language
 
 from ...errors import RelshiftError, import_extra, suggest
 from ...output.figures import require_matplotlib
+from ...pipeline.assembly import open_pipeline
 from ...pipeline.suggester import PairSuggester, Suggester
-from ..pipelines import open_pipeline
 from .inputs import Data, read_background, read_docs, select_pairs
 
 if TYPE_CHECKING:
@@ -69,12 +69,12 @@ def discover(
     represent = Representation(representation, settings or {})
     if encoder is not None and not represent.takes & {"encoder", "nlp"}:
         raise RelshiftError(
-            f"The representation '{represent.name}' has no encoder. With --encoder, give "
-            "--representation transformer, vectors or extractor."
+            f"The representation '{represent.name}' has no encoder. With `encoder`, give "
+            "`representation=transformer`, vectors or extractor."
         )
     if background is not None and "background" not in represent.takes:
         raise RelshiftError(
-            f"The representation '{represent.name}' has no use for --background. It is for "
+            f"The representation '{represent.name}' has no use for `background`. It is for "
             "cooccurrence, svd, lda-kl, lda-sym and lda-js."
         )
     if output is not None:
@@ -93,7 +93,7 @@ def discover(
     if clusters is not None and clusters > len(pairs) and not by_types:
         raise RelshiftError(
             f"{len(pairs):,} pair(s) can't make {clusters} clusters. Give more text or a lower "
-            "--clusters. The two orders of a pair count once."
+            "`clusters`. The two orders of a pair count once."
         )
     if background is not None:
         supplied["background"] = read_background(background, nlp, encoding)
@@ -117,8 +117,8 @@ def discover(
 
 def _check_options(clusters: int | None, criterion: str, seed: int) -> None:
     if clusters is not None and not 1 <= clusters <= MAX_CLUSTERS:
-        raise RelshiftError(f"--clusters must be from 1 to {MAX_CLUSTERS:,}, not {clusters}.")
+        raise RelshiftError(f"`clusters` must be from 1 to {MAX_CLUSTERS:,}, not {clusters}.")
     if criterion not in _CRITERIA:
-        raise RelshiftError(f"--criterion can't be '{criterion}'. {suggest(criterion, _CRITERIA)}")
+        raise RelshiftError(f"`criterion` can't be '{criterion}'. {suggest(criterion, _CRITERIA)}")
     if not 0 <= seed < 2**32:
-        raise RelshiftError(f"--seed must be from 0 to {2**32 - 1}, not {seed}.")
+        raise RelshiftError(f"`seed` must be from 0 to {2**32 - 1}, not {seed}.")

@@ -11,29 +11,23 @@ from ...corpus.io.corpora import read_corpus
 from ...corpus.io.sources import content_suffix
 from ...corpus.io.texts import read_texts
 from ...corpus.language import blank_pipeline
-from ...corpus.records import get_arguments
 from ...discovery.pairs import EntityPair, collect_pairs, copy_doc
+from ...doc.arguments import clear_arguments, get_arguments
 from ...errors import RelshiftError, suggest
-from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.extractor import RelationExtractor
+from ...pipeline.assembly import make_entity_finder
 from ...pipeline.suggester import Suggester
 from ...progress import progress
-from ..pipelines import get_entity_setters, open_pipeline
 
 Data = Path | str | Iterable[Doc]
 
-_GIVE_ENTITIES = "Name a pipeline that finds them, as in --entities-from en_core_web_sm."
+_GIVE_ENTITIES = "Name a pipeline that finds them, as in `entities_from=en_core_web_sm`."
 
 
 def read_docs(
     data: Data, entities_from: str | Path | Language | None, lang: str, encoding: str
 ) -> tuple[list[Doc], Language]:
     """RETURNS (tuple[list[Doc], Language]): The Docs, and the pipeline that tokenised them."""
-    nlp = blank_pipeline(lang) if entities_from is None else open_pipeline(entities_from)
-    if entities_from is not None and not get_entity_setters(nlp):
-        raise RelshiftError(
-            f"--entities-from: no component finds entities. The pipeline has {nlp.pipe_names}."
-        )
+    nlp = blank_pipeline(lang) if entities_from is None else make_entity_finder(entities_from)
     if isinstance(data, str | Path):
         if entities_from is not None:
             data = read_texts(data, nlp, encoding=encoding)
@@ -66,7 +60,9 @@ def select_pairs(
         known = sorted({span.label_ for doc in docs for span in get_arguments(doc)})
         for name in entity_types:
             if known and name.casefold() not in map(str.casefold, known):
-                raise RelshiftError(f"--entity-type: no entity is '{name}'. {suggest(name, known)}")
+                raise RelshiftError(
+                    f"`entity_types`: no entity is '{name}'. {suggest(name, known)}"
+                )
 
     def keep(pair: EntityPair) -> bool:
         types = {pair.head.label_.casefold(), pair.tail.label_.casefold()}
@@ -77,11 +73,11 @@ def select_pairs(
     if not any(get_arguments(doc) for doc in docs):
         reason = f"none of the {len(docs):,} Docs has entities. {_GIVE_ENTITIES}"
     elif related_only:
-        reason = "no candidate has a gold relation. Leave out --related-only."
+        reason = "no candidate has a gold relation. Leave out `related_only`."
     else:
         reason = (
             f"no two entities{' of those types' * bool(wanted)} are near enough to each other "
-            "(--sentence-window, --max-distance), or the Docs' relation_pairs are empty."
+            "(`sentence_window`, `max_distance`), or the Docs' relation_pairs are empty."
         )
     raise RelshiftError(f"There are no pairs to cluster: {reason}")
 
@@ -89,23 +85,10 @@ def select_pairs(
 def _find_entities(nlp: Language, docs: list[Doc]) -> None:
     """Replace each Doc that has no entities by a copy that has been through the pipeline."""
     bare = [index for index, doc in enumerate(docs) if not get_arguments(doc)]
-    relational = [
-        name
-        for name, pipe in nlp.pipeline
-        if isinstance(pipe, RelationExtractor | LabelShiftAdjuster)
-    ]
-    copies = (_copy_for_entities(docs[index], nlp) for index in bare)
-    found = progress(nlp.pipe(copies, disable=relational), "Finding entities", total=len(bare))
-    split = Sentencizer()
+    copies = (clear_arguments(copy_doc(docs[index], nlp.vocab)) for index in bare)
+    found = progress(nlp.pipe(copies), "Finding entities", total=len(bare))
     for index, doc in zip(bare, found, strict=True):
         # All Docs are held at once, and an encoder's output is many times their size.
         light = copy_doc(doc, nlp.vocab)
         light.user_data = {k: v for k, v in docs[index].user_data.items() if k in ("id", "meta")}
-        docs[index] = light if light.has_annotation("SENT_START") else split(light)
-
-
-def _copy_for_entities(doc: Doc, nlp: Language) -> Doc:
-    copy = copy_doc(doc, nlp.vocab)
-    # A recogniser leaves alone the tokens that are marked as outside any entity.
-    copy.set_ents([], default="missing")
-    return copy
+        docs[index] = light

@@ -7,13 +7,13 @@ from spacy.language import Language
 from spacy.training import Example
 
 from ...errors import RelshiftError
+from ...pipeline.assembly import get_extractor
 from ...pipeline.fitting.fits import make_setup
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...progress import progress
 from ...shift.fit import Setup
 from ...shift.methods import METHODS, check_method
 from ...shift.protocol import Outcome, compare_methods, draw_samples
-from ..pipelines import get_extractor
 
 MAX_DRAWS = 10_000
 
@@ -52,7 +52,7 @@ def run_protocol(
     methods = check_protocol(share, n_draws, methods)
     collected = examples if isinstance(examples, ScoredCorpus) else collect_sample(examples)
     data = collected.sample
-    setup = make_setup(collected, {}, get_extractor(nlp).cfg["held_out"])
+    setup = make_setup(collected, {}, getattr(get_extractor(nlp), "held_out", None))
     barred = _find_barred(setup, data.layout.multilabel)
     for method in barred.intersection(methods):
         # The method's own message says what it needs.
@@ -72,9 +72,9 @@ def run_protocol(
 def check_protocol(share: float, n_draws: int, methods: Sequence[str] | None) -> list[str]:
     """Refuse bad options before any work is done. RETURNS (list[str]): The methods' names."""
     if not 0 < share < 1:
-        raise RelshiftError(f"--resample is a share between 0 and 1, as 0.2. Got {share:g}.")
+        raise RelshiftError(f"`resample` is a share between 0 and 1, as 0.2. Got {share:g}.")
     if not 1 <= n_draws <= MAX_DRAWS:
-        raise RelshiftError(f"--draws must be from 1 to {MAX_DRAWS:,}. Got {n_draws:,}.")
+        raise RelshiftError(f"`n_draws` must be from 1 to {MAX_DRAWS:,}. Got {n_draws:,}.")
     return list(dict.fromkeys(map(check_method, methods or ())))
 
 

@@ -12,12 +12,14 @@ from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 
 from ...corpus.io.native import to_line
-from ...corpus.records import SPANS_KEY, Record, get_arguments, record_to_doc
+from ...corpus.records import Record, record_to_doc
 from ...corpus.tally import Tally
-from ...doc import set_candidates, set_pairs, set_relations
+from ...doc import set_candidates, set_relations
+from ...doc.arguments import clear_arguments, get_arguments
 from ...doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
-from ..pipelines import choose_entities, get_entity_setters, load_pipeline
+from ...pipeline.assembly import get_entity_setters, get_spans_key
+from ..pipelines import choose_entities, load_pipeline
 from .inputs import Item, parse_record
 from .outputs import encode_docs, open_writer
 
@@ -95,7 +97,7 @@ class BatchRunner:
             try:
                 spacy.require_gpu(job.gpu_id)
             except ValueError as error:
-                raise RelshiftError(f"--gpu-id {job.gpu_id}: {error}") from None
+                raise RelshiftError(f"`gpu_id` {job.gpu_id}: {error}") from None
         self.job = job
         self.nlp = load_pipeline(
             job.model, job.entities_from, entity_map=json.loads(job.entity_map)
@@ -104,6 +106,7 @@ class BatchRunner:
         if job.entities == "predicted":
             choose_entities(self.nlp, job.entities)
         self.entity_setters = get_entity_setters(self.nlp)
+        self.spans_key = get_spans_key(self.nlp)
         self.warm_up_left = WARM_UP_CHARS
 
     def run(self, batch: Sequence[Item]) -> Result:
@@ -176,7 +179,7 @@ class BatchRunner:
         summary = Summary(
             docs=len(docs),
             given=sum(given),
-            entities=sum(len(get_arguments(doc)) for doc in docs),
+            entities=sum(len(get_arguments(doc, self.spans_key)) for doc in docs),
             candidates=_count_rows(docs, CANDIDATES),
             relations=_count_rows(docs, RELATIONS),
             repaired=tally.total("repaired"),
@@ -191,7 +194,7 @@ class BatchRunner:
             self._check_length(item.content["text"])
             doc = Doc(self.nlp.vocab).from_dict(item.content)
             doc.user_data.update(item.content["user_data"])
-            has_entities = bool(get_arguments(doc))
+            has_entities = bool(get_arguments(doc, self.spans_key))
         else:
             self._check_length(record.text)
             doc = record_to_doc(record, self.nlp, tally)
@@ -201,16 +204,13 @@ class BatchRunner:
         set_candidates(doc, None)
         if self.job.entities == "gold" or (self.job.entities == "auto" and has_entities):
             return doc, True
-        doc.set_ents([], default="missing")
-        doc.spans.pop(SPANS_KEY, None)
-        set_pairs(doc, None)
-        return doc, False
+        return clear_arguments(doc, self.spans_key), False
 
     def _check_length(self, text: str) -> None:
         if len(text) > self.job.max_length:
             raise RelshiftError(
                 f"the text is too long: {len(text):,} characters, and the limit is "
-                f"{self.job.max_length:,}. Split it, or raise --max-length."
+                f"{self.job.max_length:,}. Split it, or raise `max_length`."
             )
 
 

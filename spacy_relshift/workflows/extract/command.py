@@ -64,7 +64,7 @@ def extract(
     RETURNS (Summary): Counts for the whole input, resumed shards included.
     """
     if scheduler is not None and workers != 1:
-        raise RelshiftError("Give --workers for local processes or --scheduler, not both.")
+        raise RelshiftError("Give `workers` for local processes or `scheduler`, not both.")
     sources = find_sources(source)
     errors = errors or default_errors_path(output)
     _check_paths(source, output, errors)
@@ -74,11 +74,11 @@ def extract(
         entities_from=finder,
         fingerprint=fingerprint_pipelines(model, finder),
         entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
-        entities=_choose("--entities", entities, ENTITY_MODES)
+        entities=_choose("`entities`", entities, ENTITY_MODES)
         or ("predicted" if entities_from else "auto"),
         output_format=_choose_format(output, output_format),
         encoding=_check_encoding(encoding),
-        text_unit=_choose("--text-unit", text_unit, TEXT_UNITS) or "line",
+        text_unit=_choose("`text_unit`", text_unit, TEXT_UNITS) or "line",
         text_key=text_key,
         max_length=max_length,
         threads=threads,
@@ -156,11 +156,11 @@ def _check_found(summary: Summary, job: Job, errors: Path) -> None:
     if not summary.docs:
         why = "no document could be processed." if summary.failed else "the input is empty."
     elif not summary.entities and job.entities == "gold":
-        why = "the input has no entities. Leave out --entities gold to have them predicted."
+        why = "the input has no entities. Leave out `entities=gold` to have them predicted."
     elif not summary.entities:
         why = (
             f"no entity was found in {summary.docs:,} document(s). Give entities in the input, "
-            "or a pipeline that finds them, such as --entities-from en_core_web_sm."
+            "or a pipeline that finds them, such as `entities_from=en_core_web_sm`."
         )
     else:
         why = (
@@ -181,14 +181,14 @@ def _check_paths(source: Path, output: Path, errors: Path) -> None:
                 "Give a place outside that folder."
             )
     if errors.resolve() == output.resolve():
-        raise RelshiftError(f"--errors and the output can't both be {output}.")
+        raise RelshiftError(f"`errors` and the output can't both be {output}.")
     check_output(errors)
     if format_of(output):
         check_output(output)
 
 
 def _choose_format(output: Path, asked: str | None) -> str:
-    asked = _choose("--format", asked, FORMATS)
+    asked = _choose("`format`", asked, FORMATS)
     named = format_of(output)
     if named is None and output.suffix[1:].isalpha() and not output.is_dir():
         raise RelshiftError(
@@ -196,7 +196,7 @@ def _choose_format(output: Path, asked: str | None) -> str:
             "a folder with no suffix for shards."
         )
     if named and asked and named != asked:
-        raise RelshiftError(f"--format {asked} disagrees with the name {output}.")
+        raise RelshiftError(f"`format` {asked} disagrees with the name {output}.")
     return named or asked or "jsonl"
 
 
@@ -210,7 +210,7 @@ def _check_encoding(encoding: str) -> str:
     try:
         "text".encode(encoding)
     except LookupError:
-        raise RelshiftError(f"--encoding: '{encoding}' is not a text encoding.") from None
+        raise RelshiftError(f"`encoding`: '{encoding}' is not a text encoding.") from None
     return codecs.lookup(encoding).name
 
 

@@ -102,7 +102,7 @@ def parse_record(item: Item, text_key: str) -> Record:
     if re.search("[\0\udc80-\udcff]", item.content):
         raise RelshiftError(
             "this is not text in the expected encoding. Save the file as UTF-8, or name its "
-            "encoding with --encoding, such as cp1252 or utf-16."
+            "encoding with `encoding`, such as cp1252 or utf-16."
         )
     if item.kind == "text":
         return Record(item.content)
@@ -112,7 +112,7 @@ def parse_record(item: Item, text_key: str) -> Record:
         raise RelshiftError(f"malformed JSON at character {error.pos}: {error.msg}.") from None
     if not isinstance(fields, dict) or text_key not in fields:
         raise RelshiftError(
-            f'expected a JSON object with a "{text_key}" field. --text-key names another.'
+            f'expected a JSON object with a "{text_key}" field. `text_key` names another.'
         )
     text = fields.pop(text_key)
     native = {key: value for key, value in fields.items() if _is_native(fields, key)}

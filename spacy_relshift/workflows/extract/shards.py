@@ -28,14 +28,14 @@ STATE = ".relshift"
 
 # The fields of a Job that can change a shard's contents, as the user knows them.
 _SETTINGS = {
-    "fingerprint": "model or --entities-from pipeline",
-    "entity_map": "--entity-map",
-    "entities": "--entities",
-    "output_format": "--format",
-    "encoding": "--encoding",
-    "text_unit": "--text-unit",
-    "text_key": "--text-key",
-    "max_length": "--max-length",
+    "fingerprint": "model or `entities_from` pipeline",
+    "entity_map": "`entity_map`",
+    "entities": "`entities`",
+    "output_format": "`format`",
+    "encoding": "`encoding`",
+    "text_unit": "`text_unit`",
+    "text_key": "`text_key`",
+    "max_length": "`max_length`",
 }
 
 

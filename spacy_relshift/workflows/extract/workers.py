@@ -51,7 +51,7 @@ def start_workers(job: Job, n_workers: int, scheduler: str | None) -> Iterator[W
 def _explain_deaths(place: str) -> RelshiftError:
     return RelshiftError(
         f"Workers kept dying on {place}, most often for lack of memory. Use fewer workers, "
-        "smaller DocBins or a lower --max-length."
+        "smaller DocBins or a lower `max_length`."
     )
 
 

@@ -104,7 +104,7 @@ def _profile_all(
         if not profile.n_pairs:
             raise RelshiftError(
                 f"{path} has no candidate pairs: no two entities are near enough to each other, "
-                "or its lists of annotated pairs are empty. Try a larger --sentence-window or "
-                "--max-distance."
+                "or its lists of annotated pairs are empty. Try a larger `sentence_window` or "
+                "`max_distance`."
             )
         yield profile

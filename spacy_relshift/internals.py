@@ -1,0 +1,58 @@
+"""All that leans on private parts of spaCy, transformers and PyTorch.
+
+tests/test_internals.py has a test for each item, which fails when the library changes.
+"""
+
+import traceback
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from spacy.tokens import Doc
+
+_HOOKED = "_output_capturing_hooks_installed"
+
+
+class ResumeHook:
+    """Has `nlp.resume_training` call a component's `on_resume`. Assigning the attribute below is
+    the only sign of it that a component gets."""
+
+    on_resume: Callable[[], None]
+    _rehearsal_model = property(lambda self: None, lambda self, _: self.on_resume())
+
+
+def in_training_loop() -> bool:
+    """Whether the caller runs under `spacy train`, whose evaluations are of the dev set. spaCy
+    passes a component nothing that tells them from a user's `nlp.evaluate` of a test set."""
+    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
+    return "spacy.training.loop" in modules
+
+
+def slice_doc(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:
+    """`Span.as_doc` for many ranges. Left to itself, it reads the whole Doc again for each."""
+    attrs = [*doc._get_array_attrs()]
+    shared: dict[str, Any] = {"array_head": attrs, "array": doc.to_array(attrs)}
+    return [doc[start:end].as_doc(**shared) for start, end in ranges]
+
+
+class _EmptyWhenPickled(OrderedDict):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OrderedDict, ()
+
+
+def keep_picklable(network: Any) -> None:
+    """To give hidden states, transformers hooks closures onto the layers, and flags that it has.
+    A pickled copy gets neither the hooks nor the flag, so it is hooked afresh."""
+    if getattr(network, _HOOKED, False) is True:
+        for module in network.modules():
+            module._forward_hooks = _EmptyWhenPickled(module._forward_hooks)
+            if getattr(module, _HOOKED, False):
+                setattr(module, _HOOKED, _EmptyWhenPickled(hooked=True))
+
+
+def supports_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware computes in bfloat16. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()

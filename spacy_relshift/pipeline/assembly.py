@@ -1,0 +1,147 @@
+"""What the components of a pipeline do, and putting an entity finder in front of them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
+
+import spacy
+from spacy.language import Language
+from spacy.pipeline import EntityRuler, SpanRuler
+from spacy.util import load_model_from_config
+
+from ..doc.arguments import SPANS_KEY
+from ..doc.blocks import Header
+from ..errors import RelshiftError
+
+CANDIDATES = "doc._.relation_candidates"
+
+
+@runtime_checkable
+class DescribedExtractor(Protocol):
+    """An extractor is any component whose `assigns` lists doc._.relation_candidates. One that also
+    has these members has its settings checked before any text is read."""
+
+    @property
+    def labels(self) -> Sequence[str]: ...
+
+    def make_header(self) -> Header: ...
+
+
+def open_pipeline(model: str | Path | Language) -> Language:
+    """Load any pipeline, or say in one line why not."""
+    if isinstance(model, Language):
+        return model
+    try:
+        return spacy.load(model)
+    except OSError as error:
+        raise RelshiftError(
+            f"Can't load the pipeline {model}. Give an installed package, or a folder such as "
+            f"training/model-best. {error}"
+        ) from None
+
+
+def get_extractors(nlp: Language) -> list[str]:
+    """The names of the enabled components that store candidates."""
+    return _assigning(nlp, CANDIDATES)
+
+
+def get_extractor(nlp: Language) -> Any:
+    """The component whose candidates a Doc ends up with."""
+    if not (names := get_extractors(nlp)):
+        raise RelshiftError(
+            f"The pipeline has no relation_extractor, only {nlp.pipe_names}. Give one that was "
+            "trained with a config from `relshift init-config`. A component of your own counts "
+            f'if it is registered with assigns=["{CANDIDATES}"].'
+        )
+    return nlp.get_pipe(names[-1])
+
+
+def get_spans_key(nlp: Language) -> str:
+    """The span group that a pipeline's extractor reads its arguments from."""
+    return getattr(get_extractor(nlp), "spans_key", SPANS_KEY)
+
+
+def get_relation_setters(nlp: Language) -> list[str]:
+    """The names of the enabled extractors and adjusters."""
+    return _assigning(nlp, CANDIDATES, "doc._.relations")
+
+
+def get_entity_setters(nlp: Language) -> list[str]:
+    """The names of the enabled components that set entities or span groups."""
+    return _assigning(nlp, "doc.ents", "doc.spans")
+
+
+def get_sentence_setters(nlp: Language) -> list[str]:
+    """The names of the enabled components that set sentence boundaries."""
+    return _assigning(nlp, "doc.sents", "token.is_sent_start")
+
+
+def make_entity_finder(source: str | Path | Language) -> Language:
+    """Make a pipeline that splits sentences, tags and finds entities as another one does."""
+    opened = open_pipeline(source)
+    config = opened.config.copy()
+    config["nlp"].update(pipeline=[], disabled=[])
+    config["components"], config["initialize"]["components"] = {}, {}
+    nlp = load_model_from_config(config, vocab=opened.vocab, meta=dict(opened.meta))
+    nlp.tokenizer, nlp.max_length = opened.tokenizer, opened.max_length
+    add_entity_finder(nlp, opened, keep_tags=True)
+    return nlp
+
+
+def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = False) -> None:
+    """Put another pipeline's entity recogniser and sentence splitter in front, in place of a
+    pipeline's own.
+
+    keep_tags (bool): Also take the components that those don't need, such as a lemmatizer.
+    """
+    if not get_entity_setters(source):
+        raise RelshiftError(
+            f"`entities_from` has no component that finds entities, only {source.pipe_names}."
+        )
+    names = [
+        name
+        for name in (source.pipe_names if keep_tags else _find_needed(source))
+        if name not in get_relation_setters(source)
+    ]
+    _share_vectors(nlp, source)
+    splits = bool(get_sentence_setters(source))
+    for name in {*get_entity_setters(nlp), *(get_sentence_setters(nlp) if splits else ())}:
+        nlp.remove_pipe(name)
+    for name in reversed(names):
+        new_name = name
+        while new_name in nlp.component_names:
+            new_name = f"entities_{new_name}"
+        nlp.add_pipe(name, name=new_name, source=source, first=True)
+    if not get_sentence_setters(nlp):
+        nlp.add_pipe("sentencizer", first=True)
+    # These were scored with other entities, or with gold ones.
+    nlp.meta.pop("performance", None)
+
+
+def _assigning(nlp: Language, *attributes: str) -> list[str]:
+    return [name for name in nlp.pipe_names if {*attributes} & {*nlp.get_pipe_meta(name).assigns}]
+
+
+def _find_needed(source: Language) -> list[str]:
+    needed = {*get_entity_setters(source), *get_sentence_setters(source)}
+    last = max(map(source.pipe_names.index, needed))
+    # A ruler's patterns may read anything that comes before it.
+    has_rules = any(isinstance(source.get_pipe(name), EntityRuler | SpanRuler) for name in needed)
+    return [
+        name
+        for name, pipe in source.pipeline[: last + 1]
+        if has_rules or name in needed or needed & set(getattr(pipe, "listening_components", ()))
+    ]
+
+
+def _share_vectors(nlp: Language, source: Language) -> None:
+    ours, theirs = nlp.vocab.vectors, source.vocab.vectors
+    if theirs.size and not ours.size:
+        for string in source.vocab.strings:
+            nlp.vocab.strings.add(string)
+        nlp.vocab.vectors = theirs
+    elif theirs.size and ours.shape != theirs.shape:
+        raise RelshiftError(
+            "The model and `entities_from` have different word vectors, and a pipeline holds one "
+            "set. Take the entities from a pipeline with the same vectors, or with none."
+        )
