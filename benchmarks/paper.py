@@ -11,12 +11,14 @@ import typer
 from spacy.cli._util import parse_config_overrides
 
 from benchmarks.studies.paper import MODELS, format_tables, study_paper
+from spacy_relshift.cli._app import reporting_errors
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 @app.command(help=__doc__, context_settings=_PASS_ON)
+@reporting_errors()
 def main(
     context: typer.Context,
     train: Path,

@@ -10,6 +10,7 @@ import wasabi
 from spacy.cli._util import parse_config_overrides
 
 from benchmarks.studies.synthetic_shift import study_synthetic_shift
+from spacy_relshift.cli._app import reporting_errors
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -17,6 +18,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 @app.command(
     help=__doc__, context_settings={"allow_extra_args": True, "ignore_unknown_options": True}
 )
+@reporting_errors()
 def main(
     context: typer.Context,
     train: Path,

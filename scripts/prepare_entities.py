@@ -10,7 +10,7 @@ import spacy
 from spacy.cli.train import train
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.files import atomic_output
+from spacy_relshift.files import PIPELINE, atomic_output
 from spacy_relshift.pipeline.assembly import get_entity_setters
 
 CONFIG = Path(__file__).with_name("entities.cfg")
@@ -25,7 +25,7 @@ def main() -> None:
     parser.add_argument("--lang", default="en")
     args = parser.parse_args()
 
-    with atomic_output(args.output, marker="config.cfg") as staged:
+    with atomic_output(args.output, marker=PIPELINE) as staged:
         if args.base:
             copy_base(args.base, staged, lang=args.lang)
             return

@@ -1,42 +1,185 @@
-"""Output that appears whole or not at all."""
+"""The one policy for output: remove only what this package wrote and nobody has changed since.
 
+Output appears whole or not at all. A hidden folder beside it holds a receipt with its digest. A
+file that doesn't match its receipt is kept aside under a name that a warning gives. A folder with
+other people's files in it is refused before the work starts.
+"""
+
+import hashlib
+import json
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from typing import Any
 
-from .errors import RelshiftError
+from .errors import RelshiftError, RelshiftWarning
+
+FORMAT_VERSION = 1
+STATE = ".relshift"
+# What every saved pipeline holds, and no project folder does.
+PIPELINE = "vocab/strings.json"
+
+_STAGING = f"{STATE}-"
+_RECEIPTS = Path(STATE, "written")
 
 
-@contextmanager
-def atomic_output(path: Path, *, marker: str | None = None) -> Iterator[Path]:
-    """Give a path to write to, and move the result to `path` if nothing is raised.
+def check_output(
+    path: Path, *inputs: Path, marker: str | None = None, reads: Collection[str] = ("",)
+) -> None:
+    """Refuse an output path before the work is done.
 
-    path (Path): Where the file or folder belongs. Missing parents are made.
-    marker (str | None): For folder output, a file that every such folder holds. A folder with
-        other contents is never replaced.
-    YIELDS (Path): A path with the same name, which does not exist yet.
+    inputs (Path): What the command reads.
+    marker (str | None): For folder output, a file that every such folder holds.
+    reads (Collection[str]): How the names of the files that it reads in a folder end.
     """
-    check_output(path, marker=marker)
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(prefix=".relshift-", dir=path.parent))
-    try:
-        yield staging / path.name
-        if path.is_dir():
-            path.rename(staging / f"{path.name}.old")
-        (staging / path.name).replace(path)
-    finally:
-        shutil.rmtree(staging)
-
-
-def check_output(path: Path, *, marker: str | None = None) -> None:
-    """Refuse an output path as `atomic_output` would, before the work is done."""
+    if marker is not None:
+        check_folder(path, marker)
+    check_not_input(path, *inputs, reads=reads)
     if marker is None:
         if path.is_dir():
             raise RelshiftError(f"{path} is a folder. Give the name of a file to write.")
-    elif path.is_file():
+        return
+    if Path.cwd().is_relative_to(path.resolve()):
+        raise RelshiftError(f"{path} holds the working directory. Give a new folder inside it.")
+    if written := _read_receipt(path.resolve()).get("files"):
+        for name, _ in sorted(digest_files(path).items() - written.items()):
+            raise RelshiftError(
+                f"Replacing {path} would lose {'your edits to ' * (name in written)}{name}. Move "
+                "that file elsewhere, or give another folder."
+            )
+
+
+def check_folder(path: Path, marker: str) -> None:
+    """Refuse to write into a folder that is neither empty nor of the kind that a marker shows."""
+    if path.exists() and not path.is_dir():
         raise RelshiftError(f"{path} is a file. Give the name of a folder to write.")
-    elif path.is_dir() and any(path.iterdir()) and not (path / marker).exists():
+    if path.is_dir() and any(path.iterdir()) and not (path / marker).exists():
         raise RelshiftError(f"{path} already holds other files. Give a new or empty folder.")
+
+
+def check_not_input(output: Path, *inputs: Path, reads: Collection[str] = ("",)) -> None:
+    """Refuse an output that would replace an input, or be read as one by the next run."""
+    target = output.resolve()
+    for source in inputs:
+        if source.resolve().is_relative_to(target):
+            raise RelshiftError(f"Writing {output} would replace {source}. Give another output.")
+        if target.is_relative_to(source.resolve()) and output.name.lower().endswith(tuple(reads)):
+            raise RelshiftError(
+                f"{output} is inside the input folder {source}, so the next run would read it. "
+                "Give an output outside that folder."
+            )
+
+
+@contextmanager
+def atomic_output(path: Path, *, marker: str | None = None, owner: str = "") -> Iterator[Path]:
+    """`atomic_outputs` for one file or, with a `marker` as for `check_output`, one folder."""
+    if marker is None or not (path / marker).exists():
+        check_output(path, marker=marker)
+    with atomic_outputs([path], owner=owner) as [staged]:
+        yield staged
+
+
+@contextmanager
+def atomic_outputs(paths: Iterable[Path], *, owner: str = "") -> Iterator[list[Path]]:
+    """Give paths to write to, and move the results into place if nothing is raised. All the old
+    ones go before a new one comes, so a kill never leaves a mixture.
+
+    paths (Iterable[Path]): Where the results belong. Missing parents are made. A device or a pipe
+        is written to. Where nothing is written, what this owner wrote before is removed.
+    owner (str): Names what these outputs belong to. Another owner's are not removed.
+    YIELDS (list[Path]): Paths with the same names, which don't exist yet.
+    """
+    with ExitStack() as stack:
+        moves = []
+        for path in paths:
+            target = None if _is_stream(path) else path.resolve()
+            if target is not None:
+                target.parent.mkdir(parents=True, exist_ok=True)
+            folder = tempfile.TemporaryDirectory(prefix=_STAGING, dir=target and target.parent)
+            moves.append((Path(stack.enter_context(folder), path.resolve().name), path, target))
+        yield [staged for staged, *_ in moves]
+        digests = [digest_files(staged) for staged, *_ in moves]
+        for (staged, _, target), new in zip(moves, digests, strict=True):
+            if target is not None and target.exists():
+                _make_room(target, staged, new, owner)
+        for (staged, path, target), new in zip(moves, digests, strict=True):
+            if new and target is None:
+                with staged.open("rb") as source, path.open("ab") as stream:
+                    shutil.copyfileobj(source, stream)
+            elif new and target is not None:
+                staged.replace(target)
+                _write_receipt(target, {"version": FORMAT_VERSION, "owner": owner, "files": new})
+
+
+def find_owned(folder: Path, owner: str) -> list[Path]:
+    """List what an owner has written into a folder."""
+    paths = (folder / receipt.stem for receipt in sorted((folder / _RECEIPTS).glob("*.receipt")))
+    return [path for path in paths if path.is_file() and find_owner(path) == owner]
+
+
+def find_owner(path: Path) -> str | None:
+    """None if this package has no record of writing the path."""
+    return _read_receipt(path.resolve()).get("owner")
+
+
+def discard(path: Path, *known: Mapping[str, str]) -> None:
+    """Remove a file or folder if `digest_files` gave the same for it before, or else rename it."""
+    found = digest_files(path).items()
+    if not found or any(found <= digests.items() for digests in known):
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        return
+    names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
+    kept = path.rename(next(name for name in names if not (name.exists() or name.is_symlink())))
+    message = f"{path} was changed, or written by something else, so it is kept as {kept}"
+    warnings.warn(message, RelshiftWarning, stacklevel=2)
+
+
+def digest_files(path: Path) -> dict[str, str]:
+    """The SHA-256 of a file, under the name ".", or of each file in a folder, by its path."""
+    return {
+        file.relative_to(path).as_posix(): digest_file(file) if file.is_file() else ""
+        for file in (path, *sorted(path.rglob("*")))
+        if (file.is_file() or file.is_symlink()) and file.name != ".DS_Store"
+    }
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _is_stream(path: Path) -> bool:
+    # Under /dev, a name such as stderr may lead to a file that the shell has open.
+    in_dev = path.absolute().parent.as_posix() in ("/dev", "/dev/fd", "/proc/self/fd")
+    return path.exists() and (in_dev or not (path.is_file() or path.is_dir()))
+
+
+def _make_room(target: Path, staged: Path, new: Mapping[str, str], owner: str) -> None:
+    receipt = _read_receipt(target)
+    ours = receipt.get("owner") == owner
+    if new:
+        shutil.copymode(target, staged)
+    elif not ours:
+        return
+    empty = {".": hashlib.sha256().hexdigest()}
+    discard(target, receipt["files"] if ours else {}, new, empty)
+    (target.parent / _RECEIPTS / f"{target.name}.receipt").unlink(missing_ok=True)
+
+
+def _read_receipt(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        receipt = json.loads((path.parent / _RECEIPTS / f"{path.name}.receipt").read_bytes())
+        if isinstance(receipt, dict) and receipt.get("version") == FORMAT_VERSION:
+            return receipt
+    return {}
+
+
+def _write_receipt(path: Path, receipt: Mapping[str, Any]) -> None:
+    # A part of a folder that is still being written is covered by that folder's receipt.
+    if not any(part.startswith(_STAGING) for part in path.parent.parts):
+        (path.parent / _RECEIPTS).mkdir(parents=True, exist_ok=True)
+        (path.parent / _RECEIPTS / f"{path.name}.receipt").write_text(json.dumps(receipt))

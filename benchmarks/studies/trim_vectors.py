@@ -10,7 +10,7 @@ from thinc.api import to_numpy
 
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.errors import RelshiftError
-from spacy_relshift.files import atomic_output
+from spacy_relshift.files import PIPELINE, atomic_output
 from spacy_relshift.models.paper.clusters import MAX_WORDS
 from spacy_relshift.pipeline.assembly import open_pipeline
 
@@ -38,5 +38,5 @@ def trim_vectors(pipeline: str | Path, corpora: Iterable[Path], output: Path) ->
         for key, row in sorted(found.items()):
             trimmed.add(key, row=int(rows.searchsorted(row)))
         nlp.vocab.vectors = trimmed
-    with atomic_output(output, marker="config.cfg") as staged:
+    with atomic_output(output, marker=PIPELINE) as staged:
         nlp.to_disk(staged)

@@ -1,7 +1,8 @@
 """The Typer application, and the printing that its commands share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -21,13 +22,20 @@ _FLAGS = {
 }
 
 
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """End the program with one line, and no traceback, on an error that users are meant to read."""
+    try:
+        yield
+    except RelshiftError as error:
+        typer.echo(f"Error: {with_flags(error)}", err=True)
+        raise typer.Exit(1) from None
+
+
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
-        try:
+        with reporting_errors():
             return super().invoke(ctx)
-        except RelshiftError as error:
-            typer.echo(f"Error: {with_flags(error)}", err=True)
-            raise typer.Exit(1) from None
 
 
 app = typer.Typer(

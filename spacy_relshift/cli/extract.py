@@ -74,7 +74,7 @@ def extract_cli(
     if summary.shards:
         typer.echo(f"Shards: {summary.shards:,}, of which {summary.resumed:,} were already done")
     if summary.repaired:
-        typer.echo(f"Repaired: {summary.repaired:,} entities that were off token boundaries")
+        typer.echo(f"Repaired: {summary.repaired:,} offsets that missed their text or its tokens")
     if summary.failed:
         typer.echo(
             f"Skipped {summary.failed:,} with errors, listed in "

@@ -4,18 +4,21 @@ import hashlib
 import math
 import random
 import re
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Self
 
+from scipy.cluster.hierarchy import DisjointSet
 from spacy.tokens import Doc
 
-from ..errors import RelshiftError, suggest
+from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..files import atomic_outputs, check_not_input, find_owned, find_owner
 from .counts import CorpusCounts
 from .io.corpora import check_corpus_output, corpus_writer
 from .io.docbin import RECORD_ATTRS
-from .io.sources import check_not_input
 from .records import Record
 
 _NAMES = ("train", "dev", "test")
@@ -51,48 +54,60 @@ def parse_split(text: str) -> dict[str, float]:
     return {name: share / total for name, share in shares.items() if share}
 
 
-def plan_outputs(
-    output: Path, shares: Mapping[str, float] | None, inputs: Iterable[Path]
-) -> dict[str, Path]:
-    """Name and check the file for each part. With no shares, there is one, called "".
-
-    "data.jsonl" gives "data-train.jsonl" and so on, and a folder gives "train.spacy" in it.
-    """
-    if shares is None:
-        paths = {"": output}
-    elif match := _CORPUS_SUFFIX.search(output.name):
-        stem = output.name[: match.start()]
-        paths = {name: output.with_name(f"{stem}-{name}{match.group()}") for name in shares}
-    elif output.is_file() or (output.suffix and not output.is_dir()):
-        raise RelshiftError(f"With `split`, {output} must be a folder or end in .spacy or .jsonl.")
-    else:
-        paths = {name: output / f"{name}.spacy" for name in shares}
-    inputs = list(inputs)
-    for path in paths.values():
-        check_not_input(path, *inputs)
-        check_corpus_output(path)
-    return paths
-
-
 class PartWriters(ExitStack):
-    """Writes and counts Docs by part. The files appear when the block ends without an error."""
+    """Writes and counts Docs by part. The files appear when the block ends without an error, in
+    place of all the parts that the last run wrote."""
 
-    def __init__(self, paths: Mapping[str, Path]) -> None:
+    def __init__(self, output: Path, shares: Mapping[str, float] | None, *inputs: Path) -> None:
+        """Name and check the file for each part. With no shares, there is one, called "".
+
+        output (Path): "data.jsonl" gives "data-train.jsonl" and so on, and a folder "train.spacy".
+        """
         super().__init__()
-        self.paths = paths
-        self.counts = CorpusCounts(files=Counter(dict.fromkeys(paths.values(), 0)))
+        match = _CORPUS_SUFFIX.search(output.name)
+        self.owner = "" if shares is None else f"the parts of {output.name if match else '.'}"
+        if shares is None:
+            self.paths = {"": output}
+        elif not match and (output.is_file() or (output.suffix and not output.is_dir())):
+            raise RelshiftError(
+                f"With `split`, {output} must be a folder or end in .spacy or .jsonl."
+            )
+        else:
+            self.paths = {name: _name_part(output, name) for name in shares}
+        for path in self.paths.values():
+            check_corpus_output(path, *inputs)
+        folder = output.parent if match else output
+        old = find_owned(folder, self.owner) if shares else []
+        self.stale = [path for path in old if path not in self.paths.values()]
+        for path in self.stale:
+            check_not_input(path, *inputs)
+        for path in (_name_part(output, name) for name in _NAMES if shares and name not in shares):
+            if path.exists() and find_owner(path) is None:
+                message = f"{path} is not of this split, and may hold some of the same documents."
+                warnings.warn(message, RelshiftWarning, stacklevel=2)
+        self.counts = CorpusCounts(files=Counter(dict.fromkeys(self.paths.values(), 0)))
         self.writers: dict[str, Callable[[Doc], object]] = {}
 
+    def __enter__(self) -> Self:
+        outputs = atomic_outputs([*self.paths.values(), *self.stale], owner=self.owner)
+        self.staged = dict(zip(self.paths, self.enter_context(outputs), strict=False))
+        return self
+
     def add(self, doc: Doc, part: str) -> None:
-        path = self.paths[part]
         if part not in self.writers:
-            self.writers[part] = self.enter_context(corpus_writer(path, attrs=RECORD_ATTRS))
+            writer = corpus_writer(self.staged[part], attrs=RECORD_ATTRS)
+            self.writers[part] = self.enter_context(writer)
         self.writers[part](doc)
-        self.counts.add(doc, path)
+        self.counts.add(doc, self.paths[part])
+
+
+def _name_part(output: Path, name: str) -> Path:
+    match = _CORPUS_SUFFIX.search(output.name)
+    return sibling_folder(output, name + (match.group() if match else ".spacy"))
 
 
 def sibling_folder(output: Path, name: str) -> Path:
-    """Name a folder that belongs with a corpus, as `plan_outputs` names its parts."""
+    """Name a folder that belongs with a corpus, as its parts are named."""
     if match := _CORPUS_SUFFIX.search(output.name):
         return output.with_name(f"{output.name[: match.start()]}-{name}")
     return output / name
@@ -119,18 +134,13 @@ def name_documents(records: Sequence[Record], field: str) -> None:
 
 def assign_parts(records: Sequence[Record], shares: Mapping[str, float], seed: int) -> list[str]:
     """Choose each record's part. Those that share a document, an id or a text get the same."""
-    parents: dict[str, str] = {}
-
-    def find_root(key: str) -> str:
-        while (parent := parents.setdefault(key, key)) != key:
-            parents[key] = parents[parent]
-            key = parents[key]
-        return key
-
+    groups = DisjointSet()
     for record in records:
+        groups.add(document := document_key(record))
         for key in (f"text {record.text}", *([] if record.id is None else [f"id {record.id}"])):
-            parents[find_root(key)] = find_root(document_key(record))
-    roots = [find_root(document_key(record)) for record in records]
+            groups.add(key)
+            groups.merge(document, key)
+    roots = [groups[document_key(record)] for record in records]
     sizes = Counter(roots)
     if len(sizes) < len(shares):
         raise RelshiftError(

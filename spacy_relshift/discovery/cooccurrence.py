@@ -47,7 +47,7 @@ def cooccurrence(
     if max(counts.shape) * terms.shape[1] > MAX_CELLS:
         raise RelshiftError(
             f"{counts.shape[0]:,} pairs with {counts.shape[1]:,} terms are too many for "
-            f"{terms.shape[1]:,} unreduced columns. Lower the setting `columns`, or use svd."
+            f"{terms.shape[1]:,} unreduced columns. Lower the setting 'columns', or use svd."
         )
     return Features(counts @ dense(normalize(_weigh(terms, weighting))))
 

@@ -7,6 +7,7 @@ import torch
 from thinc.util import get_torch_default_device
 
 from ..errors import RelshiftError, import_extra
+from ..internals import supports_bfloat16
 from ..progress import progress
 from .condense import condense, standardise
 from .contexts import Contexts
@@ -78,9 +79,7 @@ def _encode(tokenizer: Any, model: Any, prompts: list[Prompt]) -> numpy.ndarray:
     pieces = inputs.pop("offset_mapping")[:, None]
     ranges = torch.tensor([prompt.ranges for prompt in prompts])[:, :, None]
     inside = ((pieces[..., 1] > ranges[..., 0]) & (pieces[..., 0] < ranges[..., 1])).float()
-    # Several times faster on a CPU that has bfloat16, for which PyTorch has no public test.
-    mixed = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+    with torch.autocast("cpu", torch.bfloat16, enabled=supports_bfloat16(torch.device("cpu"))):
         states = model(**inputs.to(model.device)).last_hidden_state.float().cpu()
     return (inside @ states / inside.sum(dim=2, keepdim=True).clamp(min=1)).transpose(0, 1).numpy()
 
@@ -95,11 +94,11 @@ def _load(encoder: str) -> tuple[Any, Any]:
         if tokenizer.mask_token is None:
             raise ValueError("It has no mask token.")
         model = transformers.AutoModelForMaskedLM.from_pretrained(
-            encoder, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            encoder, use_safetensors=True, trust_remote_code=False
         )
     except (OSError, ValueError) as error:
         raise RelshiftError(
             f"`encoder`: can't load '{encoder}' as a masked language model. Give a Hugging Face "
             f"name or a folder, such as distilbert/distilroberta-base. {str(error).splitlines()[0]}"
         ) from None
-    return tokenizer, model.base_model.to(get_torch_default_device()).eval()
+    return tokenizer, model.base_model.to(get_torch_default_device(), torch.float32).eval()

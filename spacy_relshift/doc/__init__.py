@@ -1,5 +1,7 @@
 """Relations on a Doc."""
 
+from collections.abc import Callable
+
 from spacy.tokens import Doc
 
 from .arguments import get_pairs, show_pairs
@@ -20,7 +22,7 @@ __all__ = [
     "set_relations",
 ]
 
-_EXTENSIONS = {
+_EXTENSIONS: dict[str, tuple[Callable, Callable]] = {
     "relations": (get_relations, set_relations),
     "relation_candidates": (get_candidates, set_candidates),
     "relation_pairs": (show_pairs, set_pairs),

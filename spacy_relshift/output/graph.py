@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from spacy.tokens import Doc
 
 from ..errors import RelshiftError, import_extra
-from ..files import atomic_output, check_output
+from ..files import atomic_output, atomic_outputs, check_folder
 from .escaping import xml_text
 from .facts import FactGraph, merge_facts
 from .tables import open_table
@@ -58,7 +58,7 @@ def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
     """Find the writer for a path by its suffix, or refuse the path before the work is done."""
     suffix = path.suffix.lower()
     if not suffix or path.is_dir():
-        check_output(path, marker=EDGES_FILE)
+        check_folder(path, EDGES_FILE)
         return _write_neo4j
     if suffix in (".csv", ".tsv"):
         return _write_triples
@@ -109,8 +109,7 @@ def _write_neo4j(facts: FactGraph, path: Path) -> None:
     edge_header = [":START_ID", ":END_ID", ":TYPE", "count:int", "confidence:double"]
     # Each file is replaced by itself, so that whatever else is in the folder stays.
     with (
-        atomic_output(path / NODES_FILE) as nodes,
-        atomic_output(path / EDGES_FILE) as edges,
+        atomic_outputs([path / NODES_FILE, path / EDGES_FILE]) as [nodes, edges],
         open_table(nodes, node_header) as write_node,
         open_table(edges, [*edge_header, "evidence", "doc_ids"]) as write_edge,
     ):

@@ -79,7 +79,9 @@ def find_candidates(
             pairs = [(head, tail) for head, tail in pairs if head not in unlisted]
         if by_batch is None and (pairs is None or unlisted):
             own = _suggest(suggester, doc, entity_map)
-            pairs = own if pairs is None else [*pairs, *filter(unlisted.issuperset, own)]
+            if pairs is not None:
+                own = [*pairs, *((h, t) for h, t in own if h in unlisted and t in unlisted)]
+            pairs = own
         ends = [span for pair in pairs or () for span in pair]
         found = collect_arguments(doc, spans_key, ends)
         if entity_map:

@@ -11,7 +11,6 @@ from .adjustment import Adjustment, entropy
 from .sample import Sample
 
 _GRID_POINTS = 100
-_Z_95 = 1.96
 
 
 class Curve(NamedTuple):
@@ -92,7 +91,10 @@ def tune_min_score(
     other = curve.correct if name == "precision" else curve.precision
     best = reached[other[reached].argmax()]
     trials = curve.predicted[best] if name == "precision" else curve.n_gold
-    low = _wilson_floor(values[best], trials)
+    # SciPy's statistics are slow to import, and this module loads with every pipeline.
+    from scipy.stats import binomtest
+
+    low = binomtest(round(values[best] * trials), round(trials)).proportion_ci(method="wilson").low
     doubts = [
         f"The sample can't support a {name} of {aim:g} with confidence: {values[best]:.3f} rests "
         f"on {trials:.0f} relations, so the true value may be as low as {low:.2f}. Label more."
@@ -127,9 +129,3 @@ def _refuse_no_hits() -> RelshiftError:
         "No threshold gets any relation in the sample right, so none can be chosen. Label more "
         "sentences that hold relations, or use the method auto."
     )
-
-
-def _wilson_floor(share: float, trials: float) -> float:
-    pull = _Z_95**2 / trials
-    spread = _Z_95 * (share * (1 - share) / trials + pull / (4 * trials)) ** 0.5
-    return (share + pull / 2 - spread) / (1 + pull)

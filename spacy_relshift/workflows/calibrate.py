@@ -10,15 +10,12 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..corpus.io.corpora import read_corpus
-from ..corpus.io.sources import check_not_input
 from ..corpus.io.texts import read_texts
-from ..files import atomic_output, check_output
+from ..files import PIPELINE, atomic_output, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import get_extractors
 from ..shift.methods import UNLABELLED, check_method
 from .pipelines import choose_entities, load_pipeline, predict_examples
-
-_MARKER = "config.cfg"
 
 
 @dataclass(frozen=True)
@@ -54,8 +51,7 @@ def calibrate(
     """
     data, output = Path(data), Path(output)
     method = check_method(method, precision, recall)
-    check_output(output, marker=_MARKER)
-    check_not_input(output, data, *([Path(held_out)] if held_out else []))
+    check_output(output, data, *([Path(held_out)] if held_out else []), marker=PIPELINE)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     for name, pipe in nlp.components:
         if isinstance(pipe, LabelShiftAdjuster):
@@ -80,6 +76,6 @@ def calibrate(
     performance = nlp.meta.get("performance", {})
     for key in [key for key in performance if key.startswith("rel_adjusted_")]:
         del performance[key]
-    with atomic_output(output, marker=_MARKER) as staged:
+    with atomic_output(output, marker=PIPELINE) as staged:
         nlp.to_disk(staged)
     return Calibration(source, adjuster.report["train_priors"], adjuster.settings, adjuster.report)

@@ -13,7 +13,7 @@ from ..corpus.records import Record, check_record, record_to_doc
 from ..corpus.repair.labels import LabelRules, relabel, resolve_directions
 from ..corpus.repair.merging import merge_repeats, merge_runs
 from ..corpus.repair.offsets import compose_accents, fit_offsets, shorten_line_ends
-from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split, plan_outputs
+from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split
 from ..corpus.tally import Tally
 from ..errors import RelshiftError, located, suggest
 from ..progress import progress
@@ -61,7 +61,7 @@ def convert(
     _check_choice("`pairs`", pairs, ("auto", "all", "listed"))
     _check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
     shares = None if split is None else parse_split(split)
-    paths = plan_outputs(Path(output), shares, [source])
+    writers = PartWriters(Path(output), shares, source)
     nlp = blank_pipeline(lang)
     context = Context(nlp.vocab, encoding, columns or {})
     tally = context.tally
@@ -83,7 +83,7 @@ def convert(
     if split_by is not None:
         name_documents(records, split_by)
     parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
-    with PartWriters(paths) as writers:
+    with writers:
         for record, part in zip(progress(records, "Writing"), parts, strict=True):
             writers.add(record_to_doc(record, nlp, tally), part)
     return Conversion(Counter(kind.name for _, kind in inputs), negatives, writers.counts, tally)

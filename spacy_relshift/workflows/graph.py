@@ -9,9 +9,10 @@ import spacy
 from spacy.tokens import Doc
 
 from ..corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
-from ..corpus.io.sources import MAX_RECORD_CHARS, check_not_input, list_files
+from ..corpus.io.sources import MAX_RECORD_CHARS, list_files
 from ..doc.arguments import get_arguments
 from ..errors import RelshiftError, RelshiftWarning
+from ..files import check_not_input
 from ..output.facts import FactGraph, merge_facts
 from ..output.graph import choose_graph_writer
 from ..progress import progress
@@ -26,7 +27,7 @@ def export_graph(data: Path, output: Path, **settings: Any) -> FactGraph:
     RETURNS (FactGraph): What was saved.
     """
     write = choose_graph_writer(output)
-    check_not_input(output, data)
+    check_not_input(output, data, reads=CORPUS_SUFFIXES)
     with warnings.catch_warnings():
         # It is no matter where this tokenizer would have split. `_read_docs` has a better test.
         warnings.filterwarnings("ignore", "Repaired", RelshiftWarning)

@@ -17,7 +17,7 @@ from spacy.tokens import Doc, Span
 from ..corpus.formats import doccano, label_studio, prodigy
 from ..corpus.io.corpora import text_writer
 from ..corpus.io.native import record_to_json, to_line
-from ..corpus.io.sources import check_not_input, content_suffix
+from ..corpus.io.sources import content_suffix
 from ..corpus.io.tables import fold_name
 from ..corpus.io.texts import read_texts
 from ..corpus.records import Entity, Link, Record, doc_to_record, record_to_doc
@@ -83,8 +83,8 @@ def sample(
     RETURNS (DrawnSentences): What was drawn.
     """
     output = Path(output)
-    format = _check_output(output, format)
-    check_not_input(output, Path(source))
+    format = _choose_format(output, format)
+    check_output(output, Path(source))
     if size < 1:
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
@@ -119,13 +119,12 @@ def sample(
     return DrawnSentences(format, records, population, entities, relations, tally)
 
 
-def _check_output(output: Path, format: str) -> str:
+def _choose_format(output: Path, format: str) -> str:
     names = {fold_name(name): name for name in WRITERS}
     if fold_name(format) not in names:
         raise RelshiftError(f"`format` can't be '{format}'. {suggest(format, WRITERS)}")
     if content_suffix(output) not in (".jsonl", ".json"):
         raise RelshiftError(f"The name of {output} must end in .jsonl, or .json for Label Studio.")
-    check_output(output)
     return names[fold_name(format)]
 
 

@@ -13,15 +13,15 @@ from spacy.tokens import Doc
 from ..corpus.counts import CorpusCounts
 from ..corpus.distant.facts import Facts
 from ..corpus.distant.supervision import Labeller
-from ..corpus.io.sources import check_not_input, list_files
+from ..corpus.io.sources import list_files
 from ..corpus.io.texts import TEXT_SUFFIXES, read_texts
 from ..corpus.language import blank_pipeline, note_unspaced_text
 from ..corpus.records import Record
-from ..corpus.splits import PartWriters, StreamSplitter, parse_split, plan_outputs, sibling_folder
+from ..corpus.splits import PartWriters, StreamSplitter, parse_split, sibling_folder
 from ..corpus.tally import Tally
 from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError
-from ..files import atomic_output, check_output
+from ..files import PIPELINE, atomic_output, check_output
 from ..pipeline.assembly import (
     get_entity_setters,
     make_entity_finder,
@@ -83,10 +83,9 @@ def supervise(
     suggester = PairSuggester(sentence_window=sentence_window, max_distance=max_distance)
     inputs = [Path(docs), Path(kb), *([] if entities_from is None else [Path(entities_from)])]
     shares = None if split is None else parse_split(split)
-    paths = plan_outputs(Path(output), shares, inputs)
+    writers = PartWriters(Path(output), shares, *inputs)
     finder = sibling_folder(Path(output), "entities") if finder is None else Path(finder)
-    check_not_input(finder, *inputs, *paths.values())
-    check_output(finder, marker="config.cfg")
+    check_output(finder, *inputs, *writers.paths.values(), marker=PIPELINE)
 
     tally = Tally()
     nlp = _make_name_finder(lang) if entities_from is None else make_entity_finder(entities_from)
@@ -109,7 +108,7 @@ def supervise(
     # A DocBin's strings are all added when it is opened, so they must outlive a batch.
     has_docbin = any(f.suffix.lower() == ".spacy" for f in list_files(Path(docs), TEXT_SUFFIXES))
 
-    with PartWriters(paths) as writers:
+    with writers:
         for doc in progress(_find_mentions(nlp, first, stream, given, has_docbin), "Labelling"):
             labeller(doc)
             if given:
@@ -117,7 +116,7 @@ def supervise(
             writers.add(doc, splitter(_identify(doc)) if splitter else "")
         if not writers.counts.relations:
             raise RelshiftError(_explain_no_facts(writers.counts, labeller, tally))
-        nlp.to_disk(writers.enter_context(atomic_output(finder, marker="config.cfg")))
+        nlp.to_disk(writers.enter_context(atomic_output(finder, marker=PIPELINE)))
     found = facts.count_found()
     return Supervision(mentions_from, facts.totals, found, writers.counts, finder, tally)
 

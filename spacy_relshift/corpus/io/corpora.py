@@ -9,13 +9,13 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...errors import RelshiftError, RelshiftWarning, located
+from ...errors import RelshiftError, RelshiftWarning
 from ...files import atomic_output, check_output
 from ..records import doc_to_record, record_to_doc
 from ..tally import Tally
 from .docbin import DocBinWriter, read_docbin
 from .jsonstream import read_json
-from .native import record_from_json, record_to_line
+from .native import read_native, record_to_line
 from .sources import content_suffix, list_files
 
 CORPUS_SUFFIXES = (".spacy", ".jsonl")
@@ -53,7 +53,8 @@ def write_corpus(docs: Iterable[Doc], path: Path | str) -> int:
     RETURNS (int): The number of Docs.
     """
     count = 0
-    with corpus_writer(Path(path)) as add:
+    check_corpus_output(Path(path))
+    with atomic_output(Path(path)) as staged, corpus_writer(staged) as add:
         for doc in docs:
             add(doc)
             count += 1
@@ -64,19 +65,18 @@ def write_corpus(docs: Iterable[Doc], path: Path | str) -> int:
 def corpus_writer(
     path: Path, *, attrs: Sequence[str] | None = None
 ) -> Iterator[Callable[[Doc], object]]:
-    """Give a function that adds a Doc to a corpus, which appears when the block ends.
+    """Give a function that adds a Doc to a new file.
 
     path (Path): A `.spacy`, `.jsonl` or `.jsonl.gz` file.
     attrs (Sequence[str] | None): The token attributes that a DocBin keeps. All by default.
     """
-    check_corpus_output(path)
-    with atomic_output(path) as staged, ExitStack() as stack:
+    with ExitStack() as stack:
         if path.suffix.lower() == ".spacy":
-            writer = DocBinWriter(staged, stack, attrs)
+            writer = DocBinWriter(path, stack, attrs)
             yield writer.add
             writer.finish()
         else:
-            write = stack.enter_context(text_writer(staged))
+            write = stack.enter_context(text_writer(path))
             yield lambda doc: write(record_to_line(doc_to_record(doc)))
 
 
@@ -88,21 +88,19 @@ def text_writer(path: Path) -> Iterator[Callable[[str], object]]:
         yield lambda text: stream.write(text.encode("utf8"))
 
 
-def check_corpus_output(path: Path) -> None:
+def check_corpus_output(path: Path, *inputs: Path) -> None:
     """Refuse a path that `write_corpus` can't write, before the work is done."""
     if not path.name.lower().endswith((".spacy", ".jsonl", ".jsonl.gz")):
         raise RelshiftError(f"The name of the output {path} must end in .spacy or .jsonl.")
-    check_output(path)
+    check_output(path, *inputs)
 
 
 def _read_native(path: Path, nlp: Language, tally: Tally) -> Iterator[Doc]:
     for where, item in read_json(path):
         try:
-            with located(where):
-                record = record_from_json(item)
+            record = read_native(item, tally, where)
         except RelshiftError as error:
             raise RelshiftError(
                 f"{error} If this file is not native JSONL, use `relshift convert` first."
             ) from None
-        record.where = where
         yield record_to_doc(record, nlp, tally)

@@ -5,8 +5,10 @@ import reprlib
 from collections.abc import Mapping
 from typing import Any
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, located
 from ..records import UNTYPED, Entity, Link, Range, Record
+from ..repair.offsets import fit_offsets
+from ..tally import Tally
 from .fields import expect_range, get, get_id, get_list, get_name
 
 FORMAT_VERSION = 1
@@ -47,6 +49,17 @@ def to_line(item: Any) -> str:
     for character in "\x85\u2028\u2029":
         line = line.replace(character, f"\\u{ord(character):04x}")
     return line + "\n"
+
+
+def read_native(item: Mapping[str, Any], tally: Tally, where: str = "") -> Record:
+    """Read one record of a stream, with the repairs to offsets that `convert` makes. What this
+    package wrote needs none."""
+    with located(where):
+        record = record_from_json(item)
+    record.where = where
+    if record.entities and ("version" not in item or any(e.text for e in record.entities)):
+        fit_offsets([record], tally, units="auto", likely="chars")
+    return record
 
 
 def record_from_json(item: Mapping[str, Any]) -> Record:

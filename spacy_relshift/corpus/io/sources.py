@@ -2,13 +2,14 @@
 
 import codecs
 import gzip
+import warnings
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, RelshiftWarning
 
 MAX_RECORD_CHARS = 50_000_000
 
@@ -30,11 +31,7 @@ def list_files(path: Path, suffixes: Collection[str] | None = None) -> list[Path
     if not path.is_dir():
         return [path]
     files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        and (suffixes is None or content_suffix(file) in suffixes)
+        file for file in _walk(path, set()) if suffixes is None or content_suffix(file) in suffixes
     ]
     if not files:
         kinds = f"{' or '.join(suffixes)} " if suffixes else ""
@@ -42,17 +39,27 @@ def list_files(path: Path, suffixes: Collection[str] | None = None) -> list[Path
     return files
 
 
-def check_not_input(output: Path, *inputs: Path) -> None:
-    """Refuse an output that would replace an input, or be read as one by the next run."""
-    target = output.resolve()
-    for source in inputs:
-        if source.resolve().is_relative_to(target):
-            raise RelshiftError(f"Writing {output} would replace {source}. Give another output.")
-        if target.is_relative_to(source.resolve()) and target.exists():
-            raise RelshiftError(
-                f"{output} is part of the input {source}, so it can't be replaced. "
-                "Give an output outside that folder."
-            )
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Follow links too, but enter no folder twice."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):
+            continue
+        if path.is_file():
+            yield path
+        elif path.is_dir() and path.resolve() not in seen:
+            yield from _walk(path, seen)
+        elif not path.exists():
+            warnings.warn(f"Left out {path}, a link to nothing.", RelshiftWarning, stacklevel=2)
+
+
+def check_encoding(encoding: str) -> str:
+    """RETURNS (str): The encoding's standard name."""
+    try:
+        "text".encode(encoding)
+    except LookupError:
+        raise RelshiftError(f"`encoding`: '{encoding}' is not a text encoding.") from None
+    return codecs.lookup(encoding).name
 
 
 @contextmanager
@@ -60,10 +67,8 @@ def open_text(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     """Open a text file, gzipped or not, without its byte-order mark. Line ends are kept."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+        codec = "utf-8-sig" if check_encoding(encoding) == "utf-8" else encoding
         stream = opener(path, "rt", encoding=codec, newline="")
-    except LookupError:
-        raise RelshiftError(f"`encoding`: '{encoding}' is not a text encoding.") from None
     except OSError as error:
         raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
     try:

@@ -151,8 +151,8 @@ def require_roles(table: Table, found: Collection[str], roles: Iterable[str]) ->
             header = [cell[:40] for cell in table.header[:30] if cell]
             raise RelshiftError(
                 f"{table.path} has no column for the {role}. Its header (line {table.header_line}) "
-                f"is {header}. Name the column with `columns` "
-                f"{role}=NAME, or add a header if that line is data."
+                f"is {header}. Name the column with `columns={role}=NAME`, "
+                "or add a header if that line is data."
             )
 
 

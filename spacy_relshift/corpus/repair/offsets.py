@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, located
 from ..records import Entity, Range, Record
 from ..tally import Tally
 from .mentions import find_mentions, fold, inside_word
@@ -163,11 +163,12 @@ def _check_texts(records: Iterable[Record], tally: Tally) -> None:
             tally.add("repaired", reason, record.where)
     if 2 * len(missing) > stated:
         record, entity = missing[0]
-        raise RelshiftError(
-            f"{record.where}: the entity {entity.text!r} is not in the text, which has "
-            f"{record.text[entity.start : entity.end][:80]!r} at {entity.start}-{entity.end}. Most "
-            "entities are like this: check that the annotations belong to this text."
-        )
+        with located(record.where):
+            raise RelshiftError(
+                f"the entity {entity.text!r} is not in the text, which has "
+                f"{record.text[entity.start : entity.end][:80]!r} at {entity.start}-{entity.end}. "
+                "Most entities are like this: check that the annotations belong to this text."
+            )
 
 
 def _note_cut_words(records: Sequence[Record], tally: Tally) -> None:

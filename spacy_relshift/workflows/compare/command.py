@@ -3,8 +3,8 @@
 import warnings
 from pathlib import Path
 
-from ...corpus.io.sources import check_not_input
 from ...errors import RelshiftError, RelshiftWarning, suggest
+from ...files import check_not_input
 from ...output.figures import check_figure_path, save_figure
 from ...output.rank_diagram import draw_rank_diagram
 from ...stats.comparison import Comparison, compare_systems

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from spacy.language import Language
 
 from ...errors import RelshiftError, import_extra, suggest
+from ...files import check_output
 from ...output.figures import require_matplotlib
 from ...pipeline.assembly import open_pipeline
 from ...pipeline.suggester import PairSuggester, Suggester
@@ -62,7 +63,7 @@ def discover(
     from ...discovery.analysis import analyse
     from ...discovery.contexts import Contexts
     from ...discovery.registry import Representation
-    from .folder import check_folder, write_folder
+    from .folder import SUMMARY, write_folder
 
     criterion = criterion.lower()
     _check_options(clusters, criterion, seed)
@@ -79,9 +80,8 @@ def discover(
         )
     if output is not None:
         require_matplotlib()
-        check_folder(
-            Path(output), [Path(p) for p in (data, background) if isinstance(p, str | Path)]
-        )
+        inputs = [Path(p) for p in (data, background) if isinstance(p, str | Path)]
+        check_output(Path(output), *inputs, marker=SUMMARY)
     supplied: dict[str, Any] = {"seed": seed}
     if encoder is not None:
         supplied["encoder"] = str(encoder)

@@ -1,8 +1,7 @@
 """The folder that `discover` writes and `name-clusters` reads."""
 
-import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +10,8 @@ from spacy.tokens import Doc
 
 from ...corpus.io.corpora import write_corpus
 from ...corpus.io.jsonstream import read_json
-from ...corpus.io.sources import check_not_input
 from ...errors import RelshiftError
-from ...files import atomic_output, check_output
+from ...files import atomic_output
 from ...output.tables import open_table
 
 if TYPE_CHECKING:
@@ -27,22 +25,6 @@ DOCS = "docs.jsonl"
 NAMES = "names.csv"
 REPORT = "report.html"
 NAMES_HEADER = ("cluster", "name", "direction", "size", "words", "types", "example")
-
-
-def check_folder(folder: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a folder whose replacement would lose the user's work."""
-    check_not_input(folder, *inputs)
-    check_output(folder, marker=SUMMARY)
-    if not (folder / SUMMARY).exists():
-        return
-    written = read_summary(folder).get("names_sha256")
-    for file in folder.iterdir():
-        ours = file.name in (SUMMARY, CLUSTERS, DOCS, NAMES, REPORT, ".DS_Store")
-        if not ours or (file.name == NAMES and _checksum(file) != written):
-            raise RelshiftError(
-                f"Replacing {folder} would lose {'your edits to ' * ours}{file.name}. Move that "
-                "file elsewhere, or give another folder."
-            )
 
 
 def write_folder(
@@ -70,11 +52,8 @@ def write_folder(
             "notes": discovery.notes,
             "sizes": [cluster.size for cluster in discovery.clusters],
             "scores": discovery.scores,
-            "names_sha256": _checksum(staged / NAMES),
         }
         srsly.write_json(staged / SUMMARY, summary)
-        # Clustering can take minutes, in which the old table may have been edited.
-        check_folder(folder, [])
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
@@ -88,7 +67,3 @@ def read_summary(folder: Path) -> dict[str, Any]:
             f"format {FORMAT_VERSION}. Upgrade spacy-relshift, or run `discover` into a new folder."
         )
     return summary
-
-
-def _checksum(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

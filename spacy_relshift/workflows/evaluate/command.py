@@ -9,8 +9,7 @@ from typing import Any
 import srsly
 from spacy.language import Language
 
-from ...corpus.io.corpora import read_corpus
-from ...corpus.io.sources import check_not_input
+from ...corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
 from ...doc import get_relations
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
@@ -51,8 +50,7 @@ def evaluate(
     if plot is not None:
         check_figure_path(plot)
     for path in filter(None, (output, plot)):
-        check_output(path)
-        check_not_input(path, Path(data))
+        check_output(path, Path(data), reads=CORPUS_SUFFIXES)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     source = choose_entities(nlp, entities)
     examples = list(predict_examples(nlp, read_corpus(data, nlp, require_relations=True), source))

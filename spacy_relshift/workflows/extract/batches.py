@@ -1,6 +1,7 @@
 """Running a pipeline over batches of input in bounded memory, setting aside what fails."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,8 +11,10 @@ from typing import Any, NamedTuple
 import spacy
 from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
+from thinc.api import get_current_ops, set_current_ops
 
 from ...corpus.io.native import to_line
+from ...corpus.io.texts import Item, parse_record
 from ...corpus.records import Record, record_to_doc
 from ...corpus.tally import Tally
 from ...doc import set_candidates, set_relations
@@ -20,12 +23,16 @@ from ...doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
 from ...pipeline.assembly import get_entity_setters, get_spans_key
 from ..pipelines import choose_entities, load_pipeline
-from .inputs import Item, parse_record
 from .outputs import encode_docs, open_writer
 
 # spaCy's tokenizer caches no word that it meets in a memory zone, and is several times slower for
 # it. So this many characters are first tokenized outside one, and their words are kept for good.
 WARM_UP_CHARS = 200_000
+# Up to this many in a batch may be the documents' own fault, however few succeed.
+_MAX_CRASHES = 4
+# PyTorch and CuPy have errors of their own for this.
+_NO_MEMORY = re.compile("(?i)out ?of ?memory|can't allocate memory|CUDA error")
+_AGAIN = "Fix the cause and run it again: finished shards are kept."
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,8 @@ class Job:
 
 @dataclass
 class Summary:
-    """What was done. `given` counts the Docs that came with their entities."""
+    """What was done. `given` counts the Docs that came with their entities, and `crashed` those
+    of the failed that the pipeline raised an error on."""
 
     docs: int = 0
     given: int = 0
@@ -61,6 +69,7 @@ class Summary:
     relations: int = 0
     repaired: int = 0
     failed: int = 0
+    crashed: int = 0
     shards: int = 0
     resumed: int = 0
     first_failure: str = ""
@@ -98,7 +107,7 @@ class BatchRunner:
                 spacy.require_gpu(job.gpu_id)
             except ValueError as error:
                 raise RelshiftError(f"`gpu_id` {job.gpu_id}: {error}") from None
-        self.job = job
+        self.job, self.ops = job, get_current_ops()
         self.nlp = load_pipeline(
             job.model, job.entities_from, entity_map=json.loads(job.entity_map)
         )
@@ -111,20 +120,30 @@ class BatchRunner:
 
     def run(self, batch: Sequence[Item]) -> Result:
         """Find the relations in a batch. No Doc, and none of its strings, outlives the call."""
-        result = Result()
+        # A new thread or Dask task starts with the CPU's.
+        set_current_ops(self.ops)
+        result, tally = Result(), Tally()
         failures = []
         parsed = []
         for item in batch:
             try:
-                record = None if item.kind == "doc" else parse_record(item, self.job.text_key)
+                record = (
+                    None if item.kind == "doc" else parse_record(item, tally, self.job.text_key)
+                )
                 parsed.append(_Parsed(item, record))
-            except (ValueError, RecursionError) as error:
-                failures.append((_Parsed(item, None), _describe(error)))
+            except RelshiftError as error:
+                failures.append((_Parsed(item, None), str(error)))
+        result.summary.repaired = tally.total("repaired")
         self._warm_up(entry.record.text for entry in parsed if entry.record)
         failures += self._run_or_halve(parsed, result)
         order = {item[:2]: place for place, item in enumerate(batch)}
         for entry, reason in sorted(failures, key=lambda failure: order[failure[0].item[:2]]):
             _note_failure(entry, reason, result)
+        if result.summary.crashed > max(result.summary.docs, _MAX_CRASHES):
+            raise RelshiftError(
+                f"The pipeline fails on most documents, so the run stops here. {_AGAIN} The first "
+                f"failure: {result.summary.first_failure}"
+            )
         return result
 
     def _warm_up(self, texts: Iterable[str]) -> None:
@@ -145,6 +164,8 @@ class BatchRunner:
             except Exception as error:
                 # An error may hold a Doc, which can't be read once the zone is left.
                 reason = _describe(error)
+                machine = isinstance(error, MemoryError | OSError) or _NO_MEMORY.search(reason)
+                crashed = not isinstance(error, RelshiftError | UnicodeError)
         for _, component in self.nlp.pipeline:
             if isinstance(component, Lemmatizer):
                 # It would hold every word of the corpus in the end.
@@ -152,6 +173,10 @@ class BatchRunner:
         if reason is None:
             return failures
         if len(entries) <= 1:
+            if machine:
+                places = "".join(f" at {item.file}, line {item.line}" for item, _ in entries)
+                raise RelshiftError(f"The machine failed{places}, with {reason}. {_AGAIN}")
+            result.summary.crashed += len(entries) * crashed
             return [(entry, reason) for entry in entries]
         halves = entries[: len(entries) // 2], entries[len(entries) // 2 :]
         return [failure for half in halves for failure in self._run_or_halve(half, result)]

@@ -1,24 +1,26 @@
 """The `extract` command: texts to relations, at any scale."""
 
-import codecs
 import json
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
-from ...corpus.io.sources import check_not_input
+from ...corpus.io.sources import check_encoding
+from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, suggest
-from ...files import atomic_output, check_output
+from ...files import atomic_output, check_not_input, check_output
 from ...progress import progress
 from .batches import Job, Summary, save_results
-from .inputs import TEXT_UNITS, Source, find_sources, make_batches, read_items
+from .inputs import TEXT_UNITS, Source, find_sources, make_batches
 from .outputs import FORMATS, format_of
 from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
 from .workers import Workers, start_workers
 
 ENTITY_MODES = ("auto", "gold", "predicted")
+# How many failures for each success make a run a failure.
+_MAX_FAILED = 9
 
 Start = Callable[[], AbstractContextManager[Workers]]
 
@@ -77,7 +79,7 @@ def extract(
         entities=_choose("`entities`", entities, ENTITY_MODES)
         or ("predicted" if entities_from else "auto"),
         output_format=_choose_format(output, output_format),
-        encoding=_check_encoding(encoding),
+        encoding=check_encoding(encoding),
         text_unit=_choose("`text_unit`", text_unit, TEXT_UNITS) or "line",
         text_key=text_key,
         max_length=max_length,
@@ -86,10 +88,7 @@ def extract(
     )
     start = partial(start_workers, job, workers, scheduler)
     write = _write_file if format_of(output) else _write_folder
-    summary = write(job, start, sources, output, errors)
-    if not summary.failed:
-        errors.unlink(missing_ok=True)
-    return summary
+    return write(job, start, sources, output, errors)
 
 
 def default_errors_path(output: Path) -> Path:
@@ -103,13 +102,14 @@ def default_errors_path(output: Path) -> Path:
 def _write_file(
     job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path
 ) -> Summary:
-    items = (item for source in sources for item in read_items(source, job.encoding, job.text_unit))
+    items = (
+        item for source in sources for item in read_items(*source, job.encoding, job.text_unit)
+    )
     with start() as workers, atomic_output(output) as staged:
         failures = staged.with_name(f"{staged.name}.failed")
         results = workers.run_batches(make_batches(progress(items, "Extracting")))
         summary = save_results(results, staged, failures, job.output_format)
-        if summary.failed:
-            _join([failures], errors)
+        _list_errors([failures] if summary.failed else [], errors, output)
         _check_found(summary, job, errors)
     return summary
 
@@ -130,31 +130,34 @@ def _write_folder(
     summary = Summary(shards=len(shards), resumed=len(shards) - len(unfinished))
     for shard in shards:
         summary.add(shard.read_summary())
-    if summary.failed:
-        _join((shard.failures for shard in shards if shard.failures.exists()), errors)
+    _list_errors([shard.failures for shard in shards if shard.failures.exists()], errors, output)
     try:
         _check_found(summary, job, errors)
     except RelshiftError:
-        # They hold no result, and would stand in the way of a run with better settings.
-        for shard in unfinished:
-            shard.remove()
+        # They would stand in the way of a run with better settings.
+        for shard in shards:
+            if shard in unfinished or shard.failures.exists():
+                shard.remove()
         raise
     return summary
 
 
-def _join(parts: Iterable[Path], output: Path) -> None:
-    with atomic_output(output) as staged, staged.open("wb") as joined:
+def _list_errors(parts: Sequence[Path], errors: Path, output: Path) -> None:
+    """With no parts, this removes the list that an earlier run into the same output left."""
+    with atomic_output(errors, owner=f"the errors of {output.resolve()}") as staged:
         for path in parts:
-            with path.open("rb") as part:
+            with path.open("rb") as part, staged.open("ab") as joined:
                 shutil.copyfileobj(part, joined)
 
 
 def _check_found(summary: Summary, job: Job, errors: Path) -> None:
-    """Refuse to call a run a success if no relation could have come of it."""
-    if summary.candidates or summary.relations:
-        return
+    """Refuse to call a run a success if it mostly failed, or no relation could have come of it."""
     if not summary.docs:
         why = "no document could be processed." if summary.failed else "the input is empty."
+    elif summary.crashed > summary.docs or summary.failed >= _MAX_FAILED * summary.docs:
+        why = f"only {summary.docs:,} document(s) could be processed."
+    elif summary.candidates or summary.relations:
+        return
     elif not summary.entities and job.entities == "gold":
         why = "the input has no entities. Leave out `entities=gold` to have them predicted."
     elif not summary.entities:
@@ -175,11 +178,6 @@ def _check_found(summary: Summary, job: Job, errors: Path) -> None:
 def _check_paths(source: Path, output: Path, errors: Path) -> None:
     for path in (output, errors):
         check_not_input(path, source)
-        if path.resolve().is_relative_to(source.resolve()):
-            raise RelshiftError(
-                f"{path} is inside the input folder, so the next run would read it. "
-                "Give a place outside that folder."
-            )
     if errors.resolve() == output.resolve():
         raise RelshiftError(f"`errors` and the output can't both be {output}.")
     check_output(errors)
@@ -204,14 +202,6 @@ def _choose(option: str, value: str | None, choices: Sequence[str]) -> str | Non
     if value is not None and value.lower() not in choices:
         raise RelshiftError(f"{option} can't be '{value}'. {suggest(value, choices)}")
     return value and value.lower()
-
-
-def _check_encoding(encoding: str) -> str:
-    try:
-        "text".encode(encoding)
-    except LookupError:
-        raise RelshiftError(f"`encoding`: '{encoding}' is not a text encoding.") from None
-    return codecs.lookup(encoding).name
 
 
 def _locate(model: str | Path) -> str:

@@ -17,14 +17,14 @@ from typing import Any, NamedTuple
 
 import spacy
 
+from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, RelshiftWarning
-from ...files import check_output
+from ...files import STATE, check_folder, digest_file, digest_files, discard
 from ...progress import progress
 from .batches import BatchRunner, Job, Summary, save_results
-from .inputs import Source, make_batches, read_items
+from .inputs import Source, make_batches
 
 FORMAT_VERSION = 1
-STATE = ".relshift"
 
 # The fields of a Job that can change a shard's contents, as the user knows them.
 _SETTINGS = {
@@ -62,7 +62,9 @@ class Shard(NamedTuple):
         return Summary(**_read_receipt(self.receipt)["summary"])
 
     def remove(self) -> None:
-        for path in (self.path, self.receipt, self.failures):
+        receipt = _read_receipt(self.receipt) if self.receipt.exists() else {}
+        discard(self.path, receipt.get("output", {}))
+        for path in (self.receipt, self.failures):
             path.unlink(missing_ok=True)
 
 
@@ -79,13 +81,13 @@ def fingerprint_pipelines(*names: str | None) -> str:
         for file in sorted(root.rglob("*")):
             parts = file.relative_to(root).parts
             if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
-                digest.update(f"{'/'.join(parts)}:{_digest_file(file)}".encode())
+                digest.update(f"{'/'.join(parts)}:{digest_file(file)}".encode())
     return digest.hexdigest()
 
 
 def plan_shards(sources: Sequence[Source], folder: Path, output_format: str) -> list[Shard]:
     """Name the output shard of each input file."""
-    check_output(folder, marker=STATE)
+    check_folder(folder, f"{STATE}/receipts")
     shards: dict[str, Shard] = {}
     for source in sources:
         name = PurePosixPath(source.name)
@@ -101,7 +103,7 @@ def plan_shards(sources: Sequence[Source], folder: Path, output_format: str) -> 
 
 
 def find_unfinished(shards: Sequence[Shard], job: Job) -> list[Shard]:
-    """Find the shards that are missing or whose input has changed. Refuse to mix two runs."""
+    """Find the shards that are missing, have new input or met a crash. Refuse to mix two runs."""
     folder = shards[0].folder
     receipts = dict(_read_finished(folder))
     for receipt in receipts.values():
@@ -116,9 +118,10 @@ def find_unfinished(shards: Sequence[Shard], job: Job) -> list[Shard]:
     unfinished = []
     for shard in progress(shards, "Checking", unit="shards"):
         found = receipts.pop(shard.name, None)
-        if found and found["digest"] == _digest_file(shard.source.path):
-            continue
-        if found and Path(found["source"]) != shard.source.path.resolve():
+        if found and found["digest"] == digest_file(shard.source.path):
+            if not found["summary"].get("crashed"):
+                continue
+        elif found and Path(found["source"]) != shard.source.path.resolve():
             raise RelshiftError(
                 f"Can't resume: {shard.path} was made from {found['source']}, and "
                 f"{shard.source.path} would replace it. Give a new output folder."
@@ -140,24 +143,29 @@ def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = Fals
     receipt: dict[str, Any] = {
         "version": FORMAT_VERSION,
         "source": str(shard.source.path.resolve()),
-        "digest": _digest_file(shard.source.path),
+        "digest": digest_file(shard.source.path),
         "settings": {field: getattr(job, field) for field in _SETTINGS},
     }
-    items = read_items(shard.source, job.encoding, job.text_unit)
+    items = read_items(*shard.source, job.encoding, job.text_unit)
     batches = make_batches(progress(items, shard.name) if show_progress else items)
-    for folder in (_partial(shard.folder), shard.receipt.parent, shard.path.parent):
+    for folder in (shard.receipt.parent, _partial(shard.folder), shard.path.parent):
         folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=_partial(shard.folder)) as staging:
         output, failures, note = (
             Path(staging, name) for name in (shard.path.name, ".failed", ".receipt")
         )
         summary = save_results(map(runner.run, batches), output, failures, job.output_format)
-        note.write_text(json.dumps({**receipt, "summary": asdict(summary)}), encoding="utf8")
+        receipt.update(summary=asdict(summary), output=digest_files(output))
+        note.write_text(json.dumps(receipt), encoding="utf8")
         for path in (output, failures) if summary.failed else (output,):
             # Or a power cut could leave an empty file under the name of a finished one.
             with path.open("ab") as file:
                 os.fsync(file.fileno())
-        shard.remove()
+        if shard.path.exists():
+            shutil.copymode(shard.path, output)
+        if digest_files(shard.path) != receipt["output"]:
+            shard.remove()
+        shard.failures.unlink(missing_ok=True)
         if summary.failed:
             failures.replace(shard.failures)
         note.replace(shard.receipt)
@@ -192,8 +200,3 @@ def _read_receipt(path: Path) -> dict[str, Any]:
             f"{path} was written by a later release: pip install --upgrade spacy-relshift"
         )
     return receipt
-
-
-def _digest_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

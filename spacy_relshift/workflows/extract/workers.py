@@ -11,9 +11,9 @@ from typing import Any, Protocol
 
 import torch
 
+from ...corpus.io.texts import Item
 from ...errors import RelshiftError, RelshiftWarning, import_extra
 from .batches import BatchRunner, Job, Result
-from .inputs import Item
 from .shards import Shard, fingerprint_pipelines, write_shard
 
 

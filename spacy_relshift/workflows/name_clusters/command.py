@@ -3,20 +3,17 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 from ...corpus.counts import CorpusCounts
-from ...corpus.io.corpora import corpus_writer
-from ...corpus.io.docbin import RECORD_ATTRS
 from ...corpus.io.fields import get
 from ...corpus.io.jsonstream import read_json
 from ...corpus.io.texts import read_text_records
 from ...corpus.language import blank_pipeline
 from ...corpus.records import Entity, Link, Record, record_to_doc
-from ...corpus.splits import assign_parts, parse_split, plan_outputs
+from ...corpus.splits import PartWriters, assign_parts, parse_split
+from ...corpus.tally import Tally
 from ...doc import NO_RELATION
 from ...errors import RelshiftError, RelshiftWarning, located
 from ..discover.folder import CLUSTERS, DOCS, read_summary
@@ -52,7 +49,7 @@ def name_clusters(
     folder, names = Path(folder), Path(names)
     read_summary(folder)
     shares = None if split is None else parse_split(split)
-    paths = plan_outputs(Path(output), shares, [names, folder / CLUSTERS, folder / DOCS])
+    writers = PartWriters(Path(output), shares, names, folder / CLUSTERS, folder / DOCS)
     members, examples = _read_members(folder / CLUSTERS)
     clusters = {member.cluster for group in members.values() for member in group}
     named = read_names(names, clusters, examples, encoding)
@@ -66,17 +63,13 @@ def name_clusters(
         )
 
     parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
-    counts = CorpusCounts()
     # The records have their tokens, so the language doesn't matter.
     nlp = blank_pipeline("xx")
     nlp.max_length = max(len(record.text) for record in records)
-    with ExitStack() as stack:
-        for part, path in paths.items():
-            add = stack.enter_context(corpus_writer(path, attrs=RECORD_ATTRS))
-            for record in compress(records, (other == part for other in parts)):
-                add(doc := record_to_doc(record, nlp))
-                counts.add(doc, path)
-    return counts
+    with writers:
+        for record, part in zip(records, parts, strict=True):
+            writers.add(record_to_doc(record, nlp), part)
+    return writers.counts
 
 
 def _read_members(path: Path) -> tuple[dict[int, list[_Member]], dict[str, set[int]]]:
@@ -101,7 +94,7 @@ def _label_records(
     folder: Path, members: Mapping[int, list[_Member]], names: Mapping[int, Name]
 ) -> Iterator[Record]:
     n_docs = 0
-    for n_docs, record in enumerate(read_text_records(folder / DOCS), 1):
+    for n_docs, record in enumerate(read_text_records(folder / DOCS, Tally()), 1):
         if kept := [member for member in members.get(n_docs - 1, ()) if member.cluster in names]:
             yield _label(record, kept, names)
     if not 0 <= min(members) <= max(members) < n_docs:
