@@ -5,13 +5,16 @@ TORCH ?= torch==2.13.0
 
 PY := $(VENV)/bin/python
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: $(VENV)/.core
 	$(PY) -m spacy project run all
 
 test: $(VENV)/.dev
 	$(PY) -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+
+quick: $(VENV)/.dev
+	$(PY) -m pytest -n 2 --dist loadfile -m "not slow" $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(PY) -m ruff check .

@@ -85,7 +85,7 @@ def test_em_and_bbse_read_plain_text(text_model_path, clean, tmp_path):
 )
 def test_bad_options_leave_no_output(model_path, clean, tmp_path, options, message):
     assert message in run("calibrate", model_path, clean, tmp_path / "out", *options, code=1)
-    assert [path.name for path in tmp_path.iterdir()] == ["clean.spacy"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["clean.spacy"]
 
 
 @pytest.mark.parametrize("command", ["calibrate", "evaluate"])

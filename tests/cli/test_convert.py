@@ -93,7 +93,7 @@ def test_bad_input_gets_one_message_and_no_output(tmp_path, name, content, messa
     [
         (["a.jsonl", "a.jsonl"], "would replace"),
         (["a.jsonl", "link.jsonl"], "would replace"),
-        ([".", "a.jsonl"], "is part of the input"),
+        ([".", "a.jsonl"], "inside the input folder"),
         (["a.jsonl", "out.csv"], "must end in .spacy or .jsonl"),
         (["b.jsonl", "out.spacy"], "b.jsonl does not exist"),
         (["a.jsonl", "out.spacy", "--format", "prodgy"], "Did you mean 'prodigy'"),

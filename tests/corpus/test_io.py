@@ -29,7 +29,8 @@ def records(draw):
         kb_ids = st.just("") | NAMES
         record.entities = [Entity(a, b + 1, draw(NAMES), draw(kb_ids)) for a, b in places]
         index = st.integers(0, len(places) - 1)
-        links = st.builds(Link, index, index, NAMES, st.none() | st.floats(0, 1))
+        scores = st.none() | st.dictionaries(NAMES, st.floats(0, 1), min_size=1, max_size=2)
+        links = st.builds(Link, index, index, NAMES, st.none() | st.floats(0, 1), scores)
         record.relations = draw(st.lists(links, max_size=4, unique_by=lambda link: link[:3]))
         record.pairs = draw(st.none() | st.lists(st.tuples(index, index), max_size=3))
         cut = draw(st.sampled_from(solid))
@@ -47,7 +48,10 @@ def describe(doc):
         doc.text,
         [(t.idx, t.text, bool(t.is_sent_start)) for t in doc if not t.is_space and t.i],
         sorted(map(place, get_arguments(doc))),
-        {(place(r.head), place(r.tail), r.label, r.score) for r in doc._.relations},
+        {
+            (place(r.head), place(r.tail), r.label, r.score, *sorted((r.scores or {}).items()))
+            for r in doc._.relations
+        },
         None if pairs is None else {(place(head), place(tail)) for head, tail in pairs},
         doc.user_data.get("id"),
         doc.user_data.get("meta", {}),
@@ -62,7 +66,8 @@ def test_any_corpus_survives_jsonl_and_docbin(tmp_path_factory, corpus):
     for record, doc in zip(corpus, docs, strict=True):
         ends = [entity[:4] for entity in record.entities]
         links = {
-            (ends[h], ends[t], label, 1 if p is None else p) for h, t, label, p in record.relations
+            (ends[h], ends[t], label, 1 if p is None else p, *sorted((scores or {}).items()))
+            for h, t, label, p, scores in record.relations
         }
         assert (doc.text, *describe(doc)[2:4]) == (record.text, sorted(ends), links)
     expected = list(map(describe, docs))

@@ -33,7 +33,7 @@ def test_labels_are_renamed_dropped_and_reversed_by_their_names_in_the_input(tmp
     options = {"rename": {"works_for": "employs"}, "reverse": ["works_for"], "drop": ["born_in"]}
     out = Converted(tmp_path, FILES["native"], **options)
     assert sorted(out.triples) == [TRIPLES[1], ("Acme", "employs", "Zoë Okri")]
-    assert "1 x relation with 'born_in', as --drop asks" in out.summary
+    assert "1 x relation with 'born_in', as `drop` asks" in out.summary
 
 
 def test_a_listed_pair_that_loses_its_label_is_unknown_unless_renamed_to_the_negative(tmp_path):
@@ -53,5 +53,5 @@ def test_labels_that_differ_only_in_case_are_pointed_out(tmp_path):
 
 
 def test_a_rule_for_an_unknown_label_gets_the_nearest(tmp_path):
-    with pytest.raises(RelshiftError, match=r"--drop: .* Did you mean 'born_in'"):
+    with pytest.raises(RelshiftError, match=r"`drop`: .* Did you mean 'born_in'"):
         Converted(tmp_path, FILES["native"], drop=["bornin"])

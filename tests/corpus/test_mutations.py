@@ -1,4 +1,5 @@
-"""Damaged input gives a result or our own error, and never any other exception."""
+"""Damaged input gives a result or our own error, and never any other exception. Each test's input
+is read whole before it is damaged, and some damage must be survived and some refused."""
 
 import copy
 import io
@@ -26,6 +27,8 @@ def check(tmp_path, monkeypatch):
     # Building a tokenizer takes longer than all the rest.
     monkeypatch.setattr(workflow, "blank_pipeline", lambda lang: NLP)
 
+    outcomes = []
+
     def check(files, **options):
         output = tmp_path / "out.spacy"
         output.unlink(missing_ok=True)
@@ -33,11 +36,16 @@ def check(tmp_path, monkeypatch):
             result = workflow.convert(write_files(tmp_path / "input", files), output, **options)
         except RelshiftError:
             assert not output.exists()
+            assert outcomes, "the undamaged input was refused"
+            outcomes.append("refused")
         else:
             docs = list(read_corpus(output, NLP))
             assert sum(len(doc._.relations) for doc in docs) == result.counts.relations.total()
+            assert outcomes or result.counts.relations, "the undamaged input gave no relations"
+            outcomes.append("read")
 
-    return check
+    yield check
+    assert set(outcomes[1:]) == {"read", "refused"}
 
 
 def list_slots(value):
@@ -59,6 +67,7 @@ def damage(data, rng):
 @pytest.mark.parametrize("name", ITEMS)
 def test_any_value_in_any_field(check, name):
     rng = random.Random(name)
+    check({"a.jsonl": ITEMS[name][:2]})
     for _ in range(ROUNDS):
         items = copy.deepcopy(ITEMS[name][:2])
         parent, key = rng.choice(list(list_slots(items)))
@@ -72,6 +81,7 @@ def test_any_value_in_any_field(check, name):
 @pytest.mark.parametrize("name", ["native", "semeval", "table", "brat"])
 def test_any_bytes_in_any_place(check, name):
     rng = random.Random(name)
+    check(FILES[name])
     for _ in range(ROUNDS):
         file = rng.choice(list(FILES[name]))
         check(FILES[name] | {file: damage(FILES[name][file].encode(), rng)})
@@ -80,6 +90,7 @@ def test_any_bytes_in_any_place(check, name):
 def test_a_damaged_docbin(check):
     rng = random.Random(0)
     data = DocBin(docs=make_docs(NLP.vocab, 2), store_user_data=True).to_bytes()
+    check({"a.spacy": data})
     for _ in range(ROUNDS):
         check({"a.spacy": damage(data, rng)})
         check({"a.spacy": zlib.compress(damage(zlib.decompress(data), rng))})
@@ -90,6 +101,7 @@ def test_a_damaged_workbook(check):
     for row in TABLE:
         book.active.append(row)
     book.save(stream := io.BytesIO())
+    check({"a.xlsx": stream.getvalue()})
     rng = random.Random(0)
     for _ in range(ROUNDS):
         data = bytearray(stream.getvalue())

@@ -35,7 +35,7 @@ def test_chinese_after_an_emoji_fits_two_ways_so_the_choice_is_named(tmp_path):
     files = doccano("🎉他说鲁迅生于绍兴啊。", (4, 6), (8, 10))
     out = Converted(tmp_path, files, lang="zh")
     assert out.triples == [("鲁迅", "born_in", "绍兴")]
-    assert "fit two ways, read as --offsets utf-16" in out.summary
+    assert "fit two ways, read as `offsets=utf-16`" in out.summary
     out = Converted(tmp_path, files, lang="zh", offsets="chars")
     assert out.triples == [("迅生", "born_in", "兴啊")]
 
@@ -43,7 +43,7 @@ def test_chinese_after_an_emoji_fits_two_ways_so_the_choice_is_named(tmp_path):
 def test_chinese_with_the_wrong_tokenizer_keeps_its_entities_and_names_the_option(tmp_path):
     out = Converted(tmp_path, native("鲁迅出生于绍兴。", (0, 2), (5, 7)))
     assert out.triples == [("鲁迅", "born_in", "绍兴")]
-    assert "--lang zh" in out.summary
+    assert "`lang=zh`" in out.summary
 
 
 def test_a_sentence_may_start_inside_what_the_tokenizer_takes_for_one_token(tmp_path):

@@ -4,6 +4,8 @@ import pytest
 
 from spacy_relshift.workflows.convert import convert
 
+pytestmark = pytest.mark.slow
+
 PGR = {
     f"{role}{part}": f"{name}{ending}"
     for role, name in (("head", "GENE"), ("tail", "PHENOTYPE"))

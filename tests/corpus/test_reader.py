@@ -58,5 +58,5 @@ def test_augmenting_keeps_every_relation(blank, long_doc, tmp_path):
 
 
 def test_a_missing_path_names_the_option():
-    with pytest.raises(RelshiftError, match=r"--paths\.train"):
+    with pytest.raises(RelshiftError, match=r"paths\.train"):
         create_corpus_reader(None)

@@ -20,7 +20,7 @@ def test_shares_in_any_spelling(text):
 
 @pytest.mark.parametrize("text", ["", "0.8,0.8", "a,b", "1.2,-0.2", "nan", "../x=50,y=50", "2"])
 def test_shares_that_make_no_whole_are_refused(text):
-    with pytest.raises(RelshiftError, match="--split"):
+    with pytest.raises(RelshiftError, match="`split`"):
         parse_split(text)
 
 

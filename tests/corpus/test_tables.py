@@ -48,7 +48,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numeric_offsets(tmp_path):
 
 def test_columns_can_be_named(tmp_path):
     files = {"a.csv": as_table([["Satz", "Wer", "Wo", "Art", "a", "b"], *BODY])}
-    with pytest.raises(RelshiftError, match=r"no column for the text.*'Satz'.*--column text=NAME"):
+    with pytest.raises(RelshiftError, match=r"no column for the text.*'Satz'.*`columns=text=NAME`"):
         Converted(tmp_path, files)
     columns = {"text": "satz", "head": "Wer", "tail": "Wo", "label": "Art"}
     assert Converted(tmp_path, files, columns=columns).triples == TRIPLES
@@ -91,7 +91,7 @@ def test_unquoted_tsv_may_start_a_cell_with_a_quote(tmp_path):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
     files = {"a.csv": as_table(TABLE).encode(encoding)}
-    with pytest.raises(RelshiftError, match=r"a\.csv is not utf-8 text.*--encoding"):
+    with pytest.raises(RelshiftError, match=r"a\.csv is not utf-8 text.*`encoding`"):
         Converted(tmp_path, files)
     assert Converted(tmp_path, files, encoding=encoding).triples == TRIPLES
 

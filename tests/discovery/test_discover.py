@@ -134,13 +134,13 @@ def test_empty_or_identical_contexts_make_one_cluster(blank, representation, wor
     [
         ({"clusters": 41}, "40 pair.* can't make 41 clusters"),
         ({"clusters": 0}, "from 1 to"),
-        ({"seed": -1}, "--seed"),
+        ({"seed": -1}, "`seed`"),
         ({"criterion": "i3"}, "i2, i1, average"),
         ({"representation": "lda"}, "Did you mean 'lda-"),
         ({"representation": "vectors"}, "needs word vectors"),
         ({"representation": "extractor"}, "trained relation_extractor"),
         ({"encoder": "en_core_web_lg"}, "has no encoder"),
-        ({"background": []}, "no use for --background"),
+        ({"background": []}, "no use for `background`"),
         ({"settings": {"dimension": 3}}, "Did you mean 'dimensions'"),
         ({"settings": {"dimensions": "1e9"}}, "whole number from 1 to 1000"),
         ({"entity_types": ["GPE"]}, "no entity is 'GPE'"),
@@ -162,7 +162,7 @@ def test_unreduced_rows_have_a_limit(docs, monkeypatch):
 def test_no_pairs(blank):
     with pytest.raises(RelshiftError, match="holds no Docs"):
         discover([])
-    with pytest.raises(RelshiftError, match="--entities-from"):
+    with pytest.raises(RelshiftError, match="`entities_from="):
         discover([blank("No entities here."), blank("")])
 
 

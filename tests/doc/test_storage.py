@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 
@@ -7,7 +8,7 @@ from spacy.tokens import Doc, DocBin, Span
 
 from spacy_relshift import NO_RELATION, Relation, RelshiftError, get_relations, set_relations
 from spacy_relshift.doc import register_extensions
-from tests.util import make_doc, triples
+from tests.util import make_doc, make_docs, strip, triples
 
 NAMES = ["relations", "relation_candidates", "relation_pairs"]
 SCORES = {NO_RELATION: 0.25, "per:born": 0.75}
@@ -163,3 +164,20 @@ def test_the_functions_outlive_a_foreign_extension(doc):
     finally:
         Doc.remove_extension("relations")
         register_extensions()
+
+
+@pytest.mark.parametrize("listed_first", [True, False])
+def test_a_doc_with_no_list_of_pairs_keeps_its_candidates_when_joined(trained, listed_first):
+    listed, free = strip(trained, make_docs(trained.vocab, 3)[::2])
+    listed._.relation_pairs = [listed.ents]
+    for doc in (listed, free):
+        doc[0].is_sent_start = True
+    joined = trained(Doc.from_docs([listed, free] if listed_first else [free, listed]))
+    assert len(joined._.relation_candidates) == 3
+    assert {relation.label for relation in joined._.relations} == {"born_in", "works_for"}
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_of_a_relation_is_a_relation(blank, duplicate):
+    (relation,) = make_docs(blank.vocab, 1)[0]._.relations
+    assert (duplicate(relation).head, duplicate(relation)) == (relation.head, relation)

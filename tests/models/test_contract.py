@@ -1,6 +1,9 @@
 """What every file in configs/ must do."""
 
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import numpy
 import pytest
@@ -14,8 +17,16 @@ from spacy_relshift.workflows.pipelines import choose_entities
 from tests.models.encoder_util import CONFIGS
 from tests.util import make_doc, make_docs, score_table, triples
 
+# The quick run keeps one config of each family.
+QUICK = ("default", "tok2vec", "transformer", "pcnn", "logistic")
 
-@pytest.fixture(scope="module", params=CONFIGS)
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CONFIGS
+    ],
+)
 def name(request):
     return request.param
 
@@ -44,6 +55,32 @@ def test_overfits(nlp):
 def test_same_after_saving(nlp, tmp_path):
     nlp.to_disk(tmp_path)
     assert_allclose(score_table(run(spacy.load(tmp_path))), score_table(run(nlp)), atol=1e-6)
+
+
+def test_same_when_the_first_calls_come_from_four_threads(nlp, tmp_path):
+    nlp.to_disk(tmp_path)
+    fresh, start = spacy.load(tmp_path), Barrier(4)
+
+    def work(example):
+        start.wait()
+        return fresh(example.predicted)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            docs = list(pool.map(work, prepare(fresh, make_docs(fresh.vocab, 4))))
+    finally:
+        sys.setswitchinterval(interval)
+    assert_allclose(score_table(docs), score_table(run(nlp, make_docs(nlp.vocab, 4))), atol=1e-4)
+
+
+def test_training_resumes_after_loading(nlp, tmp_path):
+    nlp.to_disk(tmp_path)
+    loaded = spacy.load(tmp_path)
+    optimizer = loaded.resume_training()
+    loaded.update(prepare(loaded, make_docs(loaded.vocab, 6, seed=3)), sgd=optimizer)
+    assert score_table(run(loaded)) != score_table(run(spacy.load(tmp_path)))
 
 
 def test_same_after_pickling(nlp, tmp_path):

@@ -10,6 +10,8 @@ from benchmarks.paper import app
 from benchmarks.studies.trim_vectors import trim_vectors
 from tests.models.encoder_util import save_corpus, save_vectors
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(workshop, tmp_path):

@@ -13,6 +13,7 @@ from spacy_relshift.doc import set_pairs
 from spacy_relshift.errors import RelshiftError
 from spacy_relshift.models.schedules import make_warmup_linear
 from spacy_relshift.models.transformer.markers import cut_windows, mark_arguments
+from spacy_relshift.models.transformer.pieces import split_text, split_words
 from spacy_relshift.pipeline.candidates import find_candidates
 from spacy_relshift.pipeline.suggester import PairSuggester
 from tests.models.encoder_util import (
@@ -36,15 +37,18 @@ def get_transformer(nlp):
     return get_model(nlp).get_ref("encoder").layers[0]
 
 
-def test_markers_nest_and_odd_tokens_do_no_harm(nlp):
+@pytest.mark.parametrize("split", [split_text, split_words])
+def test_markers_nest_and_odd_tokens_do_no_harm(nlp, split):
     doc = make_doc(nlp.vocab, ["New", "Delhi", "\n", "[SEP]", "ab", "x" * 90])
     doc.spans["arguments"] = [Span(doc, *place, "E") for place in [(0, 2), (0, 1), (2, 3), (4, 5)]]
     transformer = get_transformer(nlp)
     batch = find_candidates([doc], PairSuggester()).batch
-    text = mark_arguments(batch, transformer.tokenizer, transformer.attrs["get_spans"])
+    text = mark_arguments(batch, transformer.tokenizer, transformer.attrs["get_spans"], split)
     pieces = transformer.tokenizer.convert_ids_to_tokens(text.ids.tolist())
     marked = [" ".join(pieces[start:end]) for start, end in text.batch.arguments]
-    assert marked == ["[ new ]", "[ [ new ] delhi ]", "[ ]", "[ a ##b ]"]
+    # In running text, white space borrows the next piece.
+    blank = "[ ]" if split is split_words else "[ [ ]"
+    assert marked == ["[ new ]", "[ [ new ] delhi ]", blank, "[ a ##b ]"]
     assert "[SEP]" not in pieces and len(pieces) < 60
     assert numpy.isfinite(encode(nlp, doc)).all()
 

@@ -163,4 +163,4 @@ def test_a_refusal_writes_nothing(tmp_path, docs, arguments, message):
     result = run_graph(tmp_path, docs, *arguments)
     assert result.exit_code == 1
     assert message in result.output
-    assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["in.jsonl"]

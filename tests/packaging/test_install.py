@@ -22,7 +22,7 @@ from packaging.requirements import Requirement
 from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import ROOT, make_docs
 
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")]
 
 SOURCES = ["spacy_relshift", "configs", "setup.cfg", "pyproject.toml", "README.md", "LICENSE"]
 TEXTS = [

@@ -16,6 +16,8 @@ import weasel.cli.run
 from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import NAMES, ROOT, make_docs, triples
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):

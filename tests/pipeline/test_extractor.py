@@ -216,6 +216,7 @@ def test_two_processes_give_the_same_relations(text_model_path):
     assert [doc._.relations for doc in nlp.pipe(texts, batch_size=3, n_process=2)] == expected
 
 
+@pytest.mark.slow
 def test_a_taken_factory_name_is_left_alone():
     program = """
 import spacy

@@ -1,8 +1,10 @@
 import pytest
 import spacy
+from spacy.cli.train import train as spacy_train
 from spacy.training import Example
 
 from spacy_relshift import NO_RELATION, RelshiftError
+from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.pipeline.scorer import score_relations
@@ -10,12 +12,12 @@ from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score
 from tests.shift.simulation import LABELS, SOURCE, simulate
 from tests.util import (
+    ROOT,
     load_shipped,
     make_docs,
     make_examples,
     scored_doc,
     train,
-    train_extractor,
 )
 
 SAMPLE = simulate(120, sharpness=2)
@@ -113,14 +115,20 @@ def test_labels_are_counted_over_the_annotated_candidates(trained):
     assert adjuster.settings["target_priors"] == pytest.approx(expected)
 
 
-def test_bbse_uses_the_dev_set_that_training_saw(tmp_path):
-    nlp = train_extractor()
-    nlp.evaluate(make_examples(nlp, make_docs(nlp.vocab, 18, seed=1)))
-    nlp.to_disk(tmp_path)
-    nlp = spacy.load(tmp_path)
-    saved = nlp.to_bytes(exclude=["vocab"])
+def test_bbse_uses_the_dev_set_of_spacy_train_and_no_later_test_set(tmp_path):
+    corpus = tmp_path / "corpus.spacy"
+    write_corpus(make_docs(spacy.blank("en").vocab, 18), corpus)
+    settings = {"paths.train": str(corpus), "paths.dev": str(corpus), "training.max_steps": 60}
+    spacy_train(
+        ROOT / "configs/default.cfg",
+        tmp_path,
+        overrides={**settings, "training.eval_frequency": 60},
+    )
+    nlp = spacy.load(tmp_path / "model-best")
+    kept = nlp.get_pipe("relation_extractor").held_out
+    nlp.update(make_examples(nlp, make_docs(nlp.vocab, 6)), sgd=False)
     nlp.evaluate(make_examples(nlp, make_docs(nlp.vocab, 2)))
-    assert nlp.to_bytes(exclude=["vocab"]) == saved
+    assert nlp.get_pipe("relation_extractor").held_out == kept
 
     docs = [example.predicted for example in predict(nlp, make_docs(nlp.vocab, 3))]
     priors = nlp.add_pipe("label_shift_adjuster").fit(docs, "bbse").settings["target_priors"]

@@ -4,7 +4,8 @@ import numpy
 import pytest
 
 from spacy_relshift.shift.adjustment import Adjustment
-from spacy_relshift.shift.auto import fit_auto
+from spacy_relshift.shift.auto import fit_auto, note_expected_loss
+from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.protocol import compare_methods, draw_samples
 from spacy_relshift.shift.sample import f1_score
 from tests.shift.simulation import SETUP, SOURCE, make_sample, simulate
@@ -58,3 +59,27 @@ def test_the_expected_gain_foretells_the_real_one():
 def test_a_few_sentences_get_shrunk_priors_and_no_promise():
     choice = fit_auto(simulate(3), SETUP).choice
     assert (choice.chosen, choice.gain, choice.interval) == ("shrunk-priors", None, None)
+
+
+def make_timid_sample():
+    """The model's few finds are right half the time, and the rest is diffuse. Truer probabilities
+    then fall below one half, and find nothing."""
+    rng = numpy.random.default_rng(0)
+    found = numpy.arange(1200) % 10 == 0
+    scores = numpy.where(found, rng.uniform(0.6, 0.8, 1200), rng.uniform(0.2, 0.45, 1200))
+    labels = (found & (rng.random(1200) < 0.45)).astype(int)
+    return make_sample(
+        numpy.column_stack([1 - scores, scores - 0.01, scores * 0 + 0.01]), labels, 4
+    )
+
+
+def test_it_never_picks_what_it_expects_to_lose():
+    choice = fit_auto(make_timid_sample(), SETUP).choice
+    assert choice.f1["shrunk-priors"] < choice.f1["no adjustment"] - 0.1
+    assert (choice.chosen, choice.gain) == ("no adjustment", 0)
+
+
+def test_a_named_method_that_is_expected_to_lose_says_so():
+    (note,) = note_expected_loss("ba-set", METHODS["ba-set"], make_timid_sample(), SETUP)
+    assert "ba-set is expected to lower F1" in note
+    assert note_expected_loss("ba-set", METHODS["ba-set"], simulate(300), SETUP) == []

@@ -65,7 +65,7 @@ def test_a_row_of_means_is_not_a_data_set(save):
 def test_an_empty_corner_is_settled_by_the_control_or_warned_of(save):
     path = save(",x,y,z\na,1,2,3\nb,4,5,6\n")
     assert read_scores(path, control="b").systems == ["a", "b"]
-    with pytest.warns(RelshiftWarning, match="--systems rows"):
+    with pytest.warns(RelshiftWarning, match="`systems=rows`"):
         assert read_scores(path).systems == ["x", "y", "z"]
 
 

@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import DocBin, Span
 
 from spacy_relshift import RelshiftWarning
+from spacy_relshift.corpus.io import texts as raw_texts
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.workflows.extract import batches as extract_batches
 from spacy_relshift.workflows.extract import inputs as extract_input
@@ -190,11 +191,11 @@ def test_bad_records_are_listed_and_spoil_no_other(run, tmp_path, text_model_pat
         b'{"body": "x"}': '"text" field',
         b"[1]": '"text" field',
         b'{"text": 5}': "must be a string",
-        b'{"text": "caf\xe9"}': "--encoding",
+        b'{"text": "caf\xe9"}': "`encoding`",
         b'{"text": "\\ud83d"}': "surrogates",
         b'{"text": "x", "id": "\\ud83d"}': "surrogates",
         b'{"text": "x", "entities": [{"start": 0, "end": 9}]}': "outside the text",
-        b'{"text": "' + b"long " * 20 + b'"}': "--max-length",
+        b'{"text": "' + b"long " * 20 + b'"}': "`max_length`",
         b'{"text": "poison"}': "KeyError: poison",
         b"[" * 100_000: "RecursionError",
     }
@@ -214,7 +215,7 @@ def test_bad_records_are_listed_and_spoil_no_other(run, tmp_path, text_model_pat
 
 @pytest.mark.parametrize(("unit", "long"), [("line", "x" * 100), ("paragraph", "xx\n" * 50)])
 def test_a_text_past_the_limit_is_skipped_unread(run, tmp_path, monkeypatch, unit, long):
-    monkeypatch.setattr(extract_input, "MAX_RECORD_CHARS", 30)
+    monkeypatch.setattr(raw_texts, "MAX_RECORD_CHARS", 30)
     run("in.txt", "\n\n".join([long, *TEXTS]), "out.jsonl", "--text-unit", unit)
     assert read_triples(tmp_path / "out.jsonl") == EXPECTED
     assert [error["line"] for error in read_jsonl(tmp_path / "out.errors.jsonl")] == [1]

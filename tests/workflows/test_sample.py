@@ -56,7 +56,7 @@ def test_a_model_with_no_recogniser_uses_the_inputs_entities(model_path, source,
     write_corpus(DOCS, tmp_path / "target.spacy")
     result = sample(model_path, tmp_path / "target.spacy", tmp_path / "a.jsonl")
     assert (result.entities, result.relations) == ("gold", {"born_in": 12, "works_for": 8})
-    with pytest.raises(RelshiftError, match="--entities-from"):
+    with pytest.raises(RelshiftError, match="`entities_from`"):
         sample(model_path, source, tmp_path / "b.jsonl")
     assert not (tmp_path / "b.jsonl").exists()
 
@@ -128,7 +128,7 @@ def test_label_studios_interface_is_printed(text_model_path, source, tmp_path):
     [
         ("a.csv", {}, r"must end in \.jsonl"),
         ("a.jsonl", {"format": "docano"}, "Did you mean 'doccano'"),
-        ("a.jsonl", {"size": 0}, "--size"),
+        ("a.jsonl", {"size": 0}, "`size`"),
         ("target.jsonl", {}, "would replace"),
     ],
 )

@@ -27,6 +27,7 @@ def started(tmp_path, text_model_path):
     return source, output
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_with_nothing_lost_or_doubled(tmp_path, text_model_path):
     source, output = write_shards(tmp_path / "in", 8, 300), tmp_path / "out"
     command = [sys.executable, "-m", "spacy_relshift", "extract", text_model_path, source, output]

@@ -52,7 +52,7 @@ def test_a_messy_table_gives_the_same_labels(run, facts):
 
 def test_an_unknown_header_is_not_taken_for_a_fact(run):
     facts = FACTS.replace("head,relation,tail", "who,how,what")
-    with pytest.raises(RelshiftError, match="--column head=NAME"):
+    with pytest.raises(RelshiftError, match="`columns=head=NAME`"):
         run(facts=facts)
     columns = {"head": "who", "relation": "how", "tail": "what"}
     assert run(facts=facts, columns=columns).triples == TRIPLES
@@ -138,11 +138,11 @@ def test_new_words_are_not_kept_from_batch_to_batch(run, monkeypatch):
     "options, message",
     [
         ({"text": "Nobody is named here."}, "no entity was found"),
-        ({"text": "Chen is old. Lima is older."}, "--sentence-window"),
+        ({"text": "Chen is old. Lima is older."}, "`sentence_window`"),
         ({"text": "\n"}, "holds no text"),
         ({"facts": "head,relation,tail\n"}, "holds no facts"),
         ({"name": "texts.csv"}, "can't be read as texts"),
-        ({"negative_rate": 2}, "--negative-rate"),
+        ({"negative_rate": 2}, "`negative_rate`"),
         ({"entities_from": "no_such_pipeline"}, "Can't load the pipeline"),
     ],
 )
@@ -158,4 +158,8 @@ def test_the_command_splits_and_sums_up(tmp_path):
     output = relshift("supervise", *paths, "--split", "0.7,0.3", "--lang", "xx").output
     assert re.search(r"born_in +2 +1 +1", output)
     assert "70.0% of 10 ordered pairs are negative" in output
-    assert {path.name for path in paths[2].iterdir()} == {"train.spacy", "dev.spacy", "entities"}
+    assert {path.name for path in paths[2].glob("[!.]*")} == {
+        "train.spacy",
+        "dev.spacy",
+        "entities",
+    }

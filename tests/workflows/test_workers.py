@@ -17,6 +17,8 @@ from spacy_relshift.workflows.extract.command import extract
 from tests.util import ROOT
 from tests.workflows.extract_util import run_extract, shard_bytes, write_shards
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
 psutil = pytest.importorskip("psutil")

@@ -1,0 +1,69 @@
+"""Each test fails when a library changes the private part that internals.py leans on."""
+
+import pickle
+
+import pytest
+import torch
+from spacy.language import Language
+from spacy.pipeline import Pipe
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+from spacy.util import load_config
+
+from spacy_relshift import internals
+from tests.models.encoder_util import save_corpus, save_tiny_transformer
+from tests.util import ROOT, make_doc
+
+
+class Probe(internals.ResumeHook, Pipe):
+    def __init__(self):
+        self.name, self.model, self.calls = "probe", None, []
+
+    def __call__(self, doc):
+        return doc
+
+    def on_resume(self):
+        self.calls.append("resumed")
+
+    def score(self, examples, **options):
+        self.calls.append(internals.in_training_loop())
+        return {}
+
+
+Language.factory("test_probe", func=lambda nlp, name: Probe())
+
+
+def test_resume_training_is_noticed(blank):
+    probe = blank.add_pipe("test_probe")
+    blank.resume_training()
+    assert probe.calls == ["resumed"]
+
+
+def test_the_training_loop_is_told_from_a_users_evaluation(tmp_path):
+    corpus = str(save_corpus(tmp_path / "corpus.spacy"))
+    settings = {"paths.train": corpus, "paths.dev": corpus, "training.max_steps": 1}
+    nlp = init_nlp(load_config(ROOT / "configs/default.cfg", settings))
+    probe = nlp.add_pipe("test_probe")
+    train(nlp)
+    nlp.evaluate([])
+    assert probe.calls == [True, False]
+
+
+def test_slices_are_those_of_as_doc(blank):
+    doc = make_doc(blank.vocab, "Ada left Oslo today", [(2, 3, "LOC")], lemmas=list("abcd"))
+    slices = internals.slice_doc(doc, [(0, 2), (2, 4)])
+    assert [s.to_json() for s in slices] == [doc[i : i + 2].as_doc().to_json() for i in (0, 2)]
+
+
+def test_a_network_that_gave_hidden_states_pickles_and_gives_them_again(tmp_path):
+    path = save_tiny_transformer(tmp_path / "encoder", n_layers=2)
+    network = pytest.importorskip("transformers").AutoModel.from_pretrained(path)
+    for _ in range(2):
+        assert len(network(torch.tensor([[2, 9]]), output_hidden_states=True).hidden_states) == 3
+        internals.keep_picklable(network)
+        network = pickle.loads(pickle.dumps(network))
+
+
+def test_torch_still_says_whether_bfloat16_is_native():
+    native = torch.cpu._is_avx512_bf16_supported()
+    assert internals.supports_bfloat16(torch.device("cpu")) is native
