@@ -106,6 +106,24 @@ def show_pairs(doc: Doc) -> Pairs | None:
     return None if pairs is None else Pairs(pairs)
 
 
+class SpanFinder:
+    """Finds, among some ranges, the one that is most like another."""
+
+    def __init__(self, ranges: Iterable[tuple[int, int]]) -> None:
+        self.ranges = sorted((start, end, index) for index, (start, end) in enumerate(ranges))
+        self.longest = max((end - start for start, end, _ in self.ranges), default=0)
+
+    def find(self, start: int, end: int) -> int | None:
+        """RETURNS (int | None): The index of the range, or None if none overlaps."""
+        low, high = (bisect_right(self.ranges, (edge,)) for edge in (start - self.longest, end))
+        likeness = [
+            ((min(end, stop) - max(start, first)) / (max(end, stop) - min(start, first)), index)
+            for first, stop, index in self.ranges[low:high]
+            if stop > start
+        ]
+        return max(likeness)[1] if likeness else None
+
+
 def project_span(span: Span, doc: Doc) -> Span | None:
     """Find a span in another tokenisation of its text, widened to whole tokens."""
     found = doc.char_span(

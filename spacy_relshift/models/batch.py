@@ -17,29 +17,15 @@ EncoderInput = tuple[list[Doc], list[Ints2d]]
 
 
 @dataclass(eq=False)
-class PairBatch:
-    """Tokens are numbered through the whole batch, one Doc after another.
-
-    docs (list[Doc]): The Docs, those without pairs too.
-    arguments (ndarray): (n_arguments, 2) token starts and ends, distinct and in text order.
-    types (ndarray): (n_arguments,) the hash of each one's entity type, after `entity_map`.
-    pairs (ndarray): (n_pairs, 2) heads and tails, as indices into `arguments`, Doc by Doc.
-    """
+class TokenBatch:
+    """Docs whose tokens are numbered through the whole batch, one Doc after another."""
 
     docs: list[Doc]
-    arguments: ndarray
-    types: ndarray
-    pairs: ndarray
 
     @cached_property
     def doc_bounds(self) -> ndarray:
         """(n_docs + 1,) each Doc's first token, then the number of tokens."""
         return numpy.cumsum([0, *map(len, self.docs)])
-
-    @cached_property
-    def argument_bounds(self) -> ndarray:
-        """(n_docs + 1,) each Doc's first argument, then the number of arguments."""
-        return self.arguments[:, 0].searchsorted(self.doc_bounds)
 
     @cached_property
     def sentence_bounds(self) -> ndarray:
@@ -51,18 +37,52 @@ class PairBatch:
     def sentence_of(self, tokens: ndarray) -> ndarray:
         return self.sentence_bounds.searchsorted(tokens, side="right") - 1
 
+    def token_attrs(self, attrs: list[int]) -> ndarray:
+        """(n_tokens, len(attrs)) as `Doc.to_array` gives, but zeros for a Doc that isn't in use."""
+        columns = numpy.zeros((self.doc_bounds[-1], len(attrs)), dtype="uint64")
+        starts = self.doc_bounds.tolist()
+        for doc, start, used in zip(self.docs, starts, self._in_use(), strict=False):
+            if used:
+                columns[start : start + len(doc)] = doc.to_array([*attrs]).reshape(-1, len(attrs))
+        return columns
+
+    def find_attached(self, spaces: ndarray) -> ndarray:
+        """(n_tokens,) whether each touches the token before it in its sentence.
+
+        spaces (ndarray): (n_tokens,) whether a token is white space, or is followed by some.
+        """
+        attached = numpy.roll(spaces, 1) == 0
+        attached[self.sentence_bounds[:-1]] = False
+        return attached
+
+    def _in_use(self) -> list[int]:
+        return numpy.diff(self.doc_bounds).tolist()
+
+
+@dataclass(eq=False)
+class PairBatch(TokenBatch):
+    """
+    docs (list[Doc]): The Docs, those without pairs too. One with no argument is not read.
+    arguments (ndarray): (n_arguments, 2) token starts and ends, distinct and in text order.
+    types (ndarray): (n_arguments,) the hash of each one's entity type, after `entity_map`.
+    pairs (ndarray): (n_pairs, 2) heads and tails, as indices into `arguments`, Doc by Doc.
+    """
+
+    arguments: ndarray
+    types: ndarray
+    pairs: ndarray
+
+    @cached_property
+    def argument_bounds(self) -> ndarray:
+        """(n_docs + 1,) each Doc's first argument, then the number of arguments."""
+        return self.arguments[:, 0].searchsorted(self.doc_bounds)
+
     def pair_docs(self) -> ndarray:
         """(n_pairs,) the index of each pair's Doc."""
         return self.argument_bounds.searchsorted(self.pairs[:, 0], side="right") - 1
 
-    def token_attrs(self, attrs: list[int]) -> ndarray:
-        """(n_tokens, len(attrs)) as `Doc.to_array` gives, but zeros for a Doc with no argument."""
-        columns = numpy.zeros((self.doc_bounds[-1], len(attrs)), dtype="uint64")
-        in_use = numpy.diff(self.argument_bounds).tolist()
-        for doc, start, used in zip(self.docs, self.doc_bounds.tolist(), in_use, strict=False):
-            if used:
-                columns[start : start + len(doc)] = doc.to_array([*attrs]).reshape(-1, len(attrs))
-        return columns
+    def _in_use(self) -> list[int]:
+        return numpy.diff(self.argument_bounds).tolist()
 
     def token_types(self) -> tuple[ndarray, ndarray]:
         """For each token, the innermost argument that holds it.

@@ -16,7 +16,7 @@ class SecondPass(NamedTuple):
     run (Callable[[], tuple[Floats2d, Callable]]): Gives a new output and its backward pass.
     """
 
-    run: Callable[[], tuple[Floats2d, Callable]]
+    run: Callable[[], tuple[Any, Callable]]
 
 
 @registry.architectures("spacy-relshift.RelationModel.v1")
@@ -37,14 +37,14 @@ def build_relation_model(encoder: Model, classifier: Model) -> Model[EncoderInpu
 
 
 def _init(model: Model, X: EncoderInput | None = None, Y: Floats2d | None = None) -> None:
-    encoder, classifier = model.layers
+    encoder, classifier = model.layers[:2]
     encoder.initialize(X=X)
     width = encoder.get_dim("nO") if encoder.has_dim("nO") else encoder.predict(X).shape[1]
     classifier.initialize(X=model.ops.alloc2f(1, width), Y=Y)
 
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
-    encoder, classifier = model.layers
+    encoder, classifier = model.layers[:2]
     return _classify(classifier, encoder(inputs, is_train), is_train)
 
 

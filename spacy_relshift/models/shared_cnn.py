@@ -1,33 +1,35 @@
-"""The default encoder, which reads a sentence once for all of its pairs."""
+"""The convolutional encoders: one for pairs, which reads a sentence once, and one for tokens."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy
 from numpy import ndarray
-from spacy.attrs import NORM, ORTH, PREFIX, SHAPE, SUFFIX
+from spacy.attrs import ENT_TYPE, IS_SPACE, NORM, ORTH, PREFIX, SHAPE, SPACY, SUFFIX
 from spacy.strings import hash_string  # type: ignore[attr-defined]
+from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
 from ..errors import RelshiftError
-from .batch import EncoderInput, PairBatch, expand_ranges, merge_ranges
-from .chunks import join_chunks
+from .batch import EncoderInput, PairBatch, TokenBatch
+from .chunks import join_chunks, split_by_doc
 from .features import get_vectors_width, hash_rows, join_keys
-from .pooling import PairIndex, chunk_pairs, index_pairs
-from .pytorch.shared_cnn import SharedCNN, TokenIndex
+from .pooling import chunk_pairs
+from .pytorch.shared_cnn import SharedCNN, TokenCNN, TokenIndex
 from .pytorch.wrapper import wrap_module
 from .relation_model import SecondPass
+from .sequences import find_places, lay_out, place_pairs
 from .words import find_vectors
 
-# What is read of a token. Saved weights depend on these.
+# What is read of a token. Saved weights depend on these. TokenCNN knows no types, and has in the
+# place of _TYPE whether a token is attached to the one before it.
 _NORM, _NORM_AGAIN, _STEM, _SUFFIX, _PREFIX, _SHAPE, _TYPE, _TYPE_AND_PLACE, _ORTH = range(9)
+_ATTRS = [NORM, SUFFIX, PREFIX, SHAPE, ORTH]
 _STEM_LENGTH = 5
-# The fields of a PairIndex that name tokens.
-_TOKEN_FIELDS = ("argument_tokens", "argument_lasts", "gap_tokens")
 
 _MAX_STEMS = 30_000
 _stems: dict[int, int] = {}
@@ -57,47 +59,109 @@ def build_shared_cnn(
         pass over each training batch, as a share of their size. 0 makes one pass.
     include_static_vectors (bool): Whether to read the pipeline's word vectors too.
     """
-    if min(width, hidden_width, embed_size // 8, *dilations) < 1:
-        raise RelshiftError("width, hidden_width and dilations must be positive, embed_size 8+.")
-    rows = [*[embed_size // 2] * 3, embed_size // 4, 128, 256, 128, 256]
-    make_module = partial(
-        SharedCNN, rows=rows, width=width, dilations=list(dilations), hidden_width=hidden_width
-    )
-    return Model(
-        "shared_cnn",
-        _forward,
-        init=_init,
-        layers=[wrap_module(make_module, vectors_width=None)],
-        dims={"nO": hidden_width},
-        attrs={
-            "rows": rows,
-            "width": width,
-            "adversarial_step": adversarial_step,
-            "dilations": list(dilations),
-            "word_dropout": word_dropout,
-            "entity_dropout": entity_dropout,
-            "include_static_vectors": include_static_vectors,
-        },
-    )
+    if hidden_width < 1:
+        raise RelshiftError("hidden_width must be positive.")
+    rows = [*_share_rows(embed_size), 128, 256]
+    noise = word_dropout, entity_dropout, adversarial_step
+    module = partial(SharedCNN, hidden_width=hidden_width)
+    parts = _make_parts(module, rows, width, dilations, *noise, include_static_vectors)
+    return Model("shared_cnn", _forward_pairs, init=_init_pairs, dims={"nO": hidden_width}, **parts)
 
 
-def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
+@registry.architectures("spacy-relshift.TokenCNN.v1")
+def build_token_cnn(
+    *,
+    width: int = 96,
+    dilations: Sequence[int] = (1, 2, 4, 1),
+    embed_size: int = 16000,
+    word_dropout: float = 0.1,
+    entity_dropout: float = 0.3,
+    adversarial_step: float = 0.15,
+    include_static_vectors: bool = False,
+) -> Model[list[Doc], list[Floats2d]]:
+    """Build a tok2vec layer that reads each sentence apart, and passes over white space. The
+    settings are those of SharedCNN, but entities only tell it which words to hide in training."""
+    noise = word_dropout, entity_dropout, adversarial_step
+    rows = _share_rows(embed_size)
+    parts = _make_parts(TokenCNN, rows, width, dilations, *noise, include_static_vectors)
+    return Model("token_cnn", _forward_tokens, init=_init, dims={"nO": width}, **parts)
+
+
+def _share_rows(embed_size: int) -> list[int]:
+    return [*[embed_size // 2] * 3, embed_size // 4, 128, 256]
+
+
+def _make_parts(
+    module: Callable, rows: list[int], width: int, dilations: Sequence[int], *options: float
+) -> dict[str, Any]:
+    if min(width, min(rows) // 2, *dilations) < 1:
+        raise RelshiftError("width and dilations must be positive, and embed_size at least 8.")
+    shape = {"rows": rows, "width": width, "dilations": list(dilations)}
+    names = ("word_dropout", "entity_dropout", "adversarial_step", "include_static_vectors")
+    return {
+        "layers": [wrap_module(partial(module, **shape), vectors_width=None)],
+        "attrs": {**shape, **dict(zip(names, options, strict=True))},
+    }
+
+
+def _init_pairs(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
+    _init(model, X[0] if X else None)
+
+
+def _init(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None:
     vectors_width = 0
     if model.attrs["include_static_vectors"]:
-        if X is None:
+        if not X:
             raise RelshiftError("An encoder with static vectors needs sample Docs to initialize.")
-        vectors_width = get_vectors_width(X[0][0].vocab)
+        vectors_width = get_vectors_width(X[0].vocab)
     model.layers[0].set_dim("vectors_width", vectors_width, force=True)
     model.layers[0].initialize()
 
 
-def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:
+def _forward_pairs(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Any, Callable]:
     batch = PairBatch.from_input(inputs)
-    n_pairs, network = len(batch.pairs), model.layers[0]
-    chunks = _index_chunks(model, batch, is_train) if n_pairs else ()
-    if not (n_pairs and is_train and model.attrs["adversarial_step"]):
+    if not len(batch.pairs):
+        return join_chunks(model, 0, [], is_train)
+    keys = _make_keys(batch.token_attrs(_ATTRS), *batch.token_types())
+    placed = (
+        place_pairs(batch, pairs, model.attrs["dilations"])
+        for pairs in chunk_pairs(batch, max_pairs=4096)
+    )
+    chunks = (
+        (_index_tokens(model, batch, keys, tokens, places, is_train), index)
+        for tokens, places, index in placed
+    )
+    return _run(model, len(batch.pairs), chunks, is_train)
+
+
+def _forward_tokens(model: Model, docs: list[Doc], is_train: bool) -> tuple[Any, Callable]:
+    batch = TokenBatch(docs)
+    attrs = batch.token_attrs([*_ATTRS, SPACY, IS_SPACE, ENT_TYPE])
+    if not len(attrs):
+        return split_by_doc(model.ops, batch, *join_chunks(model, 0, [], is_train))
+    is_read = attrs[:, -2] == 0
+    is_read[batch.sentence_bounds[:-1]] |= ~numpy.logical_or.reduceat(
+        is_read, batch.sentence_bounds[:-1]
+    )
+    tokens = numpy.flatnonzero(is_read)
+    types = attrs[:, -1] * numpy.uint64(is_train)
+    places = find_places(batch, tokens, model.attrs["dilations"])
+    keys = _make_keys(attrs, types, types)
+    keys[:, _TYPE] = batch.find_attached(attrs[:, -3] | attrs[:, -2])
+    index = _index_tokens(model, batch, keys, tokens, places, is_train)
+    # White space gets the vector of the word before it or, at a sentence's start, after it.
+    firsts = batch.sentence_bounds[batch.sentence_of(numpy.arange(len(attrs)))]
+    wanted = places[numpy.maximum(is_read.cumsum() - 1, tokens.searchsorted(firsts))]
+    return split_by_doc(model.ops, batch, *_run(model, len(attrs), [(index, wanted)], is_train))
+
+
+def _run(
+    model: Model, n_rows: int, chunks: Iterable[tuple[TokenIndex, Any]], is_train: bool
+) -> tuple[Floats2d, Callable]:
+    network = model.layers[0]
+    if not (is_train and model.attrs["adversarial_step"]):
         results = (network((*chunk, None), is_train) for chunk in chunks)
-        return join_chunks(model, n_pairs, results, is_train)
+        return join_chunks(model, n_rows, results, is_train)
 
     # Adversarial training (Miyato et al. 2017): the batch is learned a second time, with its
     # embedded tokens moved in the direction that raises the loss fastest.
@@ -105,7 +169,7 @@ def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats
 
     def run(nudges: Iterable[Floats2d]) -> tuple[Floats2d, Callable]:
         results = (network((*c, nudge), True) for c, nudge in zip(kept, nudges, strict=True))
-        return join_chunks(model, n_pairs, results, True)
+        return join_chunks(model, n_rows, results, True)
 
     width = model.attrs["width"]
     output, backprop_clean = run(model.ops.alloc2f(len(t.features), width) for t, _ in kept)
@@ -119,48 +183,35 @@ def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats
     return output, backprop
 
 
-def _index_chunks(
-    model: Model, batch: PairBatch, is_train: bool
-) -> Iterator[tuple[TokenIndex, PairIndex]]:
-    attrs = batch.token_attrs([NORM, SUFFIX, PREFIX, SHAPE, ORTH])
-    types, roles = batch.token_types()
+def _make_keys(attrs: ndarray, types: ndarray, roles: ndarray) -> ndarray:
     norms = attrs[:, 0]
-    keys = numpy.column_stack([norms, norms, attrs[:, :4], types, types + roles, attrs[:, 4]])
-    # Tokens with the same input are embedded once. In training each has noise of its own.
-    inputs = None if is_train else join_keys(attrs[:, 4], norms, types, roles)
-    dilations = model.attrs["dilations"]
-    reach = sum(dilations)
-    for pairs in chunk_pairs(batch, max_pairs=4096):
-        tokens = _select_tokens(batch, pairs, reach=reach)
-        firsts = words = numpy.arange(len(tokens))
-        if inputs is not None:
-            _, firsts, words = numpy.unique(inputs[tokens], return_index=True, return_inverse=True)
-
-        breaks = numpy.diff(batch.sentence_of(tokens), prepend=-1) > 0
-        places = numpy.arange(len(tokens)) + max(dilations) * (breaks.cumsum() - 1)
-        sequence = numpy.full(places[-1] + 1 + 2 * reach, len(firsts))
-        sequence[places + reach] = words
-        index = index_pairs(batch, pairs, tokens.searchsorted)
-        moved = {name: places[getattr(index, name)] for name in _TOKEN_FIELDS}
-        features, *vectors = _read_words(model, batch, keys, tokens[firsts], is_train)
-        yield TokenIndex(features, sequence, *vectors), index._replace(**moved)
+    return numpy.column_stack([norms, norms, attrs[:, :4], types, types + roles, attrs[:, 4]])
 
 
-def _read_words(
-    model: Model, batch: PairBatch, all_keys: ndarray, tokens: ndarray, is_train: bool
-) -> tuple[Any, Any, Any]:
-    """RETURNS (tuple): The `features`, `vectors` and `vector_rows` of a TokenIndex."""
-    keys = all_keys[tokens]
+def _index_tokens(
+    model: Model, batch: TokenBatch, keys: ndarray, tokens: ndarray, places: ndarray, is_train: bool
+) -> TokenIndex:
+    words = numpy.arange(len(tokens))
+    if not is_train:
+        # Tokens with the same input are embedded once. In training each has noise of its own.
+        inputs = join_keys(
+            *(keys[tokens, column] for column in (_ORTH, _NORM, _TYPE, _TYPE_AND_PLACE))
+        )
+        _, firsts, words = numpy.unique(inputs, return_index=True, return_inverse=True)
+        tokens = tokens[firsts]
+    keys, rows = keys[tokens], model.attrs["rows"]
     keys[:, _STEM] = _find_stems(batch, tokens, keys[:, _NORM])
     if is_train:
         _hide_words(keys, model.attrs["word_dropout"], model.attrs["entity_dropout"])
-    features = hash_rows(keys[:, :_ORTH], model.attrs["rows"])
+    vectors: Any = None, None
     if width := model.layers[0].get_dim("vectors_width"):
-        return features, *find_vectors(batch.docs[0].vocab, keys[:, _ORTH], width)
-    return features, None, None
+        vectors = find_vectors(batch.docs[0].vocab, keys[:, _ORTH], width)
+    sequence = lay_out(words, places, model.attrs["dilations"])
+    attached = keys[:, _TYPE, None] > 0 if len(rows) == _TYPE else None
+    return TokenIndex(hash_rows(keys[:, : len(rows)], rows), sequence, *vectors, attached)
 
 
-def _find_stems(batch: PairBatch, tokens: ndarray, norms: ndarray) -> ndarray:
+def _find_stems(batch: TokenBatch, tokens: ndarray, norms: ndarray) -> ndarray:
     """Hash the first letters of each word."""
     if len(_stems) > _MAX_STEMS:
         _stems.clear()
@@ -180,12 +231,3 @@ def _hide_words(keys: ndarray, word_rate: float, entity_rate: float) -> None:
     noise = numpy.random.randint(2**62, size=(len(keys), 1), dtype="uint64")
     hidden = draws[:, None] < rates[:, None] * numpy.array([1, 1, 0.5])
     keys[:, :_SUFFIX] = numpy.where(hidden, noise, keys[:, :_SUFFIX])
-
-
-def _select_tokens(batch: PairBatch, pairs: ndarray, *, reach: int) -> ndarray:
-    """The tokens that can affect some pairs. Reading whole sentences would give the same."""
-    ends = batch.arguments[pairs].reshape(-1, 4)
-    starts, stops = merge_ranges(ends.min(axis=1), ends.max(axis=1))
-    starts = numpy.maximum(starts - reach, batch.sentence_bounds[batch.sentence_of(starts)])
-    stops = numpy.minimum(stops + reach, batch.sentence_bounds[batch.sentence_of(stops - 1) + 1])
-    return expand_ranges(*merge_ranges(starts, stops))

@@ -1,7 +1,7 @@
 """The candidate pairs of a batch of Docs."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from spacy.strings import get_string_id
@@ -14,6 +14,7 @@ from ..models.batch import PairBatch
 from .suggester import BatchSuggester, Suggester, TypePairs
 
 EntityMap = Mapping[str, str | None]
+Arguments = Sequence[list[Span] | None] | None
 SpanPairs = Sequence[tuple[Span, Span]]
 
 
@@ -54,15 +55,17 @@ def find_candidates(
     entity_map: TypeTranslator | None = None,
     learned_type_pairs: TypePairs | None = None,
     given: Sequence[SpanPairs | None] | None = None,
+    arguments: Arguments = None,
 ) -> Candidates:
     """Find the pairs to score: a Doc's `relation_pairs` if it has them, else the suggester's.
 
     entity_map (TypeTranslator | None): Translates types. None drops that type's spans.
     learned_type_pairs (Collection | None): For a suggester with `learn_type_pairs`.
     given (Sequence | None): For each Doc, what to use in place of its `relation_pairs`.
+    arguments (Sequence | None): And in place of its arguments, distinct and in text order.
     """
     docs = list(docs)
-    listed = [get_pairs(doc) for doc in docs] if given is None else given
+    listed: Any = [get_pairs(doc) for doc in docs] if given is None else given
     spans_key = get_spans_key(suggester)
     spans: list[Span] = []
     offsets: list[int] = []
@@ -76,14 +79,16 @@ def find_candidates(
         unlisted: set[Span] = set()
         if pairs is not None and given is None:
             unlisted = set(find_unlisted(doc, get_arguments(doc, spans_key)))
-            pairs = [(head, tail) for head, tail in pairs if head not in unlisted]
+            pairs = [(pair[0], pair[1]) for pair in pairs if pair[0] not in unlisted]
         if by_batch is None and (pairs is None or unlisted):
             own = _suggest(suggester, doc, entity_map)
             if pairs is not None:
-                own = [*pairs, *((h, t) for h, t in own if h in unlisted and t in unlisted)]
+                own = [*pairs, *(p for p in own if p[0] in unlisted and p[1] in unlisted)]
             pairs = own
         ends = [span for pair in pairs or () for span in pair]
-        found = collect_arguments(doc, spans_key, ends)
+        found = arguments and arguments[index]
+        if not isinstance(found, list):
+            found = collect_arguments(doc, spans_key, ends)
         if entity_map:
             found = [s for s in found if entity_map[s.label_] is not None or s in ends]
         if pairs is not None:

@@ -17,15 +17,29 @@ from thinc.types import Floats2d
 
 from ..doc import NO_RELATION
 from ..doc.blocks import CANDIDATES, RELATIONS, Header, put_block
-from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..errors import RelshiftError, RelshiftWarning
 from ..internals import ResumeHook, in_training_loop
 from ..models.losses import Loss, backprop_loss, cross_entropy
-from ..shift.priors import Priors, as_mapping, resolve_priors
-from .candidates import Candidates, EntityMap, TypeTranslator, find_candidates, get_spans_key
+from ..shift.priors import Priors
+from .candidates import (
+    Arguments,
+    Candidates,
+    EntityMap,
+    TypeTranslator,
+    find_candidates,
+    get_spans_key,
+)
 from .decisions import decide_blocks, pack_scores
 from .saved import FORMAT_VERSION, check_version, find_overrides
 from .suggester import PairSuggester, Suggester
-from .training.data_summary import check_summary, get_type_pairs, make_example, summarise_examples
+from .training.data_summary import (
+    check_summary,
+    check_symmetric,
+    choose_fixed_counts,
+    get_type_pairs,
+    make_example,
+    summarise_examples,
+)
 from .training.held_out import record_held_out
 from .training.targets import AlignedExample, align_example, make_targets
 
@@ -172,12 +186,15 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and the encoder's vector for each."""
         return self._run(self.model.get_ref("encoder"), docs, self._classifier.maybe_get_dim("nI"))
 
-    def _run(self, model: Model, docs: Iterable[Doc], width: Any) -> tuple[Candidates, ndarray]:
+    def _check_trained(self) -> None:
         if not self.labels or self._classifier.has_dim("nO") is None:
             raise RelshiftError(
                 f"'{self.name}' is not trained. Train it with `spacy train`, or call "
                 "nlp.initialize(get_examples) and nlp.update, or source a trained one."
             )
+
+    def _run(self, model: Model, docs: Iterable[Doc], width: Any) -> tuple[Candidates, ndarray]:
+        self._check_trained()
         candidates = self._find(list(docs))
         if not len(candidates.batch.pairs):
             return candidates, numpy.zeros((0, width or 0), dtype="float32")
@@ -208,16 +225,18 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         if not any(len(example.predicted) for example in examples):
             return losses
         self._in_training = True
-        candidates, targets = self._make_targets(examples)
-        if len(targets) and not self._is("fixed_bias"):
-            self._count(targets)
-
         set_dropout_rate(self.model, drop)
-        inputs, gold = candidates.batch.to_input(), self._to_device(targets)
-        losses[self.name] += backprop_loss(self.model, self.loss, inputs, gold)
+        losses[self.name] += self._learn(examples)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
+
+    def _learn(self, examples: Sequence[Example]) -> float:
+        candidates, targets = self._make_targets(examples)
+        if len(targets) and not self._is("fixed_bias"):
+            self._count(targets)
+        inputs, gold = candidates.batch.to_input(), self._to_device(targets)
+        return backprop_loss(self.model, self.loss, inputs, gold)
 
     def get_loss(
         self, examples: Iterable[Example], scores: tuple[Candidates, Floats2d]
@@ -264,11 +283,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         check_summary(summary, has_labels=bool(self.labels), spans_key=self.spans_key)
         self._learn_type_pairs(summary.type_pairs)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *summary.entity_types})
-        for label in set(self.symmetric_labels) - set(self.labels):
-            raise RelshiftError(
-                f"symmetric_labels names '{label}', which is not in the training data. "
-                + suggest(label, self.labels)
-            )
+        check_symmetric(self.symmetric_labels, self.labels)
         candidates, targets = self._make_targets(summary.sample or [make_example(self.vocab)])
         self.model.initialize(X=candidates.batch.to_input(), Y=self._to_device(targets))
         self.cfg.update(counts={}, n_pairs=0.0, held_out=None)
@@ -285,12 +300,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         self._new_run = True
         for examples in minibatch(get_examples(), 256):
             self._count(self._make_targets(examples)[1])
-        counts = numpy.array(list(self.label_counts.values()))
-        if priors is not None:
-            counts = resolve_priors(as_mapping(priors, "priors"), self._columns, counts, "priors")
-            counts = counts * max(self.cfg["n_pairs"], 1 / counts[counts > 0].min())
-        # As published, a label that was never seen counts as one.
-        counts = numpy.where(counts > 0, counts, 1.0)
+        counts = choose_fixed_counts(self.label_counts, self.cfg["n_pairs"], priors)
         self.cfg["counts"] = dict(zip(self._columns, counts.tolist(), strict=True))
         self.cfg["n_pairs"] = float(counts.sum())
         self._classifier.attrs["set_priors"](self._classifier, counts / counts.sum())
@@ -300,6 +310,10 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         return [align_example(example, *settings) for example in examples]
 
     def _make_targets(self, examples: Sequence[Example]) -> tuple[Candidates, ndarray]:
+        return self._find_targets(self._take_in(examples))
+
+    def _take_in(self, examples: Sequence[Example]) -> list[AlignedExample]:
+        """Align some Examples, and learn any new labels and type pairs from them."""
         aligned = self._align(examples)
         if getattr(self.suggester, "learn_type_pairs", False):
             for example in examples:
@@ -307,12 +321,22 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         found = {label for item in aligned for labels in item.gold.values() for label in labels}
         for label in sorted(found):
             self.add_label(label)
-        candidates = self._find([item.doc for item in aligned], aligned)
+        return aligned
+
+    def _find_targets(
+        self, aligned: Sequence[AlignedExample], arguments: Arguments = None
+    ) -> tuple[Candidates, ndarray]:
+        candidates = self._find([item.doc for item in aligned], aligned, arguments)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *candidates.types})
         multilabel = self._is("multilabel")
         return candidates, make_targets(aligned, candidates, self._columns, multilabel=multilabel)
 
-    def _find(self, docs: list[Doc], aligned: Sequence[AlignedExample] | None = None) -> Candidates:
+    def _find(
+        self,
+        docs: list[Doc],
+        aligned: Sequence[AlignedExample] | None = None,
+        arguments: Arguments = None,
+    ) -> Candidates:
         known = self.cfg["entity_types"] if aligned is None else ()
         return find_candidates(
             docs,
@@ -320,6 +344,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
             entity_map=TypeTranslator(self.entity_map, known),
             learned_type_pairs=self.cfg["type_pairs"],
             given=None if aligned is None else [item.pairs for item in aligned],
+            arguments=arguments,
         )
 
     def _find_gold(self, example: Example) -> Candidates:

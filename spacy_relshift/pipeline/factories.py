@@ -9,10 +9,11 @@ from thinc.api import Config, Model
 
 from ..doc import register_extensions
 from ..errors import RelshiftWarning
-from ..models import classifiers, losses, relation_model, shared_cnn  # noqa: F401
+from ..models import classifiers, joint, losses, relation_model, shared_cnn  # noqa: F401
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
+from .joint import JointExtractor
 
 _DEFAULT_MODEL = """
 [model]
@@ -20,6 +21,16 @@ _DEFAULT_MODEL = """
 
 [model.encoder]
 @architectures = "spacy-relshift.SharedCNN.v1"
+
+[model.classifier]
+@architectures = "spacy-relshift.SoftmaxClassifier.v1"
+"""
+_JOINT_MODEL = """
+[model]
+@architectures = "spacy-relshift.JointModel.v1"
+
+[model.tok2vec]
+@architectures = "spacy-relshift.TokenCNN.v1"
 
 [model.classifier]
 @architectures = "spacy-relshift.SoftmaxClassifier.v1"
@@ -39,25 +50,31 @@ def _factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
     return lambda function: function
 
 
+_EXTRACTOR_CONFIG: dict[str, Any] = {
+    "suggester": {"@misc": "spacy-relshift.PairSuggester.v1"},
+    "loss": {"@losses": "spacy-relshift.CrossEntropy.v1"},
+    "symmetric_labels": [],
+    "entity_map": None,
+    "soft_targets": False,
+}
+_EXTRACTOR_WEIGHTS = {
+    "rel_micro_f": 1.0,
+    "rel_micro_p": 0.0,
+    "rel_micro_r": 0.0,
+    "rel_macro_f": None,
+    "rel_per_type": None,
+}
+
+
 @_factory(
     "relation_extractor",
     assigns=["doc._.relations", "doc._.relation_candidates"],
     default_config={
         "model": Config().from_str(_DEFAULT_MODEL)["model"],
-        "suggester": {"@misc": "spacy-relshift.PairSuggester.v1"},
-        "loss": {"@losses": "spacy-relshift.CrossEntropy.v1"},
-        "symmetric_labels": [],
-        "entity_map": None,
-        "soft_targets": False,
+        **_EXTRACTOR_CONFIG,
         "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
     },
-    default_score_weights={
-        "rel_micro_f": 1.0,
-        "rel_micro_p": 0.0,
-        "rel_micro_r": 0.0,
-        "rel_macro_f": None,
-        "rel_per_type": None,
-    },
+    default_score_weights=_EXTRACTOR_WEIGHTS,
 )
 def make_relation_extractor(
     nlp: Language,
@@ -81,6 +98,52 @@ def make_relation_extractor(
         symmetric_labels=symmetric_labels,
         entity_map=entity_map,
         soft_targets=soft_targets,
+        scorer=scorer,
+    )
+
+
+@_factory(
+    "joint_extractor",
+    assigns=["doc.ents", "doc.spans", "doc._.relations", "doc._.relation_candidates"],
+    default_config={
+        "model": Config().from_str(_JOINT_MODEL)["model"],
+        **_EXTRACTOR_CONFIG,
+        "entity_threshold": 0.4,
+        "name_swap_rate": 0.2,
+        "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
+    },
+    default_score_weights={
+        **_EXTRACTOR_WEIGHTS,
+        "ents_f": 0.0,
+        **dict.fromkeys(("ents_p", "ents_r", "ents_per_type")),
+    },
+)
+def make_joint_extractor(
+    nlp: Language,
+    name: str,
+    model: Model,
+    suggester: Callable,
+    loss: Callable,
+    symmetric_labels: list[str],
+    entity_map: dict[str, str | None] | None,
+    soft_targets: bool,
+    entity_threshold: float,
+    name_swap_rate: float,
+    scorer: Callable | None,
+) -> JointExtractor:
+    """Make the component that finds entities and their relations. See JointExtractor."""
+    _claim_extensions()
+    return JointExtractor(
+        nlp.vocab,
+        model,
+        name,
+        suggester=suggester,
+        loss=loss,
+        symmetric_labels=symmetric_labels,
+        entity_map=entity_map,
+        soft_targets=soft_targets,
+        entity_threshold=entity_threshold,
+        name_swap_rate=name_swap_rate,
         scorer=scorer,
     )
 

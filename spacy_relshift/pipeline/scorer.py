@@ -11,6 +11,7 @@ from spacy.training import Example
 from spacy.util import registry
 
 from ..doc import Relation, get_pairs, get_relations, pair_offsets
+from ..doc.arguments import SpanFinder, get_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from .decisions import get_raw_relations
 
@@ -30,22 +31,63 @@ def make_adjusted_relation_scorer() -> Callable[..., dict[str, Any]]:
     return partial(score_relations, prefix="rel_adjusted_", getter=get_relations)
 
 
+@registry.scorers("spacy-relshift.JointScorer.v1")
+def make_joint_scorer() -> Callable[..., dict[str, Any]]:
+    """Score the raw decisions as `rel_*`, and the entities, nested ones too, as `ents_*`."""
+    return _score_joint
+
+
+def _score_joint(examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+    examples = list(examples)
+    return {**score_relations(examples, getter=get_raw_relations), **score_entities(examples)}
+
+
+def score_entities(
+    examples: Iterable[Example], *, overlap: bool = False, types: Any = None
+) -> dict[str, Any]:
+    """Score the arguments by offsets and type, under the keys that spaCy's recogniser uses.
+
+    types (TypeTranslator | None): What the extractor calls each predicted type.
+    """
+
+    def describe(example: Example) -> list[set[Triple]]:
+        to_offsets = make_matcher(example, overlap)
+        predicted, gold = (
+            {(to_offsets(span, span), span.label_) for span in get_arguments(doc)}
+            for doc in (example.predicted, example.reference)
+        )
+        if types is not None:
+            predicted = {(place, types[name]) for place, name in predicted if types[name]}
+        return [predicted, gold]
+
+    scores = _summarise(map(describe, examples))
+    return {
+        f"ents_{key.removeprefix('micro_')}": v for key, v in scores.items() if key != "macro_f"
+    }
+
+
 def score_relations(
     examples: Iterable[Example],
     *,
     prefix: str = "rel_",
     getter: Callable[[Doc], Iterable[Relation]] = get_relations,
+    overlap: bool = False,
     **kwargs: Any,
 ) -> dict[str, Any]:
     """Score relations by character offsets. A gold one that no candidate reached is a miss.
 
     prefix (str): The start of each key.
     getter (Callable[[Doc], Iterable[Relation]]): Reads a predicted Doc's relations.
+    overlap (bool): Take a predicted span for the gold entity that it overlaps most.
     RETURNS (dict[str, Any]): `micro_p`, `micro_r`, `micro_f`, `macro_f` and `per_type`.
     """
+    scores = _summarise(get_triples(example, getter, overlap=overlap) for example in examples)
+    return {prefix + key: value for key, value in scores.items()}
+
+
+def _summarise(compared: Iterable[Iterable[set[Triple]]]) -> dict[str, Any]:
     per_type: dict[str, PRFScore] = defaultdict(PRFScore)
-    for example in examples:
-        predicted, gold = get_triples(example, getter)
+    for predicted, gold in compared:
         for _, label in predicted & gold:
             per_type[label].tp += 1
         for _, label in predicted - gold:
@@ -53,23 +95,25 @@ def score_relations(
         for _, label in gold - predicted:
             per_type[label].fn += 1
     micro = sum(per_type.values(), PRFScore())
-    scores = {
+    return {
         "micro_p": micro.precision,
         "micro_r": micro.recall,
         "micro_f": micro.fscore,
         "macro_f": sum(score.fscore for score in per_type.values()) / max(len(per_type), 1),
         "per_type": {label: per_type[label].to_dict() for label in sorted(per_type)},
     }
-    return {prefix + key: value for key, value in scores.items()}
 
 
 def get_triples(
-    example: Example, getter: Callable[[Doc], Iterable[Relation]] = get_relations
+    example: Example,
+    getter: Callable[[Doc], Iterable[Relation]] = get_relations,
+    *,
+    overlap: bool = False,
 ) -> tuple[set[Triple], set[Triple]]:
     """The predicted and the gold triples that count, with a symmetric one in text order."""
     symmetric = get_symmetric_labels(example.predicted)
     pairs = get_pairs(example.reference)
-    to_offsets = make_aligner(example.predicted, example.reference)
+    to_offsets = make_matcher(example, overlap)
 
     def to_triples(relations: Iterable[Relation]) -> Iterator[Triple]:
         counted = None if pairs is None else {to_offsets(*pair) for pair in pairs}
@@ -81,6 +125,26 @@ def get_triples(
                 yield min(places), relation.label
 
     return set(to_triples(getter(example.predicted))), set(to_triples(get_relations(example.y)))
+
+
+def make_matcher(example: Example, overlap: bool) -> Callable[[Span, Span], Offsets]:
+    """As `make_aligner`. With `overlap`, a span is named as the gold one that it is most like."""
+    to_offsets = make_aligner(example.predicted, example.reference)
+    if not overlap:
+        return to_offsets
+    linked = [span for r in get_relations(example.reference) for span in (r.head, r.tail)]
+    gold = sorted({to_offsets(span, span)[:2] for span in (*get_arguments(example.y), *linked)})
+    finder = SpanFinder(gold)
+
+    def snap(start: int, end: int) -> tuple[int, int]:
+        index = finder.find(start, end)
+        return (start, end) if index is None else gold[index]
+
+    def to_gold_offsets(head: Span, tail: Span) -> Offsets:
+        place = to_offsets(head, tail)
+        return *snap(*place[:2]), *snap(*place[2:])
+
+    return to_gold_offsets
 
 
 def make_aligner(predicted: Doc, reference: Doc) -> Callable[[Span, Span], Offsets]:

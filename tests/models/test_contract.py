@@ -18,7 +18,7 @@ from tests.models.encoder_util import CONFIGS
 from tests.util import make_doc, make_docs, score_table, triples
 
 # The quick run keeps one config of each family.
-QUICK = ("default", "tok2vec", "transformer", "pcnn", "logistic")
+QUICK = ("default", "fast", "accurate", "transformer", "pcnn")
 
 
 @pytest.fixture(

@@ -6,16 +6,15 @@ import torch
 
 from spacy_relshift.models.batch import PairBatch
 from spacy_relshift.models.pooling import index_pairs
+from spacy_relshift.models.pytorch.triangle_pooler import TrianglePooler
 from spacy_relshift.models.pytorch.wrapper import wrap_module
-from spacy_relshift.models.transformer.markers import MarkedText
-from spacy_relshift.models.transformer.triangle_pooler import TrianglePooler
-from spacy_relshift.models.transformer.triangles import find_triangles
+from spacy_relshift.models.triangles import find_triangles
 
 
 def make_text(starts, bounds):
     arguments = numpy.array([[start, start + 2] for start in starts])
     batch = PairBatch([], arguments, numpy.ones(len(starts), "uint64"), numpy.zeros((0, 2), int))
-    return MarkedText(numpy.zeros(bounds[-1], int), numpy.array(bounds), batch)
+    return batch, numpy.array(bounds)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +28,7 @@ def make_text(starts, bounds):
     ],
 )
 def test_third_arguments_are_near_and_in_the_passage(starts, bounds, pair, thirds):
-    edges, found = find_triangles(make_text(starts, bounds), numpy.array([pair]))
+    edges, found = find_triangles(*make_text(starts, bounds), numpy.array([pair]))
     assert edges[found.pairs].tolist() == [list(pair)]
     assert edges[found.from_heads].tolist() == [[pair[0], third] for third in thirds]
     assert edges[found.to_tails].tolist() == [[third, pair[1]] for third in thirds]
@@ -44,8 +43,8 @@ def test_a_pair_reads_a_third_argument_whichever_other_pairs_are_scored():
     pairs = numpy.array(list(permutations(range(9), 2)))
 
     def pool(pairs):
-        edges, triangles = find_triangles(text, pairs)
-        return pooler.predict((pieces, index_pairs(text.batch, edges), triangles))
+        edges, triangles = find_triangles(*text, pairs)
+        return pooler.predict((pieces, index_pairs(text[0], edges), triangles))
 
     together = pool(pairs)
     numpy.testing.assert_allclose([pool(pair[None])[0] for pair in pairs], together, atol=1e-5)

@@ -15,11 +15,11 @@ from ..chunks import join_chunks
 from ..features import hash_rows
 from ..pooling import TYPE_ROWS, chunk_pairs, index_pairs
 from ..pytorch.wrapper import wrap_module
-from .loading import load_transformer
+from ..triangles import find_triangles
+from .loading import check_transformer, load_transformer
 from .markers import MarkedText, mark_arguments
 from .network import ONE_PASS_AT_A_TIME, SPEED_UP, FastPooler, read_pieces, running
 from .pieces import split_text, split_words
-from .triangles import find_triangles
 
 
 @registry.architectures("spacy-relshift.MarkerTransformer.v2")
@@ -42,13 +42,9 @@ def build_marker_transformer(
     bfloat16 (bool): Train in mixed precision where the processor has bfloat16. Weights and
         predictions are always float32.
     """
-    if "has_transformer" not in transformer.attrs:
-        raise RelshiftError(
-            "MarkerTransformer needs a spacy-transformers.TransformerModel of its own. To listen "
-            "to a shared transformer, start from transformer_listener.cfg."
-        )
-    if min(hidden_width, layers) < 1 or window < 16:
-        raise RelshiftError("hidden_width and layers must be positive, and window at least 16.")
+    check_transformer(transformer, layers, window)
+    if hidden_width < 1:
+        raise RelshiftError("hidden_width must be positive.")
     pooler = wrap_module(partial(FastPooler, hidden_width=hidden_width), token_width=None)
     return Model(
         "marker_transformer",
@@ -106,7 +102,7 @@ def _encode(model: Model, batch: PairBatch, is_train: bool) -> tuple[Floats2d, C
     pieces, backprop_read = _read(model, text, is_train)
 
     def pool(pairs: numpy.ndarray) -> tuple[Floats2d, Callable]:
-        edges, triangles = find_triangles(text, pairs)
+        edges, triangles = find_triangles(text.batch, text.bounds, pairs)
         index = index_pairs(text.batch, edges)
         # The opening marker stands for an argument better than the closing one.
         index = index._replace(argument_lasts=index.argument_tokens[index.argument_offsets])

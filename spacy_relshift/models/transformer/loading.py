@@ -45,3 +45,13 @@ def load_transformer(transformer: Any) -> None:
             f"folder that holds one. The cause: {reason}"
         ) from None
     keep_float32(transformer.transformer)
+
+
+def check_transformer(transformer: Any, layers: int, window: int) -> None:
+    if "has_transformer" not in transformer.attrs:
+        raise RelshiftError(
+            "This encoder needs a spacy-transformers.TransformerModel of its own. To listen to a "
+            "shared transformer, start from transformer_listener.cfg."
+        )
+    if layers < 1 or window < 16:
+        raise RelshiftError("layers must be positive, and window at least 16.")

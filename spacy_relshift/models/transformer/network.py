@@ -16,9 +16,9 @@ from ...internals import keep_picklable, supports_bfloat16
 from ..batch import expand_ranges
 from ..passages import group_by_length
 from ..pooling import PairIndex
+from ..pytorch.triangle_pooler import TrianglePooler
+from ..triangles import Triangles
 from .markers import Windows, cut_windows
-from .triangle_pooler import TrianglePooler
-from .triangles import Triangles
 
 # A pass sets flags on the network and its tokenizer, and swaps a FastPooler's weights, so threads
 # take turns. Each pass can use every core.

@@ -6,7 +6,7 @@ import numpy
 from numpy import ndarray
 from spacy.attrs import IDX, LENGTH, ORTH, SPACY
 
-from ..batch import PairBatch, expand_ranges
+from ..batch import TokenBatch, expand_ranges
 
 # Bounds what one freak token, such as an inlined image, can cost.
 _MAX_PIECES_PER_TOKEN = 32
@@ -28,7 +28,7 @@ class Pieces(NamedTuple):
     bounds: ndarray
 
 
-def split_text(batch: PairBatch, starts: ndarray, stops: ndarray, tokenizer: Any) -> Pieces:
+def split_text(batch: TokenBatch, starts: ndarray, stops: ndarray, tokenizer: Any) -> Pieces:
     """Split each passage as the transformer saw text in pretraining, and align by offsets. A token
     with no piece, such as white space, borrows its neighbour's."""
     if not tokenizer.is_fast:
@@ -60,7 +60,7 @@ def split_text(batch: PairBatch, starts: ndarray, stops: ndarray, tokenizer: Any
     return Pieces(numpy.concatenate(ids), slots, firsts, ends, numpy.array(bounds[:-1]))
 
 
-def split_words(batch: PairBatch, starts: ndarray, stops: ndarray, tokenizer: Any) -> Pieces:
+def split_words(batch: TokenBatch, starts: ndarray, stops: ndarray, tokenizer: Any) -> Pieces:
     """Split each distinct word once. This gives SentencePiece models pieces that they never saw in
     a row, and is kept for the weights of MarkerTransformer.v1."""
     tokens = expand_ranges(starts, stops)

@@ -1,16 +1,18 @@
 """A first look through the training data, and the reasons why it may be unusable."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 
+import numpy
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ...doc import get_relations, set_pairs
 from ...doc.blocks import RELATIONS, get_blocks
-from ...errors import RelshiftError
+from ...errors import RelshiftError, suggest
+from ...shift.priors import Priors, as_mapping, resolve_priors
 from ..candidates import Candidates
 
 _SAMPLE_SIZE = 8
@@ -68,6 +70,26 @@ def check_summary(summary: DataSummary, *, has_labels: bool, spans_key: str) -> 
         )
     if not has_labels:
         raise RelshiftError("The training data has no relations, so there is nothing to learn.")
+
+
+def check_symmetric(symmetric: Collection[str], labels: Collection[str]) -> None:
+    for label in sorted(set(symmetric) - set(labels)):
+        raise RelshiftError(
+            f"symmetric_labels names '{label}', which is not in the training data. "
+            + suggest(label, labels)
+        )
+
+
+def choose_fixed_counts(
+    counted: Mapping[str, float], n_pairs: float, priors: Priors | None
+) -> numpy.ndarray:
+    """The label counts that a fixed bias is frozen at: those of the data, or some given priors."""
+    counts = numpy.array(list(counted.values()))
+    if priors is not None:
+        counts = resolve_priors(as_mapping(priors, "priors"), list(counted), counts, "priors")
+        counts = counts * max(n_pairs, 1 / counts[counts > 0].min())
+    # As published, a label that was never seen counts as one.
+    return numpy.where(counts > 0, counts, 1.0)
 
 
 def get_type_pairs(doc: Doc, symmetric: Collection[str]) -> set[tuple[str, str]]:

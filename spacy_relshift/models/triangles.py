@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy
 from numpy import ndarray
 
-from .markers import MarkedText
+from .batch import PairBatch
 
 # A third argument is one of the few nearest to the head or the tail, so that a pair costs the
 # same in a long list as in a sentence.
 _STEPS = numpy.array([-3, -2, -1, 1, 2, 3])
-_MAX_PIECES = 64
+_MAX_DISTANCE = 64
 
 
 class Triangles(NamedTuple):
@@ -33,19 +33,20 @@ class Triangles(NamedTuple):
     to_tails: Any
 
 
-def find_triangles(text: MarkedText, pairs: ndarray) -> tuple[ndarray, Triangles]:
+def find_triangles(batch: PairBatch, bounds: ndarray, pairs: ndarray) -> tuple[ndarray, Triangles]:
     """What is found for a pair doesn't depend on the other pairs.
 
-    pairs (ndarray): Rows of `text.batch.pairs`.
+    bounds (ndarray): Where each passage starts. A third argument shares one with its neighbour.
+    pairs (ndarray): Rows of `batch.pairs`.
     RETURNS (tuple[ndarray, Triangles]): The (n_edges, 2) edges to encode, and how they join.
     """
-    starts = text.batch.arguments[:, 0]
+    starts = batch.arguments[:, 0]
     size = len(starts)
     anchors = pairs[:, :, None]
     nearby = (anchors + _STEPS).clip(0, size - 1)
-    passages = text.bounds.searchsorted(starts, side="right")
+    passages = bounds.searchsorted(starts, side="right")
     usable = passages[nearby] == passages[anchors]
-    usable &= abs(starts[nearby] - starts[anchors]) <= _MAX_PIECES
+    usable &= abs(starts[nearby] - starts[anchors]) <= _MAX_DISTANCE
     usable &= (nearby != anchors) & (nearby != anchors[:, ::-1])
     owners, thirds = numpy.divmod(numpy.unique(usable.nonzero()[0] * size + nearby[usable]), size)
 

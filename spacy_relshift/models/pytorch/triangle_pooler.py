@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from ..pooling import PairIndex
-from ..pytorch.pooling import PairPooler
-from ..pytorch.wrapper import TrainingDropout
-from .triangles import Triangles
+from ..triangles import Triangles
+from .pooling import PairPooler
+from .wrapper import TrainingDropout
 
 _LINK_WIDTH = 64
 

@@ -1,0 +1,73 @@
+"""The networks that turn token vectors into vectors for spans and for pairs."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..pooling import TYPE_ROWS, PairIndex
+from ..triangles import Triangles
+from .convolutions import Convolutions
+from .pooling import make_table
+from .triangle_pooler import TrianglePooler
+from .wrapper import TrainingDropout
+
+_N_WIDTHS = 10
+
+
+class SpanIndex(NamedTuple):
+    """Each span's first and last token, all their tokens, and where each span's begin in those."""
+
+    firsts: Any
+    lasts: Any
+    tokens: Any
+    offsets: Any
+
+
+class SpanNetwork(nn.Module):
+    """One hidden layer over a span's first token, its last, their mean and its width."""
+
+    def __init__(self, token_width: int, hidden_width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(3 * token_width, hidden_width)
+        self.widths = make_table(_N_WIDTHS, hidden_width)
+        self.dropout = TrainingDropout()
+
+    def forward(self, tokens: Tensor, spans: SpanIndex) -> Tensor:
+        tokens = self.dropout(tokens)
+        parts = [tokens.index_select(0, spans.firsts), tokens.index_select(0, spans.lasts)]
+        parts.append(functional.embedding_bag(spans.tokens, tokens, spans.offsets))
+        widths = self.widths((spans.lasts - spans.firsts).clamp(max=_N_WIDTHS - 1)[:, None])
+        return self.dropout((self.hidden(torch.cat(parts, dim=1)) + widths).relu_())
+
+
+class PairNetwork(Convolutions):
+    """Tells each token its entity, lets its neighbours read that, and pools each pair."""
+
+    def __init__(
+        self,
+        *,
+        token_width: int,
+        width: int,
+        dilations: Sequence[int],
+        hidden_width: int,
+    ) -> None:
+        super().__init__()
+        self.project = nn.Identity() if token_width == width else nn.Linear(token_width, width)
+        self.types = make_table(sum(TYPE_ROWS), width)
+        nn.init.normal_(self.types.weight, std=0.5)
+        self.add_layers(width, dilations)
+        self.pooler = TrianglePooler(width, hidden_width)
+
+    def forward(
+        self,
+        tokens: Tensor,
+        types: Tensor,
+        sequence: Tensor,
+        index: PairIndex,
+        triangles: Triangles,
+    ) -> Tensor:
+        words = self.norms[0](self.project(self.dropout(tokens)) + self.types(types))
+        return self.pooler(self.convolve(words, sequence), index, triangles)

@@ -1,0 +1,115 @@
+"""A pretrained transformer as a tok2vec layer."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+import torch
+from spacy.attrs import IS_LOWER, IS_SPACE, IS_TITLE, IS_UPPER, SPACY
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import Linear, Model, torch2xp, xp2torch, zero_init
+from thinc.types import Floats2d
+from torch.nn import functional
+
+from ..batch import TokenBatch, expand_ranges
+from ..chunks import join_chunks, split_by_doc
+from .loading import check_transformer, load_transformer
+from .network import ONE_PASS_AT_A_TIME, read_pieces, running
+from .pieces import split_text
+
+# Saved weights depend on these.
+_CASES = [IS_LOWER, IS_TITLE, IS_UPPER]
+# Keeps what is learned of case and spacing from drowning out the pretrained pieces.
+_FORM_SCALE = 0.1
+# Bounds the memory that the pieces of a long Doc take.
+_TOKENS_PER_RUN = 20_000
+
+
+@registry.architectures("spacy-relshift.TransformerTokens.v1")
+def build_transformer_tokens(
+    transformer: Model,
+    *,
+    layers: int = 6,
+    window: int = 512,
+    bfloat16: bool = True,
+    relative_rate: float = 0.15,
+) -> Model[list[Doc], list[Floats2d]]:
+    """Build a tok2vec layer that reads each sentence apart, and fine-tunes its transformer. Each
+    word's letter case and spacing are added to the input, since word pieces may have lost both.
+
+    transformer (Model), layers (int), window (int), bfloat16 (bool): As for MarkerTransformer.
+    relative_rate (float): In a JointModel, the transformer's learning rate over that of the rest.
+    """
+    check_transformer(transformer, layers, window)
+    transformer.attrs["relative_rate"] = relative_rate
+    return Model(
+        "transformer_tokens",
+        _forward,
+        init=_init,
+        layers=[transformer, Linear(nI=len(_CASES) + 2, init_W=zero_init)],
+        dims={"nO": None},
+        attrs={"layers": layers, "window": window, "bfloat16": bfloat16},
+    )
+
+
+def _init(model: Model, X: Any = None, Y: Any = None) -> None:
+    transformer: Any
+    transformer, forms = model.layers
+    load_transformer(transformer)
+    forms.set_dim("nO", transformer.transformer.get_input_embeddings().weight.shape[1], force=True)
+    forms.initialize()
+    model.set_dim("nO", transformer.get_dim("nO"), force=True)
+
+
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
+    batch = TokenBatch(docs)
+    bounds = batch.sentence_bounds
+    attrs = batch.token_attrs([*_CASES, SPACY, IS_SPACE])
+    attached = batch.find_attached(attrs[:, -2] | attrs[:, -1])
+    forms = numpy.column_stack([attrs[:, :-2], attached, numpy.roll(attached, -1)])
+    cuts = numpy.flatnonzero(numpy.diff(bounds[:-1] // _TOKENS_PER_RUN, prepend=-1)).tolist()
+    runs = (bounds[a : b + 1] for a, b in zip(cuts, [*cuts[1:], len(bounds)], strict=False))
+    with ONE_PASS_AT_A_TIME:
+        results = (_read(model, batch, run, forms[run[0] : run[-1]], is_train) for run in runs)
+        return split_by_doc(model.ops, batch, *join_chunks(model, len(forms), results, is_train))
+
+
+def _read(
+    model: Model, batch: TokenBatch, bounds: numpy.ndarray, forms: numpy.ndarray, is_train: bool
+) -> tuple[Any, Callable]:
+    transformer: Any = model.layers[0]
+    network, tokenizer = transformer.transformer, transformer.tokenizer
+    pieces = split_text(batch, bounds[:-1], bounds[1:], tokenizer)
+    firsts, ends, starts = map(
+        pieces.slots.searchsorted, (pieces.firsts, pieces.ends, pieces.bounds)
+    )
+    members, lengths = expand_ranges(firsts, ends), ends - firsts
+    piece_forms = numpy.zeros((len(pieces.ids), forms.shape[1]), dtype="float32")
+    # White space borrows a piece, which keeps the case of its own word.
+    numpy.maximum.at(piece_forms, members, forms.repeat(lengths, axis=0))
+    embedded, backprop_forms = model.layers[1](model.ops.asarray(piece_forms), is_train)
+
+    added = xp2torch(embedded, requires_grad=is_train, device=network.device)
+    with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
+        vectors = read_pieces(
+            network,
+            tokenizer,
+            pieces.ids,
+            numpy.unique(numpy.append(starts, len(pieces.ids))),
+            (numpy.arange(len(pieces.ids)), _FORM_SCALE * added),
+            window=model.attrs["window"],
+            layers=model.attrs["layers"],
+        )
+        bags = [
+            torch.from_numpy(a).to(network.device) for a in (members, lengths.cumsum() - lengths)
+        ]
+        tokens = functional.embedding_bag(bags[0], vectors, bags[1])
+        tokens = functional.layer_norm(tokens, tokens.shape[1:]).float()
+
+    def backprop(d_tokens: Floats2d) -> None:
+        # This leaves the network's gradients where spacy-transformers' shim forms for them.
+        tokens.backward(xp2torch(d_tokens, device=network.device))
+        backprop_forms(torch2xp(added.grad, ops=model.ops))  # type: ignore[arg-type]
+
+    return torch2xp(tokens.detach(), ops=model.ops), backprop
