@@ -47,16 +47,21 @@ def calibrate_command(
         recall=recall,
         held_out=held_out,
     )
-    report = result.report
+    if result.adapter is not None:
+        typer.echo("\n".join(result.adapter.describe()))
+    print_fit(result.report, result.settings, result.entities)
+    typer.echo(f"Saved the pipeline to {output}")
+
+
+def print_fit(report: dict[str, Any], settings: dict[str, Any], entities: str) -> None:
     relations = "" if report["n_relations"] is None else f", {report['n_relations']:,} relations"
     typer.echo(
-        f"Fitted {report['method']} with {result.entities} entities: {report['n_sentences']:,} "
+        f"Fitted {report['method']} with {entities} entities: {report['n_sentences']:,} "
         f"sentences, {report['n_pairs']:,} candidate pairs{relations}."
     )
     if "chosen" in report:
         _print_choice(report)
-    _print_settings(result.settings, result.train_priors)
-    typer.echo(f"Saved the pipeline to {output}")
+    _print_settings(settings, report["train_priors"])
 
 
 def _print_choice(report: dict[str, Any]) -> None:

@@ -16,10 +16,16 @@ _PREFIXES = {"raw": "rel_", "adjusted": "rel_adjusted_"}
 @app.command("evaluate")
 def evaluate_command(
     model: str = MODEL,
-    data: Path = typer.Argument(..., help="A labelled corpus: .spacy, .jsonl or a folder of them."),
+    data: Path = typer.Argument(..., help="Annotations, in any format that convert reads."),
     entities: str | None = ENTITIES,
     entities_from: str | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
+    match: str = typer.Option(
+        "exact", help="exact, or overlap to accept an entity that overlaps the gold one."
+    ),
+    report: Path | None = typer.Option(
+        None, help="Write the sentences with errors to an HTML page, gold beside predicted."
+    ),
     output: Path | None = typer.Option(
         None, "--output", "-o", help="Also write the scores as JSON."
     ),
@@ -48,13 +54,30 @@ def evaluate_command(
         entities=entities,
         entities_from=entities_from,
         entity_map=parse_entity_map(entity_map),
+        match=match,
         output=output,
+        report=report,
         plot=plot,
         resample=resample,
         n_draws=draws,
         methods=[name for value in method or () for name in value.split(",")],
         seed=seed,
     )
+    print_scores(metrics)
+    if metrics["confusions"]:
+        kind = "adjusted" if "rel_adjusted_micro_f" in metrics else "raw"
+        typer.echo(f"The commonest confusions ({kind}):")
+        rows = [row.values() for row in metrics["confusions"]]
+        print_table(("Gold", "Predicted", "Count"), rows, left=2)
+    if "protocol" in metrics:
+        _print_protocol(metrics["protocol"])
+    for path in filter(None, (output, plot, report)):
+        typer.echo(f"Wrote {path}")
+
+
+def print_scores(metrics: dict[str, Any]) -> None:
+    from ..pipeline.causes import CAUSES
+
     prefixes = {name: prefix for name, prefix in _PREFIXES.items() if prefix + "micro_f" in metrics}
     typer.echo(
         f"Scored {metrics['n_docs']:,} docs with {metrics['entities']} entities: "
@@ -62,14 +85,17 @@ def evaluate_command(
     )
     _print_overall(metrics, prefixes)
     _print_labels(metrics, prefixes)
-    if metrics["confusions"]:
-        typer.echo(f"The commonest confusions ({list(prefixes)[-1]}):")
-        rows = [row.values() for row in metrics["confusions"]]
-        print_table(("Gold", "Predicted", "Count"), rows, left=2)
-    if "protocol" in metrics:
-        _print_protocol(metrics["protocol"])
-    for path in filter(None, (output, plot)):
-        typer.echo(f"Wrote {path}")
+    if "ents_f" in metrics:
+        scores = {**metrics["ents_per_type"], "all": {k: metrics[f"ents_{k}"] for k in "prf"}}
+        rows = [(name, *(_points(row[k]) for k in "prf")) for name, row in scores.items()]
+        print_table(("Entities", "Precision", "Recall", "F1"), rows)
+        typer.echo(
+            f"With both entities' types scored too, F1 is {_points(metrics['typed_micro_f'])}."
+        )
+    if errors := metrics["errors"]:
+        causes = [(error["cause"], error["count"], _points(error["cost"])) for error in errors]
+        print_table(("Cause", "Errors", "F1 lost"), causes)
+        typer.echo(f"What costs most: {errors[0]['cause']}. {CAUSES[errors[0]['cause']]}\n")
 
 
 def _print_overall(metrics: dict[str, Any], prefixes: dict[str, str]) -> None:

@@ -8,7 +8,7 @@ from ._app import app, print_table, with_flags
 
 @app.command("inspect")
 def inspect_cli(
-    data: Path = typer.Argument(..., help="A labelled corpus: .spacy, .jsonl or a folder of them."),
+    data: Path = typer.Argument(..., help="Annotations, in any format that convert reads."),
     target: Path | None = typer.Argument(None, help="Correctly labelled text to compare it with."),
     output: Path | None = typer.Option(None, "--output", "-o", help="Also write an HTML report."),
     lang: str = typer.Option("en", help="The tokenizer's language, for JSONL without tokens."),

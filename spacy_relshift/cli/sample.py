@@ -19,6 +19,12 @@ def sample_command(
     ),
     output: Path = typer.Argument(..., help="A .jsonl file, or .json for Label Studio."),
     size: int = typer.Option(200, "--size", "-n", help="The number of sentences."),
+    strategy: str = typer.Option(
+        "random", help="random, to calibrate or test on; or uncertain, to train on."
+    ),
+    exclude: list[Path] = typer.Option(
+        [], metavar="DATA", help="Leave out the sentences of these annotations. Repeatable."
+    ),
     format: str = typer.Option("native", help="native, label-studio, prodigy or doccano."),
     with_pairs: bool = typer.Option(
         False, "--with-pairs", help="Draw only from the sentences with two or more entities."
@@ -31,7 +37,7 @@ def sample_command(
     seed: int = SEED,
     encoding: str = ENCODING,
 ) -> None:
-    """Draw target sentences at random, pre-labelled, for you to correct."""
+    """Draw target sentences, pre-labelled, for you to correct."""
     from ..workflows.sample import sample
 
     result = sample(
@@ -39,6 +45,8 @@ def sample_command(
         source,
         output,
         size=size,
+        strategy=strategy,
+        exclude=exclude,
         format=format,
         with_pairs=with_pairs,
         entities=entities,
@@ -58,9 +66,12 @@ def sample_command(
     if result.format == "label-studio":
         types = sorted({entity.label for record in result.records for entity in record.entities})
         typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")
+    order, command = (" from the top without passing over sentences", "calibrate")
+    if strategy.lower() == "uncertain":
+        order, command = "", "train"
     typer.echo(
-        f"Wrote {output}. Correct it from the top without passing over sentences, and add the "
-        "relations that the model missed. Then run `relshift convert` and `relshift calibrate`."
+        f"Wrote {output}. Correct it{order}, and add the relations that the model missed. Then "
+        f"give it to `relshift {command}`."
     )
 
 

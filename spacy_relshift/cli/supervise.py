@@ -31,6 +31,9 @@ def supervise_command(
     finder: Path | None = typer.Option(
         None, help="Where to save the entity finder. For OUTPUT data.spacy, it is data-entities."
     ),
+    missing: Path | None = typer.Option(
+        None, help="Write all the facts that were never found to this .csv or .tsv file."
+    ),
     negative_rate: float = typer.Option(1.0, help="The share of negative pairs to keep."),
     sentence_window: int = typer.Option(0, help="The sentence boundaries that a pair may cross."),
     max_distance: int = typer.Option(100, help="The most tokens between a pair's mentions."),
@@ -57,6 +60,7 @@ def supervise_command(
         match_names=match_names,
         ignore_case=ignore_case,
         finder=finder,
+        missing=missing,
         negative_rate=negative_rate,
         sentence_window=sentence_window,
         max_distance=max_distance,
@@ -68,6 +72,8 @@ def supervise_command(
         columns=parse_assignments(column, "--column"),
     )
     typer.echo(_MENTIONS[result.mentions_from])
+    if result.adapter is not None:
+        typer.echo("\n".join(result.adapter.describe()))
     figures = (result.facts, result.facts_found, result.counts.relations)
     print_table(
         ("Relation", "Facts", "Facts found", "Labelled pairs"),
@@ -76,5 +82,9 @@ def supervise_command(
             for label, _ in result.facts.most_common()
         ],
     )
+    if n_missing := result.facts.total() - result.facts_found.total():
+        more = " The first few (--missing FILE lists all):" * (n_missing > len(result.missing))
+        typer.echo(f"{n_missing:,} facts were never found.{more}")
+        print_table(("Head", "Relation", "Tail"), result.missing, left=3)
     print_outcome(result.counts, result.tally)
     typer.echo(f"Saved the entity finder. Use it with --entities-from {result.finder}")

@@ -14,6 +14,7 @@ from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations
 from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..pipeline.name_matcher import strip_name
 
 # The most tokens of evidence on each side of an argument. It matters where sentences aren't marked.
 CONTEXT = 50
@@ -128,7 +129,7 @@ def _count_mention(entities: dict[str, MergedEntity], span: Span, ent: Span) -> 
     # "NIL" is what spaCy's entity linker gives a mention that it can't link.
     kb_id = next((found for found in (span.kb_id_, ent.kb_id_) if found not in ("", "NIL")), "")
     name, entity_type = " ".join(span.text.split()), span.label_ or ent.label_
-    normalised = unicodedata.normalize("NFKC", name).casefold()
+    normalised = strip_name(unicodedata.normalize("NFKC", name)).casefold()
     node = kb_id or f"{entity_type.replace(':', '%3A')}:{normalised}"
     if node not in entities:
         entities[node] = MergedEntity(kb_id)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from ..errors import RelshiftError
 from ..files import atomic_output
 
 
@@ -17,6 +18,11 @@ def render_page(template: str, **context: Any) -> str:
     RETURNS (str): The markup.
     """
     return _environment().get_template(template).render(**context)
+
+
+def check_page_path(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise RelshiftError(f"The report is an HTML page, so the name {path} must end in .html.")
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:

@@ -9,6 +9,7 @@ from spacy.displacy.render import DEFAULT_LABEL_COLORS
 from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations, pair_offsets
+from ..doc.blocks import CANDIDATES, get_blocks
 from ..errors import RelshiftError
 from ..files import atomic_output
 from ..pipeline.decisions import get_raw_relations
@@ -65,17 +66,14 @@ def render(
     if width < MIN_WIDTH:
         raise RelshiftError(f"width is in pixels and must be at least {MIN_WIDTH}, got {width}.")
 
-    scenes = []
-    for item in [docs] if isinstance(docs, Doc | Span | str) else docs:
-        doc = _as_doc(item, spans_key)
-        arcs = _find_arcs(doc, changes=changes, scores=scores)
-        scenes.append((doc, _find_spans(doc, arcs, spans_key), arcs))
-    colours = _choose_colours({span[2] for _, spans, _ in scenes for span in spans})
-    drawings = [draw(*scene, colours, width) for scene in scenes]
+    items = [docs] if isinstance(docs, Doc | Span | str) else docs
+    whole = [_as_doc(item, spans_key) for item in items]
+    arcs = [_find_arcs(doc, changes=changes, scores=scores) for doc in whole]
+    drawings = _draw_all(whole, arcs, spans_key, width)
 
     picture = Picture(xml_text(_to_svg(drawings)))
     if page:
-        names = [doc.user_data.get("title", doc.user_data.get("id")) for doc, _, _ in scenes]
+        names = [doc.user_data.get("title", doc.user_data.get("id")) for doc in whole]
         pictures = zip(names, (_to_svg([drawing]) for drawing in drawings), strict=True)
         markup = render_page(
             "pictures.html", title="Relations", pictures=pictures, changes=changes, width=width
@@ -86,6 +84,21 @@ def render(
         with atomic_output(path) as staged:
             staged.write_text(picture, encoding="utf8")
     return picture
+
+
+def render_each(spans: Iterable[Span], *, width: int, spans_key: str = "arguments") -> list[str]:
+    """Draw an SVG for each Span, with one colour for a type in all, and any predicted scores."""
+    docs = [_as_doc(span, spans_key) for span in spans]
+    arcs = [
+        _find_arcs(doc, changes=False, scores=bool(get_blocks(doc, CANDIDATES))) for doc in docs
+    ]
+    return [xml_text(_to_svg([drawing])) for drawing in _draw_all(docs, arcs, spans_key, width)]
+
+
+def _draw_all(docs: list[Doc], arcs: list[list[Arc]], spans_key: str, width: int) -> list[Drawing]:
+    spans = [_find_spans(doc, found, spans_key) for doc, found in zip(docs, arcs, strict=True)]
+    colours = _choose_colours({span[2] for found in spans for span in found})
+    return [draw(*scene, colours, width) for scene in zip(docs, spans, arcs, strict=True)]
 
 
 def _as_doc(item: Any, spans_key: str) -> Doc:

@@ -12,6 +12,9 @@ from spacy.util import load_model_from_config
 from ..doc.arguments import SPANS_KEY
 from ..doc.blocks import Header
 from ..errors import RelshiftError
+from .candidates import TypeTranslator
+from .entity_adapter import FACTORY as ADAPTER
+from .entity_adapter import EntityAdapter
 
 CANDIDATES = "doc._.relation_candidates"
 
@@ -66,9 +69,22 @@ def get_relation_setters(nlp: Language) -> list[str]:
     return _assigning(nlp, CANDIDATES, "doc._.relations")
 
 
-def get_entity_setters(nlp: Language) -> list[str]:
+def get_entity_finders(nlp: Language) -> list[str]:
     """The names of the enabled components that set entities or span groups."""
     return _assigning(nlp, "doc.ents", "doc.spans")
+
+
+def get_entity_setters(nlp: Language) -> list[str]:
+    """Those of them to switch off or replace when the entities come from elsewhere. The extractor
+    is never one: if it can find entities, it keeps any that it is given."""
+    return [name for name in get_entity_finders(nlp) if name not in get_extractors(nlp)[-1:]]
+
+
+def get_type_translator(nlp: Language) -> TypeTranslator:
+    """Gives what the extractor calls each of the pipeline's entity types, or None to drop one."""
+    extractor = get_extractor(nlp)
+    known = getattr(extractor, "cfg", {}).get("entity_types", ())
+    return TypeTranslator(getattr(extractor, "entity_map", {}), known)
 
 
 def get_sentence_setters(nlp: Language) -> list[str]:
@@ -94,18 +110,20 @@ def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = Fals
 
     keep_tags (bool): Also take the components that those don't need, such as a lemmatizer.
     """
-    if not get_entity_setters(source):
+    splitters, finders = get_sentence_setters(source), get_entity_finders(source)
+    # A pipeline that finds its own entities may borrow just a sentence splitter.
+    if not finders and not (splitters == source.pipe_names != [] and get_entity_finders(nlp)):
         raise RelshiftError(
             f"`entities_from` has no component that finds entities, only {source.pipe_names}."
         )
     names = [
         name
         for name in (source.pipe_names if keep_tags else _find_needed(source))
-        if name not in get_relation_setters(source)
+        if name in finders or name not in get_relation_setters(source)
     ]
-    _share_vectors(nlp, source)
-    splits = bool(get_sentence_setters(source))
-    for name in {*get_entity_setters(nlp), *(get_sentence_setters(nlp) if splits else ())}:
+    share_vectors(nlp, source)
+    replaced = [name for name in get_entity_setters(nlp) if finders and name != ADAPTER]
+    for name in {*replaced, *(get_sentence_setters(nlp) if splitters else ())}:
         nlp.remove_pipe(name)
     for name in reversed(names):
         new_name = name
@@ -118,12 +136,22 @@ def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = Fals
     nlp.meta.pop("performance", None)
 
 
+def add_entity_adapter(nlp: Language, adapter: EntityAdapter) -> None:
+    """Put a fitted adapter straight after the last component that sets entities."""
+    name = ADAPTER
+    while name in nlp.component_names:
+        name = f"entities_{name}"
+    last = (get_entity_setters(nlp) or get_entity_finders(nlp))[-1]
+    added: Any = nlp.add_pipe(ADAPTER, name=name, after=last)
+    added.from_bytes(adapter.to_bytes())
+
+
 def _assigning(nlp: Language, *attributes: str) -> list[str]:
     return [name for name in nlp.pipe_names if {*attributes} & {*nlp.get_pipe_meta(name).assigns}]
 
 
 def _find_needed(source: Language) -> list[str]:
-    needed = {*get_entity_setters(source), *get_sentence_setters(source)}
+    needed = {*get_entity_finders(source), *get_sentence_setters(source)}
     last = max(map(source.pipe_names.index, needed))
     # A ruler's patterns may read anything that comes before it.
     has_rules = any(isinstance(source.get_pipe(name), EntityRuler | SpanRuler) for name in needed)
@@ -134,7 +162,7 @@ def _find_needed(source: Language) -> list[str]:
     ]
 
 
-def _share_vectors(nlp: Language, source: Language) -> None:
+def share_vectors(nlp: Language, source: Language) -> None:
     ours, theirs = nlp.vocab.vectors, source.vocab.vectors
     if theirs.size and not ours.size:
         for string in source.vocab.strings:

@@ -17,7 +17,13 @@ MAX_NAME_WORDS = 40
 # A word is a run of letters, or any other single character. Scripts without spaces are all
 # single characters.
 _WORD = re.compile(r"(?:[^\W\u0e00-\u0e7f\u3040-\u9fff]|[\u0300-\u036f])+|\S")
+_TRIMMINGS = re.compile(r"(?i)^the\s+|\s*['’]\s?s$|(?<=s)\s?['’]$")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
+
+
+def strip_name(name: str) -> str:
+    """Drop a leading "the" and a trailing "'s", which recognisers and tables don't agree on."""
+    return _TRIMMINGS.sub("", name) or name
 
 
 class NameMatcher:

@@ -8,9 +8,13 @@ from numpy import ndarray
 
 from ..errors import RelshiftError
 from .adjustment import Adjustment, entropy
-from .sample import Sample
+from .sample import Sample, f1_score
 
 _GRID_POINTS = 100
+_PLATEAU = 0.015
+_USUAL_MIN_SCORE = 0.35
+# A sample with this many relations counts as much as that usual value.
+_PRIOR_RELATIONS = 150
 
 
 class Curve(NamedTuple):
@@ -100,6 +104,16 @@ def tune_min_score(
         f"on {trials:.0f} relations, so the true value may be as low as {low:.2f}. Label more."
     ]
     return float(curve.thresholds[best]), doubts if low < aim - 0.05 else []
+
+
+def shrink_min_score(sample: Sample) -> float:
+    """The `min_score` with the best F1, drawn towards a usual value if there are few relations."""
+    grid = numpy.linspace(0.05, 0.9, 18)
+    f1 = f1_score(numpy.array([sample.tally(Adjustment(min_score=x)).sum(axis=0) for x in grid]))
+    # The middle of the plateau, since its highest point lies where it does by chance.
+    best = grid[f1 >= f1.max() - _PLATEAU].mean() if f1.any() else _USUAL_MIN_SCORE
+    weight = sample.n_gold.sum() / (sample.n_gold.sum() + _PRIOR_RELATIONS)
+    return float(weight * best + (1 - weight) * _USUAL_MIN_SCORE)
 
 
 def expected_f1_threshold(scores: ndarray, *, multilabel: bool, n_missed: float = 0.0) -> float:

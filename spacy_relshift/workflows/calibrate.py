@@ -1,21 +1,34 @@
 """`relshift calibrate`: save a pipeline with a fitted adjuster."""
 
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training import Example
 
-from ..corpus.io.corpora import read_corpus
+from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
+from ..errors import RelshiftWarning
 from ..files import PIPELINE, atomic_output, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.assembly import get_extractors
+from ..pipeline.assembly import (
+    ADAPTER,
+    add_entity_adapter,
+    get_entity_setters,
+    get_extractor,
+    get_extractors,
+    get_relation_setters,
+    get_type_translator,
+)
+from ..pipeline.entity_adapter import EntityAdapter
 from ..shift.methods import UNLABELLED, check_method
-from .pipelines import choose_entities, load_pipeline, predict_examples
+from .pipelines import Entities, choose_entities, fit_adapter, load_pipeline, predict_examples
+
+# The key in a pipeline's meta for the `min_score` that `train` chose, which every fit starts from.
+DEV_THRESHOLD = "relshift_min_score"
 
 
 @dataclass(frozen=True)
@@ -24,12 +37,14 @@ class Calibration:
     entities (str): "gold" or "predicted".
     train_priors (dict[str, float]): The label shares in the extractor's training.
     settings (dict[str, Any]), report (dict[str, Any]): Those of the fitted adjuster.
+    adapter (EntityAdapter | None): What was learned about the entities of `entities_from`.
     """
 
     entities: str
     train_priors: dict[str, float]
     settings: dict[str, Any]
     report: dict[str, Any]
+    adapter: EntityAdapter | None = None
 
 
 def calibrate(
@@ -53,29 +68,83 @@ def calibrate(
     method = check_method(method, precision, recall)
     check_output(output, data, *([Path(held_out)] if held_out else []), marker=PIPELINE)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
+    source = choose_entities(nlp, entities)
+    adapter = None
+    if entities_from is not None and method not in UNLABELLED:
+        adapter = _adapt_entities(nlp, read_labelled(data, nlp))
+    docs = read_texts(data, nlp) if method in UNLABELLED else read_labelled(data, nlp)
+    held_docs = read_labelled(held_out, nlp) if held_out else None
+    adjuster = fit_adjuster(
+        nlp, docs, source, method, precision=precision, recall=recall, held_out=held_docs
+    )
+    with atomic_output(output, marker=PIPELINE) as staged:
+        nlp.to_disk(staged)
+    report = adjuster.report
+    return Calibration(source, report["train_priors"], adjuster.settings, report, adapter)
+
+
+def fit_adjuster(
+    nlp: Language,
+    docs: Iterable[Doc],
+    entities: Entities,
+    method: str = "auto",
+    *,
+    held_out: Iterable[Doc] | None = None,
+    **aim: float | None,
+) -> Any:
+    """Replace a pipeline's adjusters by one that is fitted to gold Docs, and return that."""
     for name, pipe in nlp.components:
         if isinstance(pipe, LabelShiftAdjuster):
             nlp.remove_pipe(name)
-    source = choose_entities(nlp, entities)
-
-    def predict(docs: Iterator[Doc]) -> Iterator[Example]:
-        return predict_examples(nlp, docs, source)
-
-    def read(path: str | Path) -> Iterator[Doc]:
-        return read_corpus(path, nlp, require_relations=True)
-
     adjuster: Any = nlp.add_pipe("label_shift_adjuster", after=get_extractors(nlp)[-1])
+    adjuster.configure(min_score=nlp.meta.get(DEV_THRESHOLD))
     adjuster.fit(
-        predict(read_texts(data, nlp) if method in UNLABELLED else read(data)),
+        predict_examples(nlp, _check_random(docs), entities),
         method,
-        precision=precision,
-        recall=recall,
-        held_out=predict(read(held_out)) if held_out else None,
+        held_out=None if held_out is None else predict_examples(nlp, held_out, entities),
+        **aim,
     )
     # Any adjusted scores are those of the adjuster that was replaced.
     performance = nlp.meta.get("performance", {})
     for key in [key for key in performance if key.startswith("rel_adjusted_")]:
         del performance[key]
-    with atomic_output(output, marker=PIPELINE) as staged:
-        nlp.to_disk(staged)
-    return Calibration(source, adjuster.report["train_priors"], adjuster.settings, adjuster.report)
+    return adjuster
+
+
+def _check_random(docs: Iterable[Doc]) -> Iterator[Doc]:
+    n_chosen = 0
+    for doc in docs:
+        meta = doc.user_data.get("meta")
+        n_chosen += isinstance(meta, dict) and meta.get("sampling") == "uncertain"
+        yield doc
+    if n_chosen:
+        warnings.warn(
+            f"The sample is not random: {n_chosen:,} of its sentences were chosen as uncertain, so "
+            "its label shares are not those of the text. Train on it, and calibrate on a sample "
+            "drawn with `strategy=random`.",
+            RelshiftWarning,
+            stacklevel=2,
+        )
+
+
+def _adapt_entities(nlp: Language, docs: Iterable[Doc]) -> EntityAdapter | None:
+    """Fit a borrowed recogniser to the sample, unless that is done or the user gave a map."""
+    translator = get_type_translator(nlp)
+    if (
+        translator
+        or not translator.known
+        or ADAPTER in nlp.pipe_names
+        or not get_entity_setters(nlp)
+    ):
+        return None
+    with nlp.select_pipes(
+        disable=[n for n in get_relation_setters(nlp) if n not in get_entity_setters(nlp)]
+    ):
+        adapter = fit_adapter(nlp, docs)
+    known = translator.known
+    adapter.types = {k: v for k, v in adapter.types.items() if k not in known and v in known}
+    if not (adapter.types or any(adapter.words.values())):
+        return None
+    add_entity_adapter(nlp, adapter)
+    get_extractor(nlp).entity_map = {"*": None}
+    return adapter

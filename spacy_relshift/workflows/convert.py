@@ -5,17 +5,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..corpus.annotations import read_annotations
 from ..corpus.counts import CorpusCounts
-from ..corpus.formats.base import Context, Format
-from ..corpus.formats.detection import find_inputs, get_format
-from ..corpus.language import blank_pipeline, note_unspaced_text
-from ..corpus.records import Record, check_record, record_to_doc
-from ..corpus.repair.labels import LabelRules, relabel, resolve_directions
-from ..corpus.repair.merging import merge_repeats, merge_runs
-from ..corpus.repair.offsets import compose_accents, fit_offsets, shorten_line_ends
+from ..corpus.formats.base import Context
+from ..corpus.formats.detection import get_format
+from ..corpus.language import blank_pipeline
+from ..corpus.records import record_to_doc
+from ..corpus.repair.labels import LabelRules
 from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split
 from ..corpus.tally import Tally
-from ..errors import RelshiftError, located, suggest
+from ..errors import RelshiftError, suggest
 from ..progress import progress
 
 
@@ -66,19 +65,15 @@ def convert(
     context = Context(nlp.vocab, encoding, columns or {})
     tally = context.tally
 
-    inputs = find_inputs(source, None if format is None else get_format(format), context)
-    records = [record for file, kind in inputs for record in _read(file, kind, context, offsets)]
-    if not any(record.entities for record in records):
-        raise RelshiftError(
-            " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
-            + " Check `format`, or export the annotations with their entities."
-        )
-    if pairs != "auto":
-        for record in records:
-            listed = [link[:2] for link in record.relations]
-            record.pairs = None if pairs == "all" else record.pairs or listed
-    negatives = relabel(records, LabelRules(negative_labels, rename or {}, drop, reverse), tally)
-    note_unspaced_text(records, nlp, tally)
+    records, formats, negatives = read_annotations(
+        source,
+        nlp,
+        context,
+        format=None if format is None else get_format(format),
+        rules=LabelRules(negative_labels, rename or {}, drop, reverse),
+        pairs=pairs,
+        offsets=offsets,
+    )
 
     if split_by is not None:
         name_documents(records, split_by)
@@ -86,26 +81,9 @@ def convert(
     with writers:
         for record, part in zip(progress(records, "Writing"), parts, strict=True):
             writers.add(record_to_doc(record, nlp, tally), part)
-    return Conversion(Counter(kind.name for _, kind in inputs), negatives, writers.counts, tally)
+    return Conversion(formats, negatives, writers.counts, tally)
 
 
 def _check_choice(option: str, value: str, choices: Collection[str]) -> None:
     if value not in choices:
         raise RelshiftError(f"{option} can't be '{value}'. {suggest(value, choices)}")
-
-
-def _read(path: Path, kind: Format, context: Context, offsets: str) -> list[Record]:
-    records = list(progress(kind.read(path, context), f"Reading {path.name}", unit="records"))
-    if kind.offsets:
-        fit_offsets(records, context.tally, units=offsets, likely=kind.offsets)
-    for record in records:
-        with located(record.where):
-            check_record(record)
-        compose_accents(record, context.tally)
-        if kind.raw_line_ends:
-            shorten_line_ends(record)
-    if kind.one_pair_each or kind.name == "semeval":
-        resolve_directions(records)
-    if kind.one_pair_each:
-        return merge_repeats(records, context.tally)
-    return merge_runs(records, context.tally) if kind.name == "native" else records

@@ -4,25 +4,38 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal
 
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..corpus.reader import make_example
-from ..doc.arguments import has_arguments
+from ..doc.arguments import get_arguments, has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..errors import RelshiftError
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
+    ADAPTER,
     add_entity_finder,
+    get_entity_finders,
     get_entity_setters,
     get_extractor,
     get_spans_key,
     open_pipeline,
 )
+from ..pipeline.entity_adapter import EntityAdapter
 from ..progress import progress
 
 Entities = Literal["gold", "predicted"]
+
+
+def use_gpu(gpu_id: int) -> None:
+    """Have the pipelines that are loaded from now on run on a GPU, unless `gpu_id` is -1."""
+    if gpu_id >= 0:
+        try:
+            spacy.require_gpu(gpu_id)
+        except ValueError as error:
+            raise RelshiftError(f"`gpu_id` {gpu_id}: {error}") from None
 
 
 def load_pipeline(
@@ -47,21 +60,31 @@ def load_pipeline(
         if not hasattr(extractor, "entity_map"):
             raise RelshiftError("This pipeline's extractor takes no `entity_map`.")
         extractor.entity_map = entity_map
+        if entities_from is not None and ADAPTER in nlp.pipe_names:
+            nlp.remove_pipe(ADAPTER)
     if entities_from is not None:
         add_entity_finder(nlp, open_pipeline(entities_from))
     return nlp
+
+
+def fit_adapter(finder: Language, docs: Iterable[Doc]) -> EntityAdapter:
+    """Learn how the entities of gold Docs differ from those that a pipeline finds in their text."""
+    found = finder.pipe(((doc.text, doc) for doc in docs), as_tuples=True)
+    adapter = EntityAdapter()
+    adapter.fit((doc, get_arguments(gold)) for doc, gold in progress(found, "Finding entities"))
+    return adapter
 
 
 def choose_entities(nlp: Language, entities: str | None) -> Entities:
     """Settle where the entities come from: by default the pipeline, if it finds any."""
     if entities not in (None, "gold", "predicted"):
         raise RelshiftError(f"`entities` must be gold or predicted, not '{entities}'.")
-    if entities == "predicted" and not get_entity_setters(nlp):
+    if entities == "predicted" and not get_entity_finders(nlp):
         raise RelshiftError(
             "The pipeline has no component that finds entities. Use `entities=gold`, or add one "
             "with `entities_from`."
         )
-    return "predicted" if entities != "gold" and get_entity_setters(nlp) else "gold"
+    return "predicted" if entities != "gold" and get_entity_finders(nlp) else "gold"
 
 
 def predict_examples(nlp: Language, docs: Iterable[Doc], entities: Entities) -> Iterator[Example]:

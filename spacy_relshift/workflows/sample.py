@@ -1,4 +1,4 @@
-"""`relshift sample`: a random, pre-labelled sample of target sentences to correct."""
+"""`relshift sample`: pre-labelled target sentences to correct."""
 
 import heapq
 import json
@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy
+from scipy.special import entr
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
+from ..corpus.annotations import read_labelled
 from ..corpus.formats import doccano, label_studio, prodigy
 from ..corpus.io.corpora import text_writer
 from ..corpus.io.native import record_to_json, to_line
@@ -22,20 +25,23 @@ from ..corpus.io.tables import fold_name
 from ..corpus.io.texts import read_texts
 from ..corpus.records import Entity, Link, Record, doc_to_record, record_to_doc
 from ..corpus.tally import Tally
-from ..doc import NO_RELATION
+from ..doc import NO_RELATION, get_candidates
 from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
 from ..pipeline.assembly import (
+    get_entity_finders,
     get_entity_setters,
     get_extractor,
     get_relation_setters,
     get_sentence_setters,
     get_spans_key,
+    get_type_translator,
 )
 from ..progress import progress
 from .pipelines import choose_entities, load_pipeline
 
+STRATEGIES = ("random", "uncertain")
 WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
     "native": lambda record: record_to_json(replace(record, tokens=None)),
     "label-studio": label_studio.to_task,
@@ -67,6 +73,8 @@ def sample(
     output: Path | str,
     *,
     size: int = 200,
+    strategy: str = "random",
+    exclude: Iterable[Path | str] = (),
     format: str = "native",
     with_pairs: bool = False,
     entities: str | None = None,
@@ -79,12 +87,15 @@ def sample(
 
     model (Path | str | Language): A pipeline with a trained `relation_extractor`.
     source (Path | str): Target text: plain, JSONL or a DocBin, or a folder of them.
-    output (Path | str): The file to correct. Its sentences are in random order.
+    output (Path | str): The file to correct, in random order or with the least certain first.
     RETURNS (DrawnSentences): What was drawn.
     """
     output = Path(output)
     format = _choose_format(output, format)
-    check_output(output, Path(source))
+    exclude = [Path(path) for path in exclude]
+    check_output(output, Path(source), *exclude)
+    if (strategy := strategy.lower()) not in STRATEGIES:
+        raise RelshiftError(f"`strategy` can't be '{strategy}'. {suggest(strategy, STRATEGIES)}")
     if size < 1:
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
@@ -95,23 +106,28 @@ def sample(
     docs = read_texts(source, nlp, encoding=encoding, tally=tally)
     if entities == "predicted":
         docs = map(clear, docs)
-    sentences = _list_sentences(nlp, docs, unused, with_pairs)
+    done = _read_done(nlp, exclude)
+    uncertain = strategy == "uncertain"
+    sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs, score=uncertain)
+    sentences = (sentence for sentence in sentences if _squeeze(sentence.span.text) not in done)
     drawn, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
     if not drawn:
-        raise RelshiftError(f"{source} has no sentences{' with two entities' * with_pairs}.")
+        kind = f"{' with two entities' * with_pairs}{' that are not excluded' * bool(exclude)}"
+        raise RelshiftError(f"{source} has no sentences{kind}.")
 
+    for record in drawn if uncertain else ():
+        record.meta["sampling"] = strategy
     docs = (record_to_doc(record, nlp, tally) for record in drawn)
     labelled = nlp.pipe(docs if entities == "gold" else map(clear, docs), disable=unused)
     records = [doc_to_record(doc) for doc in progress(labelled, "Labelling", total=len(drawn))]
+    for record in records:
+        _prepare_for_correction(record, get_type_translator(nlp))
     if all(len(record.entities) < 2 for record in records):
         fix = "Try `with_pairs`" if entities == "predicted" else "The input needs entities"
         raise RelshiftError(
             f"None of the {len(records):,} drawn sentences has two {entities} entities, so there "
             f"is no candidate pair. {fix}, or give `entities_from`."
         )
-    for record in records:
-        # A score would be out of date once the relation has been corrected.
-        record.relations = [Link(*link[:3]) for link in record.relations]
     _write([WRITERS[format](record) for record in records], output, format == "label-studio")
     counts = Counter(link.label for record in records for link in record.relations)
     labels = (*getattr(get_extractor(nlp), "labels", ()), *counts)
@@ -128,50 +144,84 @@ def _choose_format(output: Path, format: str) -> str:
     return names[fold_name(format)]
 
 
+class _Sentence(NamedTuple):
+    """doubt (float | None): The sum of the entropies of its pairs' scores, if they were scored."""
+
+    span: Span
+    name: str
+    arguments: list[Span]
+    doubt: float | None
+
+
 def _list_sentences(
-    nlp: Language, docs: Iterable[Doc], unused: list[str], with_pairs: bool
-) -> Iterator[tuple[Span, str, list[Span]]]:
-    """Give each sentence with its id and its arguments, running as little as that needs."""
+    nlp: Language, docs: Iterable[Doc], unused: list[str], *, with_pairs: bool, score: bool
+) -> Iterator[_Sentence]:
+    """Run as little of the pipeline as is needed."""
     splitters = get_sentence_setters(nlp)
-    rules_suffice = not with_pairs and all(
-        isinstance(nlp.get_pipe(name), Sentencizer) for name in splitters
-    )
-    disable = [
-        name
-        for name in nlp.pipe_names
-        if name in unused
-        or name in get_relation_setters(nlp)
-        or (rules_suffice and name not in splitters)
-    ]
+    if not (with_pairs or score) and all(
+        isinstance(nlp.get_pipe(n), Sentencizer) for n in splitters
+    ):
+        unused = [name for name in nlp.pipe_names if name not in splitters]
+    elif not score:
+        unused = [*unused, *set(get_relation_setters(nlp)).difference(get_entity_finders(nlp))]
     sentencizer = Sentencizer()
-    for number, doc in enumerate(progress(nlp.pipe(docs, disable=disable), "Reading"), 1):
+    for number, doc in enumerate(progress(nlp.pipe(docs, disable=unused), "Reading"), 1):
         if not doc.has_annotation("SENT_START"):
             sentencizer(doc)
         waiting = sorted(
             get_arguments(doc, get_spans_key(nlp)), key=lambda span: span.start, reverse=True
         )
+        doubts = numpy.zeros(len(doc))
+        for found in get_candidates(doc) if score else ():
+            doubts[found.head.start] += entr([*found["scores"].values()]).sum()
         for position, sentence in enumerate(doc.sents, 1):
             arguments = []
             while waiting and waiting[-1].start < sentence.end:
                 arguments.append(waiting.pop())
             if sentence.text.strip() and (len(arguments) > 1 or not with_pairs):
-                yield sentence, f"{doc.user_data.get('id', number)}:{position}", arguments
+                name = f"{doc.user_data.get('id', number)}:{position}"
+                doubt = float(doubts[sentence.start : sentence.end].sum()) if score else None
+                yield _Sentence(sentence, name, arguments, doubt)
+
+
+def _read_done(nlp: Language, paths: Iterable[Path]) -> set[str]:
+    """The texts and the sentences that are annotated already, split as the input will be."""
+    texts = [doc.text for path in paths for doc in read_labelled(path, nlp)]
+    found = _list_sentences(nlp, map(nlp.make_doc, texts), [], with_pairs=False, score=False)
+    return {*map(_squeeze, texts), *(_squeeze(sentence.span.text) for sentence in found)}
+
+
+def _squeeze(text: str) -> str:
+    """A format that stores tokens doesn't keep their spacing."""
+    return "".join(text.split())
 
 
 def _draw(
-    sentences: Iterable[tuple[Span, str, list[Span]]], size: int, seed: int, *, keep_entities: bool
+    sentences: Iterable[_Sentence], size: int, seed: int, *, keep_entities: bool
 ) -> tuple[list[Record], int]:
-    """Keep the sentences with the highest random numbers, and count them all."""
+    """Keep the sentences with the most doubt or the highest random numbers, and count them all."""
     generator = random.Random(seed)
     kept: list[tuple[float, int, Record]] = []
+    seen = set()
     count = 0
-    for count, (sentence, name, arguments) in enumerate(sentences, 1):
-        priority = generator.random()
-        if len(kept) < size or priority > kept[0][0]:
-            record = _cut_out(sentence, name, arguments if keep_entities else [])
+    for count, (span, name, arguments, doubt) in enumerate(sentences, 1):
+        priority = generator.random() if doubt is None else doubt
+        if (len(kept) < size or priority > kept[0][0]) and (doubt is None or span.text not in seen):
+            seen.add(span.text)
+            record = _cut_out(span, name, arguments if keep_entities else [])
             push = heapq.heappush if len(kept) < size else heapq.heapreplace
             push(kept, (priority, count, record))
     return [record for *_, record in sorted(kept, reverse=True)], count
+
+
+def _prepare_for_correction(record: Record, types: Mapping[str, str | None]) -> None:
+    """Give the entities the model's own types, and drop scores, which a correction outdates."""
+    linked = {index for link in record.relations for index in link[:2]}
+    kept = [i for i, entity in enumerate(record.entities) if i in linked or types[entity.label]]
+    moved = {old: new for new, old in enumerate(kept)}
+    entities = (record.entities[index] for index in kept)
+    record.entities = [e._replace(label=types[e.label] or e.label) for e in entities]
+    record.relations = [Link(moved[h], moved[t], label) for h, t, label, *_ in record.relations]
 
 
 def _cut_out(sentence: Span, name: str, arguments: list[Span]) -> Record:

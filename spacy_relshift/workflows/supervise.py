@@ -22,15 +22,20 @@ from ..corpus.tally import Tally
 from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
+from ..output.tables import open_table
 from ..pipeline.assembly import (
+    add_entity_adapter,
     get_entity_setters,
     make_entity_finder,
 )
+from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.name_matcher import FACTORY, NameMatcher
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
 
 _BATCH_SIZE = 1000
+_N_MISSING = 20
+_MISSING_HEADER = ("head", "relation", "tail")
 
 
 @dataclass
@@ -40,6 +45,8 @@ class Supervision:
     mentions_from: "names" (the table's), "input" or "pipeline".
     facts, facts_found: The number of distinct facts in the table and in the text, by relation.
     finder: The folder of the pipeline that finds the same entities in new text.
+    missing: The first few facts that were never found.
+    adapter: What fits the entities of `entities_from` to the table's types.
     """
 
     mentions_from: str
@@ -48,6 +55,8 @@ class Supervision:
     counts: CorpusCounts
     finder: Path
     tally: Tally
+    missing: list[tuple[str, str, str]]
+    adapter: EntityAdapter | None
 
 
 def supervise(
@@ -59,6 +68,7 @@ def supervise(
     match_names: bool = False,
     ignore_case: bool = False,
     finder: Path | str | None = None,
+    missing: Path | str | None = None,
     negative_rate: float = 1.0,
     sentence_window: int = 0,
     max_distance: int = 100,
@@ -86,6 +96,8 @@ def supervise(
     writers = PartWriters(Path(output), shares, *inputs)
     finder = sibling_folder(Path(output), "entities") if finder is None else Path(finder)
     check_output(finder, *inputs, *writers.paths.values(), marker=PIPELINE)
+    if missing is not None:
+        check_output(Path(missing), *inputs, *writers.paths.values())
 
     tally = Tally()
     nlp = _make_name_finder(lang) if entities_from is None else make_entity_finder(entities_from)
@@ -103,7 +115,9 @@ def supervise(
     matcher.ignore_case = ignore_case
     facts = Facts(matcher)
     facts.read(Path(kb), columns or {}, kb_encoding or encoding, tally)
-    labeller = Labeller(facts, suggester, negative_rate, seed)
+    adapter = _adapt_to_table(nlp, first, facts) if entities_from and facts.types else None
+    types = () if mentions_from == "names" else facts.types
+    labeller = Labeller(facts, suggester, negative_rate, seed, types)
     splitter = StreamSplitter(list(map(_identify, first)), shares, seed) if shares else None
     # A DocBin's strings are all added when it is opened, so they must outlive a batch.
     has_docbin = any(f.suffix.lower() == ".spacy" for f in list_files(Path(docs), TEXT_SUFFIXES))
@@ -117,8 +131,31 @@ def supervise(
         if not writers.counts.relations:
             raise RelshiftError(_explain_no_facts(writers.counts, labeller, tally))
         nlp.to_disk(writers.enter_context(atomic_output(finder, marker=PIPELINE)))
-    found = facts.count_found()
-    return Supervision(mentions_from, facts.totals, found, writers.counts, finder, tally)
+    if missing is not None:
+        with atomic_output(Path(missing)) as staged, open_table(staged, _MISSING_HEADER) as write:
+            for fact in facts.list_missing():
+                write(fact)
+    found, shown = facts.count_found(), list(islice(facts.list_missing(), _N_MISSING))
+    return Supervision(
+        mentions_from, facts.totals, found, writers.counts, finder, tally, shown, adapter
+    )
+
+
+def _adapt_to_table(nlp: Language, docs: list[Doc], facts: Facts) -> EntityAdapter:
+    """Have a recogniser give the table's types and no others. The table's names in some text show
+    which is which. A type that the table has, in any letter case, is taken as that."""
+    texts = [doc.text for doc in docs]
+    named = (facts.matcher(nlp.make_doc(text)).ents for text in texts)
+    found = list(nlp.pipe(texts))
+    adapter = EntityAdapter()
+    adapter.fit(zip(found, named, strict=True), min_share=0)
+    folded = {name.casefold(): name for name in facts.types}
+    seen = {span.label_ for doc in found for span in get_arguments(doc)} | facts.types
+    same = {name: folded[name.casefold()] for name in sorted(seen) if name.casefold() in folded}
+    learned = {old: new for old, new in adapter.types.items() if new in facts.types}
+    adapter.types = {**learned, **same, "*": None}
+    add_entity_adapter(nlp, adapter)
+    return adapter
 
 
 def _make_name_finder(lang: str) -> Language:

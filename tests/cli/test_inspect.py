@@ -2,8 +2,6 @@ import html
 import json
 import os
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,6 +14,7 @@ from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.workflows.inspect.advice import format_ratio
 from spacy_relshift.workflows.inspect.command import inspect_corpora
 from spacy_relshift.workflows.inspect.profile import Miss, profile_corpus
+from tests.util import run_in_browser
 
 DEMO = Path(__file__).parents[2] / "assets" / "demo"
 
@@ -171,22 +170,20 @@ def test_the_page_is_self_contained_and_labels_stay_text(page):
     assert f"<td>{html.escape('<b>US$ & `x`</b>')}</td>" in markup
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_can_draw_every_plot(page, tmp_path):
-    probe = (
-        "<script>onload = () => document.title = [...document.images].map(i => !!i.naturalWidth)"
-    )
-    probed = tmp_path / "probed.html"
-    probed.write_text(f"{page.read_text(encoding='utf8')}{probe}</script>", encoding="utf8")
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --dump-dom"
-    )
-    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path}", probed.as_uri()]
-    if os.geteuid() == 0:
-        command.append("--no-sandbox")
-    browser = subprocess.run(command, capture_output=True, encoding="utf8", timeout=120)
-    assert "<title>true,true,true</title>" in browser.stdout
+def test_a_browser_can_draw_every_plot(page):
+    script = "return [...document.images].map(image => !!image.naturalWidth)"
+    assert run_in_browser(page, script) == "true,true,true"
+
+
+def test_reach_is_measured_with_the_sentences_that_training_would_find(tmp_path):
+    ents = [{"start": 0, "end": 3, "label": "PER"}, {"start": 13, "end": 17, "label": "LOC"}]
+    across = {
+        "text": "Ada left. In Oslo.",
+        "entities": ents,
+        "relations": [{"head": 0, "tail": 1, "label": "born"}],
+    }
+    _, output = run(write(tmp_path / "data.jsonl", [across, record("born")]))
+    assert "caps recall at 50.0%: 1 across sentences" in output
 
 
 @pytest.mark.parametrize(

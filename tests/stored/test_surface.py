@@ -14,7 +14,9 @@ from spacy_relshift.cli import app
 
 LISTED = Path(__file__).with_name("surface.txt")
 ROOT = Path(spacy_relshift.__file__).parent.parent
-WORKFLOWS = "calibrate compare convert discover evaluate extract name_clusters sample supervise"
+WORKFLOWS = (
+    "calibrate compare convert discover evaluate extract name_clusters sample supervise train"
+)
 
 
 def describe(name, thing):

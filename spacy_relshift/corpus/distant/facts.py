@@ -3,14 +3,14 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
 from spacy.tokens import Span
 
 from ...errors import RelshiftError
-from ...pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher
+from ...pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher, strip_name
 from ...progress import progress
 from ..io.tables import (
     END_NAMES,
@@ -55,14 +55,18 @@ class Facts:
     def __init__(self, matcher: NameMatcher) -> None:
         self.matcher = matcher
         self.totals: Counter[str] = Counter()
-        self._n_entities = 0
+        # The types that each relation's heads have, and its tails.
+        self.roles: dict[str, tuple[set[str], set[str]]] = {}
+        self._names: list[str] = []
         self._by_id: dict[str, int] = {}
         self._by_name: dict[str, int] = {}
         # The first entity that a name or an alias means, and the others if there are any.
         self._meaning: dict[str, int] = {}
         self._other_meanings: dict[str, set[int]] = {}
+        # The names that `strip_name` changes, by what is left of them.
+        self._stripped: dict[str, str] = {}
         self._labels: dict[int, tuple[str, ...]] = {}
-        self._found: set[int] = set()
+        self._found: set[tuple[int, str]] = set()
 
     def read(self, path: Path, columns: Mapping[str, str], encoding: str, tally: Tally) -> None:
         """Add the rows of a table.
@@ -92,6 +96,10 @@ class Facts:
                 tally.add("skipped", reason, table.where(row))
             elif not self._add_fact(head * _RADIX + tail, labels[cell]):
                 tally.add("skipped", "repeat of a fact", table.where(row))
+            else:
+                heads, tails = self.roles.setdefault(labels[cell][0], (set(), set()))
+                heads.add(cells[head_columns[1]] or UNTYPED)
+                tails.add(cells[tail_columns[1]] or UNTYPED)
         if not self._labels:
             raise RelshiftError(f"{path} holds no facts: no row has a head, a relation and a tail.")
 
@@ -104,19 +112,37 @@ class Facts:
         # A table with no id columns may have ids as its heads and tails.
         if linked and (entities := self._named(self.matcher.key(kb_id))):
             return entities
-        return [] if linked and self._by_id else self._named(self.matcher.key(mention.text))
+        if linked and self._by_id:
+            return []
+        key = self.matcher.key(mention.text)
+        bare = strip_name(key)
+        return self._named(key) or self._named(bare) or self._named(self._stripped.get(bare, ""))
 
-    def look_up(self, heads: list[int], tails: list[int]) -> Iterator[str]:
+    @property
+    def types(self) -> set[str]:
+        """The entity types of the table's facts. Empty unless every fact has both."""
+        types = {name for roles in self.roles.values() for role in roles for name in role}
+        return set() if UNTYPED in types else types
+
+    def look_up(self, heads: list[int], tails: list[int], barred: Container[str]) -> Iterator[str]:
         """Give the labels of the facts between any of these entities, and note them as found."""
         for head in heads:
             for tail in tails:
-                if labels := self._labels.get(head * _RADIX + tail):
-                    self._found.add(head * _RADIX + tail)
-                    yield from labels
+                for label in self._labels.get(head * _RADIX + tail, ()):
+                    if label not in barred:
+                        self._found.add((head * _RADIX + tail, label))
+                        yield label
 
     def count_found(self) -> Counter[str]:
         """Count the distinct facts that `look_up` has given, by relation."""
-        return Counter(label for pair in self._found for label in self._labels[pair])
+        return Counter(label for _, label in self._found)
+
+    def list_missing(self) -> Iterator[tuple[str, str, str]]:
+        """YIELDS (tuple[str, str, str]): The head, relation and tail of each of the others."""
+        for pair, labels in self._labels.items():
+            for label in labels:
+                if (pair, label) not in self._found:
+                    yield self._names[pair // _RADIX], label, self._names[pair % _RADIX]
 
     def _named(self, key: str) -> list[int]:
         if key not in self._meaning:
@@ -137,8 +163,9 @@ class Facts:
             return None
         key = self.matcher.key(name)
         index, identifier = (self._by_id, kb_id) if kb_id else (self._by_name, key)
-        entity = index.setdefault(identifier, self._n_entities)
-        self._n_entities += entity == self._n_entities
+        entity = index.setdefault(identifier, len(self._names))
+        if entity == len(self._names):
+            self._names.append(key if key and key == name else name or kb_id)
         label, kb_id = sys.intern(label or UNTYPED), kb_id or (key if key == name else name)
         self._add_name(key, entity, label, kb_id, tally)
         for alias in _ALIAS_SEPARATOR.split(aliases) if aliases else ():
@@ -151,6 +178,8 @@ class Facts:
         known = self.matcher.get(key)
         if known is None:
             self._meaning[key] = entity
+            if (bare := strip_name(key)) != key:
+                self._stripped.setdefault(bare, key)
             self.matcher.add(key, label, kb_id)
             if key.count(" ") >= MAX_NAME_WORDS:
                 tally.add("note", f"name of over {MAX_NAME_WORDS} words, which is not looked for")

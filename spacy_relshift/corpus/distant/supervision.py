@@ -1,6 +1,7 @@
 """Labelling the pairs of mentions in a Doc from a table of facts."""
 
 import random
+from collections.abc import Collection
 
 from spacy.tokens import Doc
 
@@ -17,14 +18,31 @@ class Labeller:
     suggester (Suggester): Says which pairs are candidates.
     negative_rate (float): The share of the other pairs that is kept, as negatives.
     seed (int): The seed for drawing them.
+    types (Collection[str]): The entity types to hold against the table's. A mention of one of them
+        is no head or tail of a relation that the table never gives it for.
     """
 
-    def __init__(self, facts: Facts, suggester: Suggester, negative_rate: float, seed: int) -> None:
+    def __init__(
+        self,
+        facts: Facts,
+        suggester: Suggester,
+        negative_rate: float,
+        seed: int,
+        types: Collection[str] = (),
+    ) -> None:
         self.facts = facts
         self.suggester = suggester
         self.negative_rate = negative_rate
         self.random = random.Random(seed)
         self.n_known_mentions = 0
+        # For heads and for tails, the relations that each type can't have.
+        self.barred = [
+            {
+                name: {k for k, roles in facts.roles.items() if name not in roles[side]}
+                for name in types
+            }
+            for side in (0, 1)
+        ]
 
     def __call__(self, doc: Doc) -> None:
         """Replace a Doc's relations, and all of its user data but its id and metadata."""
@@ -35,7 +53,8 @@ class Labeller:
         relations, pairs = [], []
         for head, tail in self.suggester(doc) if len(entities) > 1 else ():
             ends = entities[head.start, head.end], entities[tail.start, tail.end]
-            found = [(head, tail, label) for label in self.facts.look_up(*ends)]
+            barred = {*self.barred[0].get(head.label_, ()), *self.barred[1].get(tail.label_, ())}
+            found = [(head, tail, label) for label in self.facts.look_up(*ends, barred)]
             relations += found
             if self.negative_rate < 1 and (found or self.random.random() < self.negative_rate):
                 pairs.append((head, tail))

@@ -1,10 +1,12 @@
 """DocBins: those made for spaCy's relation tutorial (`doc._.rel`), and our own."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 from ...doc.blocks import RELATIONS, get_blocks
 from ...errors import RelshiftError
@@ -34,6 +36,11 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
             f"No Doc in {path} has doc._.relations or doc._.rel. A DocBin that is saved without "
             "user data loses them: save it again with DocBin(store_user_data=True)."
         )
+
+
+def is_from_tutorial(path: Path) -> bool:
+    first = islice(read_docbin(path, Vocab()), 1)
+    return any(_TUTORIAL_KEY in doc.user_data and not get_blocks(doc, RELATIONS) for doc in first)
 
 
 def _add_tutorial_relations(doc: Doc, record: Record, context: Context) -> None:

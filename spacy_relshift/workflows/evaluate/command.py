@@ -3,27 +3,35 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import srsly
 from spacy.language import Language
+from spacy.training import Example
 
-from ...corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
-from ...doc import get_relations
+from ...corpus.annotations import read_labelled
+from ...corpus.io.corpora import CORPUS_SUFFIXES
+from ...errors import RelshiftError, suggest
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
+from ...output.html import check_page_path
 from ...output.score_plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
+from ...pipeline.assembly import get_spans_key, get_type_translator
+from ...pipeline.causes import find_errors, summarise_errors
 from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
-from ...pipeline.fitting.samples import collect_sample
+from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
-from ...pipeline.scorer import get_triples, score_relations
+from ...pipeline.scorer import get_triples, score_entities, score_relations
 from ...shift.adjustment import Adjustment
 from ..pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol
+from .report import write_report
 
+MATCHES = ("exact", "overlap")
 _N_CONFUSIONS = 10
 
 
@@ -34,7 +42,9 @@ def evaluate(
     entities: str | None = None,
     entities_from: str | Path | Language | None = None,
     entity_map: Mapping[str, str | None] | None = None,
+    match: str = "exact",
     output: Path | None = None,
+    report: Path | None = None,
     plot: Path | None = None,
     resample: float | None = None,
     n_draws: int = 100,
@@ -47,38 +57,19 @@ def evaluate(
     """
     if resample is not None:
         check_protocol(resample, n_draws, methods)
+    if (match := match.lower()) not in MATCHES:
+        raise RelshiftError(f"`match` can't be '{match}'. {suggest(match, MATCHES)}")
+    if report is not None:
+        check_page_path(report)
     if plot is not None:
         check_figure_path(plot)
-    for path in filter(None, (output, plot)):
+    for path in filter(None, (output, plot, report)):
         check_output(path, Path(data), reads=CORPUS_SUFFIXES)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     source = choose_entities(nlp, entities)
-    examples = list(predict_examples(nlp, read_corpus(data, nlp, require_relations=True), source))
+    examples = list(predict_examples(nlp, read_labelled(data, nlp), source))
     collected = collect_sample(examples)
-    sample = collected.sample
-
-    adjustments = {"raw": Adjustment()}
-    for _, pipe in nlp.pipeline:
-        if isinstance(pipe, LabelShiftAdjuster):
-            adjustments["adjusted"] = resolve_settings(pipe.settings, collected.header)
-    support = Counter(label for e in examples for _, label in get_triples(e, lambda doc: ())[1])
-    metrics: dict[str, Any] = {
-        "entities": source,
-        "n_docs": len(examples),
-        "n_pairs": len(sample.gold),
-        "support": dict(sorted(support.items())),
-        **score_relations(examples, prefix="rel_", getter=get_raw_relations),
-    }
-    if "adjusted" in adjustments:
-        metrics.update(score_relations(examples, prefix="rel_adjusted_", getter=get_relations))
-    metrics["negative_share"] = {
-        "gold": float(sample.gold[:, 0].mean()),
-        **{name: sample.negative_share(adjustment) for name, adjustment in adjustments.items()},
-    }
-    metrics["confusions"] = [
-        {"gold": gold, "predicted": predicted, "count": count}
-        for (gold, predicted), count in count_confusions(examples).most_common(_N_CONFUSIONS)
-    ]
+    metrics = score_examples(nlp, examples, source, match=match, collected=collected, report=report)
     if resample is not None:
         metrics["protocol"] = asdict(
             run_protocol(
@@ -87,8 +78,57 @@ def evaluate(
         )
 
     if plot is not None:
-        save_figure(plot_scores(sample, adjustments), plot)
+        save_figure(plot_scores(collected.sample, _get_adjustments(nlp, collected)), plot)
     if output is not None:
         with atomic_output(output) as staged:
             srsly.write_json(staged, metrics)
     return metrics
+
+
+def score_examples(
+    nlp: Language,
+    examples: Sequence[Example],
+    entities: str,
+    *,
+    match: str = "exact",
+    collected: ScoredCorpus | None = None,
+    report: Path | None = None,
+) -> dict[str, Any]:
+    """Score what `predict_examples` gave, and write the page of errors if there is a path."""
+    collected = collected or collect_sample(examples)
+    sample, adjustments = collected.sample, _get_adjustments(nlp, collected)
+    overlap, types = match == "overlap", get_type_translator(nlp)
+    support = Counter(label for e in examples for _, label in get_triples(e, lambda doc: ())[1])
+    metrics: dict[str, Any] = {
+        "entities": entities,
+        "match": match,
+        "n_docs": len(examples),
+        "n_pairs": len(sample.gold),
+        "support": dict(sorted(support.items())),
+        **score_relations(examples, prefix="rel_", getter=get_raw_relations, overlap=overlap),
+    }
+    if "adjusted" in adjustments:
+        metrics.update(score_relations(examples, prefix="rel_adjusted_", overlap=overlap))
+    if entities == "predicted":
+        metrics.update(score_entities(examples, overlap=overlap, types=types))
+    metrics["negative_share"] = {
+        "gold": float(sample.gold[:, 0].mean()),
+        **{name: sample.negative_share(adjustment) for name, adjustment in adjustments.items()},
+    }
+    metrics["confusions"] = [
+        {"gold": gold, "predicted": predicted, "count": count}
+        for (gold, predicted), count in count_confusions(examples).most_common(_N_CONFUSIONS)
+    ]
+    errors = [list(find_errors(e, types, get_spans_key(nlp), overlap=overlap)) for e in examples]
+    metrics.update(summarise_errors(list(chain(*errors)), support.total()))
+    if report is not None:
+        write_report(report, examples, errors, metrics)
+    return metrics
+
+
+def _get_adjustments(nlp: Language, collected: ScoredCorpus) -> dict[str, Adjustment]:
+    adjustments = {"raw": Adjustment()}
+    for _, pipe in nlp.pipeline:
+        if isinstance(pipe, LabelShiftAdjuster):
+            adjustments["adjusted"] = resolve_settings(pipe.settings, collected.header)
+    return adjustments

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import spacy
 from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 from thinc.api import get_current_ops, set_current_ops
@@ -18,11 +17,11 @@ from ...corpus.io.texts import Item, parse_record
 from ...corpus.records import Record, record_to_doc
 from ...corpus.tally import Tally
 from ...doc import set_candidates, set_relations
-from ...doc.arguments import clear_arguments, get_arguments
+from ...doc.arguments import clear_arguments, get_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
 from ...pipeline.assembly import get_entity_setters, get_spans_key
-from ..pipelines import choose_entities, load_pipeline
+from ..pipelines import choose_entities, load_pipeline, use_gpu
 from .outputs import encode_docs, open_writer
 
 # spaCy's tokenizer caches no word that it meets in a memory zone, and is several times slower for
@@ -102,11 +101,7 @@ class BatchRunner:
     """A loaded pipeline. It must be used by one thread at a time."""
 
     def __init__(self, job: Job) -> None:
-        if job.gpu_id >= 0:
-            try:
-                spacy.require_gpu(job.gpu_id)
-            except ValueError as error:
-                raise RelshiftError(f"`gpu_id` {job.gpu_id}: {error}") from None
+        use_gpu(job.gpu_id)
         self.job, self.ops = job, get_current_ops()
         self.nlp = load_pipeline(
             job.model, job.entities_from, entity_map=json.loads(job.entity_map)
@@ -228,6 +223,8 @@ class BatchRunner:
         set_relations(doc, None)
         set_candidates(doc, None)
         if self.job.entities == "gold" or (self.job.entities == "auto" and has_entities):
+            if not has_arguments(doc, self.spans_key):
+                doc.set_ents([])
             return doc, True
         return clear_arguments(doc, self.spans_key), False
 

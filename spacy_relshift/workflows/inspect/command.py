@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Literal
 
 from spacy.language import Language
+from spacy.pipeline import Sentencizer
+from spacy.tokens import Doc
 
-from ...corpus.io.corpora import read_corpus
+from ...corpus.annotations import read_labelled
 from ...corpus.language import blank_pipeline
 from ...doc import NO_RELATION
 from ...errors import RelshiftError
@@ -18,6 +20,7 @@ from .profile import CorpusProfile, profile_corpus
 
 Verdict = Literal["large", "small", "none", "unclear", "unlabelled"]
 
+_SENTENCIZER = Sentencizer()
 SIGNIFICANCE = 0.05
 # Where nearly all pairs are negative no δ can reach LARGE_DELTA, however much the relations
 # change. So a distance is also large if it is this much of the share of related pairs.
@@ -92,7 +95,7 @@ def _profile_all(
     paths: list[Path], nlp: Language, suggester: PairSuggester
 ) -> Iterator[CorpusProfile]:
     for path in paths:
-        docs = read_corpus(path, nlp, require_relations=True)
+        docs = map(_split_sentences, read_labelled(path, nlp))
         profile = profile_corpus(progress(docs, f"Reading {path.name}"), suggester)
         if not profile.n_docs:
             raise RelshiftError(f"{path} holds no documents.")
@@ -108,3 +111,8 @@ def _profile_all(
                 "`max_distance`."
             )
         yield profile
+
+
+def _split_sentences(doc: Doc) -> Doc:
+    """Text that comes with no boundaries gets a sentencizer's, in training and in use."""
+    return doc if doc.has_annotation("SENT_START") else _SENTENCIZER(doc)

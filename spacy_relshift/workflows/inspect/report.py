@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy
 
-from ...errors import RelshiftError
 from ...files import check_output
 from ...output.bars import plot_bars, plot_columns
 from ...output.figures import figure_uri, require_matplotlib
-from ...output.html import write_page
+from ...output.html import check_page_path, write_page
 from ...shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
 from .advice import SIDES, find_problems, format_ratio, recommend
 from .command import Inspection
@@ -61,8 +60,7 @@ def make_sections(inspection: Inspection) -> Iterator[Section]:
 
 def check_report_path(path: Path) -> None:
     """Refuse what `write_report` could not write, before the work is done."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise RelshiftError(f"The report is an HTML page, so the name {path} must end in .html.")
+    check_page_path(path)
     check_output(path)
     require_matplotlib()
 

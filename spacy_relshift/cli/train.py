@@ -1,0 +1,73 @@
+"""`relshift train`."""
+
+from pathlib import Path
+
+import typer
+
+from ._app import app
+from ._corpus import LANG, SEED
+from .calibrate import print_fit
+from .evaluate import print_scores
+
+
+@app.command("train")
+def train_command(
+    data: list[Path] = typer.Argument(
+        ...,
+        help="Annotations, in any format that convert reads. A text in a later file replaces the "
+        "same text in an earlier one.",
+    ),
+    output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
+    dev: Path | None = typer.Option(
+        None, help="Annotations to score on. By default, a tenth of DATA is held out."
+    ),
+    sample: Path | None = typer.Option(
+        None, help="A random, correctly labelled sample of target text, to calibrate on."
+    ),
+    preset: str = typer.Option(
+        "accurate", help="accurate (a pretrained transformer) or fast (no download)."
+    ),
+    encoder: str | None = typer.Option(
+        None, metavar="NAME", help="For accurate: a Hugging Face model or a folder."
+    ),
+    entities_from: str | None = typer.Option(
+        None, metavar="PIPELINE", help="Borrow this pipeline's entities, and learn only relations."
+    ),
+    vectors: str | None = typer.Option(
+        None, metavar="PIPELINE", help="For fast: a pipeline with word vectors."
+    ),
+    symmetric: list[str] = typer.Option(
+        [], metavar="LABEL", help="A label that holds both ways but is annotated once. Repeatable."
+    ),
+    lang: str = LANG,
+    steps: int | None = typer.Option(
+        None, help="How long to train. By default, DATA's size decides."
+    ),
+    seed: int = SEED,
+    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The GPU to use, or -1 for none."),
+) -> None:
+    """Train a pipeline that finds entities and relations in plain text."""
+    from ..workflows.train import train
+
+    result = train(
+        data,
+        output,
+        dev=dev,
+        sample=sample,
+        preset=preset,
+        encoder=encoder,
+        entities_from=entities_from,
+        vectors=vectors,
+        symmetric=symmetric,
+        lang=lang,
+        steps=steps,
+        seed=seed,
+        gpu_id=gpu_id,
+        say=typer.echo,
+    )
+    if result.scores:
+        typer.echo("\nOn the dev set, where adjusted means with the threshold that was set on it:")
+        print_scores(result.scores)
+    if sample is not None:
+        print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
+    typer.echo(f"Saved the pipeline to {output}, with the config that trained it.")

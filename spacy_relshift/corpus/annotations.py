@@ -1,0 +1,126 @@
+"""Annotations in any format, as repaired records or as Docs."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..errors import RelshiftError, RelshiftWarning, located
+from ..progress import progress
+from .formats.base import Context, Format
+from .formats.detection import find_inputs
+from .formats.docbin import is_from_tutorial
+from .io.corpora import CORPUS_SUFFIXES, read_corpus
+from .io.sources import content_suffix, list_files
+from .language import note_unspaced_text
+from .records import Record, check_record, record_to_doc
+from .repair.labels import LabelRules, relabel, resolve_directions
+from .repair.merging import merge_repeats, merge_runs
+from .repair.offsets import compose_accents, fit_offsets, shorten_line_ends
+
+_CONVERT_OPTION = re.compile("`(format|encoding|columns|offsets|negative_labels|pairs)[`=]")
+
+
+class Annotations(NamedTuple):
+    """
+    formats (Counter): The number of files read in each format.
+    negative_labels (dict): How often each label that was taken to mean "no relation" occurred.
+    """
+
+    records: list[Record]
+    formats: Counter[str]
+    negative_labels: dict[str, int]
+
+
+def read_annotations(
+    source: Path,
+    nlp: Language,
+    context: Context,
+    *,
+    format: Format | None = None,
+    rules: LabelRules | None = None,
+    pairs: str = "auto",
+    offsets: str = "auto",
+) -> Annotations:
+    """Read a file or a folder. The settings are those of `relshift convert`."""
+    tally = context.tally
+    inputs = find_inputs(source, format, context)
+    records = [record for file, kind in inputs for record in _read(file, kind, context, offsets)]
+    if not any(record.entities for record in records):
+        raise RelshiftError(
+            " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
+            + " Check `format`, or export the annotations with their entities."
+        )
+    if pairs != "auto":
+        for record in records:
+            listed = [link[:2] for link in record.relations]
+            record.pairs = None if pairs == "all" else record.pairs or listed
+    negatives = relabel(records, rules or LabelRules((), {}, (), ()), tally)
+    note_unspaced_text(records, nlp, tally)
+    return Annotations(records, Counter(kind.name for _, kind in inputs), negatives)
+
+
+def convert_docs(path: Path, nlp: Language) -> Iterator[Doc]:
+    """Read what `relshift convert` would write with no options. Its repairs become warnings. Of a
+    folder that holds corpora, as of one that it wrote, only those are read."""
+    context = Context(nlp.vocab)
+    try:
+        for source in _find_corpora(path, context) or [path]:
+            for record in read_annotations(source, nlp, context).records:
+                yield record_to_doc(record, nlp, context.tally)
+    except RelshiftError as error:
+        hint = " Run `relshift convert` first, which has that option."
+        raise RelshiftError(f"{error}{hint * bool(_CONVERT_OPTION.search(str(error)))}") from None
+    for line in context.tally.lines():
+        warnings.warn(line, RelshiftWarning, stacklevel=2)
+
+
+def read_labelled(path: Path | str, nlp: Language) -> Iterator[Doc]:
+    """Stream a corpus as it is, and convert annotations in any other format."""
+    path = Path(path)
+    if not _is_corpus(path, Context(nlp.vocab)):
+        return convert_docs(path, nlp)
+    return read_corpus(path, nlp, require_relations=True)
+
+
+def _find_corpora(path: Path, context: Context) -> list[Path]:
+    if not path.is_dir() or not _is_corpus(path, context):
+        return []
+    # `supervise` saves a pipeline beside its corpus, and that may hold a file of patterns.
+    pipelines = [config.parent for config in path.rglob("config.cfg") if config.parent != path]
+    files = list_files(path, CORPUS_SUFFIXES)
+    return [file for file in files if not any(map(file.is_relative_to, pipelines))]
+
+
+def _is_corpus(path: Path, context: Context) -> bool:
+    """Whether the first .spacy or .jsonl file is in no other tool's format."""
+    suffixes = CORPUS_SUFFIXES if path.is_dir() else (*CORPUS_SUFFIXES, ".json", ".ndjson")
+    for file in (file for file in list_files(path) if content_suffix(file) in suffixes):
+        try:
+            kind = find_inputs(file, None, context)[0][1].name
+            return not is_from_tutorial(file) if kind == "spacy" else kind == "native"
+        except RelshiftError:
+            return True
+    return False
+
+
+def _read(path: Path, kind: Format, context: Context, offsets: str) -> list[Record]:
+    records = list(progress(kind.read(path, context), f"Reading {path.name}", unit="records"))
+    if kind.offsets:
+        fit_offsets(records, context.tally, units=offsets, likely=kind.offsets)
+    for record in records:
+        with located(record.where):
+            check_record(record)
+        compose_accents(record, context.tally)
+        if kind.raw_line_ends:
+            shorten_line_ends(record)
+    if kind.one_pair_each or kind.name == "semeval":
+        resolve_directions(records)
+    if kind.one_pair_each:
+        return merge_repeats(records, context.tally)
+    return merge_runs(records, context.tally) if kind.name == "native" else records

@@ -1,0 +1,5 @@
+"""`relshift train`."""
+
+from .command import train
+
+__all__ = ["train"]

@@ -1,0 +1,221 @@
+"""`relshift train`: annotations to a pipeline that reads plain text."""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train as run_training
+from thinc.api import Config
+
+from ...corpus.annotations import convert_docs
+from ...corpus.io.corpora import write_corpus
+from ...corpus.language import blank_pipeline
+from ...doc import get_relations
+from ...doc.arguments import get_arguments
+from ...errors import RelshiftError, RelshiftWarning
+from ...files import PIPELINE, atomic_output, check_output
+from ...pipeline.assembly import (
+    add_entity_adapter,
+    add_entity_finder,
+    make_entity_finder,
+    open_pipeline,
+    share_vectors,
+)
+from ...pipeline.entity_adapter import EntityAdapter
+from ...pipeline.fitting.samples import collect_sample
+from ...progress import progress
+from ...shift.thresholds import shrink_min_score
+from ..calibrate import DEV_THRESHOLD, fit_adjuster
+from ..evaluate.command import score_examples
+from ..pipelines import choose_entities, predict_examples, use_gpu
+from .data import copy_sentences, find_problems, marks_one_pair, read_docs, split_off_dev
+from .plan import Plan, check_preset, make_plan
+
+
+@dataclass
+class Training:
+    """
+    scores (dict[str, Any]): On the dev set, before any calibration, as `evaluate` gives them.
+        Empty if the model found no pair there.
+    adjuster (Any): The pipeline's `label_shift_adjuster`.
+    """
+
+    plan: Plan
+    scores: dict[str, Any]
+    adjuster: Any
+
+
+def train(
+    data: str | Path | Sequence[str | Path],
+    output: str | Path,
+    *,
+    dev: str | Path | None = None,
+    sample: str | Path | None = None,
+    preset: str = "accurate",
+    encoder: str | None = None,
+    entities_from: str | Path | None = None,
+    vectors: str | None = None,
+    symmetric: Collection[str] = (),
+    lang: str = "en",
+    steps: int | None = None,
+    seed: int = 0,
+    gpu_id: int = -1,
+    say: Callable[[str], object] | None = None,
+) -> Training:
+    """Train and save a pipeline. The arguments are those of `relshift train`.
+
+    say (Callable[[str], object] | None): Is told each choice. With it, progress is shown too.
+    """
+    paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
+    output = Path(output)
+    preset = check_preset(preset, encoder, vectors)
+    if steps is not None and steps < 1:
+        raise RelshiftError(f"`steps` must be at least 1, not {steps}.")
+    check_output(output, *paths, *map(Path, filter(None, (dev, sample))), marker=PIPELINE)
+    use_gpu(gpu_id)
+    lang = lang.lower()
+    tell = say or (lambda line: None)
+    finder = _make_splitter(lang) if entities_from is None else make_entity_finder(entities_from)
+    reader = blank_pipeline(lang)
+
+    docs, n_replaced = read_docs(paths, reader)
+    dev_docs = [] if dev is None else read_docs([Path(dev)], reader)[0]
+    sample_docs = None if sample is None else list(convert_docs(Path(sample), reader))
+    if n_replaced:
+        tell(f"Corrections: {n_replaced:,} docs replace those with the same text in earlier files")
+    if dev is None:
+        docs, dev_docs = split_off_dev(docs, seed)
+    tell(f"Training on {_count(docs)}")
+    if dev_docs:
+        tell(f"Dev set: {_count(dev_docs)}{', split off by document' * (dev is None)}")
+    one_pair = marks_one_pair(docs)
+    for problem in (*find_problems(docs), *_note_limits(one_pair, entities_from, dev_docs)):
+        warnings.warn(problem, RelshiftWarning, stacklevel=2)
+
+    adapter = _run_finder(finder, docs, dev_docs, one_pair)
+    finds_entities = entities_from is None and not one_pair
+    options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}
+    plan = make_plan(docs, preset, lang=lang, finds_entities=finds_entities, **options)
+    for line in (*plan.describe(), *(adapter.describe() if entities_from else ())):
+        tell(line)
+
+    config = plan.make_config(lang=lang, vectors=vectors, seed=seed)
+    if entities_from is not None:
+        _check_fit(adapter, finder, vectors)
+    nlp = _fit(config, docs, dev_docs or docs, gpu_id, show=say is not None)
+    if entities_from is not None:
+        add_entity_finder(nlp, finder)
+        add_entity_adapter(nlp, adapter)
+    elif one_pair:
+        nlp.add_pipe("sentencizer", first=True)
+    scores = _score(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
+    if sample_docs is not None:
+        fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
+    with atomic_output(output, marker=PIPELINE) as staged:
+        nlp.to_disk(staged)
+    return Training(plan, scores, nlp.get_pipe("label_shift_adjuster"))
+
+
+def _make_splitter(lang: str) -> Language:
+    nlp = blank_pipeline(lang)
+    nlp.add_pipe("sentencizer")
+    return nlp
+
+
+def _count(docs: Sequence[Doc]) -> str:
+    entities, relations = (sum(map(len, map(get, docs))) for get in (get_arguments, get_relations))
+    return f"{len(docs):,} docs, {entities:,} entities, {relations:,} relations"
+
+
+def _note_limits(one_pair: bool, entities_from: Any, dev_docs: list[Doc]) -> list[str]:
+    notes = []
+    if one_pair and entities_from is None:
+        notes.append(
+            "The data marks only one pair a sentence and no other entity, so it can't teach "
+            "entities. This pipeline will need them given. For one that reads plain text, add "
+            "`entities_from=en_core_web_sm`."
+        )
+    if not dev_docs:
+        notes.append(
+            "There are too few documents to hold a dev set out, so the scores below are on the "
+            "training data, and say nothing of new text. Give `dev`."
+        )
+    return notes
+
+
+def _run_finder(
+    finder: Language, docs: list[Doc], dev_docs: list[Doc], one_pair: bool
+) -> EntityAdapter:
+    """Give the Docs the pipeline's sentence boundaries, and fit an adapter to its entities."""
+
+    def run(golds: list[Doc]) -> Any:
+        found = finder.pipe(gold.text for gold in golds)
+        for doc, gold in zip(progress(found, "Reading", total=len(golds)), golds, strict=True):
+            copy_sentences(doc, gold)
+            yield doc, get_arguments(gold)
+
+    adapter = EntityAdapter()
+    adapter.fit(run(docs), **({"min_share": 0.05} if one_pair else {}))
+    for _ in run(dev_docs):
+        pass
+    adapter.types["*"] = None
+    return adapter
+
+
+def _check_fit(adapter: EntityAdapter, finder: Language, vectors: str | None) -> None:
+    if not any(adapter.types.values()):
+        raise RelshiftError(
+            "`entities_from` finds next to none of the annotated entities. Leave it out, and the "
+            "model learns to find them itself."
+        )
+    if vectors and finder.vocab.vectors.size:
+        share_vectors(open_pipeline(vectors), finder)
+
+
+def _fit(config: Config, docs: list[Doc], dev: list[Doc], gpu_id: int, *, show: bool) -> Language:
+    """Run spaCy's training loop. The rate falls to nothing, so the last weights are kept: a small
+    dev set would pick a checkpoint by chance."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for part, part_docs in (("train", docs), ("dev", dev)):
+            write_corpus(part_docs, folder / f"{part}.spacy")
+            config["paths"][part] = str(folder / f"{part}.spacy")
+        nlp = init_nlp(config, use_gpu=gpu_id)
+
+        def write(text: str) -> None:
+            # spaCy ends by saying that it has saved to this temporary folder.
+            if show and name not in text:
+                sys.stdout.write(text)
+
+        stdout: Any = SimpleNamespace(write=write, flush=sys.stdout.flush)
+        run_training(nlp, folder, use_gpu=gpu_id, stdout=stdout)
+        nlp = spacy.load(folder / "model-last")
+    nlp.config["paths"].update(train=None, dev=None)
+    return nlp
+
+
+def _score(nlp: Language, docs: list[Doc], *, set_threshold: bool) -> dict[str, Any]:
+    """Add the adjuster with a threshold that suits the Docs, and score the whole pipeline."""
+    adjuster: Any = nlp.add_pipe("label_shift_adjuster")
+    entities = choose_entities(nlp, None)
+    try:
+        examples = list(predict_examples(nlp, docs, entities))
+    except RelshiftError as error:
+        warnings.warn(f"The model is of no use yet. {error}", RelshiftWarning, stacklevel=3)
+        return {}
+    if set_threshold:
+        nlp.meta[DEV_THRESHOLD] = round(shrink_min_score(collect_sample(examples).sample), 3)
+        adjuster.configure(min_score=nlp.meta[DEV_THRESHOLD])
+        list(adjuster.pipe(example.predicted for example in examples))
+    scores = score_examples(nlp, examples, entities)
+    nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(("rel_", "ents_"))}
+    return scores

@@ -1,0 +1,205 @@
+"""The choices that `train` makes from a corpus, and the config that holds them."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy
+from spacy.tokens import Doc
+from thinc.api import Config
+
+from ...doc import get_relations, pair_offsets
+from ...errors import RelshiftError, suggest
+from ...pipeline.training.data_summary import get_type_pairs
+from ..init_config import read_config
+
+PRESETS = ("accurate", "fast")
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# The config of each preset, by whether the model finds entities too.
+_CONFIGS = {
+    ("accurate", True): "accurate",
+    ("fast", True): "fast",
+    ("accurate", False): "transformer",
+    ("fast", False): "default",
+}
+# The steps for a corpus of _WORDS words. They grow with the square root of its size.
+_STEPS = {"accurate": 1500, "fast": 1500, "transformer": 750, "default": 1000}
+_WORDS = 25_000
+_MIN_STEPS = 240
+_N_EVALUATIONS = 6
+_REACH = 0.97
+_WINDOWS = range(6)
+_DISTANCES = (100, 200, 400)
+_SYMMETRIC_SHARE = 0.8
+_MULTILABEL_SHARE = 0.05
+# A transformer at least this wide is fine-tuned more gently, and needs fewer steps.
+_BASE_WIDTH = 768
+_BASE_RATE = 0.3
+_BASE_STEPS = 0.7
+
+
+@dataclass
+class Plan:
+    """
+    config (str): The name of a shipped config.
+    encoder (str | None): The pretrained transformer.
+    large (bool): Whether that is of base size or more.
+    reach (float): The share of the training relations that the suggester's limits let through.
+    """
+
+    config: str
+    encoder: str | None
+    large: bool
+    steps: int
+    sentence_window: int
+    max_distance: int
+    reach: float
+    type_pairs: list[tuple[str, str]]
+    symmetric: list[str]
+    multilabel: bool
+
+    def describe(self) -> Iterator[str]:
+        yield f"Model: {self.config}.cfg{f' with {self.encoder}' if self.encoder else ''}"
+        yield f"Length: {self.steps:,} steps"
+        sentences = (
+            f"{self.sentence_window + 1} sentences" if self.sentence_window else "a sentence"
+        )
+        yield (
+            f"Reach: pairs within {sentences} and {self.max_distance} tokens, which holds "
+            f"{self.reach:.1%} of the relations"
+        )
+        pairs = [f"{head} -> {tail}" for head, tail in self.type_pairs]
+        more = f" and {len(pairs) - 12} more" if len(pairs) > 12 else ""
+        yield f"Type pairs: {', '.join(pairs[:12])}{more}"
+        yield f"Symmetric labels: {', '.join(self.symmetric) or 'none'}"
+        yield f"Multi-label: {'yes' if self.multilabel else 'no'}"
+
+    def make_config(self, *, lang: str, vectors: str | None = None, seed: int = 0) -> Config:
+        """Fill in the shipped config. Only the paths of the corpora are left to set."""
+        config = Config().from_str(read_config(self.config), interpolate=False)
+        extractor, training = config["components"]["relation_extractor"], config["training"]
+        model = extractor["model"]
+        config["nlp"]["lang"], config["system"]["seed"] = lang, seed
+        extractor["symmetric_labels"] = self.symmetric
+        extractor["suggester"].update(
+            sentence_window=self.sentence_window,
+            max_distance=self.max_distance,
+            learn_type_pairs=True,
+        )
+        if self.multilabel:
+            model["classifier"] = {"@architectures": "spacy-relshift.SigmoidClassifier.v1"}
+            extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
+        # spaCy evaluates at multiples of the frequency, and the last step should be one.
+        frequency = math.ceil(self.steps / _N_EVALUATIONS)
+        training.update(max_steps=self.steps, eval_frequency=frequency, patience=0)
+        training["logger"] = {"@loggers": "spacy.ConsoleLogger.v3", "progress_bar": "train"}
+        if self.encoder:
+            config["paths"]["transformer"] = self.encoder
+        if self.large and self.config == "accurate":
+            model["tok2vec"]["relative_rate"] *= _BASE_RATE
+        elif self.large:
+            training["optimizer"]["learn_rate"]["peak_rate"] *= _BASE_RATE
+        if vectors:
+            config["paths"]["vectors"] = vectors
+            (model.get("tok2vec") or model["encoder"])["include_static_vectors"] = True
+        return config
+
+
+def check_preset(preset: str, encoder: str | None, vectors: str | None) -> str:
+    """Refuse what can't be trained, before any data is read. RETURNS (str): The preset's name."""
+    if (preset := preset.lower()) not in PRESETS:
+        raise RelshiftError(f"`preset` can't be '{preset}'. {suggest(preset, PRESETS)}")
+    if preset == "fast" and encoder:
+        raise RelshiftError("`encoder` names a transformer, which `preset=fast` doesn't have.")
+    if preset == "accurate" and vectors:
+        raise RelshiftError("Only `preset=fast` reads `vectors`.")
+    if preset == "accurate" and not has_transformers():
+        raise RelshiftError(
+            'The accurate preset needs a transformer: pip install "spacy-relshift[transformers]". '
+            "Or give `preset=fast`, which needs no download."
+        )
+    return preset
+
+
+def has_transformers() -> bool:
+    return find_spec("spacy_transformers") is not None
+
+
+def make_plan(
+    docs: Sequence[Doc],
+    preset: str,
+    *,
+    lang: str = "en",
+    encoder: str | None = None,
+    finds_entities: bool = True,
+    symmetric: Collection[str] = (),
+    steps: int | None = None,
+) -> Plan:
+    """Choose the settings for gold Docs that have the sentence boundaries of training."""
+    config = _CONFIGS[preset, finds_entities]
+    if preset == "accurate":
+        encoder = encoder or (ENGLISH_ENCODER if lang == "en" else MULTILINGUAL_ENCODER)
+    large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
+    if steps is None:
+        scale = math.sqrt(sum(map(len, docs)) / _WORDS) * (_BASE_STEPS if large else 1)
+        steps = _N_EVALUATIONS * round(max(_STEPS[config] * scale, _MIN_STEPS) / _N_EVALUATIONS)
+    both_ways, multilabel = _read_labels(docs, symmetric)
+    type_pairs = sorted({pair for doc in docs for pair in get_type_pairs(doc, both_ways)})
+    return Plan(
+        config, encoder, large, steps, *_choose_reach(docs), type_pairs, both_ways, multilabel
+    )
+
+
+def _read_width(encoder: str) -> int:
+    from transformers import AutoConfig
+
+    try:
+        return AutoConfig.from_pretrained(encoder, trust_remote_code=False).hidden_size
+    except (OSError, ValueError, AttributeError) as error:
+        raise RelshiftError(
+            f"Can't load the transformer '{encoder}'. Give `encoder` a Hugging Face name "
+            "or a folder, or give `preset=fast`, which needs no download. The cause: "
+            + str(error).strip().partition("\n")[0]
+        ) from None
+
+
+def _choose_reach(docs: Sequence[Doc]) -> tuple[int, int, float]:
+    """The narrowest limits that let nearly as many relations through as the widest do."""
+    rows = []
+    for doc in docs:
+        sentences = (doc.to_array("SENT_START") == 1).cumsum()
+        for relation in get_relations(doc):
+            first, second = sorted((relation.head, relation.tail), key=lambda span: span.start)
+            window = sentences[second.start] - sentences[first.end - 1]
+            rows.append((window, second.start - first.end))
+    windows, distances = numpy.array(rows).T
+    reach = {
+        (window, distance): float(((windows <= window) & (distances <= distance)).mean())
+        for distance in _DISTANCES
+        for window in _WINDOWS
+    }
+    return next((*k, share) for k, share in reach.items() if share >= _REACH * max(reach.values()))
+
+
+def _read_labels(docs: Sequence[Doc], declared: Collection[str]) -> tuple[list[str], bool]:
+    """RETURNS (tuple[list[str], bool]): The symmetric labels, and whether pairs have several."""
+    totals: Counter[str] = Counter()
+    mirrored: Counter[str] = Counter()
+    n_labels: list[int] = []
+    for doc in docs:
+        relations = get_relations(doc)
+        found = {(pair_offsets(r.head, r.tail), r.label) for r in relations}
+        totals.update(r.label for r in relations)
+        mirrored.update(
+            r.label for r in relations if (pair_offsets(r.tail, r.head), r.label) in found
+        )
+        n_labels += Counter(place for place, _ in found).values()
+    for label in sorted(set(declared) - set(totals)):
+        raise RelshiftError(f"`symmetric`: no relation is '{label}'. {suggest(label, totals)}")
+    both_ways = {label for label, n in mirrored.items() if n >= _SYMMETRIC_SHARE * totals[label]}
+    several = sum(n > 1 for n in n_labels) / len(n_labels)
+    return sorted({*declared, *both_ways}), several >= _MULTILABEL_SHARE

@@ -1,0 +1,96 @@
+"""The causes of errors, and the page that shows them."""
+
+import pytest
+from spacy.training import Example
+
+from spacy_relshift import NO_RELATION, set_candidates
+from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.pipeline.candidates import TypeTranslator
+from spacy_relshift.pipeline.causes import find_errors, summarise_errors
+from spacy_relshift.pipeline.scorer import score_entities, score_relations
+from spacy_relshift.workflows.evaluate import evaluate
+from tests.util import make_doc, make_docs, run_in_browser
+
+TEXT = "Ben Okri left Oslo today"
+PER, LOC = (0, 2, "PER"), (3, 4, "LOC")
+
+
+def make(vocab, ents, relations, scored=True):
+    doc = make_doc(vocab, TEXT, ents, relations)
+    if scored and len(ents) > 1:
+        set_candidates(doc, [(*doc.ents[:2], NO_RELATION)])
+    return Example(doc, make_doc(vocab, TEXT, [PER, LOC], [(0, 1, "a")]))
+
+
+def causes(example, types=(), **options):
+    found = find_errors(example, TypeTranslator(dict(types)), "arguments", **options)
+    return [error.cause for error in found]
+
+
+@pytest.mark.parametrize(
+    ("ents", "relations", "scored", "expected"),
+    [
+        ([PER, LOC], [(0, 1, "a")], True, []),
+        ([PER], [], True, ["entity missed"]),
+        ([(1, 2, "PER"), LOC], [(0, 1, "a")], True, ["boundary"]),
+        ([PER, (3, 4, "ORG")], [(0, 1, "a")], True, ["type"]),
+        ([PER, (3, 4, "ORG")], [], False, ["type"]),
+        ([PER, LOC], [], False, ["out of reach"]),
+        ([PER, LOC], [(0, 1, "b")], True, ["wrong label"]),
+        ([PER, LOC], [(1, 0, "a")], True, ["wrong direction"]),
+        ([PER, LOC], [], True, ["not found"]),
+        ([PER, LOC, (4, 5, "LOC")], [(0, 1, "a"), (0, 2, "a")], True, ["spurious"]),
+    ],
+)
+def test_each_error_has_one_cause(blank, ents, relations, scored, expected):
+    assert causes(make(blank.vocab, ents, relations, scored)) == expected
+
+
+def test_overlap_forgives_a_boundary_and_a_map_a_types_name(blank):
+    example = make(blank.vocab, [(1, 2, "PERSON"), LOC], [(0, 1, "a")])
+    assert score_relations([example])["rel_micro_f"] == 0
+    assert score_relations([example], overlap=True)["rel_micro_f"] == 1
+    assert causes(example, overlap=True) == ["type"]
+    types = TypeTranslator({"PERSON": "PER"})
+    assert causes(example, types, overlap=True) == []
+    assert score_entities([example], types=types)["ents_f"] == 0.5
+    assert score_entities([example], types=types, overlap=True)["ents_f"] == 1
+
+
+def test_a_cause_costs_what_fixing_it_would_gain(blank):
+    examples = [
+        make(blank.vocab, [PER, LOC], [(0, 1, "a")]),
+        make(blank.vocab, [PER], []),
+        make(blank.vocab, [(1, 2, "PER"), LOC], [(0, 1, "a")]),
+    ]
+    errors = [error for e in examples for error in find_errors(e, TypeTranslator({}), "arguments")]
+    summary = summarise_errors(errors, 3)
+    assert summary["typed_micro_f"] == pytest.approx(2 / 5)
+    costs = [(row["cause"], round(row["cost"], 3)) for row in summary["errors"]]
+    assert costs == [("boundary", 0.4), ("entity missed", 0.267)]
+
+
+def test_the_report_filters_by_cause_and_label_and_keeps_text_as_text(
+    text_model_path, blank, tmp_path
+):
+    attack = "<img/src=x/onerror=document.body.remove()>"
+    ents = [(0, 1, "PER"), (4, 5, "LOC")]
+    docs = [
+        make_doc(blank.vocab, f"{attack} was born in Oslo .", ents, [(0, 1, "born_in")]),
+        make_doc(blank.vocab, "Zed was born in Lima .", ents, [(0, 1, attack)]),
+        make_doc(blank.vocab, "Ada was born in Oslo .", ents, []),
+    ]
+    write_corpus([*docs, *make_docs(blank.vocab, 6)], tmp_path / "data.jsonl")
+    evaluate(text_model_path, tmp_path / "data.jsonl", report=tmp_path / "errors.html")
+    script = """
+        const passages = [...document.querySelectorAll(".passage")];
+        const count = () => passages.filter(passage => passage.offsetHeight).length;
+        const choose = (select, text) => {
+            select.value = [...select.options].find(option => option.text == text).value;
+            select.dispatchEvent(new Event("change"));
+            return count();
+        };
+        return [count(), choose(cause, "entity missed"), choose(label, "born_in"),
+            choose(cause, "all"), document.images.length, document.querySelectorAll("svg").length];
+    """
+    assert run_in_browser(tmp_path / "errors.html", script) == "3,2,1,2,0,6"
