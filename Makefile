@@ -2,13 +2,15 @@ PYTHON ?= python3
 VENV ?= .venv
 # The tested release. It is installed first, so that no other package picks a build for it.
 TORCH ?= torch==2.13.0
+# The demo downloads a small transformer. With PRESET=fast it needs none.
+PRESET ?= accurate
 
 PY := $(VENV)/bin/python
 
 .PHONY: demo test quick lint
 
-demo: $(VENV)/.core
-	$(PY) -m spacy project run all
+demo: $(VENV)/.$(PRESET)
+	$(PY) -m spacy project run all . --vars.preset $(PRESET)
 
 test: $(VENV)/.dev
 	$(PY) -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
@@ -27,10 +29,14 @@ $(VENV)/.torch:
 	touch $@
 
 # Entry points are read at install time, so a change to setup.cfg needs a new install.
-$(VENV)/.core: $(VENV)/.torch setup.cfg
+$(VENV)/.fast: $(VENV)/.torch setup.cfg
 	$(PY) -m pip install --quiet --editable .
 	touch $@
 
+$(VENV)/.accurate: $(VENV)/.torch setup.cfg
+	$(PY) -m pip install --quiet --editable ".[transformers]"
+	touch $@ $(VENV)/.fast
+
 $(VENV)/.dev: $(VENV)/.torch setup.cfg
 	$(PY) -m pip install --quiet --editable ".[dev]"
-	touch $@ $(VENV)/.core
+	touch $@ $(VENV)/.fast $(VENV)/.accurate

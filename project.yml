@@ -12,7 +12,10 @@ vars:
   sample: assets/demo/sample.jsonl
   test: assets/demo/test.jsonl
   lang: en
-  # A pipeline that splits sentences and finds entities. If empty, `all` trains one.
+  # accurate (downloads MiniLM), fast (offline), or auto: accurate if its extra is installed. It
+  # learns entities and relations together, and applies unless you set `base` or `config`.
+  preset: auto
+  # A pipeline that splits sentences and finds entities. If empty, `all` learns to find them.
   base: ""
   # Its entity types as the training data calls them, such as PERSON=Peop,GPE=Loc,*=None.
   entity_map: ""
@@ -27,7 +30,7 @@ vars:
   sample_format: native
 
   # What `discovery` reads: text to find relations in, and your names for its clusters.
-  unlabelled: assets/demo/train.jsonl
+  unlabelled: assets/discovery/texts.jsonl
   cluster_names: assets/discovery/names.csv
   clusters: 30
 
@@ -98,18 +101,21 @@ commands:
     deps: [corpus/train.spacy, corpus/sample.spacy]
 
   - name: entities
-    help: Train a sentence splitter and an entity recogniser, or take those of vars.base
+    help: Take the entity recogniser of vars.base, or train one if vars.config needs it
     script:
       - >-
         python scripts/prepare_entities.py corpus/train.spacy corpus/dev.spacy training/entities
-        --lang ${vars.lang} --base "${vars.base}"
+        --lang ${vars.lang} --base "${vars.base}" --config "${vars.config}"
     deps: [corpus/train.spacy, corpus/dev.spacy, scripts/prepare_entities.py, scripts/entities.cfg]
     outputs: [training/entities]
 
   - name: train
     help: Train the relation extractor
     script:
-      - python scripts/prepare_config.py "${vars.config}" "${vars.train}" training/extractor.cfg
+      - >-
+        python scripts/prepare_config.py "${vars.config}" "${vars.train}" training/extractor.cfg
+        --preset ${vars.preset} --base "${vars.base}" --corpus corpus/train.spacy
+        --lang ${vars.lang} --vectors "${vars.vectors}"
       - >-
         python -m spacy train training/extractor.cfg --output training/extractor --nlp.lang ${vars.lang}
         --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
@@ -145,9 +151,11 @@ commands:
     deps: [training/calibrated, scripts/build_wheel.py]
 
   - name: show
-    help: Print the scores, and the relations in a few test texts
+    help: Print the scores, and the relations in a few texts
     script:
-      - python scripts/show_results.py training/calibrated corpus/test.spacy metrics/test.json
+      - >-
+        python scripts/show_results.py training/calibrated corpus/test.spacy metrics/test.json
+        --source "${vars.test}"
     deps: [training/calibrated, corpus/test.spacy, metrics/test.json]
 
   # Distant supervision: text and a table of facts

@@ -2,16 +2,17 @@
 
 import argparse
 import textwrap
-from itertools import islice
 from pathlib import Path
 
 import spacy
 import srsly
 import wasabi
+from check_inputs import is_shipped
 
 from spacy_relshift.corpus.io.corpora import read_corpus
 
-N_TEXTS = 3
+DEMO_TEXTS = Path("assets/demo/show.txt")
+N_TEXTS = 4
 N_RELATIONS = 8
 
 
@@ -25,10 +26,19 @@ def print_scores(metrics: dict) -> None:
     print(wasabi.table(scores, header=header, divider=True, aligns=("l", "r", "r", "r")))
 
 
-def print_relations(nlp: spacy.Language, corpus: Path) -> None:
-    print("What the pipeline finds in the first test texts that state a relation:")
-    texts = (doc.text for doc in read_corpus(corpus, nlp) if doc._.relations)
-    for doc in nlp.pipe(islice(texts, N_TEXTS)):
+def choose_texts(nlp: spacy.Language, corpus: Path, source: str) -> list[str]:
+    """For the demo, some new sentences. Otherwise test texts, with and without a relation."""
+    if is_shipped(source):
+        return DEMO_TEXTS.read_text(encoding="utf8").splitlines()
+    docs = list(read_corpus(corpus, nlp))
+    related = [doc.text for doc in docs if doc._.relations]
+    unrelated = [doc.text for doc in docs if not doc._.relations]
+    return [*related[:N_TEXTS], *unrelated[: N_TEXTS // 2]]
+
+
+def print_relations(nlp: spacy.Language, texts: list[str]) -> None:
+    print("What the pipeline finds in a few texts:")
+    for doc in nlp.pipe(texts):
         print(f"\n{doc.text[:400]}{'...' if len(doc.text) > 400 else ''}")
         lines = [f"{r.head} -[{r.label}]-> {r.tail}  {r.score:.2f}" for r in doc._.relations]
         if len(lines) > N_RELATIONS:
@@ -41,9 +51,11 @@ def main() -> None:
     parser.add_argument("model", help="a pipeline that finds entities and has an adjuster")
     parser.add_argument("test", type=Path, help="the test corpus")
     parser.add_argument("metrics", type=Path, help="what `relshift evaluate --output` wrote for it")
+    parser.add_argument("--source", default="", help="the file that the test corpus was made from")
     args = parser.parse_args()
     print_scores(srsly.read_json(args.metrics))
-    print_relations(spacy.load(args.model), args.test)
+    nlp = spacy.load(args.model)
+    print_relations(nlp, choose_texts(nlp, args.test, args.source))
 
 
 if __name__ == "__main__":

@@ -91,7 +91,7 @@ def test_a_folder_that_discover_did_not_write(name, tmp_path):
 
 
 def test_the_demos_names_fit_its_clusters(name, tmp_path):
-    discover(ROOT / "assets" / "demo" / "train.jsonl", tmp_path / "demo", clusters=30)
+    discover(ROOT / "assets" / "discovery" / "texts.jsonl", tmp_path / "demo", clusters=30)
     table = (ROOT / "assets" / "discovery" / "names.csv").read_text(encoding="utf8")
     assert set(count(name(table, folder=tmp_path / "demo"))) == {
         ("PERSON", "born_in", "GPE"),

@@ -54,22 +54,30 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
-    config = spacy.util.load_config("scripts/entities.cfg")
-    config["training"].update(max_steps=70, eval_frequency=70)
-    config.to_disk("scripts/entities.cfg")
-
-    ending = " ".join(run("all", steps=30).rpartition("= show =")[2].split())
+    ending = " ".join(run("all", steps=130, preset="fast").rpartition("= show =")[2].split())
     metrics = srsly.read_json("metrics/test.json")
     assert metrics["entities"] == "predicted"
     assert metrics["rel_micro_f"] > 0.1
     assert f"{100 * metrics['rel_micro_f']:.1f} adjusted" in ending
     assert f"{100 * metrics['rel_adjusted_micro_f']:.1f} What the pipeline finds" in ending
     assert "]->" in ending
-    assert spacy.util.load_config("training/extractor.cfg")["training"]["max_steps"] == 60
+    assert spacy.util.load_config("training/extractor.cfg")["training"]["max_steps"] == 450
     with zipfile.ZipFile("packages/en_relations-0.1.0-py3-none-any.whl") as wheel:
         meta = srsly.json_loads(wheel.read("en_relations/meta.json"))
-    assert meta["pipeline"] == ["sentencizer", "ner", "relation_extractor", "label_shift_adjuster"]
-    assert run("all", steps=30).count("nothing changed") == 5
+    assert meta["pipeline"] == ["sentencizer", "relation_extractor", "label_shift_adjuster"]
+    assert run("all", steps=130, preset="fast").count("nothing changed") == 5
+
+
+def test_a_config_of_your_own_gets_an_entity_recogniser(run):
+    config = spacy.util.load_config("scripts/entities.cfg")
+    config["training"].update(max_steps=40, eval_frequency=40)
+    config.to_disk("scripts/entities.cfg")
+    run("all", config="configs/multilabel.cfg")
+    assert spacy.load("training/calibrated").pipe_names[:3] == [
+        "sentencizer",
+        "ner",
+        "relation_extractor",
+    ]
 
 
 def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):
