@@ -1,0 +1,67 @@
+"""Test micro-F1 from plain strings, for pipelines that `relshift train` made with no options."""
+
+import argparse
+import json
+import random
+import time
+from pathlib import Path
+from statistics import mean
+
+import spacy
+from common import get_splits, make_parser, print_table
+
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
+from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.train import train
+
+N_FEW = 150
+
+
+def train_preset(
+    args: argparse.Namespace, name: str, preset: str, seed: int = 0, encoder: str | None = None
+) -> Path:
+    """Train on a data set, or for "conll04-few" on a few of its sentences with no dev file."""
+    splits = get_splits(args, name.removesuffix("-few"))
+    folder = args.runs / f"{name}-{Path(encoder or preset).name}-{seed}"
+    if not (folder / "cost.json").exists():
+        data, dev = splits.train, splits.dev
+        if name.endswith("-few"):
+            data, dev = folder / "few.spacy", None
+            docs = list(read_corpus(splits.train, spacy.blank("en")))
+            write_corpus(random.Random(seed).sample(docs, N_FEW), data)
+        start = time.process_time()
+        options = {"dev": dev, "preset": preset, "encoder": encoder, "seed": seed}
+        train(data, folder / "model", **options, say=print)
+        (folder / "cost.json").write_text(json.dumps({"seconds": time.process_time() - start}))
+    return folder / "model"
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("--presets", nargs="+", default=["fast", "accurate"])
+    parser.add_argument("--sets", nargs="+", default=["conll04", "conll04-few", "scierc"])
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--encoder", help="for the accurate preset")
+    args = parser.parse_args()
+
+    rows = []
+    for preset in args.presets:
+        for name in args.sets:
+            models = [train_preset(args, name, preset, s, args.encoder) for s in range(args.seeds)]
+            test = get_splits(args, name.removesuffix("-few")).test
+            scores = [evaluate(model, test) for model in models]
+            costs = [json.loads((model.parent / "cost.json").read_text()) for model in models]
+            keys = ("ents_f", "rel_adjusted_micro_f", "typed_micro_f")
+            rows.append(
+                [
+                    f"{args.encoder or preset}, {name}",
+                    *(100 * mean(score[key] for score in scores) for key in keys),
+                    " ".join(f"{100 * score['typed_micro_f']:.1f}" for score in scores),
+                    round(mean(cost["seconds"] for cost in costs)),
+                ]
+            )
+    print_table(["Run", "Entities", "Relations", "With types", "By seed", "Training CPU s"], rows)
+
+
+if __name__ == "__main__":
+    main()
