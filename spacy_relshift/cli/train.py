@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from ._app import app
-from ._corpus import LANG, SEED
+from ._corpus import SEED
 from .calibrate import print_fit
 from .evaluate import print_scores
 
@@ -39,7 +39,7 @@ def train_command(
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label that holds both ways but is annotated once. Repeatable."
     ),
-    lang: str = LANG,
+    lang: str | None = typer.Option(None, help="Default: that of --entities-from, or else en."),
     steps: int | None = typer.Option(
         None, help="How long to train. By default, DATA's size decides."
     ),

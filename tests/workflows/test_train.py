@@ -162,7 +162,7 @@ def test_hopeless_data_is_named():
     assert list(find_problems(make_docs(VOCAB, 120))) == []
     other = make_doc(VOCAB, "Ada wed Gus", [(0, 1, "PERSON"), (2, 3, "PERSON")], [(0, 1, "wed")])
     few, rare, schemes = find_problems([*make_docs(VOCAB, 18), *[other] * 3])
-    assert "only 18 relations" in few and "'wed' (3)" in rare and "PER and PERSON" in schemes
+    assert "only 18 relation" in few and "'wed' (3)" in rare and "PER and PERSON" in schemes
 
 
 def test_without_the_extra_it_names_the_install_and_the_fast_preset(tmp_path, monkeypatch):

@@ -65,7 +65,7 @@ def train(
     entities_from: str | Path | None = None,
     vectors: str | None = None,
     symmetric: Collection[str] = (),
-    lang: str = "en",
+    lang: str | None = None,
     steps: int | None = None,
     seed: int = 0,
     gpu_id: int = -1,
@@ -82,9 +82,13 @@ def train(
         raise RelshiftError(f"`steps` must be at least 1, not {steps}.")
     check_output(output, *paths, *map(Path, filter(None, (dev, sample))), marker=PIPELINE)
     use_gpu(gpu_id)
-    lang = lang.lower()
     tell = say or (lambda line: None)
-    finder = _make_splitter(lang) if entities_from is None else make_entity_finder(entities_from)
+    if entities_from is None:
+        finder = blank_pipeline(lang or "en")
+        finder.add_pipe("sentencizer")
+    else:
+        finder = make_entity_finder(entities_from)
+    lang = (lang or finder.meta["lang"]).lower()
     reader = blank_pipeline(lang)
 
     docs, n_replaced = read_docs(paths, reader)
@@ -123,12 +127,6 @@ def train(
     with atomic_output(output, marker=PIPELINE) as staged:
         nlp.to_disk(staged)
     return Training(plan, scores, nlp.get_pipe("label_shift_adjuster"))
-
-
-def _make_splitter(lang: str) -> Language:
-    nlp = blank_pipeline(lang)
-    nlp.add_pipe("sentencizer")
-    return nlp
 
 
 def _count(docs: Sequence[Doc]) -> str:

@@ -90,7 +90,7 @@ def find_problems(docs: Sequence[Doc]) -> Iterator[str]:
     labels = Counter(relation.label for doc in docs for relation in get_relations(doc))
     if labels.total() < MIN_RELATIONS:
         yield (
-            f"There are only {labels.total()} relations to learn from, so expect a poor model. "
+            f"The data has only {labels.total()} relation(s), so expect a poor model. "
             "A usable one takes about 200."
         )
     if rare := [f"'{label}' ({n})" for label, n in labels.most_common() if n < MIN_PER_LABEL]:
