@@ -4,13 +4,17 @@ import argparse
 import json
 import random
 import time
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 
 import spacy
 from common import get_splits, make_parser, print_table
+from spacy.training import Example
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
+from spacy_relshift.pipeline.scorer import score_relations
+from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.workflows.evaluate import evaluate
 from spacy_relshift.workflows.train import train
 
@@ -36,6 +40,26 @@ def train_preset(
     return folder / "model"
 
 
+def score_baseline(train_file: Path, test_file: Path) -> float:
+    """Find the training set's names, and give each pair the commonest label of its types."""
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    matcher = nlp.add_pipe("relshift_name_matcher")
+    labels: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for doc in read_corpus(train_file, nlp):
+        for span in doc.ents:
+            matcher.add(matcher.key(span.text), span.label_)
+        for relation in doc._.relations:
+            labels[relation.head.label_, relation.tail.label_][relation.label] += 1
+    examples = [Example(nlp(gold.text), gold) for gold in read_corpus(test_file, nlp)]
+    for doc in (example.predicted for example in examples):
+        pairs = (
+            (head, tail, labels[head.label_, tail.label_]) for head, tail in PairSuggester()(doc)
+        )
+        doc._.relations = [(*pair, seen.most_common(1)[0][0]) for *pair, seen in pairs if seen]
+    return 100 * score_relations(examples)["rel_micro_f"]
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--presets", nargs="+", default=["fast", "accurate"])
@@ -48,8 +72,11 @@ def main() -> None:
     for preset in args.presets:
         for name in args.sets:
             models = [train_preset(args, name, preset, s, args.encoder) for s in range(args.seeds)]
-            test = get_splits(args, name.removesuffix("-few")).test
-            scores = [evaluate(model, test) for model in models]
+            splits, few = (
+                get_splits(args, name.removesuffix("-few")),
+                models[0].parent / "few.spacy",
+            )
+            scores = [evaluate(model, splits.test) for model in models]
             costs = [json.loads((model.parent / "cost.json").read_text()) for model in models]
             keys = ("ents_f", "rel_adjusted_micro_f", "typed_micro_f")
             rows.append(
@@ -57,10 +84,12 @@ def main() -> None:
                     f"{args.encoder or preset}, {name}",
                     *(100 * mean(score[key] for score in scores) for key in keys),
                     " ".join(f"{100 * score['typed_micro_f']:.1f}" for score in scores),
+                    score_baseline(few if few.exists() else splits.train, splits.test),
                     round(mean(cost["seconds"] for cost in costs)),
                 ]
             )
-    print_table(["Run", "Entities", "Relations", "With types", "By seed", "Training CPU s"], rows)
+    header = ["Run", "Entities", "Relations", "With types", "By seed", "Baseline", "Training CPU s"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":
