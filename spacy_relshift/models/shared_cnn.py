@@ -203,7 +203,7 @@ def _index_tokens(
     keys[:, _STEM] = _find_stems(batch, tokens, keys[:, _NORM])
     if is_train:
         _hide_words(keys, model.attrs["word_dropout"], model.attrs["entity_dropout"])
-    vectors: Any = None, None
+    vectors: tuple[Any, Any] = None, None
     if width := model.layers[0].get_dim("vectors_width"):
         vectors = find_vectors(batch.docs[0].vocab, keys[:, _ORTH], width)
     sequence = lay_out(words, places, model.attrs["dilations"])

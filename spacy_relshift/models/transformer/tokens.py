@@ -85,7 +85,7 @@ def _read(
         pieces.slots.searchsorted, (pieces.firsts, pieces.ends, pieces.bounds)
     )
     members, lengths = expand_ranges(firsts, ends), ends - firsts
-    piece_forms = numpy.zeros((len(pieces.ids), forms.shape[1]), dtype="float32")
+    piece_forms: Any = numpy.zeros((len(pieces.ids), forms.shape[1]), dtype="float32")
     # White space borrows a piece, which keeps the case of its own word.
     numpy.maximum.at(piece_forms, members, forms.repeat(lengths, axis=0))
     embedded, backprop_forms = model.layers[1](model.ops.asarray(piece_forms), is_train)
