@@ -73,11 +73,8 @@ def test_a_config_of_your_own_gets_an_entity_recogniser(run):
     config["training"].update(max_steps=40, eval_frequency=40)
     config.to_disk("scripts/entities.cfg")
     run("all", config="configs/multilabel.cfg")
-    assert spacy.load("training/calibrated").pipe_names[:3] == [
-        "sentencizer",
-        "ner",
-        "relation_extractor",
-    ]
+    names = spacy.load("training/calibrated").pipe_names
+    assert (names[:2], names[-2]) == (["sentencizer", "ner"], "relation_extractor")
 
 
 def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):

@@ -197,7 +197,7 @@ def test_bad_records_are_listed_and_spoil_no_other(run, tmp_path, text_model_pat
         b'{"text": "x", "entities": [{"start": 0, "end": 9}]}': "outside the text",
         b'{"text": "' + b"long " * 20 + b'"}': "`max_length`",
         b'{"text": "poison"}': "KeyError: poison",
-        b"[" * 100_000: "RecursionError",
+        b"[" * 100_000: "nested too deeply",
     }
     content = LINES.encode() + b"\n".join(bad) + b"\n" + LINES.encode()
     result = run("in.jsonl", content, output, "--max-length", 50, model=tmp_path / "fussy")
