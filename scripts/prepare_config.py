@@ -12,7 +12,8 @@ from spacy.pipeline import Sentencizer
 from spacy_relshift import RelshiftError
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.language import blank_pipeline
-from spacy_relshift.workflows.train.data import copy_sentences, marks_one_pair
+from spacy_relshift.doc.arguments import copy_sentences
+from spacy_relshift.workflows.train.data import marks_one_pair
 from spacy_relshift.workflows.train.plan import check_preset, has_transformers, make_plan
 
 DEFAULT = Path("configs/default.cfg")

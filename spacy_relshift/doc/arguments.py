@@ -151,9 +151,14 @@ def copy_arguments(source: Doc, doc: Doc) -> None:
         and source.has_annotation("SENT_START")
         and not doc.has_annotation("SENT_START")
     ):
-        starts = {sentence.start_char for sentence in source.sents}
-        flags = numpy.array([1 if token.idx in starts else -1 for token in doc])
-        doc.from_array([SENT_START], flags.astype("uint64"))  # type: ignore[arg-type]
+        copy_sentences(source, doc)
+
+
+def copy_sentences(source: Doc, doc: Doc) -> None:
+    """Replace a Doc's sentence boundaries by those of another with its text."""
+    starts = {sentence.start_char for sentence in source.sents}
+    flags = numpy.array([1 if token.idx in starts else -1 for token in doc])
+    doc.from_array([SENT_START], flags.astype("uint64"))  # type: ignore[arg-type]
 
 
 def _project_all(spans: Iterable[Span], doc: Doc) -> list[Span]:

@@ -20,7 +20,7 @@ from ...corpus.annotations import convert_docs
 from ...corpus.io.corpora import write_corpus
 from ...corpus.language import blank_pipeline
 from ...doc import get_relations
-from ...doc.arguments import get_arguments
+from ...doc.arguments import copy_sentences, get_arguments
 from ...errors import RelshiftError, RelshiftWarning
 from ...files import PIPELINE, atomic_output, check_output
 from ...pipeline.assembly import (
@@ -37,7 +37,7 @@ from ...shift.thresholds import shrink_min_score
 from ..calibrate import DEV_THRESHOLD, fit_adjuster
 from ..evaluate.command import score_examples
 from ..pipelines import choose_entities, predict_examples, use_gpu
-from .data import copy_sentences, find_problems, marks_one_pair, read_docs, split_off_dev
+from .data import find_problems, marks_one_pair, read_docs, split_off_dev
 from .plan import Plan, check_preset, make_plan
 
 

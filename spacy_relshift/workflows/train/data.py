@@ -6,8 +6,6 @@ from itertools import combinations
 from pathlib import Path
 from statistics import median
 
-import numpy
-from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -49,13 +47,6 @@ def read_docs(paths: Sequence[Path], nlp: Language) -> tuple[list[Doc], int]:
             f"{', '.join(map(str, paths))} has no relations. Were they left out of the export?"
         )
     return docs, n_read - len(docs)
-
-
-def copy_sentences(source: Doc, doc: Doc) -> None:
-    """Replace a Doc's sentence boundaries by those of another with its text."""
-    starts = {token.idx for token in source if token.is_sent_start}
-    flags = numpy.array([1 if token.idx in starts else -1 for token in doc])
-    doc.from_array([SENT_START], flags.astype("uint64"))  # type: ignore[arg-type]
 
 
 def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
