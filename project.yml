@@ -34,13 +34,18 @@ vars:
   cluster_names: assets/discovery/names.csv
   clusters: 30
 
+  # What `zero-shot` reads beside `unlabelled` and `base`: a file that describes each relation, or
+  # general, and the entailment model.
+  schema: general
+  entailment: MoritzLaurer/deberta-v3-base-zeroshot-v2.0
+
   # What `study-paper` reads: three corpora, the shipped configs to train, with commas between,
-  # and the steps for each.
+  # and the most steps for each. A model stops when its dev score has not risen for 800.
   paper_train: corpus/nyt/train.spacy
   paper_dev: corpus/nyt/dev.spacy
   paper_test: corpus/nyt/test.spacy
   paper_models: cotype,logistic,rehession,cnn,pcnn,bilstm,bigru,palstm,pcnn_att,bigru_att
-  paper_steps: 600
+  paper_steps: 6000
 
   # What `study-shift` reads: three corpora, and the configs to train, with commas between.
   study_train: corpus/semeval/train.spacy
@@ -72,6 +77,7 @@ workflows:
   synthetic-shift: [verify-semeval, convert-semeval, study-shift]
   paper: [verify-nyt, convert-nyt, study-paper]
   discovery: [discover, name-clusters, train-discovered, calibrate-discovered]
+  zero-shot: [describe, distil, package-distilled]
   distant: [supervise, train-distant, draw-sample, calibrate-distant, package-distant]
   distant-sample: [supervise, train-distant, draw-sample]
 
@@ -268,6 +274,35 @@ commands:
         corpus/discovered/test.spacy --output metrics/discovered.json
     deps: [training/discovered/model-best, "${vars.sample}/", "${vars.test}/"]
 
+  # No labels: descriptions of relations, and raw text
+
+  - name: describe
+    help: Make a zero-shot pipeline from vars.schema and the entities of vars.base
+    script:
+      - >-
+        python -m spacy_relshift zero-shot "${vars.schema}" training/teacher
+        --entities-from "${vars.base}" --encoder "${vars.entailment}" --lang ${vars.lang}
+    # The schema may be a name and not a file, so it can't be listed in deps.
+    no_skip: true
+    outputs: [training/teacher]
+
+  - name: distil
+    help: Train a fast pipeline on what that makes of vars.unlabelled. A rerun keeps its labels
+    script:
+      - >-
+        python -m spacy_relshift distil training/teacher "${vars.unlabelled}" training/distilled
+        --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: [training/teacher, "${vars.unlabelled}"]
+    outputs: [training/distilled]
+
+  - name: package-distilled
+    help: Build the pipeline's wheel in packages/
+    script:
+      - >-
+        python scripts/build_wheel.py training/distilled packages
+        --name "${vars.name}_distilled" --version "${vars.version}"
+    deps: [training/distilled, scripts/build_wheel.py]
+
   # CoNLL04
 
   - name: verify-conll04
@@ -442,7 +477,8 @@ commands:
       - >-
         python -m benchmarks.paper "${vars.paper_train}" "${vars.paper_dev}" "${vars.paper_test}"
         metrics/paper --models "${vars.paper_models}" --vectors "${vars.vectors}"
-        --seed ${vars.seed} --training.max_steps ${vars.paper_steps} --training.eval_frequency 200
+        --seed ${vars.seed} --training.max_steps ${vars.paper_steps} --training.eval_frequency 400
+        --training.patience 800
     deps: ["${vars.paper_train}/", "${vars.paper_dev}/", "${vars.paper_test}/"]
 
   - name: study-shift

@@ -6,16 +6,25 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import spacy
+import srsly
 import wasabi
 from spacy.training import Example
+from studies.noise import NOISES
 
-from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
+from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.files import atomic_output
+from spacy_relshift.models.transformer.entailment import Question
+from spacy_relshift.pipeline.scorer import score_relations
+from spacy_relshift.pipeline.suggester import PairSuggester
+from spacy_relshift.pipeline.zero_shot.base import EntailmentPipe
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.pipelines import predict_examples
 
@@ -28,6 +37,18 @@ DATA_SETS = {
     "scierc": ("scierc", ["train.json"], "dev.json", "test.json"),
     "semeval": ("semeval2010", ["TRAIN_FILE.TXT"], None, "TEST_FILE_FULL.TXT"),
     "nyt": ("nyt", ["ds_a.json", "ds_b.json"], None, "human_test.json"),
+    "crossre-news": ("crossre", ["news-train.json"], "news-dev.json", "news-test.json"),
+    # A change of domain.
+    "crossre-shift": (
+        "crossre",
+        [
+            f"{name}-{part}.json"
+            for name in ("music", "science")
+            for part in ("train", "dev", "test")
+        ],
+        None,
+        "politics-test.json",
+    ),
 }
 SYMMETRIC_LABELS = {"scierc": ["Compare", "Conjunction"]}
 
@@ -52,8 +73,12 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def get_splits(args: argparse.Namespace, name: str) -> Splits:
-    """Convert a public data set, unless that has been done."""
+    """Convert a public data set, unless that has been done. For a name such as "conll04+missing",
+    the training and dev labels are spoilt, and the true dev labels take the test set's place."""
     folder = args.runs / "corpus" / name
+    clean, _, noise = name.partition("+")
+    if noise:
+        return _add_noise(get_splits(args, clean), noise, folder)
     if not folder.exists():
         source, train, dev, test = DATA_SETS[name]
         with (
@@ -69,6 +94,14 @@ def get_splits(args: argparse.Namespace, name: str) -> Splits:
                 convert(args.data / source / dev, staged / "dev.spacy")
             convert(args.data / source / test, staged / "test.spacy")
     return Splits(name, *(folder / f"{part}.spacy" for part in ("train", "dev", "test")))
+
+
+def _add_noise(clean: Splits, noise: str, folder: Path) -> Splits:
+    noisy = Splits(folder.name, folder / "train.spacy", folder / "dev.spacy", clean.dev)
+    for source, path in ((clean.train, noisy.train), (clean.dev, noisy.dev)):
+        if not path.exists():
+            write_corpus(NOISES[noise](list(read_corpus(source, spacy.blank("en")))), path)
+    return noisy
 
 
 def train(
@@ -88,8 +121,7 @@ def train(
     output = args.runs / f"{splits.name}-{name or config}-{seed}"
     if not (output / "cost.json").exists():
         settings = {"paths.train": splits.train, "paths.dev": splits.dev, "system.seed": seed}
-        if splits.name in SYMMETRIC_LABELS:
-            symmetric = SYMMETRIC_LABELS[splits.name]
+        if symmetric := SYMMETRIC_LABELS.get(splits.name.partition("+")[0]):
             settings["components.relation_extractor.symmetric_labels"] = json.dumps(symmetric)
         command = [sys.executable, "-m", "spacy", "train", ROOT / "configs" / f"{config}.cfg"]
         for key, value in {"output": output, **settings, **(overrides or {})}.items():
@@ -110,6 +142,41 @@ def predict(model: Path | spacy.Language, corpus: Path) -> list[Example]:
     """Run a pipeline over a corpus, with gold entities."""
     nlp = model if isinstance(model, spacy.Language) else spacy.load(model)
     return list(predict_examples(nlp, read_corpus(corpus, nlp), "gold"))
+
+
+@contextmanager
+def remembering(args: argparse.Namespace, nlp: spacy.Language) -> Iterator[None]:
+    """Keep the answers of a pipeline's entailment model between runs."""
+    path = args.runs / "answers.jsonl"
+    path.touch()
+    known = {Question(*row[:2]): row[2] for row in srsly.read_jsonl(path)}
+    (pipe,) = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, EntailmentPipe))
+    answers = pipe.load_model().answers
+    answers.update(known)
+    yield
+    new = [[*question, answer] for question, answer in answers.items() if question not in known]
+    srsly.write_jsonl(path, new, append=True, append_new_line=False)
+
+
+def score_typed_pairs(
+    train_file: Path, test_file: Path, nlp: spacy.Language | None = None
+) -> float:
+    """The trivial baseline: give each pair the commonest label of its types in training.
+
+    nlp (Language | None): Finds the entities. By default they are the gold ones.
+    """
+    gold, nlp = nlp is None, nlp or spacy.blank("en")
+    labels: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for doc in read_corpus(train_file, nlp):
+        for relation in doc._.relations:
+            labels[relation.head.label_, relation.tail.label_][relation.label] += 1
+    examples = [make_example(nlp, doc, gold_entities=gold) for doc in read_corpus(test_file, nlp)]
+    for doc in nlp.pipe(example.predicted for example in examples):
+        pairs = doc._.relation_pairs
+        pairs = PairSuggester()(doc) if pairs is None else [(p.head, p.tail) for p in pairs]
+        typed = ((head, tail, labels[head.label_, tail.label_]) for head, tail in pairs)
+        doc._.relations = [(*pair, seen.most_common(1)[0][0]) for *pair, seen in typed if seen]
+    return 100 * score_relations(examples)["rel_micro_f"]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -7,24 +7,31 @@ from collections.abc import Iterator, Sequence
 
 import numpy
 import spacy
-from common import get_splits, make_parser, predict, print_table, train
+from common import Splits, get_splits, make_parser, predict, print_table, score_typed_pairs, train
 from pgr import get_pgr_splits
 from studies.label_shares import draw_stratified
 
+from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.pipeline.assembly import get_extractor
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import ScoredCorpus, collect_sample
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import Sample
+from spacy_relshift.workflows.calibrate import fit_adjuster
 from spacy_relshift.workflows.evaluate.protocol import run_protocol
 
 Run = tuple[spacy.Language, ScoredCorpus]
 
 
+def _get_splits(args: argparse.Namespace, name: str) -> Splits:
+    return get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
+
+
 def score_test_set(args: argparse.Namespace, name: str) -> Iterator[Run]:
-    splits = get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
+    splits = _get_splits(args, name)
     for seed in range(args.seeds):
         nlp = spacy.load(train(args, "default", splits, seed))
-        yield nlp, collect_sample(predict(nlp, splits.test))
+        yield nlp, collect_sample(predict(nlp, splits.test), extractor=get_extractor(nlp))
 
 
 def mean_f1(runs: Sequence[Run], share: float, draws: int, methods=None) -> dict[str, float]:
@@ -44,9 +51,8 @@ def compare(args: argparse.Namespace) -> None:
         sample = runs[0][1].sample
         columns = [mean_f1(runs, share, args.draws) for share in (0.2, 0.05)]
         print(f"{name}: {sample.n_sentences} sentences, {len(sample.gold):,} pairs")
-        if name == "pgr":
-            related = sample.n_gold.sum()
-            print(f"Calling every pair related: {200 * related / (related + len(sample.gold)):.1f}")
+        splits = _get_splits(args, name)
+        print(f"Every pair of the right types: {score_typed_pairs(splits.train, splits.test):.1f}")
         rows = [[method, *(column[method] for column in columns)] for method in columns[0]]
         print_table(["Method", "20% sample", "5% sample"], rows)
 
@@ -56,7 +62,7 @@ def curve(args: argparse.Namespace) -> None:
     rows = []
     for size in (5, 10, 20, 40, 80, 160):
         share = size / runs[0][1].sample.n_sentences
-        f1 = mean_f1(runs, share, args.draws, ["auto", "shrunk-priors", "ba-set"])
+        f1 = mean_f1(runs, share, args.draws, ["auto", "refit", "shrunk-priors", "ba-set"])
         raw = f1.pop("unadjusted")
         rows.append([size, *(value - raw for value in f1.values())])
     print_table(["NYT sentences", *(f"Gain, {method}" for method in f1)], rows)
@@ -84,14 +90,11 @@ def unlabelled(args: argparse.Namespace) -> None:
 def cost(args: argparse.Namespace) -> None:
     splits = get_splits(args, "nyt")
     nlp = spacy.load(train(args, "default", splits))
+    docs = list(read_corpus(splits.test, nlp))[:200]
     start = time.process_time()
-    examples = predict(nlp, splits.dev) + predict(nlp, splits.test)
-    middle = time.process_time()
-    report = nlp.add_pipe("label_shift_adjuster").fit(examples).report
-    seconds = time.process_time() - middle
+    report = fit_adjuster(nlp, docs, "gold").report
     print(
-        f"auto on {report['n_pairs']:,} candidates: {seconds:.1f} CPU s, "
-        f"{seconds / (middle - start):.1f}× reading and scoring them"
+        f"auto on 200 sentences, {report['n_pairs']:,} pairs: {time.process_time() - start:.1f} CPU s"
     )
 
 
@@ -101,7 +104,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sets", nargs="+", default=["nyt", "pgr", "conll04", "scierc"])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=40)
     args = parser.parse_args()
     for name in args.parts:
         parts[name](args)

@@ -4,17 +4,13 @@ import argparse
 import json
 import random
 import time
-from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 
 import spacy
-from common import get_splits, make_parser, print_table
-from spacy.training import Example
+from common import get_splits, make_parser, print_table, score_typed_pairs
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.pipeline.scorer import score_relations
-from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.workflows.evaluate import evaluate
 from spacy_relshift.workflows.train import train
 
@@ -45,19 +41,10 @@ def score_baseline(train_file: Path, test_file: Path) -> float:
     nlp = spacy.blank("en")
     nlp.add_pipe("sentencizer")
     matcher = nlp.add_pipe("relshift_name_matcher")
-    labels: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for doc in read_corpus(train_file, nlp):
         for span in doc.ents:
             matcher.add(matcher.key(span.text), span.label_)
-        for relation in doc._.relations:
-            labels[relation.head.label_, relation.tail.label_][relation.label] += 1
-    examples = [Example(nlp(gold.text), gold) for gold in read_corpus(test_file, nlp)]
-    for doc in (example.predicted for example in examples):
-        pairs = (
-            (head, tail, labels[head.label_, tail.label_]) for head, tail in PairSuggester()(doc)
-        )
-        doc._.relations = [(*pair, seen.most_common(1)[0][0]) for *pair, seen in pairs if seen]
-    return 100 * score_relations(examples)["rel_micro_f"]
+    return score_typed_pairs(train_file, test_file, nlp)
 
 
 def main() -> None:

@@ -5,7 +5,8 @@ tests/test_internals.py has a test for each item, which fails when the library c
 
 import traceback
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -20,6 +21,23 @@ class ResumeHook:
 
     on_resume: Callable[[], None]
     _rehearsal_model = property(lambda self: None, lambda self, _: self.on_resume())
+
+
+class AddedHook:
+    """Has `nlp.add_pipe` call a component's `on_added`, once the pipeline holds its config. The
+    only sign of that is that the component's name is assigned again."""
+
+    on_added: Callable[[], None]
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @name.setter
+    def name(self, value: str) -> None:
+        is_new, self._name = not hasattr(self, "_name"), value
+        if not is_new:
+            self.on_added()
 
 
 def in_training_loop() -> bool:
@@ -56,3 +74,33 @@ def supports_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+@contextmanager
+def skip_unused_work(network: Any, length: int) -> Iterator[None]:
+    """DeBERTa scores every piece against all 512 relative positions, and then keeps the few that
+    the input has. Its classifier reads only the last layer's first piece. Leaving out the rest
+    gives the same result in a quarter less time."""
+    config = network.config
+    span = getattr(config, "position_buckets", 0)
+    if config.model_type != "deberta-v2" or not config.relative_attention or length >= span // 2:
+        yield
+        return
+    encoder = network.base_model.encoder
+    near = encoder.get_rel_embedding()[span - length : span + length]
+    attentions = [layer.attention.self for layer in encoder.layer]
+    hook = encoder.layer[-1].attention.register_forward_hook(_keep_first_piece)
+    try:
+        encoder.get_rel_embedding = lambda: near
+        for attention in attentions:
+            attention.pos_ebd_size = length
+        yield
+    finally:
+        hook.remove()
+        del encoder.get_rel_embedding
+        for attention in attentions:
+            attention.pos_ebd_size = span
+
+
+def _keep_first_piece(module: Any, inputs: Any, output: Any) -> Any:
+    return (output[0][:, :1], *output[1:]) if isinstance(output, tuple) else output[:, :1]

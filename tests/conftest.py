@@ -5,6 +5,7 @@ import pytest
 import spacy
 import torch
 
+from tests.models.encoder_util import save_tiny_entailment
 from tests.util import NAMES, ROOT, train_extractor
 
 # The models here are too small to gain from threads.
@@ -40,6 +41,12 @@ def text_model_path(model_path, tmp_path_factory):
     path = tmp_path_factory.mktemp("text_model") / "model"
     nlp.to_disk(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def entailment(tmp_path_factory):
+    """The folder of a tiny entailment model that knows the descriptions in tests.util.SCHEMA."""
+    return str(save_tiny_entailment(tmp_path_factory.mktemp("entailment") / "model"))
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,9 @@ from spacy.cli.train import train
 from spacy.util import registry
 
 from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.corpus.records import Record
+from spacy_relshift.pipeline.zero_shot.schema import read_schema
+from spacy_relshift.workflows.distil.teacher import label_texts
 from tests.util import ROOT, strip, triples
 
 PAGES = [ROOT / "README.md", ROOT / "assets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,8 +22,19 @@ REGISTERED = [
 ]
 
 
-def find_block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf8"), re.S)[1]
+def find_block(page, language, number=0):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf8"), re.S)[number]
+
+
+def test_the_schema_and_the_teacher_of_rules_work(tmp_path, en_core_web_sm):
+    (tmp_path / "schema.yml").write_text(find_block("docs/zero-shot.md", "yaml"))
+    assert read_schema(tmp_path / "schema.yml")["married_to"].symmetric
+    (code := tmp_path / "rules.py").write_text(find_block("docs/zero-shot.md", "python", 1))
+    spacy.util.import_file("rules", code)
+    teacher = spacy.load(en_core_web_sm)
+    teacher.add_pipe("takeover_rules")
+    (lesson,), _ = label_texts(teacher, [Record("Google bought YouTube.")], tmp_path / "kept")
+    assert triples(lesson.to_doc(teacher, soft=False)) == [("Google", "acquired", "YouTube")]
 
 
 def test_the_readmes_line_of_json_trains(tmp_path):

@@ -67,3 +67,36 @@ def test_a_network_that_gave_hidden_states_pickles_and_gives_them_again(tmp_path
 def test_torch_still_says_whether_bfloat16_is_native():
     native = torch.cpu._is_avx512_bf16_supported()
     assert internals.supports_bfloat16(torch.device("cpu")) is native
+
+
+def test_add_pipe_is_noticed_once_the_config_is_there(blank):
+    class Added(internals.AddedHook):
+        def __init__(self, nlp, name):
+            self.name, self.nlp, self.configs = name, nlp, []
+
+        def __call__(self, doc):
+            return doc
+
+        def on_added(self):
+            self.configs.append(self.nlp.get_pipe_config(self.name))
+
+    Language.factory("test_added", func=lambda nlp, name: Added(nlp, name))
+    assert blank.add_pipe("test_added").configs == [{"factory": "test_added"}]
+
+
+@pytest.mark.parametrize("length", [3, 15, 16, 40])
+def test_skipping_unused_work_changes_no_answer(length):
+    transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
+    config = transformers.DebertaV2Config(
+        **{"vocab_size": 20, "hidden_size": 16, "intermediate_size": 16, "pooler_hidden_size": 16},
+        **{"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.5},
+        **{"relative_attention": True, "position_buckets": 32, "pos_att_type": ["p2c", "c2p"]},
+        share_att_key=True,
+    )
+    torch.manual_seed(0)
+    network = transformers.DebertaV2ForSequenceClassification(config).eval()
+    ids = torch.randint(20, (3, length))
+    with internals.skip_unused_work(network, length):
+        quick = network(ids).logits
+        assert network.base_model(ids)[0].shape[1] == (1 if length < 16 else length)
+    assert torch.allclose(quick, network(ids).logits, atol=1e-4)

@@ -30,6 +30,10 @@ TEMPLATES = [
     ("PER never visited LOC .", []),
     ("PER sued ORG over a shop near LOC .", []),
 ]
+SCHEMA = {
+    "born_in": {"says": "{head} was born in {tail}.", "head": "PER", "tail": "LOC"},
+    "works_for": {"says": "{head} works for {tail}.", "head": "PER", "tail": "ORG"},
+}
 
 
 def make_doc(vocab, words, ents=(), relations=None, **kwargs):

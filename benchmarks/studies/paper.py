@@ -52,7 +52,7 @@ def study_paper(
     models (Sequence[str]): Names of shipped configs.
     vectors (str | None): A pipeline with word vectors.
     overrides (Mapping[str, Any] | None): Config settings for every run. "model.NAME" sets NAME
-        wherever a model has such a setting.
+        wherever a model has such a setting. With "model.fixed_bias", only that form is trained.
     RETURNS (dict[str, dict[str, Any]]): For each model, what `measure` gives.
     """
     check_protocol(_SHARE, n_draws, _METHODS)
@@ -138,7 +138,8 @@ def _plan(models: Sequence[str], overrides: Mapping[str, Any]) -> dict[str, list
         known.update(key for key, _ in places)
         settings = {**common, **{path: wanted[key] for key, path in places if key in wanted}}
         biases = [path for key, path in places if key == "fixed_bias"]
-        runs = [{**settings, path: fixed} for path in biases for fixed in (False, True)]
+        kinds = [wanted["fixed_bias"]] if "fixed_bias" in wanted else [False, True]
+        runs = [{**settings, path: fixed} for path in biases for fixed in kinds]
         plans[name] = runs or [settings]
     for key in wanted.keys() - known:
         raise RelshiftError(

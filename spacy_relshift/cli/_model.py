@@ -19,6 +19,12 @@ ENTITY_MAP = typer.Option(
     help="Translate entity types for the model, as PERSON=Peop,GPE=Loc. DATE=None leaves a type "
     "out, and *=None every other type that the model was not trained on.",
 )
+GPU_ID = typer.Option(-1, "--gpu-id", "-g", help="The GPU to use, or -1 for none.")
+SAMPLE = typer.Option(
+    None, help="A random, correctly labelled sample of target text, to calibrate on."
+)
+STEPS = typer.Option(None, help="How long to train. By default, the data's size decides.")
+VECTORS = typer.Option(None, metavar="PIPELINE", help="For fast: a pipeline with word vectors.")
 
 
 def parse_entity_map(values: Iterable[str] | None) -> dict[str, str | None]:

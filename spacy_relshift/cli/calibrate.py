@@ -19,8 +19,8 @@ def calibrate_command(
     output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
     method: str = typer.Option(
         "auto",
-        help="auto, shrunk-priors, ba-set, ba-fix, max-threshold, entropy-threshold, min-score, "
-        "temperature, em or bbse.",
+        help="auto, refit, shrunk-priors, ba-set, ba-fix, max-threshold, entropy-threshold, "
+        "min-score, temperature, em or bbse.",
     ),
     entities: str | None = ENTITIES,
     entities_from: str | None = ENTITIES_FROM,
@@ -61,17 +61,29 @@ def print_fit(report: dict[str, Any], settings: dict[str, Any], entities: str) -
     )
     if "chosen" in report:
         _print_choice(report)
+    if report["refit"]:
+        typer.echo("The classifier was refitted, so the raw scores have changed too.")
     _print_settings(settings, report["train_priors"])
 
 
 def _print_choice(report: dict[str, Any]) -> None:
     if report["f1"]:
-        rows = [(name, f"{100 * f1:.1f}") for name, f1 in report["f1"].items()]
-        print_table(("Candidate", "Cross-validated F1"), rows)
+        weights = report["weights"]
+        rows = [
+            (name, f"{100 * f1:.1f}", f"{weights[name]:.0%}") for name, f1 in report["f1"].items()
+        ]
+        print_table(("Candidate", "Cross-validated F1", "Weight"), rows)
     typer.echo(textwrap.fill(f"Chose {report['chosen']}. {report['reason']}", 100))
     if report["gain"] is not None:
+        f1, low, high = (
+            f"{100 * x:.1f}" for x in (report["expected_f1"], *report["expected_interval"])
+        )
+        typer.echo(f"Expected F1: {f1} (95% interval {low} to {high}).")
         gain, low, high = (f"{100 * x:+.1f}" for x in (report["gain"], *report["interval"]))
         typer.echo(f"Expected gain: {gain} F1 (95% interval {low} to {high}).")
+        typer.echo(
+            f"A sample of twice the size would probably add {100 * report['doubling_gain']:.1f}."
+        )
 
 
 def _print_settings(settings: dict[str, Any], train_priors: dict[str, float]) -> None:

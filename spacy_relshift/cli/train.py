@@ -6,6 +6,7 @@ import typer
 
 from ._app import app
 from ._corpus import SEED
+from ._model import GPU_ID, SAMPLE, STEPS, VECTORS
 from .calibrate import print_fit
 from .evaluate import print_scores
 
@@ -21,9 +22,7 @@ def train_command(
     dev: Path | None = typer.Option(
         None, help="Annotations to score on. By default, a tenth of DATA is held out."
     ),
-    sample: Path | None = typer.Option(
-        None, help="A random, correctly labelled sample of target text, to calibrate on."
-    ),
+    sample: Path | None = SAMPLE,
     preset: str = typer.Option(
         "accurate", help="accurate (a pretrained transformer) or fast (no download)."
     ),
@@ -33,18 +32,14 @@ def train_command(
     entities_from: str | None = typer.Option(
         None, metavar="PIPELINE", help="Borrow this pipeline's entities, and learn only relations."
     ),
-    vectors: str | None = typer.Option(
-        None, metavar="PIPELINE", help="For fast: a pipeline with word vectors."
-    ),
+    vectors: str | None = VECTORS,
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label that holds both ways but is annotated once. Repeatable."
     ),
     lang: str | None = typer.Option(None, help="Default: that of --entities-from, or else en."),
-    steps: int | None = typer.Option(
-        None, help="How long to train. By default, DATA's size decides."
-    ),
+    steps: int | None = STEPS,
     seed: int = SEED,
-    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The GPU to use, or -1 for none."),
+    gpu_id: int = GPU_ID,
 ) -> None:
     """Train a pipeline that finds entities and relations in plain text."""
     from ..workflows.train import train

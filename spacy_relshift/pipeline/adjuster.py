@@ -20,7 +20,7 @@ from ..doc.writing import pack_relations
 from ..errors import RelshiftError
 from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
-from .assembly import DescribedExtractor, get_extractors
+from .assembly import DescribedExtractor, get_extractor, get_extractors
 from .decisions import decide_blocks
 from .fitting.fits import fit_settings
 from .fitting.settings import SETTINGS, check_settings, resolve_settings
@@ -97,19 +97,19 @@ class LabelShiftAdjuster(Pipe):
         examples (Iterable[Example | Doc]): Correctly labelled Examples whose predicted Docs have
             been through the extractor. em and bbse read no labels, and take such Docs too.
         method (str): auto, shrunk-priors, ba-set, ba-fix, max-threshold, entropy-threshold,
-            min-score, temperature, em or bbse.
+            min-score, temperature, em or bbse. It never changes the extractor, so for a refit
+            use `calibrate`.
         precision (float | None), recall (float | None): What min-score aims at, in place of F1.
         held_out (Iterable[Example] | None): For em and bbse, such Examples of data like the
             training data. By default, what the extractor kept of its dev set.
         """
+        options = {"precision": precision, "recall": recall, "held_out": held_out}
+        return self._fit(examples, method, **options)
+
+    def _fit(self, examples: Iterable[Example | Doc], method: str, **options: Any) -> Self:
+        """With refit=True, as `calibrate` gives, this may change the extractor too."""
         self._fitted, self._report = fit_settings(
-            examples,
-            method,
-            self._settings,
-            precision=precision,
-            recall=recall,
-            held_out=held_out,
-            kept=getattr(self._find_extractor(), "held_out", None),
+            examples, method, self._settings, extractor=self._find_extractor(), **options
         )
         self._resolved = {}
         return self
@@ -181,7 +181,7 @@ class LabelShiftAdjuster(Pipe):
                 f"'{self.name}' comes before '{names[0]}' in the pipeline, so it has no "
                 f'scores to adjust. Add it with after="{names[0]}".'
             )
-        return nlp.get_pipe(before[-1])
+        return get_extractor(nlp, before)
 
     def _check_labels(self, settings: Mapping[str, Any]) -> None:
         extractor = self._find_extractor()

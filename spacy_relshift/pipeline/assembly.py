@@ -48,9 +48,9 @@ def get_extractors(nlp: Language) -> list[str]:
     return _assigning(nlp, CANDIDATES)
 
 
-def get_extractor(nlp: Language) -> Any:
-    """The component whose candidates a Doc ends up with."""
-    if not (names := get_extractors(nlp)):
+def get_extractor(nlp: Language, among: list[str] | None = None) -> Any:
+    """The component whose candidates a Doc ends up with, though a verifier may rescore them."""
+    if not (names := _drop_rescorers(nlp, among or get_extractors(nlp))):
         raise RelshiftError(
             f"The pipeline has no relation_extractor, only {nlp.pipe_names}. Give one that was "
             "trained with a config from `relshift init-config`. A component of your own counts "
@@ -77,7 +77,21 @@ def get_entity_finders(nlp: Language) -> list[str]:
 def get_entity_setters(nlp: Language) -> list[str]:
     """Those of them to switch off or replace when the entities come from elsewhere. The extractor
     is never one: if it can find entities, it keeps any that it is given."""
-    return [name for name in get_entity_finders(nlp) if name not in get_extractors(nlp)[-1:]]
+    extractor = _drop_rescorers(nlp, get_extractors(nlp))[-1:]
+    return [name for name in get_entity_finders(nlp) if name not in extractor]
+
+
+def get_entity_types(nlp: Language) -> set[str]:
+    """The entity types that a pipeline gives. Empty if it gives none, or doesn't say which."""
+    types: set[str] = set()
+    for pipe in map(nlp.get_pipe, get_entity_finders(nlp)):
+        if isinstance(pipe, EntityAdapter):
+            types = {new for name in types if (new := pipe.rename(name))}
+        elif own := getattr(pipe, "entity_labels", None) or getattr(pipe, "labels", None):
+            types.update(own)
+        else:
+            return set()
+    return types
 
 
 def get_type_translator(nlp: Language) -> TypeTranslator:
@@ -92,15 +106,15 @@ def get_sentence_setters(nlp: Language) -> list[str]:
     return _assigning(nlp, "doc.sents", "token.is_sent_start")
 
 
-def make_entity_finder(source: str | Path | Language) -> Language:
-    """Make a pipeline that splits sentences, tags and finds entities as another one does."""
+def make_entity_finder(source: str | Path | Language, *, keep_tags: bool = True) -> Language:
+    """Make a pipeline that splits sentences, finds entities and may tag, as another one does."""
     opened = open_pipeline(source)
     config = opened.config.copy()
     config["nlp"].update(pipeline=[], disabled=[])
     config["components"], config["initialize"]["components"] = {}, {}
     nlp = load_model_from_config(config, vocab=opened.vocab, meta=dict(opened.meta))
     nlp.tokenizer, nlp.max_length = opened.tokenizer, opened.max_length
-    add_entity_finder(nlp, opened, keep_tags=True)
+    add_entity_finder(nlp, opened, keep_tags=keep_tags)
     return nlp
 
 
@@ -148,6 +162,10 @@ def add_entity_adapter(nlp: Language, adapter: EntityAdapter) -> None:
 
 def _assigning(nlp: Language, *attributes: str) -> list[str]:
     return [name for name in nlp.pipe_names if {*attributes} & {*nlp.get_pipe_meta(name).assigns}]
+
+
+def _drop_rescorers(nlp: Language, names: list[str]) -> list[str]:
+    return [name for name in names if CANDIDATES not in nlp.get_pipe_meta(name).requires] or names
 
 
 def _find_needed(source: Language) -> list[str]:

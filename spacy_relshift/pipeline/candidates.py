@@ -1,5 +1,6 @@
 """The candidate pairs of a batch of Docs."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from spacy.tokens import Doc, Span
 
 from ..doc import get_pairs
 from ..doc.arguments import SPANS_KEY, collect_arguments, find_unlisted, get_arguments
-from ..errors import RelshiftError
+from ..errors import RelshiftError, RelshiftWarning
 from ..models.batch import PairBatch
 from .suggester import BatchSuggester, Suggester, TypePairs
 
@@ -46,6 +47,13 @@ class TypeTranslator(dict[str, str | None]):
 
     def __missing__(self, name: str) -> str | None:
         return name if name in self.known or not self.known else self.get("*", name)
+
+
+def check_entity_map(value: EntityMap | None) -> dict[str, str | None]:
+    mapping = dict(value or {})
+    if not all(isinstance(k, str) and isinstance(v, str | None) for k, v in mapping.items()):
+        raise RelshiftError(f'entity_map must look like {{"PERSON": "Peop"}}, got {value!r}.')
+    return mapping
 
 
 def find_candidates(
@@ -127,6 +135,18 @@ def find_candidates(
         keys = keys[numpy.diff(keys, prepend=-1) > 0]
         batch.pairs = numpy.column_stack(numpy.divmod(keys, len(spans)))
     return Candidates(batch, spans, types)
+
+
+def warn_of_unseen_types(name: str, found: Candidates, known: list[str], warned: set[str]) -> None:
+    """Warn once of each entity type that an extractor was not trained on."""
+    if unseen := set(found.types).difference(known, warned):
+        warned |= unseen
+        warnings.warn(
+            f"'{name}' was not trained on the entity types {sorted(unseen)}, only on {known}. Set "
+            'its entity_map to translate each, or add "*": None to leave them all out.',
+            RelshiftWarning,
+            stacklevel=3,
+        )
 
 
 def get_spans_key(suggester: Suggester) -> str:

@@ -37,12 +37,15 @@ class EntityAdapter:
     def __call__(self, doc: Doc) -> Doc:
         spans = []
         for span in get_arguments(doc):
-            if label := self.types.get(span.label_, self.types.get("*", span.label_)):
+            if label := self.rename(span.label_):
                 spans.append(Span(doc, *self._move(span), label, kb_id=span.kb_id))
         if doc.spans.pop(SPANS_KEY, None) is None:
             spans = filter_spans(spans)
         set_arguments(doc, spans)
         return doc
+
+    def rename(self, entity_type: str) -> str | None:
+        return self.types.get(entity_type, self.types.get("*", entity_type))
 
     def fit(
         self,

@@ -1,6 +1,5 @@
 """The `relation_extractor` component."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -16,8 +15,8 @@ from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
 from thinc.types import Floats2d
 
 from ..doc import NO_RELATION
-from ..doc.blocks import CANDIDATES, RELATIONS, Header, put_block
-from ..errors import RelshiftError, RelshiftWarning
+from ..doc.blocks import Header
+from ..errors import RelshiftError
 from ..internals import ResumeHook, in_training_loop
 from ..models.losses import Loss, backprop_loss, cross_entropy
 from ..shift.priors import Priors
@@ -26,10 +25,13 @@ from .candidates import (
     Candidates,
     EntityMap,
     TypeTranslator,
+    check_entity_map,
     find_candidates,
     get_spans_key,
+    warn_of_unseen_types,
 )
-from .decisions import decide_blocks, pack_scores
+from .decisions import pack_scores, store_scores
+from .refit import Refittable, get_features
 from .saved import FORMAT_VERSION, check_version, find_overrides
 from .suggester import PairSuggester, Suggester
 from .training.data_summary import (
@@ -47,7 +49,7 @@ from .training.targets import AlignedExample, align_example, make_targets
 _TOKENS_PER_BATCH = 20_000
 
 
-class RelationExtractor(ResumeHook, TrainablePipe):
+class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
     """Scores pairs of spans, and sets `doc._.relation_candidates` and `doc._.relations`."""
 
     def __init__(
@@ -120,10 +122,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
 
     @entity_map.setter
     def entity_map(self, value: EntityMap | None) -> None:
-        mapping = dict(value or {})
-        if not all(isinstance(k, str) and isinstance(v, str | None) for k, v in mapping.items()):
-            raise RelshiftError(f'entity_map must look like {{"PERSON": "Peop"}}, got {value!r}.')
-        self.cfg["entity_map"] = mapping
+        self.cfg["entity_map"] = check_entity_map(value)
 
     @property
     def spans_key(self) -> str:
@@ -132,7 +131,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
     @property
     def held_out(self) -> dict[str, Any] | None:
         """The summary of the dev set of `spacy train`, for the methods that need no labels."""
-        return self.cfg["held_out"]
+        return None if self.is_refitted else self.cfg["held_out"]
 
     def on_resume(self) -> None:
         self._new_run = True
@@ -164,6 +163,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
                 )
             self._classifier.attrs["resize_output"](self._classifier, len(self._columns) + 1)
         self.cfg["labels"].append(label)
+        self.set_refit(None)
         self.vocab.strings.add(label)
         return 1
 
@@ -180,7 +180,19 @@ class RelationExtractor(ResumeHook, TrainablePipe):
 
     def predict(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and their raw probabilities."""
-        return self._run(self.model, docs, len(self._columns))
+        candidates, scores, vectors = self._score_pairs(docs)
+        return candidates, self._correct(scores, vectors, self._is("multilabel"))
+
+    def _score_pairs(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray, ndarray | None]:
+        """The pairs, their scores before any refit, and the classifier's input if it has one."""
+        if self.model.name != "relation_model":
+            return *self._run(self.model, docs, len(self._columns)), None
+        candidates, vectors = self.encode(docs)
+        return candidates, to_numpy(self._classifier.predict(self._to_device(vectors))), vectors
+
+    def read_features(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
+        candidates, scores, vectors = self._score_pairs(docs)
+        return candidates, get_features(scores, vectors)
 
     def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and the encoder's vector for each."""
@@ -203,10 +215,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
 
     def set_annotations(self, docs: Iterable[Doc], predictions: tuple[Candidates, ndarray]) -> None:
         """Store what `predict` gave for the same Docs."""
-        blocks = pack_scores(self.make_header(), *predictions)
-        for doc, scored, decided in zip(docs, blocks, decide_blocks(blocks), strict=True):
-            put_block(doc, CANDIDATES, scored)
-            put_block(doc, RELATIONS, decided)
+        store_scores(docs, pack_scores(self.make_header(), *predictions))
 
     def update(
         self,
@@ -225,6 +234,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         if not any(len(example.predicted) for example in examples):
             return losses
         self._in_training = True
+        self.set_refit(None)
         set_dropout_rate(self.model, drop)
         losses[self.name] += self._learn(examples)
         if sgd not in (None, False):
@@ -286,7 +296,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         check_symmetric(self.symmetric_labels, self.labels)
         candidates, targets = self._make_targets(summary.sample or [make_example(self.vocab)])
         self.model.initialize(X=candidates.batch.to_input(), Y=self._to_device(targets))
-        self.cfg.update(counts={}, n_pairs=0.0, held_out=None)
+        self.cfg.update(counts={}, n_pairs=0.0, held_out=None, refit=None)
         if self._is("fixed_bias"):
             self._freeze_bias(get_examples, nlp, priors)
         self._new_run = True
@@ -368,12 +378,16 @@ class RelationExtractor(ResumeHook, TrainablePipe):
 
     def make_header(self) -> Header:
         """Describe this model for the blocks of scores that it writes."""
+        counts = self.label_counts
+        if self.is_refitted:
+            shares = zip(self._columns, self.cfg["refit"]["priors"], strict=True)
+            counts = {label: share * self.cfg["n_pairs"] for label, share in shares}
         return {
             "labels": self._columns,
             "dtype": "<f4",
             "scored": True,
             "model": {
-                "counts": self.label_counts,
+                "counts": counts,
                 "n_pairs": self.cfg["n_pairs"],
                 "symmetric": self.symmetric_labels,
                 "multilabel": self._is("multilabel"),
@@ -382,16 +396,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
         }
 
     def _warn_of_unseen_types(self, candidates: Candidates) -> None:
-        known = self.cfg["entity_types"]
-        if unseen := set(candidates.types).difference(known, self._warned_types):
-            self._warned_types |= unseen
-            warnings.warn(
-                f"'{self.name}' was not trained on the entity types {sorted(unseen)}, only on "
-                f"{known}. Set its entity_map to translate each, or add "
-                '"*": None to leave them all out.',
-                RelshiftWarning,
-                stacklevel=2,
-            )
+        warn_of_unseen_types(self.name, candidates, self.cfg["entity_types"], self._warned_types)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         return self._load(super().from_bytes, bytes_data, exclude)
@@ -401,6 +406,7 @@ class RelationExtractor(ResumeHook, TrainablePipe):
 
     def _load(self, load: Callable, source: Any, exclude: Iterable[str]) -> Self:
         configured: Mapping[str, Any] = self.cfg["configured"]
+        self.set_refit(None)
         try:
             load(source, exclude=exclude)
         finally:

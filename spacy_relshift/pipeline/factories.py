@@ -10,10 +10,13 @@ from thinc.api import Config, Model
 from ..doc import register_extensions
 from ..errors import RelshiftWarning
 from ..models import classifiers, joint, losses, relation_model, shared_cnn  # noqa: F401
+from ..models.transformer.entailment import DEFAULT_ENCODER
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
 from .joint import JointExtractor
+from .zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
+from .zero_shot.verifier import RelationVerifier
 
 _DEFAULT_MODEL = """
 [model]
@@ -144,6 +147,77 @@ def make_joint_extractor(
         soft_targets=soft_targets,
         entity_threshold=entity_threshold,
         name_swap_rate=name_swap_rate,
+        scorer=scorer,
+    )
+
+
+_ENTAILMENT_CONFIG: dict[str, Any] = {
+    "relations": None,
+    "encoder": DEFAULT_ENCODER,
+    "bfloat16": True,
+    "entity_map": None,
+    "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
+}
+
+
+@_factory(
+    "zero_shot_relation_extractor",
+    assigns=["doc._.relations", "doc._.relation_candidates"],
+    default_config={
+        **_ENTAILMENT_CONFIG,
+        "suggester": {**_EXTRACTOR_CONFIG["suggester"], "max_distance": MAX_DISTANCE},
+    },
+    default_score_weights=_EXTRACTOR_WEIGHTS,
+)
+def make_zero_shot_extractor(
+    nlp: Language,
+    name: str,
+    relations: Any,
+    encoder: str,
+    bfloat16: bool,
+    entity_map: dict[str, str | None] | None,
+    suggester: Callable,
+    scorer: Callable | None,
+) -> ZeroShotExtractor:
+    """Make the component that needs only descriptions of relations. See ZeroShotExtractor."""
+    _claim_extensions()
+    return ZeroShotExtractor(
+        nlp,
+        name,
+        relations=relations,
+        encoder=encoder,
+        bfloat16=bfloat16,
+        entity_map=entity_map,
+        suggester=suggester,
+        scorer=scorer,
+    )
+
+
+@_factory(
+    "relation_verifier",
+    requires=["doc._.relation_candidates"],
+    assigns=["doc._.relations", "doc._.relation_candidates"],
+    default_config=_ENTAILMENT_CONFIG,
+    default_score_weights=_EXTRACTOR_WEIGHTS,
+)
+def make_relation_verifier(
+    nlp: Language,
+    name: str,
+    relations: Any,
+    encoder: str,
+    bfloat16: bool,
+    entity_map: dict[str, str | None] | None,
+    scorer: Callable | None,
+) -> RelationVerifier:
+    """Make the component that checks an extractor by entailment. See RelationVerifier."""
+    _claim_extensions()
+    return RelationVerifier(
+        nlp,
+        name,
+        relations=relations,
+        encoder=encoder,
+        bfloat16=bfloat16,
+        entity_map=entity_map,
         scorer=scorer,
     )
 

@@ -85,7 +85,11 @@ class JointExtractor(RelationExtractor):
         real = scores[:, 1:]
         rest = (1 - real).prod(axis=1) if self._is("multilabel") else 1 - real.sum(axis=1)
         scores[:, 0] = numpy.maximum(scores[:, 0], rest)
+        scores = self._correct(scores, to_numpy(vectors), self._is("multilabel"))
         return JointPredictions(candidates, scores, entities)
+
+    def read_features(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
+        return self.encode(docs)
 
     def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         candidates, vectors, *_ = self._read(list(docs))

@@ -1,7 +1,10 @@
-"""What the two components share when they load their own files."""
+"""What the components share when they load their own files."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
+
+from thinc.api import Config
 
 from ..errors import RelshiftError
 
@@ -28,3 +31,14 @@ def find_overrides(configured: Mapping[str, Any], saved: Mapping[str, Any]) -> d
         for key, value in configured.items()
         if value not in (None, [], {}) and value != saved.get(key)
     }
+
+
+def survives_config(value: Any) -> bool:
+    """Whether a setting is the same once the pipeline's config has been saved and read."""
+    try:
+        text = Config({"component": {"setting": value}}).to_str()
+        read = Config().from_str(text, interpolate=False).interpolate()["component"]["setting"]
+        return read == json.loads(json.dumps(value))
+    except Exception:
+        # The config parser and its interpolation fail in many ways, and each means no.
+        return False

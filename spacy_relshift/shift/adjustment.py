@@ -11,6 +11,16 @@ from scipy.special import entr, expit
 TINY = 1e-30
 
 
+class Refit(NamedTuple):
+    """A correction to a classifier, which adds vector · weights + bias to a pair's logits."""
+
+    weights: ndarray
+    bias: ndarray
+
+    def apply(self, scores: ndarray, vectors: ndarray, multilabel: bool) -> ndarray:
+        return shift_logits(scores, vectors @ self.weights + self.bias, multilabel)
+
+
 @dataclass(frozen=True, eq=False)
 class Adjustment:
     """Calibration, then priors, then a decision rule. The default changes nothing.
@@ -21,6 +31,7 @@ class Adjustment:
     min_score (float | None): Choose the best real label if it scores above this, not the argmax.
     max_threshold (float | None): Keep a label only if it scores above this.
     entropy_threshold (float | None): Keep a label only if the row's entropy is below this.
+    refit (Refit | None): What the extractor is to do first. Only a Sample applies it.
     """
 
     temperature: float = 1.0
@@ -30,6 +41,7 @@ class Adjustment:
     min_score: float | None = None
     max_threshold: float | None = None
     entropy_threshold: float | None = None
+    refit: Refit | None = None
 
 
 class Layout(NamedTuple):
@@ -63,13 +75,20 @@ def rescore(scores: ndarray, adjustment: Adjustment, layout: Layout) -> ndarray:
     symmetric label over a pair and its reverse."""
     offsets = log_weights(adjustment, layout.multilabel)
     if offsets is not None or adjustment.temperature != 1:
-        scores = scores.astype("float64")
         offsets = numpy.zeros(scores.shape[1]) if offsets is None else offsets
-        rescale = _rescale_odds if layout.multilabel else _rescale
-        scores = rescale(scores, adjustment.temperature, offsets)
+        scores = shift_logits(scores, offsets, layout.multilabel, adjustment.temperature)
     if layout.symmetric is not None:
         scores = _average_directions(scores, layout)
     return scores
+
+
+def shift_logits(
+    scores: ndarray, offsets: ndarray, multilabel: bool, temperature: float = 1.0
+) -> ndarray:
+    """Divide the logits behind some scores by a temperature, and add a row of offsets to them, or
+    a row for each pair."""
+    rescale = _rescale_odds if multilabel else _rescale
+    return rescale(scores.astype("float64"), temperature, offsets)
 
 
 def decide(scores: ndarray, adjustment: Adjustment, layout: Layout) -> Decisions:
@@ -141,7 +160,7 @@ def log_weights(adjustment: Adjustment, multilabel: bool) -> ndarray | None:
 
 
 def _rescale(scores: ndarray, temperature: float, offsets: ndarray) -> ndarray:
-    weights = numpy.exp(offsets - offsets.max())
+    weights = numpy.exp(offsets - offsets.max(axis=-1, keepdims=True))
     adjusted = (scores if temperature == 1 else scores ** (1 / temperature)) * weights
     totals = numpy.einsum("ij->i", adjusted)
     if not totals.all():

@@ -1,91 +1,177 @@
-"""Choosing a method by cross-validation on the sample.
+"""Blending corrections by how well each predicts the sentences that it was not fitted to.
 
-F1 on a few sentences is too noisy to choose by alone, so each step must also lower the Brier
-score, the squared error of the probabilities, which every pair informs. The steps and their bars
-were set on synthetic shifts of dev sets. Whatever the Brier score says, a fit that clearly lowers
-F1 is never chosen.
+F1 on a few sentences is too noisy to choose by alone, so the corrections are weighed by log loss,
+which every pair informs. How far their blend is applied depends on both. The constants were set on
+shifts made from dev data.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
+from scipy.special import expit, softmax
 
 from ..errors import RelshiftError
 from ..stats.bootstrap import percentile_interval, resample_totals
-from .adjustment import Adjustment
-from .estimators import fit_calibration, fit_corrected_priors, fit_shrunk_priors
+from .adjustment import Adjustment, shift_logits
+from .calibration import Correction, blend, fit_correction, fit_sharpness
+from .estimators import expect_bias, fit_shrunk_priors, with_correction
 from .fit import Choice, Fit, Setup
 from .sample import Sample, f1_score
+from .thresholds import expected_f1_threshold
 
-_N_FOLDS = 7
+NOTHING = "no adjustment"
+
+_N_FOLDS = 5
 _MIN_SENTENCES = 5
-# A fit is expected to lose if no adjustment beats it on F1 in this share of resamples.
+# The nats of log loss that make a correction e times as heavy. Pairs are far from independent.
+_NATS = 3.0
+# The log-odds of correcting at all start below zero. They rise by one for each standard deviation
+# of the gain in F1, and for so many nats beyond an allowance that leaves a slight gain alone.
+_DOUBT = 1.25
+_NATS_TO_ACT = 10.0
+_ALLOWANCE_PER_RELATION = 0.15
+_MAX_ALLOWANCE = 25.0
+# However good its probabilities, a fit fades out as the share of resamples in which it doesn't lose
+# F1 falls from this to none.
+_DOUBTFUL = 0.25
+_NEGLIGIBLE = 0.05
+# About what choosing the likeliest label comes to, and the least that is worth emitting.
+_USUAL_MIN_SCORE = 0.47
+_LOWEST_MIN_SCORE = 0.1
+# A sample with this many relations gets half of what a very large one would gain.
+_HALF_GAIN = 100
+# A named method is expected to lose if no adjustment beats it in this share of resamples.
 _LOSS_BAR = 0.8
 
 
-class _Step(NamedTuple):
-    """A candidate, and the share of bootstrap resamples in which it must beat the choice so far."""
-
-    name: str
-    fit: Callable[[Sample, Setup], Fit]
-    brier_bar: float
-    f1_bar: float
-
-
-def _fit_nothing(sample: Sample, setup: Setup) -> Fit:
-    return Fit(replace(setup.base, target=None))
-
-
-_STEPS = (
-    _Step("shrunk-priors", fit_shrunk_priors, 0.0, 0.0),
-    _Step("corrected priors", partial(fit_corrected_priors, strength=1), 0.5, 0.0),
-    _Step("doubly corrected priors", partial(fit_corrected_priors, strength=2), 0.7, 0.7),
-    _Step("temperature", fit_calibration, 0.8, 0.8),
-    _Step("no adjustment", _fit_nothing, 0.7, 0.0),
-)
-
-
 def fit_auto(sample: Sample, setup: Setup) -> Fit:
-    """Start from shrunk priors, and move on only to what does better on sentences left out."""
-    start = _STEPS[0].fit(sample, setup)
-    if sample.n_sentences < _MIN_SENTENCES:
+    """Weigh doing nothing, priors, a bias for each label and, given vectors, a refit."""
+    if len(set(sample.sentences.tolist())) < _MIN_SENTENCES:
+        name = NOTHING if setup.base.source is None else "shrunk-priors"
+        fit = Fit(_do_nothing(setup)) if name == NOTHING else fit_shrunk_priors(sample, setup)
         reason = f"Fewer than {_MIN_SENTENCES} sentences are too few to compare methods on."
-        return start._replace(choice=Choice(_STEPS[0].name, reason, {}, None, None))
+        return fit._replace(choice=Choice(name, reason, {}, {name: 1.0}))
 
-    records = _cross_validate(sample, setup, _STEPS)
-    resampled = resample_totals(records)
-    f1, brier = f1_score(resampled), resampled[..., 3]
-    chosen, fit = 0, start
-    reason = "Nothing else did clearly better on the sentences left out."
-    for number, step in enumerate(_STEPS[1:], start=1):
-        nearer = (brier[:, number] < brier[:, chosen]).mean()
-        higher = (f1[:, number] > f1[:, chosen]).mean()
-        if nearer >= step.brier_bar and higher >= step.f1_bar:
-            reason = (
-                f"On the sentences left out, it beat {_STEPS[chosen].name} on the error of its "
-                f"probabilities in {nearer:.0%} of resamples, and on F1 in {higher:.0%}."
-            )
-            chosen, fit = number, step.fit(sample, setup)
+    trial = _Trial(sample, setup)
+    weights, reason = trial.weigh()
+    if weights[NOTHING] > 1 - _NEGLIGIBLE:
+        weights = {name: float(name == NOTHING) for name in weights}
+        adjustment = _do_nothing(setup)
+    else:
+        candidates = {**_fit_candidates(sample, setup), NOTHING: _no_correction(sample)}
+        adjustment = with_correction(setup, blend(candidates, weights), sample)
+        adjustment = replace(adjustment, min_score=trial.find_min_score(weights))
+    return Fit(adjustment, choice=_describe(trial, weights, reason))
 
-    if _expect_losses(f1)[chosen]:
+
+class _Trial:
+    """What each candidate adds to the logits of the pairs that it was not fitted to."""
+
+    def __init__(self, sample: Sample, setup: Setup) -> None:
+        self.sample, self.base = sample, _do_nothing(setup)
+        self.untouched = sample.tally(self.base)
+        self.offsets: dict[str, ndarray] = {}
+        for left_out in _make_folds(sample):
+            unknown = sample.take(left_out)
+            for name, fitted in _fit_candidates(sample.take(~left_out), setup).items():
+                offsets = self.offsets.setdefault(name, numpy.zeros(sample.scores.shape))
+                offsets[left_out[sample.sentences]] = fitted.find_offsets(
+                    unknown.scores, unknown.vectors, sample.layout.multilabel
+                )
+
+    def weigh(self) -> tuple[dict[str, float], str]:
+        """RETURNS (tuple[dict[str, float], str]): Each candidate's share, and the evidence."""
+        plain, *losses = (self._shift(x).log_loss(Adjustment()) for x in self.offsets.values())
+        shares = softmax(-numpy.array(losses) / _NATS).tolist()
+        full = dict(zip(self.offsets, [0.0, *shares], strict=True))
+        saved = plain - self._blend(full).log_loss(Adjustment())
+        allowance = min(_ALLOWANCE_PER_RELATION * self.sample.n_gold.sum(), _MAX_ALLOWANCE)
+        f1 = f1_score(resample_totals(numpy.stack([self.tally(full), self.untouched], axis=1)))
+        gains = f1[:, 0] - f1[:, 1]
+        evidence = (saved - allowance) / _NATS_TO_ACT
+        strength = float(expit(evidence + gains.mean() / (gains.std() + 0.005) - _DOUBT))
+        strength *= min(float((gains >= 0).mean()) / _DOUBTFUL, 1.0)
+        change, higher = -saved / max(plain, 1e-9), (gains > 0).mean()
         reason = (
-            f"{_STEPS[chosen].name.capitalize()} gave better probabilities, but a clearly lower F1 "
-            "than no adjustment on the sentences left out."
+            f"On the sentences left out, a full correction changed log loss by {change:+.0%}, and "
+            f"raised F1 in {higher:.0%} of resamples."
         )
-        chosen, fit = len(_STEPS) - 1, _fit_nothing(sample, setup)
-    means = f1_score(records.sum(axis=0)).tolist()
-    choice = Choice(
-        _STEPS[chosen].name,
+        return {**{k: strength * v for k, v in full.items()}, NOTHING: 1 - strength}, reason
+
+    def find_min_score(self, weights: Mapping[str, float]) -> float | None:
+        """Go as far towards the threshold with the best expected F1 as the scores are corrected."""
+        if not self.sample.gold[:, 1:].any():
+            return self.base.min_score
+        multilabel = self.sample.layout.multilabel
+        scores = self._blend(weights).rescore(Adjustment())
+        best = expected_f1_threshold(scores, multilabel=multilabel, n_missed=self.sample.n_missed)
+        usual = _USUAL_MIN_SCORE if self.base.min_score is None else self.base.min_score
+        return weights[NOTHING] * usual + (1 - weights[NOTHING]) * max(best, _LOWEST_MIN_SCORE)
+
+    def tally(self, weights: Mapping[str, float]) -> ndarray:
+        if weights[NOTHING] == 1:
+            return self.untouched
+        rule = replace(self.base, min_score=self.find_min_score(weights))
+        return self._blend(weights).tally(rule)
+
+    def _blend(self, weights: Mapping[str, float]) -> Sample:
+        parts = [share * self.offsets[name] for name, share in weights.items() if name != NOTHING]
+        return self._shift(numpy.sum(parts, axis=0))
+
+    def _shift(self, offsets: ndarray) -> Sample:
+        scores = shift_logits(self.sample.scores, offsets, self.sample.layout.multilabel)
+        return replace(self.sample, scores=scores)
+
+
+def _fit_candidates(sample: Sample, setup: Setup) -> dict[str, Correction]:
+    """Doing nothing comes first. It is judged with a temperature, which changes no decision, so
+    that a model that is merely too sure doesn't look shifted."""
+    arrays, multilabel = (sample.scores, sample.targets), sample.layout.multilabel
+    sharpness = fit_sharpness(*arrays, multilabel=multilabel)
+    fitted = {NOTHING: _no_correction(sample)._replace(sharpness=sharpness)}
+    if (centre := expect_bias(sample, setup)) is not None:
+        fitted["shrunk-priors"] = Correction(sharpness, centre)
+    fitted["temperature"] = fit_correction(*arrays, centre=centre, multilabel=multilabel)
+    if sample.vectors is not None:
+        fitted["refit"] = fit_correction(
+            *arrays, vectors=sample.vectors, centre=centre, multilabel=multilabel
+        )
+    return fitted
+
+
+def _no_correction(sample: Sample) -> Correction:
+    return Correction(1.0, numpy.zeros(sample.scores.shape[1]))
+
+
+def _do_nothing(setup: Setup) -> Adjustment:
+    return replace(setup.base, target=None)
+
+
+def _describe(trial: _Trial, weights: dict[str, float], reason: str) -> Choice:
+    alone = ({name: float(name == only) for name in weights} for only in weights)
+    f1 = [float(f1_score(trial.tally(shares).sum(axis=0))) for shares in alone]
+    records = numpy.stack([trial.tally(weights), trial.untouched], axis=1)
+    (expected, raw), resampled = f1_score(records.sum(axis=0)), f1_score(resample_totals(records))
+    n_relations = trial.sample.n_gold.sum()
+    return Choice(
+        max(weights, key=weights.__getitem__),
         reason,
-        {step.name: mean for step, mean in zip(_STEPS, means, strict=True)},
-        gain=means[chosen] - means[-1],
-        interval=percentile_interval(f1[:, chosen] - f1[:, -1]),
+        dict(zip(weights, f1, strict=True)),
+        weights,
+        gain=float(expected - raw),
+        interval=percentile_interval(resampled[:, 0] - resampled[:, 1]),
+        expected_f1=float(expected),
+        expected_interval=percentile_interval(resampled[:, 0]),
+        doubling_gain=float(
+            min(
+                max(expected - raw, 0) * _HALF_GAIN / (2 * n_relations + _HALF_GAIN),
+                (1 - expected) / 4,
+            )
+        ),
     )
-    return fit._replace(choice=choice)
 
 
 def note_expected_loss(
@@ -94,8 +180,13 @@ def note_expected_loss(
     """Cross-validate a method that the user named, and say so if it clearly lowers F1."""
     if sample.n_sentences < _MIN_SENTENCES:
         return []
-    records = _cross_validate(sample, setup, [_Step(name, fit, 0.0, 0.0), _STEPS[-1]])
-    if not _expect_losses(f1_score(resample_totals(records)))[0]:
+    records = numpy.stack([sample.tally(_do_nothing(setup))] * 2, axis=1).astype("float64")
+    for left_out in _make_folds(sample):
+        with suppress(RelshiftError):
+            adjustment = fit(sample.take(~left_out), setup).adjustment
+            records[left_out, 0] = sample.take(left_out).tally(adjustment)
+    f1 = f1_score(resample_totals(records))
+    if (f1[:, 0] < f1[:, 1]).mean() < _LOSS_BAR:
         return []
     adjusted, raw = 100 * f1_score(records.sum(axis=0))
     return [
@@ -104,28 +195,12 @@ def note_expected_loss(
     ]
 
 
-def _expect_losses(f1: ndarray) -> ndarray:
-    """f1 (ndarray): (n_resamples, n_steps), with no adjustment last."""
-    return (f1 < f1[:, -1:]).mean(axis=0) >= _LOSS_BAR
-
-
-def _cross_validate(sample: Sample, setup: Setup, steps: Sequence[_Step]) -> ndarray:
-    """RETURNS (ndarray): (n_sentences, n_steps, 4) each sentence's tally and squared error, from
-    the fit that left it out."""
-    folds = numpy.random.default_rng(0).permutation(sample.n_sentences) % _N_FOLDS
-    records = numpy.zeros((sample.n_sentences, len(steps), 4))
+def _make_folds(sample: Sample) -> Iterator[ndarray]:
+    """YIELDS (ndarray): (n_sentences,) marks those to leave out. Both sides have pairs."""
+    order = numpy.random.default_rng(0).permutation(sample.n_sentences)
+    # Those with pairs are dealt out first, so that every fold has some.
+    order[numpy.unique(sample.sentences)] -= len(order)
+    folds = order.argsort().argsort() % _N_FOLDS
     for left_out in folds == numpy.unique(folds)[:, None]:
-        known, unknown = sample.take(~left_out), sample.take(left_out)
-        for column, step in enumerate(steps):
-            adjustment = _try_step(step, known, setup)
-            records[left_out, column, :3] = unknown.tally(adjustment)
-            records[left_out, column, 3] = unknown.squared_error(adjustment)
-    return records
-
-
-def _try_step(step: _Step, sample: Sample, setup: Setup) -> Adjustment:
-    try:
-        return step.fit(sample, setup).adjustment
-    except RelshiftError:
-        fallback = _fit_nothing if setup.base.source is None else _STEPS[0].fit
-        return fallback(sample, setup).adjustment
+        if 0 < left_out[sample.sentences].sum() < len(sample.sentences):
+            yield left_out

@@ -1,14 +1,13 @@
 """The single methods: each takes a Sample and a Setup, and gives a Fit."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy
 from numpy import ndarray
 
 from ..errors import RelshiftError
-from .adjustment import Adjustment, log_weights, rescore
-from .calibration import fit_temperature
+from .adjustment import Adjustment, Refit, log_weights
+from .calibration import Correction, fit_correction
 from .fit import Fit, Setup
 from .sample import Sample
 from .shrinkage import PriorStrength, shrink_ratios
@@ -21,29 +20,14 @@ from .thresholds import (
 from .unlabelled import binary_confusion, estimate_bbse, estimate_em, split_binary
 
 # Set on synthetic shifts of dev sets.
-_IN_THE_PRIORS = PriorStrength(per_label=1.0, overall=3.0)
-_IN_THE_SCORES = PriorStrength(per_label=2.0, overall=5.0)
+_STRENGTH = PriorStrength(per_label=1.0, overall=3.0)
 
 
 def fit_shrunk_priors(sample: Sample, setup: Setup) -> Fit:
     """The sample's label shares, drawn towards the training priors where counts are small."""
     expected = len(sample.gold) * setup.source
-    ratios = shrink_ratios(sample.targets.sum(axis=0), expected, _IN_THE_PRIORS)
+    ratios = shrink_ratios(sample.targets.sum(axis=0), expected, _STRENGTH)
     return Fit(with_target(setup, setup.source * ratios, sample))
-
-
-def fit_corrected_priors(sample: Sample, setup: Setup, *, strength: float) -> Fit:
-    """Shrunk priors, moved further for each label that the scores still over- or underrate.
-
-    Bayes' rule is enough when only the labels' shares differ. When the labelling differs too, as
-    between distant and human labels, the adjusted scores still add up to the wrong counts.
-
-    strength (float): The power of the shrunk ratio of gold to expected counts.
-    """
-    shrunk: Any = fit_shrunk_priors(sample, setup).adjustment
-    expected = rescore(sample.scores, shrunk, sample.layout).sum(axis=0)
-    ratios = shrink_ratios(sample.targets.sum(axis=0), expected, _IN_THE_SCORES)
-    return Fit(with_target(setup, shrunk.target * ratios**strength, sample))
 
 
 def fit_ba_set(sample: Sample, setup: Setup) -> Fit:
@@ -90,22 +74,53 @@ def fit_min_score(sample: Sample, setup: Setup) -> Fit:
 
 def fit_calibration(sample: Sample, setup: Setup) -> Fit:
     """A temperature and a bias for each label, then the rule that maximises expected F1."""
+    return Fit(with_correction(setup, _correct_logits(sample, setup, None), sample))
+
+
+def fit_refit(sample: Sample, setup: Setup) -> Fit:
+    """The same, and a correction to the classifier's weights."""
+    if sample.vectors is None:
+        raise RelshiftError(
+            "refit changes the classifier of a trained relation_extractor or joint_extractor. Use "
+            "`relshift calibrate` on a pipeline with one. For any other, use auto."
+        )
+    return Fit(with_correction(setup, _correct_logits(sample, setup, sample.vectors), sample))
+
+
+def expect_bias(sample: Sample, setup: Setup) -> ndarray | None:
+    """What shrunk priors add to each logit, or None if there are no training priors."""
+    if setup.base.source is None:
+        return None
+    return log_weights(fit_shrunk_priors(sample, setup).adjustment, sample.layout.multilabel)
+
+
+def _correct_logits(sample: Sample, setup: Setup, vectors: ndarray | None) -> Correction:
+    """Fit a correction that starts from shrunk priors, if there are training priors."""
     multilabel = sample.layout.multilabel
     if not sample.gold[:, 1:].any():
         raise RelshiftError(
             "No candidate pair in the sample has a relation, so there is nothing to calibrate "
             "against. Label more sentences, or use the method auto."
         )
-    centre = None
-    if setup.base.source is not None:
-        centre = log_weights(fit_shrunk_priors(sample, setup).adjustment, multilabel)
-    temperature, bias = fit_temperature(
-        sample.scores, sample.targets, centre=centre, multilabel=multilabel
+    centre = expect_bias(sample, setup)
+    return fit_correction(
+        sample.scores, sample.targets, vectors=vectors, centre=centre, multilabel=multilabel
     )
-    calibrated = replace(setup.base, temperature=temperature, bias=bias, target=None)
-    scores = rescore(sample.scores, calibrated, sample.layout)
-    min_score = expected_f1_threshold(scores, multilabel=multilabel, n_missed=sample.n_missed)
-    return Fit(replace(calibrated, source=scores.mean(axis=0), min_score=min_score))
+
+
+def with_correction(setup: Setup, correction: Correction, sample: Sample) -> Adjustment:
+    """The base adjustment with a correction, the priors that its scores then stand for, and the
+    `min_score` with the best expected F1."""
+    sharpness, bias, weights = correction
+    fitted = replace(setup.base, temperature=1 / sharpness, bias=bias, source=None, target=None)
+    if weights is not None:
+        refit = Refit(weights / sharpness, bias / sharpness)
+        fitted = replace(fitted, bias=numpy.zeros_like(bias), refit=refit)
+    scores = sample.rescore(fitted)
+    min_score = expected_f1_threshold(
+        scores, multilabel=sample.layout.multilabel, n_missed=sample.n_missed
+    )
+    return replace(fitted, source=scores.mean(axis=0), min_score=min_score)
 
 
 def fit_em(sample: Sample, setup: Setup) -> Fit:

@@ -45,17 +45,24 @@ class Setup:
 
 
 class Choice(NamedTuple):
-    """What `auto` chose. Each F1 is cross-validated on the sample.
+    """What `auto` made. Each F1 is cross-validated on the sample, and each interval is the 95%
+    bootstrap interval over its sentences. They are None if the sample is too small.
 
-    gain (float), interval (tuple[float, float]): The choice's F1 less the unadjusted F1, and the
-        95% bootstrap interval of that over sentences. None if the sample is too small.
+    chosen (str): The candidate with the most weight.
+    f1 (dict[str, float]), weights (dict[str, float]): Each candidate's F1 alone, and its share.
+    gain (float): The blend's F1 less the unadjusted F1.
+    doubling_gain (float): What a sample of twice the size would probably add to that.
     """
 
     chosen: str
     reason: str
     f1: dict[str, float]
-    gain: float | None
-    interval: tuple[float, float] | None
+    weights: dict[str, float]
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    expected_f1: float | None = None
+    expected_interval: tuple[float, float] | None = None
+    doubling_gain: float | None = None
 
 
 class Fit(NamedTuple):

@@ -10,6 +10,7 @@ from .sample import Sample
 
 METHODS: dict[str, Callable[[Sample, Setup], Fit]] = {
     "auto": fit_auto,
+    "refit": estimators.fit_refit,
     "shrunk-priors": estimators.fit_shrunk_priors,
     "ba-set": estimators.fit_ba_set,
     "ba-fix": estimators.fit_ba_fix,
@@ -21,6 +22,8 @@ METHODS: dict[str, Callable[[Sample, Setup], Fit]] = {
     "bbse": estimators.fit_bbse,
 }
 UNLABELLED = ("em", "bbse")
+# The methods that read the pairs' vectors.
+REFITTING = ("auto", "refit")
 
 
 def check_method(method: str, precision: float | None = None, recall: float | None = None) -> str:

@@ -17,6 +17,7 @@ class Sample:
     gold (ndarray): (n_pairs, n_labels) marks each pair's correct labels, or else column 0.
     sentences (ndarray): (n_pairs,) the number of each pair's sentence.
     n_gold (ndarray): (n_sentences,) gold relations, with those that no candidate reached.
+    vectors (ndarray | None): (n_pairs, width) what the extractor's classifier read.
     """
 
     scores: ndarray
@@ -24,6 +25,7 @@ class Sample:
     sentences: ndarray
     n_gold: ndarray
     layout: Layout = Layout()  # noqa: RUF009
+    vectors: ndarray | None = None
 
     @property
     def n_sentences(self) -> int:
@@ -51,10 +53,22 @@ class Sample:
         if layout.mirror is not None:
             layout = layout._replace(mirror=(rows.cumsum() - 1)[layout.mirror[rows]])
         sentences = (chosen.cumsum() - 1)[self.sentences[rows]]
-        return Sample(self.scores[rows], self.gold[rows], sentences, self.n_gold[chosen], layout)
+        vectors = None if self.vectors is None else self.vectors[rows]
+        return Sample(
+            self.scores[rows], self.gold[rows], sentences, self.n_gold[chosen], layout, vectors
+        )
+
+    def get_raw(self, adjustment: Adjustment) -> ndarray:
+        """The scores that the extractor would store, given the adjustment's refit."""
+        if adjustment.refit is None or self.vectors is None:
+            return self.scores
+        return adjustment.refit.apply(self.scores, self.vectors, self.layout.multilabel)
+
+    def rescore(self, adjustment: Adjustment) -> ndarray:
+        return rescore(self.get_raw(adjustment), adjustment, self.layout)
 
     def decide(self, adjustment: Adjustment) -> Decisions:
-        return apply_adjustment(self.scores, adjustment, self.layout)
+        return apply_adjustment(self.get_raw(adjustment), adjustment, self.layout)
 
     def tally(self, adjustment: Adjustment) -> ndarray:
         """(n_sentences, 3) the correct, the predicted and the gold relations."""
@@ -64,10 +78,12 @@ class Sample:
         predicted = numpy.bincount(sentences, minlength=self.n_sentences)
         return numpy.column_stack([correct, predicted, self.n_gold])
 
-    def squared_error(self, adjustment: Adjustment) -> ndarray:
-        """(n_sentences,) the Brier score of the adjusted probabilities, summed over pairs."""
-        errors = (rescore(self.scores, adjustment, self.layout) - self.targets) ** 2
-        return numpy.bincount(self.sentences, errors.sum(axis=1), self.n_sentences)
+    def log_loss(self, adjustment: Adjustment) -> float:
+        """Summed over pairs. No pair can cost more than a very sure mistake does."""
+        scores, targets = self.rescore(adjustment), self.targets
+        if self.layout.multilabel:
+            scores, targets = (numpy.hstack([x[:, 1:], 1 - x[:, 1:]]) for x in (scores, targets))
+        return float(-(targets * numpy.log(scores + 1e-4)).sum())
 
     def negative_share(self, adjustment: Adjustment) -> float:
         """The share of the pairs that are given no relation."""

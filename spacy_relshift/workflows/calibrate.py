@@ -24,6 +24,7 @@ from ..pipeline.assembly import (
     get_type_translator,
 )
 from ..pipeline.entity_adapter import EntityAdapter
+from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
 from .pipelines import Entities, choose_entities, fit_adapter, load_pipeline, predict_examples
 
@@ -60,7 +61,7 @@ def calibrate(
     recall: float | None = None,
     held_out: str | Path | None = None,
 ) -> Calibration:
-    """Fit a new adjuster in place of any that a pipeline has, and save the pipeline.
+    """Calibrate a pipeline, starting again from its trained weights, and save it.
 
     The arguments are those of `relshift calibrate`.
     """
@@ -90,25 +91,34 @@ def fit_adjuster(
     method: str = "auto",
     *,
     held_out: Iterable[Doc] | None = None,
-    **aim: float | None,
+    precision: float | None = None,
+    recall: float | None = None,
 ) -> Any:
     """Replace a pipeline's adjusters by one that is fitted to gold Docs, and return that."""
-    for name, pipe in nlp.components:
-        if isinstance(pipe, LabelShiftAdjuster):
-            nlp.remove_pipe(name)
-    adjuster: Any = nlp.add_pipe("label_shift_adjuster", after=get_extractors(nlp)[-1])
-    adjuster.configure(min_score=nlp.meta.get(DEV_THRESHOLD))
-    adjuster.fit(
+    adjuster = reset_adjuster(nlp)
+    adjuster._fit(
         predict_examples(nlp, _check_random(docs), entities),
         method,
         held_out=None if held_out is None else predict_examples(nlp, held_out, entities),
-        **aim,
+        precision=precision,
+        recall=recall,
+        refit=True,
     )
-    # Any adjusted scores are those of the adjuster that was replaced.
+    return adjuster
+
+
+def reset_adjuster(nlp: Language) -> Any:
+    """Undo any calibration, and return the pipeline's new adjuster."""
+    if isinstance(extractor := get_extractor(nlp), Refittable):
+        extractor.set_refit(None)
+    for name, pipe in nlp.components:
+        if isinstance(pipe, LabelShiftAdjuster):
+            nlp.remove_pipe(name)
     performance = nlp.meta.get("performance", {})
     for key in [key for key in performance if key.startswith("rel_adjusted_")]:
         del performance[key]
-    return adjuster
+    adjuster: Any = nlp.add_pipe("label_shift_adjuster", after=get_extractors(nlp)[-1])
+    return adjuster.configure(min_score=nlp.meta.get(DEV_THRESHOLD))
 
 
 def _check_random(docs: Iterable[Doc]) -> Iterator[Doc]:

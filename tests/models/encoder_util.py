@@ -56,6 +56,48 @@ def save_tiny_transformer(path, n_layers=1):
     return path
 
 
+def save_tiny_entailment(path, labels=("neutral", "ENTAILMENT", "contradiction")):
+    """A BERT that has learned to say yes if the premise has a word for the hypothesis' verb."""
+    save_tiny_transformer(path)
+    from transformers import AutoTokenizer, BertForSequenceClassification
+
+    cues = {"was born in": ("born", "birthplace"), "works for": ("works", "hired")}
+    texts = [doc.text for doc in make_docs(spacy.blank("en").vocab, 24)]
+    names = [name for group in NAMES.values() for name in group]
+    rows = [
+        (
+            text,
+            f"{names[i % 8]} {verb} {names[8 + i % 10]}.",
+            any(cue in text for cue in cues[verb]),
+        )
+        for i, text in enumerate(texts)
+        for verb in cues
+    ]
+    premises, hypotheses, follows = map(list, zip(*rows, strict=True))
+    tokenizer = AutoTokenizer.from_pretrained(path)
+    inputs = tokenizer(premises, hypotheses, padding=True, return_tensors="pt")
+    yes = [label.lower() for label in labels].index("entailment")
+    targets = torch.tensor([yes if value else 1 - min(yes, 1) for value in follows])
+    network = BertForSequenceClassification.from_pretrained(path, id2label=dict(enumerate(labels)))
+    # It sees no names and no positions, so it can't learn them by heart.
+    embeddings = network.bert.embeddings.requires_grad_(False)
+    embeddings.position_embeddings.weight.zero_()
+    embeddings.word_embeddings.weight[tokenizer(" ".join(names))["input_ids"][1:-1]] = 0
+    for name, weights in network.named_parameters():
+        if ".query." in name or ".key." in name:
+            weights.requires_grad_(False).zero_()
+    optimizer = torch.optim.Adam(network.parameters(), 0.01, betas=(0.9, 0.9))
+    for _ in range(1000):
+        optimizer.zero_grad()
+        (loss := network(**inputs, labels=targets).loss).backward()
+        optimizer.step()
+        if loss < 1e-5:
+            break
+    assert loss < 1e-3
+    network.save_pretrained(path)
+    return path
+
+
 class Workshop:
     """Makes the files that configs need, once each."""
 

@@ -13,9 +13,13 @@ from spacy.tokens import Doc
 
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc import NO_RELATION, set_pairs
-from spacy_relshift.workflows.pipelines import choose_entities
+from spacy_relshift.pipeline.fitting.samples import collect_sample
+from spacy_relshift.pipeline.fitting.settings import resolve_settings
+from spacy_relshift.shift.adjustment import Adjustment
+from spacy_relshift.workflows.calibrate import fit_adjuster
+from spacy_relshift.workflows.pipelines import choose_entities, predict_examples
 from tests.models.encoder_util import CONFIGS
-from tests.util import make_doc, make_docs, score_table, triples
+from tests.util import TEMPLATES, make_doc, make_docs, score_table, triples
 
 # The quick run keeps one config of each family.
 QUICK = ("default", "fast", "accurate", "transformer", "pcnn")
@@ -124,6 +128,21 @@ def test_the_adjuster_can_use_the_scores(nlp):
     config = {"target_priors": {"works_for": 1e-30}}
     adjuster = spacy.blank("en").add_pipe("label_shift_adjuster", config=config)
     assert {r.label for doc in docs for r in adjuster(doc)._.relations} == {"born_in"}
+
+
+def test_a_refit_gives_the_scores_that_it_was_fitted_to_give(nlp, tmp_path):
+    nlp.to_disk(tmp_path)
+    copy, entities = spacy.load(tmp_path), choose_entities(nlp, None)
+    gold = make_docs(
+        copy.vocab, 24, templates=[(t, r * ("birthplace" not in t)) for t, r in TEMPLATES]
+    )
+    before = collect_sample(predict_examples(copy, gold, entities)).sample
+    priors = fit_adjuster(copy, gold, entities, "refit").settings["calibration"]["priors"]
+    examples = list(predict_examples(copy, gold, entities))
+    after = collect_sample(examples).sample
+    assert after.log_loss(Adjustment()) < 0.8 * before.log_loss(Adjustment())
+    adjustment = resolve_settings(copy.pipeline[-1][1].settings, collect_sample(examples).header)
+    assert_allclose(after.rescore(adjustment).mean(axis=0), list(priors.values()), atol=1e-4)
 
 
 def test_same_seed_same_model_and_nothing_is_no_harm(workshop, name):

@@ -14,7 +14,7 @@ import srsly
 import weasel.cli.run
 
 from spacy_relshift.corpus.io.corpora import write_corpus
-from tests.util import NAMES, ROOT, make_docs, triples
+from tests.util import NAMES, ROOT, SCHEMA, make_docs, triples
 
 pytestmark = pytest.mark.slow
 
@@ -163,3 +163,11 @@ def test_conll04_runs_from_a_local_folder(run, shared_data):
     run("conll04", steps=1, data=shared_data)
     metrics = srsly.read_json("metrics/conll04.json")
     assert (metrics["entities"], metrics["n_docs"], len(metrics["support"])) == ("gold", 288, 5)
+
+
+def test_descriptions_and_raw_text_end_in_a_wheel(run, entailment, text_model_path, blank):
+    srsly.write_yaml("schema.yml", SCHEMA)
+    Path("texts.txt").write_text("\n".join(doc.text for doc in make_docs(blank.vocab, 60)))
+    options = {"schema": "schema.yml", "unlabelled": "texts.txt", "base": text_model_path}
+    assert "Agreement with the teacher" in run("zero-shot", entailment=entailment, **options)
+    assert Path("packages/en_relations_distilled-0.1.0-py3-none-any.whl").exists()

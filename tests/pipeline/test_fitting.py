@@ -55,7 +55,7 @@ def predict(nlp, docs):
     return [Example(nlp(example.predicted), example.y) for example in make_examples(nlp, docs)]
 
 
-@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"ba-fix", "bbse"}))
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"ba-fix", "bbse", "refit"}))
 def test_the_saved_pipeline_scores_what_fitting_saw(blank, adjuster, examples, method, tmp_path):
     collected = collect_sample(examples)
     fit = METHODS[method](collected.sample, make_setup(collected, adjuster.settings))
@@ -142,7 +142,7 @@ def test_the_other_classifiers_can_be_fitted(config):
     examples = predict(nlp, make_docs(nlp.vocab, 24, seed=1))
     adjuster = nlp.add_pipe("label_shift_adjuster")
     barred = {"ba-fix", "entropy-threshold"} if config == "multilabel" else set()
-    for method in sorted(METHODS.keys() - barred):
+    for method in sorted(METHODS.keys() - barred - {"refit"}):
         adjuster.fit(examples, method, held_out=examples if method == "bbse" else None)
         assert score(adjuster, examples) > 0.9, method
     assert adjuster.fit(examples, "ba-set").settings["target_priors"]["born_in"] == 0.15

@@ -42,7 +42,7 @@ def test_it_leaves_right_scores_alone_when_the_training_priors_mislead():
     test = simulate(3000, SOURCE, seed=1)
     fit = fit_auto(simulate(200, SOURCE), setup)
     adjusted, raw = (f1_score(test.tally(a).sum(axis=0)) for a in (fit.adjustment, Adjustment()))
-    assert fit.choice.chosen == "no adjustment" and adjusted == raw
+    assert fit.choice.chosen == "no adjustment" and adjusted > raw - 0.003
 
 
 def test_the_expected_gain_foretells_the_real_one():
@@ -51,9 +51,41 @@ def test_the_expected_gain_foretells_the_real_one():
     adjusted, raw = (f1_score(test.tally(a).sum(axis=0)) for a in (fit.adjustment, Adjustment()))
     low, high = fit.choice.interval
     assert 0 < low < adjusted - raw < high < low + 0.2
-    assert fit.choice.gain == pytest.approx(
-        fit.choice.f1[fit.choice.chosen] - fit.choice.f1["no adjustment"]
-    )
+    low, high = fit.choice.expected_interval
+    assert low < adjusted < high
+    assert 0 < fit.choice.doubling_gain < 0.02 < fit_auto(simulate(30), SETUP).choice.doubling_gain
+
+
+def test_it_does_more_as_the_evidence_grows():
+    def strength(n):
+        fits = (fit_auto(simulate(n, [0.85, 0.05, 0.1], seed=seed), SETUP) for seed in range(8))
+        return numpy.mean([1 - fit.choice.weights["no adjustment"] for fit in fits])
+
+    assert 0.1 < strength(6) < strength(30) - 0.1 < strength(200) - 0.15
+
+
+def wrong_in_one_context(n_sentences, seed):
+    """Half of what the model calls a is no relation, and only the vectors say which half."""
+    sample = simulate(n_sentences, SOURCE, seed=seed, separation=3)
+    vectors = numpy.random.default_rng(seed).normal(size=(len(sample.gold), 6)) + 5
+    labels = sample.gold.argmax(axis=1)
+    labels[(labels == 1) & (vectors[:, 2] > 5)] = 0
+    return replace(make_sample(sample.scores, labels, 4), vectors=vectors)
+
+
+@pytest.mark.parametrize("method", ["auto", "refit"])
+def test_vectors_mend_what_no_priors_can(method):
+    sample, test = wrong_in_one_context(60, 0), wrong_in_one_context(1000, 1)
+    fits = METHODS[method](sample, SETUP), fit_auto(replace(sample, vectors=None), SETUP)
+    with_vectors, without = (f1_score(test.tally(fit.adjustment).sum(axis=0)) for fit in fits)
+    assert with_vectors > without + 0.05
+
+
+def test_a_sample_with_no_relation_or_no_training_priors_is_fitted():
+    sample = simulate(30)
+    empty = make_sample(sample.scores, numpy.zeros(120, dtype=int), 4)
+    for setup in (SETUP, replace(SETUP, base=Adjustment())):
+        assert empty.tally(fit_auto(empty, setup).adjustment).sum() < empty.tally(setup.base).sum()
 
 
 def test_a_few_sentences_get_shrunk_priors_and_no_promise():
@@ -73,10 +105,10 @@ def make_timid_sample():
     )
 
 
-def test_it_never_picks_what_it_expects_to_lose():
-    choice = fit_auto(make_timid_sample(), SETUP).choice
-    assert choice.f1["shrunk-priors"] < choice.f1["no adjustment"] - 0.1
-    assert (choice.chosen, choice.gain) == ("no adjustment", 0)
+def test_truer_probabilities_come_with_a_threshold_that_suits_them():
+    sample = make_timid_sample()
+    raw = f1_score(sample.tally(Adjustment()).sum(axis=0))
+    assert f1_score(sample.tally(fit_auto(sample, SETUP).adjustment).sum(axis=0)) > raw - 0.01
 
 
 def test_a_named_method_that_is_expected_to_lose_says_so():

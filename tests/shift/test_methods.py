@@ -5,7 +5,7 @@ import pytest
 
 from spacy_relshift import RelshiftError
 from spacy_relshift.shift.adjustment import Adjustment, Layout, entropy
-from spacy_relshift.shift.calibration import fit_temperature
+from spacy_relshift.shift.calibration import fit_correction
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.protocol import compare_methods, draw_samples
 from spacy_relshift.shift.sample import f1_score
@@ -77,7 +77,8 @@ def test_min_score_says_when_the_sample_cannot_support_its_aim():
 
 def test_temperature_and_bias_undo_overconfidence_and_shift():
     sample = simulate(5000, sharpness=2.5)
-    temperature, bias = fit_temperature(sample.scores, sample.targets)
+    sharpness, bias, _ = fit_correction(sample.scores, sample.targets)
+    temperature = 1 / sharpness
     expected = numpy.log(TARGET / SOURCE)
     assert temperature == pytest.approx(2.5, rel=0.05)
     assert bias - bias[0] == pytest.approx(expected - expected[0], abs=0.2)
@@ -108,13 +109,15 @@ def test_awkward_samples_leave_every_label_possible(method, multilabel):
     held = simulate(200, SOURCE)
     setup = replace(SETUP, fixed_bias=True, held_out=summarise_held_out(held.scores, held.targets))
     for name, sample in AWKWARD.items():
-        sample = replace(sample, layout=Layout(multilabel))
+        sample = replace(sample, layout=Layout(multilabel), vectors=sample.scores)
         try:
             adjustment = METHODS[method](sample, setup).adjustment
         except RelshiftError:
-            assert method.endswith(("threshold", "score", "temperature")), name
+            assert method.endswith(("threshold", "score", "temperature", "refit")), name
             continue
-        scores = replace(SAMPLE, layout=sample.layout).decide(adjustment).scores
+        scores = (
+            replace(SAMPLE, layout=sample.layout, vectors=SAMPLE.scores).decide(adjustment).scores
+        )
         assert (scores[:, 1:] > 0).all() and numpy.isfinite(scores).all(), name
 
 

@@ -15,7 +15,8 @@ from spacy_relshift.cli import app
 LISTED = Path(__file__).with_name("surface.txt")
 ROOT = Path(spacy_relshift.__file__).parent.parent
 WORKFLOWS = (
-    "calibrate compare convert discover evaluate extract name_clusters sample supervise train"
+    "calibrate compare convert discover distil evaluate extract name_clusters sample supervise "
+    "train zero_shot"
 )
 
 

@@ -12,7 +12,7 @@ from ...errors import RelshiftError, RelshiftWarning
 from ...shift.adjustment import Adjustment
 from ...shift.auto import note_expected_loss
 from ...shift.fit import Setup
-from ...shift.methods import METHODS, UNLABELLED, check_method
+from ...shift.methods import METHODS, REFITTING, UNLABELLED, check_method
 from ..training.held_out import describe_held_out, read_held_out
 from .samples import ScoredCorpus, collect_sample
 from .settings import THRESHOLDS, resolve_settings
@@ -26,22 +26,27 @@ def fit_settings(
     precision: float | None,
     recall: float | None,
     held_out: Iterable[Example] | None,
-    kept: Mapping[str, Any] | None,
+    extractor: Any,
+    refit: bool = False,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Do the work of `LabelShiftAdjuster.fit`.
 
     settings (Mapping[str, Any]): The adjuster's own, without what was fitted before.
-    kept (Mapping[str, Any] | None): The extractor's summary of its dev set.
+    extractor (Any): The component that gave the scores, or None.
+    refit (bool): Whether the fit may correct the extractor's classifier.
     RETURNS (tuple[dict, dict]): The values that take the place of settings, and the report.
     """
     method = check_method(method, precision, recall)
     labelled = method not in UNLABELLED
+    kept = getattr(extractor, "held_out", None)
     if held_out is not None:
         if labelled:
             raise RelshiftError(f"Only em and bbse use held-out data, not {method}.")
         kept = describe_held_out(held_out)
     collected = collect_sample(
-        (_as_example(item, method) for item in examples), settings.get("train_priors") or ()
+        (_as_example(item, method) for item in examples),
+        settings.get("train_priors") or (),
+        extractor if refit and method in REFITTING else None,
     )
     sample = collected.sample
     notes: list[str] = []
@@ -64,10 +69,14 @@ def fit_settings(
         "n_relations": int(sample.n_gold.sum()) if labelled else None,
         "train_priors": _by_label(setup, setup.base.source) or {},
         "notes": notes,
+        "refit": fit.adjustment.refit is not None,
     }
     if fit.choice is not None:
-        interval = fit.choice.interval
-        report.update(fit.choice._asdict(), interval=interval and list(interval))
+        for key, value in fit.choice._asdict().items():
+            report[key] = list(value) if isinstance(value, tuple) else value
+    if fit.adjustment.refit is not None:
+        raw = sample.get_raw(fit.adjustment)
+        extractor.set_refit(fit.adjustment.refit, raw.mean(axis=0))
     return _find_changes(setup, fit.adjustment, sample.layout.multilabel), report
 
 

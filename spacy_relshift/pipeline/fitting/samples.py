@@ -3,18 +3,20 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.training import Example
+from spacy.util import minibatch
 
-from ...doc import get_candidates, get_pairs, get_relations
+from ...doc import get_candidates, get_pairs, get_relations, pair_offsets
 from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks
 from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
+from ..refit import Refittable
 from ..scorer import Offsets, get_triples, make_aligner, reverse
 
 
@@ -44,12 +46,18 @@ class _Part(NamedTuple):
     ends: ndarray
     sentences: list[int]
     gold: list[tuple[int, str]]
+    doc: Doc
+    places: list[Offsets]
 
 
-def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()) -> ScoredCorpus:
+def collect_sample(
+    examples: Iterable[Example], known_labels: Iterable[str] = (), extractor: Any = None
+) -> ScoredCorpus:
     """Read the raw scores of each predicted Doc, and the correct labels from its reference.
 
     known_labels (Iterable[str]): Labels to add if the scores don't say which their model has.
+    extractor (Any): The component that gave the scores. If it can be refitted, the sample gets its
+        vectors too.
     """
     header: Header | None = None
     parts: list[_Part] = []
@@ -94,12 +102,28 @@ def collect_sample(examples: Iterable[Example], known_labels: Iterable[str] = ()
         symmetric = numpy.array([label in model["symmetric"] for label in labels])
         layout = layout._replace(symmetric=symmetric, mirror=find_mirrors(*ends.T))
     sentences = numpy.concatenate([part.sentences for part in parts])
+    vectors = _read_vectors(extractor, parts) if isinstance(extractor, Refittable) else None
     return ScoredCorpus(
-        Sample(scores, gold, sentences, numpy.array(n_gold, dtype="float64"), layout),
+        Sample(scores, gold, sentences, numpy.array(n_gold, dtype="float64"), layout, vectors),
         {**header, "labels": labels},
         Counter({label: n for label, n in gold_labels.items() if label not in columns}),
         annotated,
     )
+
+
+def _read_vectors(extractor: Refittable, parts: list[_Part]) -> ndarray | None:
+    """None if the extractor doesn't find the same pairs again, as when a later component has
+    changed the entities."""
+    vectors = []
+    for batch in minibatch(parts, 64):
+        candidates, found = extractor.read_features([part.doc for part in batch])
+        pairs = enumerate(candidates.iter_pairs())
+        rows = {(doc, pair_offsets(head, tail)): row for row, (doc, head, tail) in pairs}
+        wanted = [(doc, place) for doc, part in enumerate(batch) for place in part.places]
+        if not all(key in rows for key in wanted):
+            return None
+        vectors.append(found[[rows[key] for key in wanted]])
+    return numpy.concatenate(vectors)
 
 
 def _check_same_model(first: Header | None, header: Header) -> Header:
@@ -149,7 +173,9 @@ def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]
     scores = numpy.array([[table.get(label, 0.0) for label in labels] for table in tables])
     spans: dict[tuple[int, ...], int] = {}
     ends = [[spans.setdefault(end, len(spans)) for end in (p[:2], p[2:])] for p in by_place]
-    return _Part(labels, scores, numpy.array(ends), list(map(sentence_of, by_place)), gold)
+    places = [pair_offsets(found.head, found.tail) for found in by_place.values()]
+    sentences = list(map(sentence_of, by_place))
+    return _Part(labels, scores, numpy.array(ends), sentences, gold, doc, places)
 
 
 def _sentence_starts(doc: Doc, to_offsets: Callable[[Span, Span], Offsets]) -> list[int]:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
-from thinc.api import Config
 
 from ...doc.blocks import Header
 from ...errors import RelshiftError, suggest
 from ...shift.adjustment import Adjustment
 from ...shift.priors import as_mapping, resolve_priors, resolve_rates
+from ..saved import survives_config
 
 PRIORS = ("train_priors", "target_priors")
 THRESHOLDS = {"min_score": 1.0, "max_threshold": 1.0, "entropy_threshold": math.inf}
@@ -40,11 +40,13 @@ def check_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def check_survives_config(setting: str, value: Any) -> None:
     """Refuse priors that would be lost or changed when the pipeline's config is saved and read."""
-    if value is None or _survives(value):
+    if value is None or survives_config(value):
         return
     mapping = as_mapping(value, setting)
     forms = [
-        form for form in ([list(item) for item in mapping.items()], mapping) if _survives(form)
+        form
+        for form in ([list(item) for item in mapping.items()], mapping)
+        if survives_config(form)
     ]
     working = (
         f'Write "{setting}": {json.dumps(forms[0], ensure_ascii=False)}'
@@ -103,13 +105,3 @@ def to_array(fitted: Mapping[str, float], labels: Sequence[str]) -> ndarray:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def _survives(value: Any) -> bool:
-    try:
-        text = Config({"component": {"setting": value}}).to_str(interpolate=False)
-        read = Config().from_str(text, interpolate=False).interpolate()["component"]["setting"]
-        return as_mapping(read, "") == as_mapping(value, "")
-    except Exception:
-        # The config parser and its interpolation fail in many ways, and each means no.
-        return False

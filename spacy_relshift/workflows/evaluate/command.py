@@ -19,12 +19,13 @@ from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
 from ...output.score_plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import get_spans_key, get_type_translator
+from ...pipeline.assembly import get_extractor, get_spans_key, get_type_translator
 from ...pipeline.causes import find_errors, summarise_errors
 from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
+from ...pipeline.refit import undoing_refit
 from ...pipeline.scorer import get_triples, score_entities, score_relations
 from ...shift.adjustment import Adjustment
 from ..pipelines import choose_entities, load_pipeline, predict_examples
@@ -71,11 +72,11 @@ def evaluate(
     collected = collect_sample(examples)
     metrics = score_examples(nlp, examples, source, match=match, collected=collected, report=report)
     if resample is not None:
-        metrics["protocol"] = asdict(
-            run_protocol(
-                nlp, collected, share=resample, n_draws=n_draws, methods=methods, seed=seed
-            )
-        )
+        options: dict[str, Any] = {"n_draws": n_draws, "methods": methods, "seed": seed}
+        with undoing_refit(get_extractor(nlp)) as undone:
+            if undone:
+                examples = list(predict_examples(nlp, [e.reference for e in examples], source))
+            metrics["protocol"] = asdict(run_protocol(nlp, examples, share=resample, **options))
 
     if plot is not None:
         save_figure(plot_scores(collected.sample, _get_adjustments(nlp, collected)), plot)

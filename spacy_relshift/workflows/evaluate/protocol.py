@@ -14,6 +14,7 @@ from ...progress import progress
 from ...shift.fit import Setup
 from ...shift.methods import METHODS, check_method
 from ...shift.protocol import Outcome, compare_methods, draw_samples
+from ...shift.sample import Sample
 
 MAX_DRAWS = 10_000
 
@@ -43,17 +44,19 @@ def run_protocol(
     methods: Sequence[str] | None = None,
     seed: int = 0,
 ) -> Protocol:
-    """Fit each method to random clean samples, and score the rest. No model is run.
+    """Fit each method to random clean samples, and score the rest. The encoder runs once.
 
     nlp (Language): The pipeline that scored the examples. Its adjuster plays no part.
     examples (Iterable[Example] | ScoredCorpus): As `predict_examples` gives them.
     methods (Sequence[str] | None): By default, all that the model allows.
     """
     methods = check_protocol(share, n_draws, methods)
-    collected = examples if isinstance(examples, ScoredCorpus) else collect_sample(examples)
-    data = collected.sample
-    setup = make_setup(collected, {}, getattr(get_extractor(nlp), "held_out", None))
-    barred = _find_barred(setup, data.layout.multilabel)
+    extractor = get_extractor(nlp)
+    if not isinstance(examples, ScoredCorpus):
+        examples = collect_sample(examples, extractor=extractor)
+    data = examples.sample
+    setup = make_setup(examples, {}, getattr(extractor, "held_out", None))
+    barred = _find_barred(setup, data)
     for method in barred.intersection(methods):
         # The method's own message says what it needs.
         METHODS[method](data, setup)
@@ -78,10 +81,11 @@ def check_protocol(share: float, n_draws: int, methods: Sequence[str] | None) ->
     return list(dict.fromkeys(map(check_method, methods or ())))
 
 
-def _find_barred(setup: Setup, multilabel: bool) -> set[str]:
+def _find_barred(setup: Setup, data: Sample) -> set[str]:
     barred = {
         "ba-fix": not setup.fixed_bias,
-        "entropy-threshold": multilabel,
+        "entropy-threshold": data.layout.multilabel,
+        "refit": data.vectors is None,
         "bbse": setup.held_out is None,
     }
     return {method for method, is_barred in barred.items() if is_barred}

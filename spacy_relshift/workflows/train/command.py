@@ -1,25 +1,16 @@
 """`relshift train`: annotations to a pipeline that reads plain text."""
 
-import sys
-import tempfile
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training.initialize import init_nlp
-from spacy.training.loop import train as run_training
-from thinc.api import Config
 
 from ...corpus.annotations import convert_docs
-from ...corpus.io.corpora import write_corpus
 from ...corpus.language import blank_pipeline
-from ...doc import get_relations
 from ...doc.arguments import copy_sentences, get_arguments
 from ...errors import RelshiftError, RelshiftWarning
 from ...files import PIPELINE, atomic_output, check_output
@@ -31,13 +22,11 @@ from ...pipeline.assembly import (
     share_vectors,
 )
 from ...pipeline.entity_adapter import EntityAdapter
-from ...pipeline.fitting.samples import collect_sample
 from ...progress import progress
-from ...shift.thresholds import shrink_min_score
-from ..calibrate import DEV_THRESHOLD, fit_adjuster
-from ..evaluate.command import score_examples
-from ..pipelines import choose_entities, predict_examples, use_gpu
-from .data import find_problems, marks_one_pair, read_docs, split_off_dev
+from ..calibrate import fit_adjuster
+from ..pipelines import choose_entities, use_gpu
+from .data import count_docs, find_problems, marks_one_pair, read_docs, split_off_dev
+from .fitting import fit_pipeline, score_pipeline
 from .plan import Plan, check_preset, make_plan
 
 
@@ -77,9 +66,7 @@ def train(
     """
     paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
     output = Path(output)
-    preset = check_preset(preset, encoder, vectors)
-    if steps is not None and steps < 1:
-        raise RelshiftError(f"`steps` must be at least 1, not {steps}.")
+    preset = check_preset(preset, encoder, vectors, steps)
     check_output(output, *paths, *map(Path, filter(None, (dev, sample))), marker=PIPELINE)
     use_gpu(gpu_id)
     tell = say or (lambda line: None)
@@ -98,9 +85,9 @@ def train(
         tell(f"Corrections: {n_replaced:,} docs replace those with the same text in earlier files")
     if dev is None:
         docs, dev_docs = split_off_dev(docs, seed)
-    tell(f"Training on {_count(docs)}")
+    tell(f"Training on {count_docs(docs)}")
     if dev_docs:
-        tell(f"Dev set: {_count(dev_docs)}{', split off by document' * (dev is None)}")
+        tell(f"Dev set: {count_docs(dev_docs)}{', split off by document' * (dev is None)}")
     one_pair = marks_one_pair(docs)
     for problem in (*find_problems(docs), *_note_limits(one_pair, entities_from, dev_docs)):
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
@@ -115,23 +102,18 @@ def train(
     config = plan.make_config(lang=lang, vectors=vectors, seed=seed)
     if entities_from is not None:
         _check_fit(adapter, finder, vectors)
-    nlp = _fit(config, docs, dev_docs or docs, gpu_id, show=say is not None)
+    nlp = fit_pipeline(config, docs, dev_docs or docs, gpu_id, show=say is not None)
     if entities_from is not None:
         add_entity_finder(nlp, finder)
         add_entity_adapter(nlp, adapter)
     elif one_pair:
         nlp.add_pipe("sentencizer", first=True)
-    scores = _score(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
+    scores = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
     if sample_docs is not None:
         fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
     with atomic_output(output, marker=PIPELINE) as staged:
         nlp.to_disk(staged)
     return Training(plan, scores, nlp.get_pipe("label_shift_adjuster"))
-
-
-def _count(docs: Sequence[Doc]) -> str:
-    entities, relations = (sum(map(len, map(get, docs))) for get in (get_arguments, get_relations))
-    return f"{len(docs):,} docs, {entities:,} entities, {relations:,} relations"
 
 
 def _note_limits(one_pair: bool, entities_from: Any, dev_docs: list[Doc]) -> list[str]:
@@ -177,43 +159,3 @@ def _check_fit(adapter: EntityAdapter, finder: Language, vectors: str | None) ->
         )
     if vectors and finder.vocab.vectors.size:
         share_vectors(open_pipeline(vectors), finder)
-
-
-def _fit(config: Config, docs: list[Doc], dev: list[Doc], gpu_id: int, *, show: bool) -> Language:
-    """Run spaCy's training loop. The rate falls to nothing, so the last weights are kept: a small
-    dev set would pick a checkpoint by chance."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for part, part_docs in (("train", docs), ("dev", dev)):
-            write_corpus(part_docs, folder / f"{part}.spacy")
-            config["paths"][part] = str(folder / f"{part}.spacy")
-        nlp = init_nlp(config, use_gpu=gpu_id)
-
-        def write(text: str) -> None:
-            # spaCy ends by saying that it has saved to this temporary folder.
-            if show and name not in text:
-                sys.stdout.write(text)
-
-        stdout: Any = SimpleNamespace(write=write, flush=sys.stdout.flush)
-        run_training(nlp, folder, use_gpu=gpu_id, stdout=stdout)
-        nlp = spacy.load(folder / "model-last")
-    nlp.config["paths"].update(train=None, dev=None)
-    return nlp
-
-
-def _score(nlp: Language, docs: list[Doc], *, set_threshold: bool) -> dict[str, Any]:
-    """Add the adjuster with a threshold that suits the Docs, and score the whole pipeline."""
-    adjuster: Any = nlp.add_pipe("label_shift_adjuster")
-    entities = choose_entities(nlp, None)
-    try:
-        examples = list(predict_examples(nlp, docs, entities))
-    except RelshiftError as error:
-        warnings.warn(f"The model is of no use yet. {error}", RelshiftWarning, stacklevel=3)
-        return {}
-    if set_threshold:
-        nlp.meta[DEV_THRESHOLD] = round(shrink_min_score(collect_sample(examples).sample), 3)
-        adjuster.configure(min_score=nlp.meta[DEV_THRESHOLD])
-        list(adjuster.pipe(example.predicted for example in examples))
-    scores = score_examples(nlp, examples, entities)
-    nlp.meta["performance"] = {k: v for k, v in scores.items() if k.startswith(("rel_", "ents_"))}
-    return scores

@@ -49,6 +49,11 @@ def read_docs(paths: Sequence[Path], nlp: Language) -> tuple[list[Doc], int]:
     return docs, n_read - len(docs)
 
 
+def count_docs(docs: Sequence[Doc]) -> str:
+    entities, relations = (sum(map(len, map(get, docs))) for get in (get_arguments, get_relations))
+    return f"{len(docs):,} docs, {entities:,} entities, {relations:,} relations"
+
+
 def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
     """Hold out whole documents. The dev set is empty if there are too few."""
     records = [

@@ -109,10 +109,14 @@ class Plan:
         return config
 
 
-def check_preset(preset: str, encoder: str | None, vectors: str | None) -> str:
+def check_preset(
+    preset: str, encoder: str | None, vectors: str | None, steps: int | None = None
+) -> str:
     """Refuse what can't be trained, before any data is read. RETURNS (str): The preset's name."""
     if (preset := preset.lower()) not in PRESETS:
         raise RelshiftError(f"`preset` can't be '{preset}'. {suggest(preset, PRESETS)}")
+    if steps is not None and steps < 1:
+        raise RelshiftError(f"`steps` must be at least 1, not {steps}.")
     if preset == "fast" and encoder:
         raise RelshiftError("`encoder` names a transformer, which `preset=fast` doesn't have.")
     if preset == "accurate" and vectors:

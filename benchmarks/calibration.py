@@ -1,0 +1,76 @@
+"""What `auto` gains or loses for some pipelines, over random samples of 20 and 80 test sentences.
+
+Each of RUNS is DATA_SET:MODEL. MODEL is a config, which is trained, or a pipeline's folder, whose
+own entities are used if `:predicted` follows. `:verified` adds the data set's schema.
+"""
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy
+import spacy
+from common import get_splits, make_parser, print_table, remembering, score_typed_pairs, train
+from pgr import get_pgr_splits
+from zero_shot import add_verifier
+
+from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.pipeline.assembly import get_extractor
+from spacy_relshift.pipeline.fitting.fits import make_setup
+from spacy_relshift.pipeline.fitting.samples import collect_sample
+from spacy_relshift.shift.methods import METHODS
+from spacy_relshift.shift.sample import f1_score
+from spacy_relshift.workflows.calibrate import reset_adjuster
+from spacy_relshift.workflows.pipelines import predict_examples
+
+SIZES = (20, 80)
+
+
+def measure(args: argparse.Namespace, run: str, seed: int) -> numpy.ndarray:
+    """RETURNS (ndarray): (len(SIZES), n_draws, 2) F1 on the other sentences, before and after."""
+    name, model, *flags = run.split(":")
+    splits = get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
+    nlp = spacy.load(model if Path(model).is_dir() else train(args, model, splits, seed))
+    verified = "verified" in flags
+    with remembering(args, add_verifier(nlp, name)) if verified else nullcontext():
+        settings = reset_adjuster(nlp).settings
+        entities = "predicted" if "predicted" in flags else "gold"
+        examples = predict_examples(nlp, read_corpus(splits.test, nlp), entities)
+        collected = collect_sample(examples, extractor=get_extractor(nlp))
+    data, setup = collected.sample, make_setup(collected, settings)
+    rng, scores = numpy.random.default_rng(seed), []
+    for size in SIZES:
+        for _ in range(args.draws):
+            drawn = rng.permutation(data.n_sentences) < size
+            fitted = METHODS["auto"](data.take(drawn), setup).adjustment
+            rest = data.take(~drawn)
+            scores.append([f1_score(rest.tally(a).sum(axis=0)) for a in (setup.base, fitted)])
+    return 100 * numpy.array(scores).reshape(len(SIZES), args.draws, 2)
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("names", nargs="+", metavar="RUNS")
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--draws", type=int, default=40)
+    args = parser.parse_args()
+    rows, baselines = [], {}
+    for run in args.names:
+        scores = numpy.concatenate([measure(args, run, seed) for seed in range(args.seeds)], axis=1)
+        if (name := run.partition(":")[0]) not in baselines:
+            splits = get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
+            baselines[name] = score_typed_pairs(splits.train, splits.test)
+        rows.append([run[-60:], baselines[name], float(scores[..., 0].mean())])
+        for before, after in scores.transpose(0, 2, 1):
+            change = after - before
+            rows[-1] += [
+                float(after.mean()),
+                f"{change.mean():+.1f}",
+                f"{(change < -2).mean():.0%}",
+            ]
+    by_size = [f"{title} {size}" for size in SIZES for title in ("F1", "Change", "Lose 2")]
+    print_table(["Run", "Baseline", "Before", *by_size], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""`relshift distil`."""
+
+from pathlib import Path
+
+import typer
+
+from ._app import app
+from ._corpus import ENCODING, SEED
+from ._model import GPU_ID, SAMPLE, STEPS, VECTORS
+from .calibrate import print_fit
+
+
+@app.command("distil")
+def distil_command(
+    teacher: str = typer.Argument(..., help="Any pipeline that sets doc._.relations."),
+    texts: Path = typer.Argument(
+        ..., help="Unlabelled text, as extract reads it. Entities that it has are used."
+    ),
+    output: Path = typer.Argument(..., help="The folder to save the student in."),
+    labelled: Path | None = typer.Option(
+        None, help="Annotations to train on too, in any format that convert reads."
+    ),
+    sample: Path | None = SAMPLE,
+    preset: str = typer.Option("fast", help="The student: fast or accurate."),
+    vectors: str | None = VECTORS,
+    code: Path | None = typer.Option(
+        None,
+        exists=True,
+        dir_okay=False,
+        help="A Python file that registers the teacher's components.",
+    ),
+    steps: int | None = STEPS,
+    seed: int = SEED,
+    encoding: str = ENCODING,
+    gpu_id: int = GPU_ID,
+) -> None:
+    """Train a fast pipeline on what TEACHER makes of TEXTS. A killed run resumes."""
+    from ..workflows.distil import distil
+
+    result = distil(
+        teacher,
+        texts,
+        output,
+        labelled=labelled,
+        sample=sample,
+        preset=preset,
+        vectors=vectors,
+        code=code,
+        steps=steps,
+        seed=seed,
+        encoding=encoding,
+        gpu_id=gpu_id,
+        say=typer.echo,
+    )
+    if sample is not None:
+        print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
+    typer.echo(f"Saved the student to {output}")
+    if scores := result.agreement:
+        typer.echo(
+            f"Agreement with the teacher on {scores['n_docs']:,} docs: "
+            f"{100 * scores['rel_adjusted_micro_f']:.1f} F1 for relations, "
+            f"{100 * scores['ents_f']:.1f} for entities"
+        )
+    typer.echo(
+        f"Words a second: teacher {result.teacher_speed:,.0f}, student {result.student_speed:,.0f} "
+        f"({result.student_speed / result.teacher_speed:,.1f}x)"
+    )

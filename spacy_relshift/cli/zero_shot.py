@@ -1,0 +1,46 @@
+"""`relshift zero-shot`."""
+
+from pathlib import Path
+
+import typer
+
+from ..models.transformer.entailment import DEFAULT_ENCODER
+from ._app import app
+from ._model import ENTITIES_FROM
+
+
+@app.command("zero-shot")
+def zero_shot_command(
+    schema: str = typer.Argument(
+        ..., help="A YAML or JSON file that describes each relation, or general."
+    ),
+    output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
+    entities_from: str | None = ENTITIES_FROM,
+    encoder: str = typer.Option(
+        DEFAULT_ENCODER,
+        metavar="NAME",
+        help="An entailment model: a Hugging Face name or a folder.",
+    ),
+    verify: str | None = typer.Option(
+        None, metavar="MODEL", help="Check this trained pipeline's relations, and combine the two."
+    ),
+    lang: str | None = typer.Option(
+        None, help="With no --entities-from: the language. Default: en."
+    ),
+) -> None:
+    """Make a pipeline from a sentence that describes each relation, with no labelled data."""
+    from ..pipeline.assembly import get_entity_finders
+    from ..workflows.zero_shot import zero_shot
+
+    nlp = zero_shot(
+        schema,
+        output,
+        entities_from=entities_from or None,
+        encoder=encoder,
+        verify=verify,
+        lang=lang,
+    )
+    typer.echo(f"Saved the pipeline to {output}: {', '.join(nlp.pipe_names)}")
+    if not get_entity_finders(nlp):
+        typer.echo("It needs entities to be given. For plain text, add --entities-from.")
+    typer.echo("It takes about a second a sentence on a CPU. `relshift distil` makes a fast one.")

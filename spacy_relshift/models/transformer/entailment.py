@@ -1,0 +1,133 @@
+"""A pretrained model that says whether a hypothesis follows from a premise."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy
+import torch
+from numpy import ndarray
+from thinc.util import get_torch_default_device
+
+from ...errors import RelshiftError, import_extra
+from ...internals import skip_unused_work, supports_bfloat16
+from ...progress import progress
+from ..passages import group_by_length
+from .network import ONE_PASS_AT_A_TIME
+
+DEFAULT_ENCODER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+
+_MAX_PIECES = 512
+_MAX_REMEMBERED = 100_000
+# A narrower network gains nothing from bfloat16.
+_BFLOAT16_WIDTH = 256
+
+
+class Question(NamedTuple):
+    premise: str
+    hypothesis: str
+
+
+class Entailment:
+    """Answers questions, and remembers the latest so that none is asked twice."""
+
+    def __init__(self, source: str | Path, *, bfloat16: bool = True) -> None:
+        """
+        source (str | Path): A Hugging Face name or a folder, with safetensors weights.
+        bfloat16 (bool): Compute in bfloat16 where the hardware has it.
+        """
+        transformers = import_extra("transformers", "transformers")
+        try:
+            config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+            self.column = _find_column(config.id2label, source)
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+                source, trust_remote_code=False
+            )
+            self.network = transformers.AutoModelForSequenceClassification.from_pretrained(
+                source, use_safetensors=True, trust_remote_code=False
+            )
+        except RelshiftError:
+            raise
+        except Exception as error:
+            # A download, a config and a file of weights each fail with errors of their own.
+            raise RelshiftError(
+                f"Can't load the entailment model '{source}'. Give `encoder` a Hugging Face name "
+                "or a folder, with safetensors weights. The cause: "
+                + str(error).strip().partition("\n")[0]
+            ) from None
+        self.network.float().requires_grad_(False).eval().to(get_torch_default_device())
+        self.bfloat16 = bfloat16 and config.hidden_size >= _BFLOAT16_WIDTH
+        # RoBERTa and its kin keep two positions for themselves.
+        positions = getattr(config, "max_position_embeddings", -1)
+        self.max_pieces = min(_MAX_PIECES, positions - 2) if positions > 0 else _MAX_PIECES
+        self.answers: dict[Question, float] = {}
+
+    def __call__(self, questions: Sequence[Question]) -> ndarray:
+        """RETURNS (ndarray): For each question, the log-odds that its hypothesis follows."""
+        with ONE_PASS_AT_A_TIME:
+            if len(self.answers) > _MAX_REMEMBERED:
+                self.answers = {}
+            if new := [q for q in dict.fromkeys(questions) if q not in self.answers]:
+                self._answer(new)
+            return numpy.array([self.answers[question] for question in questions])
+
+    def _answer(self, questions: list[Question]) -> None:
+        premises, hypotheses = map(list, zip(*questions, strict=True))
+        # A "[SEP]" in a user's text is text.
+        encoded = self.tokenizer(
+            premises,
+            hypotheses,
+            truncation=True,
+            max_length=self.max_pieces,
+            split_special_tokens=True,
+        )
+        lengths = numpy.array(list(map(len, encoded["input_ids"])))
+        groups = list(group_by_length(lengths, min_size=256, max_size=1024))
+        for group in progress(groups, f"Asking {len(questions):,} questions", unit="batches"):
+            rows = {name: [column[i] for i in group] for name, column in encoded.items()}
+            answers = self._run(self.tokenizer.pad(rows, return_tensors="pt"))
+            self.answers.update(zip([questions[i] for i in group], answers, strict=True))
+
+    def _run(self, inputs: Any) -> list[float]:
+        device = self.network.device
+        mixed = self.bfloat16 and supports_bfloat16(device)
+        with (
+            torch.inference_mode(),
+            torch.autocast(device.type, torch.bfloat16, enabled=mixed),
+            skip_unused_work(self.network, inputs["input_ids"].shape[1]),
+        ):
+            logits = self.network(**inputs.to(device)).logits.float()
+        others = [column for column in range(logits.shape[1]) if column != self.column]
+        return (logits[:, self.column] - logits[:, others].logsumexp(dim=1)).tolist()
+
+    def to_disk(self, path: Path) -> None:
+        """Weights that were published in half precision are saved in it."""
+        weights = list(self.network.parameters())
+        half = all(torch.equal(values.half().float(), values) for values in weights)
+        (deepcopy(self.network).half() if half else self.network).save_pretrained(path)
+        self.tokenizer.save_pretrained(path)
+
+    def to_files(self) -> dict[str, bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.to_disk(Path(folder))
+            return {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
+
+    @classmethod
+    def from_files(cls, files: dict[str, bytes], **options: bool) -> "Entailment":
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            for name, content in files.items():
+                (Path(folder) / Path(name).name).write_bytes(content)
+            return cls(folder, **options)
+
+
+def _find_column(labels: dict[int, str], source: str | Path) -> int:
+    found = [int(key) for key, name in labels.items() if re.match("entail", name, re.IGNORECASE)]
+    if len(found) != 1 or len(labels) < 2:
+        raise RelshiftError(
+            f"'{source}' is not an entailment model: its labels are {list(labels.values())[:5]}. "
+            f"Give `encoder` one whose config has 'entailment' in id2label, as {DEFAULT_ENCODER}."
+        )
+    return found[0]

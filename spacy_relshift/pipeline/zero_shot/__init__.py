@@ -1,0 +1,1 @@
+"""The components that ask an entailment model about descriptions of relations."""

@@ -1,0 +1,142 @@
+"""The `zero_shot_relation_extractor` component."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from numpy import ndarray
+from scipy.special import softmax
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...doc import NO_RELATION
+from ...doc.blocks import Header
+from ...errors import RelshiftError, RelshiftWarning
+from ...shift.adjustment import find_mirrors
+from ..assembly import get_entity_types
+from ..candidates import Candidates, TypeTranslator, find_candidates, get_spans_key
+from ..decisions import pack_scores, store_scores
+from ..suggester import PairSuggester, Suggester
+from .base import EntailmentPipe
+from .questions import Claim, judge, make_claim
+from .schema import check_types, list_types
+
+# A pair further apart is seldom related, and costs the most to ask about.
+MAX_DISTANCE = 30
+# How answers become logits. Set on dev data.
+_TEMPERATURE = 3.0
+_OFFSET = 1.5
+_NEAR = 3
+_RIVAL_WEIGHT = 0.15
+
+
+class ZeroShotExtractor(EntailmentPipe):
+    """Scores pairs by whether each relation's description follows from their text."""
+
+    def __init__(
+        self,
+        nlp: Language | None = None,
+        name: str = "zero_shot_relation_extractor",
+        *,
+        suggester: Suggester | None = None,
+        **settings: Any,
+    ) -> None:
+        """
+        suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs. Only those whose
+            types fit a relation are scored.
+        settings (Any): As for EntailmentPipe.
+        """
+        super().__init__(nlp, name, **settings)
+        self.suggester = suggester or PairSuggester(max_distance=MAX_DISTANCE)
+        self._types_checked = False
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self._schema)
+
+    @property
+    def spans_key(self) -> str:
+        return get_spans_key(self.suggester)
+
+    def make_header(self) -> Header:
+        """Describe this model for its blocks of scores. It has no training counts."""
+        return {
+            "labels": (NO_RELATION, *self.labels),
+            "dtype": "<f4",
+            "scored": True,
+            "model": {
+                "counts": {},
+                "n_pairs": 0.0,
+                "symmetric": tuple(k for k, entry in self._schema.items() if entry.symmetric),
+                "multilabel": False,
+                "fixed_bias": False,
+            },
+        }
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        types = TypeTranslator(self.entity_map, list_types(self.schema))
+        candidates = find_candidates(docs, self.suggester, entity_map=types)
+        self._warn_of_types(types, candidates.types)
+        store_scores(docs, pack_scores(self.make_header(), candidates, self._score(candidates)))
+
+    def _score(self, candidates: Candidates) -> ndarray:
+        """Drop the pairs that no relation fits, and give the others' probabilities."""
+        ends = list(zip(candidates.spans, candidates.types, strict=True))
+        entries = list(self.schema.values())
+        claims, pairs, cells = [], [], []
+        for pair in candidates.batch.pairs.tolist():
+            for column, entry in enumerate(entries):
+                if claim := make_claim(entry, *(ends[end] for end in pair)):
+                    claims.append(claim)
+                    if not pairs or pairs[-1] is not pair:
+                        pairs.append(pair)
+                    cells.append((len(pairs) - 1, column))
+        candidates.batch.pairs = numpy.array(pairs, dtype="int64").reshape(-1, 2)
+        logits = numpy.full((len(pairs), 1 + len(entries)), -numpy.inf)
+        logits[:, 0] = 0.0
+        if claims:
+            rows, columns = numpy.array(cells).T
+            answers = judge(claims, self.load_model())
+            logits[rows, columns + 1] = _weigh(
+                claims, answers, candidates.batch.pairs[rows], columns
+            )
+            # The more labels a pair is asked about, the likelier is a yes by chance.
+            logits[:, 1:] -= numpy.log(numpy.bincount(rows))[:, None] / 2
+        return softmax(logits, axis=1)
+
+    def _warn_of_types(self, translator: TypeTranslator, seen: Sequence[str]) -> None:
+        """Once, hold the schema against the recogniser's types, or else against the first Docs'."""
+        if self._types_checked or not seen:
+            return
+        self._types_checked = True
+        nlp = self._nlp and self._nlp()
+        known = get_entity_types(nlp) if nlp else set()
+        if known or list_types(self.schema).isdisjoint(seen):
+            try:
+                check_types(self.schema, {translator[name] or "" for name in known} | {*seen})
+            except RelshiftError as error:
+                warnings.warn(str(error), RelshiftWarning, stacklevel=2)
+
+
+def _weigh(claims: Sequence[Claim], answers: ndarray, pairs: ndarray, labels: ndarray) -> ndarray:
+    """Turn answers into logits. An entailment model is too sure, agrees to what it knows of the
+    world however far apart the names are, and often can't tell a pair from its reverse, or from
+    another that shares an entity.
+
+    pairs (ndarray): (n_claims, 2) argument numbers.
+    labels (ndarray): (n_claims,) label numbers.
+    """
+    gaps = numpy.array([max(h.start, t.start) - min(h.end, t.end) for h, t, _ in claims])
+    logits = answers / _TEMPERATURE + _OFFSET
+    logits -= numpy.log(gaps.clip(_NEAR, MAX_DISTANCE) / _NEAR)
+    heads, tails = (pairs * (labels.max() + 1) + labels[:, None]).T
+    mirror = find_mirrors(heads, tails)
+    directed = numpy.array([not claim.description.symmetric for claim in claims])
+    has_reverse = directed & (mirror != numpy.arange(len(mirror)))
+    logits -= has_reverse * numpy.logaddexp(0, answers[mirror] - answers)
+    for ends in (heads, tails):
+        best = numpy.full(ends.max() + 1, -numpy.inf)
+        numpy.maximum.at(best, ends, answers)
+        logits -= _RIVAL_WEIGHT * (best[ends] - answers)
+    return logits

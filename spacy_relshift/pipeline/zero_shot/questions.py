@@ -1,0 +1,102 @@
+"""From pairs and their descriptions to questions, and from the answers to log-odds."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from ...errors import RelshiftError
+from ...models.transformer.entailment import Question
+from .schema import SLOT, Description
+
+MAX_QUESTIONS_PER_DOC = 100_000
+# The tokens that a premise keeps on each side of its pair. Set on dev data.
+_MARGIN = 15
+# What a premise calls the other mentions of a name that it asks about.
+_STAND_INS = ("X", "Y")
+
+
+class Claim(NamedTuple):
+    """That a described relation holds between two spans."""
+
+    head: Span
+    tail: Span
+    description: Description
+
+
+def make_claim(description: Description, *ends: tuple[Span, str | None]) -> Claim | None:
+    """The claim about a head and a tail, each with its type, or None if the types don't fit. Both
+    orders of a symmetric pair come to the same claim."""
+    orders = [ends]
+    if description.symmetric:
+        orders = [ends, ends[::-1]] if ends[0][0] < ends[1][0] else [ends[::-1], ends]
+    for (head, head_type), (tail, tail_type) in orders:
+        if description.fits(head_type, tail_type):
+            return Claim(head, tail, description)
+    return None
+
+
+def judge(claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray]) -> ndarray:
+    """RETURNS (ndarray): For each claim, the log-odds of the best of its sentences."""
+    if not claims:
+        return numpy.zeros(0)
+    sizes: Counter[Doc] = Counter()
+    for claim in claims:
+        sizes[claim.head.doc] += len(claim.description.says)
+    if (most := max(sizes.values())) > MAX_QUESTIONS_PER_DOC:
+        raise RelshiftError(
+            f"A Doc would take {most:,} questions, and the limit is {MAX_QUESTIONS_PER_DOC:,}. "
+            "Split the text, or give the relations head and tail types."
+        )
+    counts = numpy.array([len(claim.description.says) for claim in claims])
+    answers = ask([question for claim in claims for question in make_questions(claim)])
+    return numpy.maximum.reduceat(answers, counts.cumsum() - counts)
+
+
+def make_questions(claim: Claim) -> list[Question]:
+    head, tail = claim[:2]
+    names = {"head": _squeeze(head.text), "tail": _squeeze(tail.text)}
+    if names["head"] == names["tail"]:
+        names["tail" if head < tail else "head"] += " (2)"
+    premise = _write_premise(head, tail, names)
+    return [
+        Question(premise, SLOT.sub(lambda slot: names[slot[1].lower()], sentence))
+        for sentence in claim.description.says
+    ]
+
+
+def _write_premise(head: Span, tail: Span, names: dict[str, str]) -> str:
+    """The text round a pair, in which each of the two names stands only for the pair's mention."""
+    doc = head.doc
+    first, last = min(head.start, tail.start), max(head.end, tail.end)
+    start, end = first, last
+    while start > max(first - _MARGIN, 0) and not doc[start].is_sent_start:
+        start -= 1
+    while end < min(last + _MARGIN, len(doc)) and not doc[end].is_sent_start:
+        end += 1
+    words = [token.text for token in doc[start:end]]
+    parts = [token.text_with_ws for token in doc[start:end]]
+    taken = {i - start for span in (head, tail) for i in range(span.start, span.end)}
+
+    def write(place: int, length: int, text: str) -> None:
+        space = doc[start + place + length - 1].whitespace_
+        parts[place : place + length] = [text + space, *[""] * (length - 1)]
+
+    ends = sorted({"head": head, "tail": tail}.items(), key=lambda end: (-len(end[1]), end[1]))
+    for (slot, span), stand_in in zip(ends, _STAND_INS, strict=True):
+        name = [token.text for token in span]
+        if names[slot] != _squeeze(span.text):
+            write(span.start - start, len(span), names[slot])
+        for place in range(len(words) - len(name) + 1):
+            covered = range(place, place + len(name))
+            if words[place : place + len(name)] == name and taken.isdisjoint(covered):
+                taken.update(covered)
+                write(place, len(name), stand_in)
+    return _squeeze("".join(parts))
+
+
+def _squeeze(text: str) -> str:
+    return " ".join(text.split())

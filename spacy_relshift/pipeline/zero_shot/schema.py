@@ -1,0 +1,124 @@
+"""Descriptions of relations, as users write them."""
+
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import srsly
+
+from ...doc import NO_RELATION
+from ...errors import RelshiftError, located, suggest
+
+BUILT_IN = "general"
+SLOT = re.compile(r"\{\s*(head|tail)\s*\}", re.IGNORECASE)
+
+_KEYS = ("says", "head", "tail", "symmetric")
+_EXAMPLE = 'works_for: {says: "{head} works for {tail}."}'
+
+
+class Description(NamedTuple):
+    """
+    says (list[str]): Sentences with {head} and {tail}. The relation holds if any of them follows.
+    head (list[str]), tail (list[str]): The entity types that each may have. Empty means any.
+    """
+
+    says: list[str]
+    head: list[str]
+    tail: list[str]
+    symmetric: bool
+
+    def fits(self, head: str | None, tail: str | None) -> bool:
+        return (not self.head or head in self.head) and (not self.tail or tail in self.tail)
+
+
+Schema = dict[str, Description]
+
+
+def read_schema(source: str | Path | Mapping[str, Any]) -> Schema:
+    """Check a mapping, a YAML or JSON file, or the built-in schema."""
+    if not isinstance(source, str | Path):
+        return _parse(source)
+    path = Path(source)
+    if str(source).lower() == BUILT_IN and not path.is_file():
+        path = Path(__file__).with_name(f"{BUILT_IN}.yml")
+    if not path.is_file():
+        raise RelshiftError(
+            f"There is no schema {source}. Give a YAML or JSON file, or '{BUILT_IN}'."
+        )
+    with located(str(source)):
+        return _parse(_load(path))
+
+
+def to_settings(schema: Schema) -> dict[str, Any]:
+    return {label: description._asdict() for label, description in schema.items()}
+
+
+def list_types(schema: Schema) -> set[str]:
+    return {name for entry in schema.values() for name in (*entry.head, *entry.tail)}
+
+
+def check_types(schema: Schema, given: Collection[str]) -> None:
+    """Refuse a type that is not among those of the entities."""
+    for label, entry in schema.items():
+        for name in (name for name in (*entry.head, *entry.tail) if name not in given):
+            raise RelshiftError(
+                f"'{label}' asks for entities of the type '{name}', which the pipeline never "
+                f"gives. Change it in the schema. {suggest(name, sorted(given))}"
+            )
+
+
+def _load(path: Path) -> Any:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        # YAML allows no tabs, which JSON is often indented with.
+        return srsly.yaml_loads(text.expandtabs(2) if path.suffix.lower() == ".json" else text)
+    except UnicodeError:
+        raise RelshiftError("this is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise RelshiftError(
+            "this is not valid YAML or JSON. Name each relation once, and put quotes round a "
+            f"sentence that starts with a brace. {' '.join(str(error).split())[:300]}"
+        ) from None
+
+
+def _parse(entries: Any) -> Schema:
+    if not isinstance(entries, Mapping) or not entries:
+        raise RelshiftError(f"A schema maps each label to its description, as in {_EXAMPLE}")
+    schema = {}
+    for label, entry in entries.items():
+        if type(label) not in (str, int) or str(label).strip() in ("", NO_RELATION):
+            raise RelshiftError(f"{label!r} can't be a label. Rename it.")
+        with located(f"the relation '{label}'"):
+            schema[str(label).strip()] = _parse_entry(entry)
+    return schema
+
+
+def _parse_entry(entry: Any) -> Description:
+    if not isinstance(entry, Mapping):
+        entry = {"says": entry}
+    fields = {str(key).strip().lower(): value for key, value in entry.items()}
+    for key in (key for key in fields if key not in _KEYS):
+        raise RelshiftError(f"there is no key '{key}'. {suggest(key, _KEYS)}")
+    says, head, tail = (_as_list(fields.get(key), key) for key in _KEYS[:3])
+    if not says:
+        raise RelshiftError(f"it needs a sentence under 'says', as in {_EXAMPLE}")
+    for sentence in says:
+        for slot in sorted({"head", "tail"} - {name.lower() for name in SLOT.findall(sentence)}):
+            raise RelshiftError(
+                f"{sentence!r} has no {{{slot}}}. Put that where the {slot} entity's name belongs."
+            )
+    if not isinstance(symmetric := fields.get("symmetric", False), bool):
+        raise RelshiftError(f"symmetric must be true or false, not {symmetric!r}.")
+    return Description(says, _split_types(head), _split_types(tail), symmetric)
+
+
+def _as_list(value: Any, key: str) -> list[str]:
+    values = [] if value is None else value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(item, str) for item in values):
+        raise RelshiftError(f"'{key}' takes a string, or a list of strings. Put each in quotes.")
+    return list(dict.fromkeys(item.strip() for item in values if item.strip()))
+
+
+def _split_types(names: list[str]) -> list[str]:
+    return [part.strip() for name in names for part in name.split(",") if part.strip()]

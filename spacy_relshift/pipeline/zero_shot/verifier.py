@@ -1,0 +1,67 @@
+"""The `relation_verifier` component."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...doc.blocks import CANDIDATES, Block, find_span, get_blocks, make_block
+from ...shift.adjustment import shift_logits
+from ..candidates import TypeTranslator
+from ..decisions import fill_scores, join_blocks, store_scores
+from .base import EntailmentPipe
+from .questions import judge, make_claim
+
+# A label is asked about if it scores above this.
+_PLAUSIBLE = 0.02
+# The log-odds of a clear no, which is also the answer to a question that isn't worth asking.
+_NO = -6.0
+_WEIGHT = 0.5
+
+
+class RelationVerifier(EntailmentPipe):
+    """Adds entailment's opinion to the raw scores of the extractor before it. A label with no
+    description keeps its score."""
+
+    def __init__(
+        self, nlp: Language | None = None, name: str = "relation_verifier", **settings: Any
+    ) -> None:
+        super().__init__(nlp, name, **settings)
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        found = [(doc, block) for doc in docs if (block := _get_block(doc))]
+        tables = [join_blocks([block]) for _, block in found]
+        answers = [numpy.zeros(table.scores.shape) for table in tables]
+        types = TypeTranslator(self.entity_map)
+        claims, cells = [], []
+        for (doc, block), table, said in zip(found, tables, answers, strict=True):
+            spans: list[Any] = [find_span(doc, argument) for argument in block["arguments"]]
+            for column, label in enumerate(block["header"]["labels"]):
+                if (entry := self.schema.get(label)) is None:
+                    continue
+                said[:, column] = _NO
+                for row in numpy.flatnonzero(table.scores[:, column] > _PLAUSIBLE):
+                    pair = spans[table.rows["head"][row]], spans[table.rows["tail"][row]]
+                    if claim := make_claim(entry, *((s, types[s.label_]) for s in pair)):
+                        claims.append(claim)
+                        cells.append((said, row, column))
+        for (said, row, column), answer in zip(
+            cells, judge(claims, self.load_model()), strict=True
+        ):
+            said[row, column] = max(answer, _NO)
+
+        blocks = []
+        for (_, block), table, said in zip(found, tables, answers, strict=True):
+            rows, header = table.rows.copy(), block["header"]
+            scores = shift_logits(table.scores, _WEIGHT * said, table.layout.multilabel)
+            fill_scores(rows, header, scores)
+            blocks.append(make_block(header, block["arguments"], rows.tobytes()))
+        store_scores([doc for doc, _ in found], blocks)
+
+
+def _get_block(doc: Doc) -> Block | None:
+    """The scores that an extractor has just stored, if there are any."""
+    blocks = get_blocks(doc, CANDIDATES)
+    return blocks[0][1] if blocks and blocks[0][1]["rows"] else None

@@ -1,0 +1,5 @@
+"""`relshift distil`."""
+
+from .command import Distillation, distil
+
+__all__ = ["Distillation", "distil"]

@@ -1,0 +1,165 @@
+"""`relshift distil`: a slow pipeline and unlabelled text to a fast pipeline."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import import_file
+
+from ...corpus.annotations import convert_docs
+from ...corpus.io.texts import read_texts
+from ...corpus.language import blank_pipeline
+from ...corpus.records import Record, doc_to_record
+from ...doc import get_relations
+from ...doc.arguments import get_arguments
+from ...errors import RelshiftError, RelshiftWarning
+from ...files import PIPELINE, atomic_output, check_output
+from ...pipeline.assembly import get_entity_finders, open_pipeline
+from ..calibrate import fit_adjuster
+from ..pipelines import choose_entities, use_gpu
+from ..train.data import count_docs, find_problems, read_docs, split_off_dev
+from ..train.fitting import fit_pipeline, score_pipeline
+from ..train.plan import Plan, check_preset, make_plan
+from .teacher import Lesson, find_store, label_texts, start_doc, time_pipeline
+
+# Labelled Docs are repeated until they are about this share of the words, or this often.
+_GOLD_SHARE = 0.25
+_MAX_REPEATS = 5
+_N_TIMED = 1000
+
+
+@dataclass
+class Distillation:
+    """
+    agreement (dict[str, Any]): The student's scores against the teacher, as `evaluate` gives them,
+        on texts that it was not trained on.
+    teacher_speed (float), student_speed (float): Words a second.
+    n_stored (int): The texts whose labels were kept from an earlier run.
+    adjuster (Any): The student's `label_shift_adjuster`.
+    """
+
+    plan: Plan
+    agreement: dict[str, Any]
+    teacher_speed: float
+    student_speed: float
+    n_stored: int
+    adjuster: Any
+
+
+def distil(
+    teacher: str | Path | Language,
+    texts: str | Path,
+    output: str | Path,
+    *,
+    labelled: str | Path | None = None,
+    sample: str | Path | None = None,
+    preset: str = "fast",
+    vectors: str | None = None,
+    code: str | Path | None = None,
+    steps: int | None = None,
+    seed: int = 0,
+    encoding: str = "utf-8",
+    gpu_id: int = -1,
+    say: Callable[[str], object] | None = None,
+) -> Distillation:
+    """Train and save a student. The arguments are those of `relshift distil`.
+
+    say (Callable[[str], object] | None): Is told each choice. With it, progress is shown too.
+    """
+    output, tell = Path(output), say or (lambda line: None)
+    preset = check_preset(preset, None, vectors, steps)
+    inputs = [texts, labelled, sample, None if isinstance(teacher, Language) else teacher]
+    check_output(output, *map(Path, filter(None, inputs)), marker=PIPELINE)
+    use_gpu(gpu_id)
+    if code is not None:
+        import_file("relshift_teacher_code", code)
+    opened = open_pipeline(teacher)
+    reader = blank_pipeline(opened.meta["lang"])
+    gold = [] if labelled is None else read_docs([Path(labelled)], reader)[0]
+    sample_docs = None if sample is None else list(convert_docs(Path(sample), reader))
+    records = _read_records(texts, opened, encoding, skip={doc.text for doc in gold})
+
+    store = find_store(opened, output.absolute().parent, saved=opened is not teacher)
+    tell(f"The teacher's labels are kept in {store}")
+    lessons, n_stored = label_texts(opened, records, store)
+    decided = [lesson.to_doc(reader, soft=False) for lesson in lessons]
+    tell(f"The teacher found {count_docs(decided)}; {n_stored:,} docs were already done")
+    _check_taught(decided, texts)
+    docs, dev_docs = split_off_dev(decided, seed)
+    for problem in (*find_problems([*docs, *gold]), *_note_other_names(decided, gold)):
+        warnings.warn(problem, RelshiftWarning, stacklevel=2)
+    n_words, n_gold = (sum(map(len, part)) for part in (docs, gold))
+    repeats = round(n_words * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
+    gold *= min(max(repeats, 1), _MAX_REPEATS)
+
+    labels = {relation.label for doc in (*docs, *gold) for relation in get_relations(doc)}
+    symmetric = labels.intersection(label for lesson in lessons for label in lesson.symmetric)
+    plan = make_plan([*docs, *gold], preset, lang=reader.lang, symmetric=symmetric, steps=steps)
+    for line in plan.describe():
+        tell(line)
+    config = plan.make_config(lang=reader.lang, vectors=vectors, seed=seed)
+    config["components"]["relation_extractor"]["soft_targets"] = True
+    by_doc = dict(zip(map(id, decided), lessons, strict=True))
+    soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
+    nlp = fit_pipeline(config, [*soft, *gold], dev_docs or docs, gpu_id, show=say is not None)
+    agreement = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
+    # These are scores against the teacher, which would pass for accuracy.
+    nlp.meta.pop("performance", None)
+    if sample_docs is not None:
+        fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
+    with atomic_output(output, marker=PIPELINE) as staged:
+        nlp.to_disk(staged)
+    speeds = _find_speed(lessons, decided), _measure_speed(nlp, records[:_N_TIMED])
+    return Distillation(plan, agreement, *speeds, n_stored, nlp.get_pipe("label_shift_adjuster"))
+
+
+def _read_records(
+    path: str | Path, teacher: Language, encoding: str, skip: set[str]
+) -> list[Record]:
+    docs = read_texts(path, teacher, encoding=encoding)
+    records = [replace(doc_to_record(doc), relations=[]) for doc in docs if doc.text.strip()]
+    if not (records := [record for record in records if record.text not in skip]):
+        raise RelshiftError(f"{path} has no texts{' that are not in `labelled`' * bool(skip)}.")
+    if not get_entity_finders(teacher) and not any(record.entities for record in records):
+        # A component of the user's own may find entities without saying so.
+        first = [start_doc(record, teacher) for record in records[:200]]
+        if not any(map(get_arguments, time_pipeline(teacher, first)[0])):
+            raise RelshiftError(
+                f"The teacher finds no entities, and {path} has none. Make the teacher with "
+                "`entities_from=en_core_web_sm`, or give texts with their entities."
+            )
+    return records
+
+
+def _check_taught(docs: list[Doc], texts: str | Path) -> None:
+    if not any(map(get_relations, docs)):
+        raise RelshiftError(
+            f"The teacher found no relation in {texts}, so there is nothing to learn. Try it on a "
+            "few texts with `relshift extract`, and check that its entity types are the texts'."
+        )
+
+
+def _note_other_names(docs: list[Doc], gold: list[Doc]) -> Iterator[str]:
+    for kind, get in (("labels", get_relations), ("entity types", get_arguments)):
+        taught, known = (
+            {item.label if kind == "labels" else item.label_ for doc in part for item in get(doc)}
+            for part in (docs, gold)
+        )
+        if known and known.isdisjoint(taught):
+            yield (
+                f"The teacher and `labelled` have no {kind} in common: {sorted(taught)} against "
+                f"{sorted(known)}. Rename one side's, or each contradicts the other."
+            )
+
+
+def _find_speed(lessons: list[Lesson], docs: list[Doc]) -> float:
+    return sum(map(len, docs)) / sum(lesson.seconds for lesson in lessons)
+
+
+def _measure_speed(nlp: Language, records: list[Record]) -> float:
+    docs, seconds = time_pipeline(nlp, [start_doc(record, nlp) for record in records])
+    return sum(map(len, docs)) / seconds

@@ -1,0 +1,99 @@
+"""`relshift zero-shot`: descriptions of relations to a pipeline."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+
+from ..corpus.language import blank_pipeline
+from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..files import PIPELINE, atomic_output, check_output
+from ..models.transformer.entailment import DEFAULT_ENCODER
+from ..pipeline.adjuster import LabelShiftAdjuster
+from ..pipeline.assembly import (
+    get_entity_types,
+    get_extractor,
+    get_extractors,
+    get_type_translator,
+    make_entity_finder,
+)
+from ..pipeline.zero_shot.schema import Schema, check_types, read_schema, to_settings
+from ..pipeline.zero_shot.verifier import RelationVerifier
+from .calibrate import reset_adjuster
+from .pipelines import load_pipeline
+
+
+def zero_shot(
+    schema: str | Path,
+    output: str | Path,
+    *,
+    entities_from: str | Path | Language | None = None,
+    encoder: str = DEFAULT_ENCODER,
+    verify: str | Path | Language | None = None,
+    lang: str | None = None,
+) -> Language:
+    """Make and save a pipeline. The arguments are those of `relshift zero-shot`."""
+    described, output = read_schema(schema), Path(output)
+    check_output(output, Path(schema), marker=PIPELINE)
+    if verify is None:
+        nlp = _start(entities_from, lang)
+        if types := get_entity_types(nlp):
+            check_types(described, types)
+        pipe: Any = nlp.add_pipe("zero_shot_relation_extractor", config={"encoder": str(encoder)})
+    else:
+        nlp = load_pipeline(verify, entities_from)
+        pipe = _add_verifier(nlp, described, str(encoder))
+    pipe.relations = to_settings(described)
+    with atomic_output(output, marker=PIPELINE) as staged:
+        nlp.to_disk(staged)
+    return nlp
+
+
+def _start(entities_from: str | Path | Language | None, lang: str | None) -> Language:
+    if entities_from is None:
+        nlp = blank_pipeline(lang or "en")
+        nlp.add_pipe("sentencizer")
+        return nlp
+    nlp = make_entity_finder(entities_from, keep_tags=False)
+    nlp.meta.update(name="pipeline", version="0.0.0", description="")
+    return nlp
+
+
+def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:
+    extractor, translator = get_extractor(nlp), get_type_translator(nlp)
+    if labels := getattr(extractor, "labels", None):
+        _check_labels(schema, labels)
+    if translator.known:
+        check_types(schema, translator.known)
+    for name, pipe in nlp.components:
+        if isinstance(pipe, RelationVerifier):
+            nlp.remove_pipe(name)
+        elif isinstance(pipe, LabelShiftAdjuster) and pipe.report:
+            warnings.warn(
+                "The model's calibration was fitted to unverified scores, so it is dropped. Run "
+                "`relshift calibrate` on the new pipeline.",
+                RelshiftWarning,
+                stacklevel=3,
+            )
+    nlp.meta.pop("performance", None)
+    config = {"encoder": encoder}
+    verifier: Any = nlp.add_pipe("relation_verifier", after=get_extractors(nlp)[-1], config=config)
+    verifier.entity_map = {name: new for name, new in translator.items() if name != "*"}
+    if any(isinstance(p, LabelShiftAdjuster) and p.report for _, p in nlp.components):
+        reset_adjuster(nlp)
+    return verifier
+
+
+def _check_labels(schema: Schema, labels: tuple[str, ...]) -> None:
+    if unknown := [label for label in schema if label not in labels]:
+        message = f"The model has no label '{unknown[0]}'. {suggest(unknown[0], labels)}"
+        if len(unknown) == len(schema):
+            raise RelshiftError(message)
+        warnings.warn(message, RelshiftWarning, stacklevel=4)
+    if bare := [label for label in labels if label not in schema]:
+        warnings.warn(
+            f"The schema doesn't describe {', '.join(bare)}, which will not be verified.",
+            RelshiftWarning,
+            stacklevel=4,
+        )
