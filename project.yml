@@ -39,6 +39,9 @@ vars:
   schema: general
   entailment: MoritzLaurer/deberta-v3-base-zeroshot-v2.0
 
+  # What `bc5cdr` trains: fast or accurate.
+  facts_preset: fast
+
   # What `study-paper` reads: three corpora, the shipped configs to train, with commas between,
   # and the most steps for each. A model stops when its dev score has not risen for 800.
   paper_train: corpus/nyt/train.spacy
@@ -73,6 +76,7 @@ workflows:
   scierc: [verify-scierc, convert-scierc, train-scierc, evaluate-scierc]
   semeval: [verify-semeval, convert-semeval, train-semeval, evaluate-semeval]
   nyt: [verify-nyt, convert-nyt, train-nyt, calibrate-nyt, evaluate-nyt]
+  bc5cdr: [verify-bc5cdr, train-bc5cdr, evaluate-bc5cdr]
   shift: [verify-nyt, convert-nyt, train-nyt, compare-methods]
   synthetic-shift: [verify-semeval, convert-semeval, study-shift]
   paper: [verify-nyt, convert-nyt, study-paper]
@@ -461,6 +465,35 @@ commands:
         --output metrics/nyt.json
     deps: [training/nyt/calibrated, corpus/nyt/rest.spacy]
 
+  # BC5CDR: facts of whole abstracts
+
+  - name: verify-bc5cdr
+    help: Check the BC5CDR files against their checksums
+    script:
+      - python scripts/verify_data.py bc5cdr "${vars.data}"
+
+  - name: train-bc5cdr
+    help: Train vars.facts_preset on BC5CDR
+    script:
+      - >-
+        python -m spacy_relshift train "${vars.data}/bc5cdr/CDR_TrainingSet.PubTator.txt"
+        training/bc5cdr --dev "${vars.data}/bc5cdr/CDR_DevelopmentSet.PubTator.txt"
+        --preset ${vars.facts_preset} --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+    deps: ["${vars.data}/bc5cdr"]
+    outputs: [training/bc5cdr]
+
+  - name: evaluate-bc5cdr
+    help: Score its facts on the test set, with gold mentions and from plain text
+    script:
+      - >-
+        python -m spacy_relshift evaluate training/bc5cdr
+        "${vars.data}/bc5cdr/CDR_TestSet.PubTator.txt" --entities gold
+        --output metrics/bc5cdr-gold.json
+      - >-
+        python -m spacy_relshift evaluate training/bc5cdr
+        "${vars.data}/bc5cdr/CDR_TestSet.PubTator.txt" --output metrics/bc5cdr.json
+    deps: [training/bc5cdr, "${vars.data}/bc5cdr"]
+
   # The experiments of Ye et al. (2019)
 
   - name: compare-methods
@@ -535,4 +568,16 @@ assets:
   - dest: assets/downloads/nyt/human_test.json
     url: https://raw.githubusercontent.com/zsctju/triplets-extraction/40fdf9c358ddbbe3d2d4bc764793be4164488013/Data/test.json
     checksum: "92843a9284676de33668cd50fb8a07b0"
+    extra: true
+  - dest: assets/downloads/bc5cdr/CDR_DevelopmentSet.PubTator.txt
+    url: https://raw.githubusercontent.com/cryptoradon/biomedRelExt/c3f40f6f28da6c2f227f487bd3c46a78215a2b2f/CDR_Data/CDR.Corpus.v010516/CDR_DevelopmentSet.PubTator.txt
+    checksum: "2dfda7a1dc66a5599417a9db2417084b"
+    extra: true
+  - dest: assets/downloads/bc5cdr/CDR_TestSet.PubTator.txt
+    url: https://raw.githubusercontent.com/cryptoradon/biomedRelExt/c3f40f6f28da6c2f227f487bd3c46a78215a2b2f/CDR_Data/CDR.Corpus.v010516/CDR_TestSet.PubTator.txt
+    checksum: "96b142b3cc1774d7437c285a88b9694c"
+    extra: true
+  - dest: assets/downloads/bc5cdr/CDR_TrainingSet.PubTator.txt
+    url: https://raw.githubusercontent.com/cryptoradon/biomedRelExt/c3f40f6f28da6c2f227f487bd3c46a78215a2b2f/CDR_Data/CDR.Corpus.v010516/CDR_TrainingSet.PubTator.txt
+    checksum: "cd1f9a612c765f109f808c57c4887799"
     extra: true

@@ -37,6 +37,12 @@ DATA_SETS = {
     "scierc": ("scierc", ["train.json"], "dev.json", "test.json"),
     "semeval": ("semeval2010", ["TRAIN_FILE.TXT"], None, "TEST_FILE_FULL.TXT"),
     "nyt": ("nyt", ["ds_a.json", "ds_b.json"], None, "human_test.json"),
+    "bc5cdr": (
+        "bc5cdr",
+        ["CDR_TrainingSet.PubTator.txt"],
+        "CDR_DevelopmentSet.PubTator.txt",
+        "CDR_TestSet.PubTator.txt",
+    ),
     "crossre-news": ("crossre", ["news-train.json"], "news-dev.json", "news-test.json"),
     # A change of domain.
     "crossre-shift": (

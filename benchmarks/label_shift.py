@@ -93,9 +93,8 @@ def cost(args: argparse.Namespace) -> None:
     docs = list(read_corpus(splits.test, nlp))[:200]
     start = time.process_time()
     report = fit_adjuster(nlp, docs, "gold").report
-    print(
-        f"auto on 200 sentences, {report['n_pairs']:,} pairs: {time.process_time() - start:.1f} CPU s"
-    )
+    seconds = time.process_time() - start
+    print(f"auto on 200 sentences, {report['n_pairs']:,} pairs: {seconds:.1f} CPU s")
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ from spacy_relshift.workflows.evaluate import evaluate
 
 SCHEMAS = Path(__file__).with_name("schemas")
 # These take too many questions to run whole on a CPU.
-N_DRAWN = {"semeval": 300}
+N_DRAWN = {"semeval": 150}
 
 
 def make_zero_shot(name: str) -> spacy.Language:
@@ -126,7 +126,7 @@ def _distil(args: argparse.Namespace, name: str, teacher, texts: Path, entities:
 def speed(args: argparse.Namespace) -> None:
     """Against one float32 pass over the whole sentence for each typed question, 32 at a time."""
     nlp, test = make_zero_shot("conll04"), get_splits(args, "conll04").test
-    pipe, gold = nlp.get_pipe("zero_shot_relation_extractor"), list(read_corpus(test, nlp))[::3]
+    pipe, gold = nlp.get_pipe("zero_shot_relation_extractor"), list(read_corpus(test, nlp))[::4]
     model = pipe.load_model()
     ours, plain = ([make_example(nlp, doc, gold_entities=True) for doc in gold] for _ in range(2))
     start = time.process_time()

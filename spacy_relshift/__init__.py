@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .doc import (
     NO_RELATION,
+    Fact,
     Relation,
     get_relations,
     register_extensions,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NO_RELATION",
+    "Fact",
     "Relation",
     "RelshiftError",
     "RelshiftWarning",

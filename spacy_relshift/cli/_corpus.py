@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from ..corpus.counts import CorpusCounts
     from ..corpus.tally import Tally
 
-OUTPUT = typer.Argument(..., help="A .spacy or .jsonl file. With --split, it may be a folder.")
+OUTPUT = typer.Argument(
+    ..., help="A .spacy, .jsonl or .pubtator file. With --split, it may be a folder."
+)
 LANG = typer.Option("en", help="The language whose tokenizer is used.")
 ENCODING = typer.Option("utf-8", help="The encoding of text files.")
 SEED = typer.Option(0, help="The seed for what is drawn at random.")
@@ -39,7 +41,7 @@ def print_outcome(counts: "CorpusCounts", tally: "Tally") -> None:
     """Print the totals, all that was repaired or skipped, and the files."""
     typer.echo(
         f"{counts.docs:,} docs, {counts.entities:,} entities, "
-        f"{counts.relations.total():,} relations. "
+        f"{counts.relations.total():,} {counts.unit}. "
         f"{counts.negative_share:.1%} of {counts.pairs:,} ordered pairs are negative."
     )
     for line in tally.lines():

@@ -57,7 +57,7 @@ def print_fit(report: dict[str, Any], settings: dict[str, Any], entities: str) -
     relations = "" if report["n_relations"] is None else f", {report['n_relations']:,} relations"
     typer.echo(
         f"Fitted {report['method']} with {entities} entities: {report['n_sentences']:,} "
-        f"sentences, {report['n_pairs']:,} candidate pairs{relations}."
+        f"{report['unit']}, {report['n_pairs']:,} candidate pairs{relations}."
     )
     if "chosen" in report:
         _print_choice(report)

@@ -15,7 +15,8 @@ def convert_command(
     format: str | None = typer.Option(
         None,
         help="native, prodigy, label-studio, doccano, ubiai, brat, spert, cotype, semeval, tacred, "
-        "opennre, fewrel, dygie, crossre, docred, spacy or table. By default the content decides.",
+        "opennre, fewrel, dygie, crossre, docred, pubtator, bioc, spacy or table. By default the "
+        "content decides.",
     ),
     lang: str = LANG,
     split: str | None = SPLIT,
@@ -78,7 +79,7 @@ def convert_command(
         typer.echo(f"Read {count:,} {'file' if count == 1 else 'files'} in the format {name}.")
     if counts.relations:
         rows = [(label, f"{count:,}") for label, count in counts.relations.most_common()]
-        print_table(("Label", "Relations"), rows)
+        print_table(("Label", counts.unit.capitalize()), rows)
     for label, count in result.negative_labels.items():
         typer.echo(f"Read '{label}' as no relation, {count:,} times (see --negative-label).")
     if not counts.relations:

@@ -81,7 +81,8 @@ def print_scores(metrics: dict[str, Any]) -> None:
     prefixes = {name: prefix for name, prefix in _PREFIXES.items() if prefix + "micro_f" in metrics}
     typer.echo(
         f"Scored {metrics['n_docs']:,} docs with {metrics['entities']} entities: "
-        f"{metrics['n_pairs']:,} candidate pairs, {sum(metrics['support'].values()):,} relations."
+        f"{metrics['n_pairs']:,} candidate pairs, {sum(metrics['support'].values()):,} "
+        f"{metrics['level']}."
     )
     _print_overall(metrics, prefixes)
     _print_labels(metrics, prefixes)
@@ -89,9 +90,9 @@ def print_scores(metrics: dict[str, Any]) -> None:
         scores = {**metrics["ents_per_type"], "all": {k: metrics[f"ents_{k}"] for k in "prf"}}
         rows = [(name, *(_points(row[k]) for k in "prf")) for name, row in scores.items()]
         print_table(("Entities", "Precision", "Recall", "F1"), rows)
-        typer.echo(
-            f"With both entities' types scored too, F1 is {_points(metrics['typed_micro_f'])}."
-        )
+        if metrics["level"] == "relations":
+            typed = _points(metrics["typed_micro_f"])
+            typer.echo(f"With both entities' types scored too, F1 is {typed}.")
     if errors := metrics["errors"]:
         causes = [(error["cause"], error["count"], _points(error["cost"])) for error in errors]
         print_table(("Cause", "Errors", "F1 lost"), causes)

@@ -11,7 +11,7 @@ from ._model import ENTITY_MAP, GPU_ID, parse_entity_map
 def extract_cli(
     model: str = typer.Argument(..., help="A pipeline: a folder or an installed package."),
     source: Path = typer.Argument(
-        ..., metavar="INPUT", help="A .txt, .jsonl or .spacy file, or a folder of them."
+        ..., metavar="INPUT", help="A .txt, .jsonl, .spacy, PubTator or BioC file, or a folder."
     ),
     output: Path = typer.Argument(
         ..., help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards."
@@ -66,8 +66,9 @@ def extract_cli(
         threads=threads,
         gpu_id=gpu_id,
     )
+    found = f"{summary.facts:,} facts" if summary.facts else f"{summary.relations:,} relations"
     typer.echo(
-        f"Saved {summary.relations:,} relations from {summary.docs:,} documents to {output}\n"
+        f"Saved {found} from {summary.docs:,} documents to {output}\n"
         f"Entities: {summary.entities:,}; gold in {summary.given:,} documents, "
         f"predicted in {summary.docs - summary.given:,}"
     )

@@ -7,7 +7,9 @@ from ._app import app, print_table
 
 @app.command("graph")
 def graph_cli(
-    data: Path = typer.Argument(..., help="A .spacy or .jsonl corpus, or a folder of them."),
+    data: Path = typer.Argument(
+        ..., help="A .spacy or .jsonl corpus, a folder of them, or a table from extract."
+    ),
     output: Path = typer.Argument(
         ..., help="A .graphml file, a .csv or .tsv table of triples, or a folder for Neo4j."
     ),

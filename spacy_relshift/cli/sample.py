@@ -57,7 +57,7 @@ def sample_command(
     )
     n_paired = sum(len(record.entities) > 1 for record in result.records)
     typer.echo(
-        f"Drew {len(result.records):,} of {result.population:,} sentences. "
+        f"Drew {len(result.records):,} of {result.population:,} {result.unit}. "
         f"{n_paired:,} have two or more {result.entities} entities."
     )
     print_table(("Label", "Suggested"), result.relations.items())
@@ -66,7 +66,7 @@ def sample_command(
     if result.format == "label-studio":
         types = sorted({entity.label for record in result.records for entity in record.entities})
         typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")
-    order, command = (" from the top without passing over sentences", "calibrate")
+    order, command = f" from the top without passing over {result.unit}", "calibrate"
     if strategy.lower() == "uncertain":
         order, command = "", "train"
     typer.echo(

@@ -24,6 +24,11 @@ def supervise_command(
     entities_from: str | None = typer.Option(
         None, metavar="PIPELINE", help="Find the mentions with this pipeline."
     ),
+    facts: bool = typer.Option(
+        False,
+        "--facts",
+        help="Label whole documents with facts between ids, not pairs of mentions.",
+    ),
     match_names: bool = typer.Option(
         False, "--match-names", help="Look for the table's names even if DOCS has entities."
     ),
@@ -57,6 +62,7 @@ def supervise_command(
         kb,
         output,
         entities_from=entities_from,
+        facts=facts,
         match_names=match_names,
         ignore_case=ignore_case,
         finder=finder,

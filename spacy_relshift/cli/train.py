@@ -36,12 +36,17 @@ def train_command(
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label that holds both ways but is annotated once. Repeatable."
     ),
+    names: Path | None = typer.Option(
+        None,
+        metavar="TABLE",
+        help="For facts: a table of more names and their ids, for the linker.",
+    ),
     lang: str | None = typer.Option(None, help="Default: that of --entities-from, or else en."),
     steps: int | None = STEPS,
     seed: int = SEED,
     gpu_id: int = GPU_ID,
 ) -> None:
-    """Train a pipeline that finds entities and relations in plain text."""
+    """Train a pipeline that finds entities and their relations, or facts, in plain text."""
     from ..workflows.train import train
 
     result = train(
@@ -54,6 +59,7 @@ def train_command(
         entities_from=entities_from,
         vectors=vectors,
         symmetric=symmetric,
+        names=names,
         lang=lang,
         steps=steps,
         seed=seed,

@@ -16,6 +16,7 @@ from spacy.util import registry
 from ..doc import get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import copy_arguments
 from ..doc.blocks import RELATIONS, get_blocks
+from ..doc.facts import get_facts, has_facts, has_only_facts, set_facts
 from ..errors import RelshiftError
 from ..internals import slice_doc
 from .io.corpora import read_corpus
@@ -101,8 +102,11 @@ def make_example(
 
 def split_doc(doc: Doc, max_length: int) -> list[Doc]:
     """Cut a Doc into runs of sentences of up to `max_length` tokens. A piece is longer if its
-    sentence is, or if a cut would go through a relation, an annotated pair or a span."""
+    sentence is, or if a cut would go through a relation, an annotated pair or a span. A Doc
+    with facts stays whole."""
     if not max_length or len(doc) <= max_length or not doc.has_annotation("SENT_START"):
+        return [doc]
+    if has_only_facts(doc) or get_facts(doc):
         return [doc]
     relations, pairs = get_relations(doc), get_pairs(doc)
     groups = [(span, span) for spans in (doc.ents, *doc.spans.values()) for span in spans]
@@ -141,6 +145,10 @@ def _carry_over(original: Doc, variant: Doc) -> None:
         return _copy_span(span, variant, new[first], new[last] + 1)
 
     _transfer(original, [variant], move)
+    if has_facts(original):
+        set_facts(variant, [(f.head, f.tail, f.label, f.score) for f in get_facts(original)])
+        # An augmenter keeps the entities, but not their ids.
+        variant.set_ents(list(map(move, original.ents)))
 
 
 def _transfer(source: Doc, targets: list[Doc], move: Callable[[Span], Span]) -> None:

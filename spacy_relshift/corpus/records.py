@@ -13,6 +13,7 @@ from spacy.vocab import Vocab
 
 from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import get_arguments, set_arguments
+from ..doc.facts import Fact, get_facts, get_ids, has_facts, set_facts
 from ..errors import RelshiftError, located
 from .tally import Tally
 
@@ -41,6 +42,16 @@ class Link(NamedTuple):
     scores: dict[str, float] | None = None
 
 
+class Statement(NamedTuple):
+    """A fact. `head` and `tail` are ids, and `evidence` is pairs of indices into the entities."""
+
+    head: str
+    tail: str
+    label: str
+    score: float | None = None
+    evidence: tuple[tuple[int, int], ...] = ()
+
+
 @dataclass(slots=True)
 class Record:
     """One annotated text.
@@ -48,6 +59,7 @@ class Record:
     pairs: The ordered pairs of entities that are annotated. None means all of them.
     tokens, sents: Character ranges. None leaves tokens to the tokenizer and sentences unset.
     meta: Anything. Records with the same `meta["document"]` stay on one side of a split.
+    facts: None if the text is not annotated with facts.
     where: The file and line, for messages.
     """
 
@@ -60,6 +72,7 @@ class Record:
     id: str | int | None = None
     meta: dict[str, Any] = field(default_factory=dict)
     where: str = field(default="", compare=False)
+    facts: list[Statement] | None = None
 
 
 def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> Doc:
@@ -85,6 +98,8 @@ def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> 
         spans = [_make_span(doc, entity) for entity in entities]
         set_arguments(doc, spans)
         _set_links(doc, spans, record, tally)
+        if record.facts is not None:
+            _set_facts(doc, spans, record, tally)
     if record.id is not None:
         doc.user_data["id"] = record.id
     if record.meta:
@@ -99,7 +114,9 @@ def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
     tokens (bool): Whether to fix the tokenisation in the record.
     """
     relations, pairs = get_relations(doc), get_pairs(doc)
-    linked = [span for link in (*relations, *(pairs or ())) for span in (link.head, link.tail)]
+    facts = get_facts(doc)
+    links = (*relations, *(pairs or ()), *(pair for fact in facts for pair in fact.evidence))
+    linked = [span for link in links for span in (link.head, link.tail)]
     entities = sorted({_describe(span) for span in (*get_arguments(doc), *linked)})
     index = {entity: number for number, entity in enumerate(entities)}
 
@@ -115,6 +132,14 @@ def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
         record.relations.append(Link(*ends, relation.label, score, relation.scores))
     if pairs is not None:
         record.pairs = [(place(pair.head), place(pair.tail)) for pair in pairs]
+    if facts or (has_facts(doc) and not relations):
+        record.facts = [
+            Statement(
+                *(fact.head, fact.tail, fact.label, None if fact.score == 1 else fact.score),
+                tuple((place(head), place(tail)) for head, tail in fact.evidence),
+            )
+            for fact in facts
+        ]
     if tokens:
         record.tokens = [(t.idx, t.idx + len(t)) for t in doc if not t.is_space]
     if len(doc) and doc.has_annotation("SENT_START"):
@@ -136,7 +161,8 @@ def check_record(record: Record) -> None:
                 f"the entity at {start}-{end} covers no text. Offsets count characters from 0, "
                 "and the end is exclusive."
             )
-    for link in (*record.relations, *(record.pairs or ())):
+    evidence = [pair for fact in record.facts or () for pair in fact.evidence]
+    for link in (*record.relations, *(record.pairs or ()), *evidence):
         for index in link[:2]:
             if not 0 <= index < len(record.entities):
                 raise RelshiftError(
@@ -228,3 +254,21 @@ def _set_links(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> Non
         # A pair with a label is annotated, whether or not the record also lists it.
         pairs = dict.fromkeys([*record.pairs, *(link[:2] for link in record.relations)])
         set_pairs(doc, [(spans[head], spans[tail]) for head, tail in pairs])
+
+
+def _set_facts(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> None:
+    facts = [
+        Fact(
+            head,
+            tail,
+            label,
+            1.0 if score is None else score,
+            [(spans[a], spans[b]) for a, b in pairs],
+        )
+        for head, tail, label, score, pairs in record.facts or ()
+        if label != NO_RELATION
+    ]
+    set_facts(doc, facts)
+    ids = {kb_id for span in spans for kb_id in get_ids(span)} if facts else set()
+    reason = "fact about an id that no mention has, kept though no model will find it"
+    tally.add("note", reason, record.where, sum(not {f.head, f.tail} <= ids for f in facts))

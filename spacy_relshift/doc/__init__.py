@@ -1,23 +1,27 @@
-"""Relations on a Doc."""
+"""Relations and facts on a Doc."""
 
 from collections.abc import Callable
 
 from spacy.tokens import Doc
 
 from .arguments import get_pairs, show_pairs
+from .facts import Fact, get_facts, set_facts
 from .reading import get_candidates, get_relations, pair_offsets
 from .relation import NO_RELATION, Relation
 from .writing import set_candidates, set_pairs, set_relations
 
 __all__ = [
     "NO_RELATION",
+    "Fact",
     "Relation",
     "get_candidates",
+    "get_facts",
     "get_pairs",
     "get_relations",
     "pair_offsets",
     "register_extensions",
     "set_candidates",
+    "set_facts",
     "set_pairs",
     "set_relations",
 ]
@@ -26,6 +30,7 @@ _EXTENSIONS: dict[str, tuple[Callable, Callable]] = {
     "relations": (get_relations, set_relations),
     "relation_candidates": (get_candidates, set_candidates),
     "relation_pairs": (show_pairs, set_pairs),
+    "facts": (get_facts, set_facts),
 }
 
 

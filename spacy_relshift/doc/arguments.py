@@ -83,7 +83,7 @@ def find_unlisted(doc: Doc, spans: Iterable[Span]) -> list[Span]:
     had no `relation_pairs`."""
     texts = [(key[2], block.get("text")) for key, block in get_blocks(doc, PAIRS)]
     if any(
-        text is None or (not anchor and len(text) == _text_length(doc)) for anchor, text in texts
+        text is None or (not anchor and len(text) == text_length(doc)) for anchor, text in texts
     ):
         return []
     return [
@@ -96,7 +96,7 @@ def find_unlisted(doc: Doc, spans: Iterable[Span]) -> list[Span]:
     ]
 
 
-def _text_length(doc: Doc) -> int:
+def text_length(doc: Doc) -> int:
     return doc[-1].idx + len(doc[-1].text_with_ws) if len(doc) else 0
 
 

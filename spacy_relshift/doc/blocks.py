@@ -1,4 +1,4 @@
-"""How relations, candidates and pairs are kept in `Doc.user_data`.
+"""How relations, candidates, pairs and facts are kept in `Doc.user_data`.
 
 A block is a dict of primitives, never changed once made:
 
@@ -27,10 +27,11 @@ from .relation import Argument, get_text
 
 FORMAT_VERSION = 1
 
-Kind = Literal["relshift.relations", "relshift.candidates", "relshift.pairs"]
+Kind = Literal["relshift.relations", "relshift.candidates", "relshift.pairs", "relshift.facts"]
 RELATIONS: Kind = "relshift.relations"
 CANDIDATES: Kind = "relshift.candidates"
 PAIRS: Kind = "relshift.pairs"
+FACTS: Kind = "relshift.facts"
 
 Key = tuple[str, Kind, int, int]
 
@@ -44,6 +45,8 @@ class ModelInfo(TypedDict):
     symmetric: Sequence[str]
     multilabel: bool
     fixed_bias: bool
+    # A row is then a pair of entities, each named by its first mention with just that id.
+    facts: NotRequired[bool]
 
 
 class Header(TypedDict):
@@ -65,6 +68,12 @@ class Block(TypedDict):
     pinned: NotRequired[bool]
     # The text that a list of pairs speaks for, which may be a part of a joined Doc.
     text: NotRequired[str]
+    # For rows that are pairs of entities: (n_rows, n, 2) int32 arguments, best first, or -1.
+    evidence: NotRequired[bytes]
+    # In place of rows: each fact's head, tail, label, score and pairs of arguments. And the length
+    # of the text that they are about.
+    facts: NotRequired[Sequence[Any]]
+    length: NotRequired[int]
 
 
 @lru_cache(maxsize=64)
@@ -112,6 +121,11 @@ def get_blocks(doc: Doc, kind: Kind) -> list[tuple[Key, Block]]:
                 f"up to format {FORMAT_VERSION}: pip install --upgrade spacy-relshift"
             )
     return found
+
+
+def scores_facts(doc: Doc) -> bool:
+    """Whether a Doc's candidates are pairs of entities, and not of mentions."""
+    return any((b["header"]["model"] or {}).get("facts") for _, b in get_blocks(doc, CANDIDATES))  # type: ignore[call-overload]
 
 
 def put_block(doc: Doc, kind: Kind, block: Block | None) -> None:

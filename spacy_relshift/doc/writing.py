@@ -119,21 +119,13 @@ def _as_relation(item: Any) -> Record:
     return item
 
 
-def _as_argument(end: Any) -> Argument:
+def as_argument(end: Any) -> Argument:
     if not (isinstance(end, Mapping) and end.keys() >= set(ARGUMENT_FIELDS)):
         raise RelshiftError(f"Expected a Relation made from Spans, but one end is {end!r}.")
     return end["start"], end["end"], end["label"], end["kb_id"], end["id"], end["text"]
 
 
-def _pack(doc: Doc, records: Sequence[Record], *, one_per_pair: bool) -> Block:
-    by_place = {}
-    for record in records:
-        head, tail = _as_argument(record["head"]), _as_argument(record["tail"])
-        place = (*head[:2], *tail[:2], "" if one_per_pair else record["label"])
-        by_place[place] = (head, tail, record)
-    entries = [by_place[place] for place in sorted(by_place)]
-
-    arguments = sorted({end for entry in entries for end in entry[:2]})
+def check_arguments(doc: Doc, arguments: Iterable[Argument]) -> None:
     for argument in arguments:
         start, end, *_, text = argument
         if start == end or find_span(doc, argument) is None:
@@ -141,6 +133,20 @@ def _pack(doc: Doc, records: Sequence[Record], *, one_per_pair: bool) -> Block:
                 f"The span {text!r} at characters {start}-{end} is empty or from another Doc. "
                 "Take the head and the tail from the Doc that you assign to."
             )
+
+
+def _pack(doc: Doc, records: Sequence[Record], *, one_per_pair: bool) -> Block:
+    by_place = {}
+    for record in records:
+        head, tail = as_argument(record["head"]), as_argument(record["tail"])
+        place = (*head[:2], *tail[:2], "" if one_per_pair else record["label"])
+        # A mention with two ids stands for two entities.
+        ids = (head[3], tail[3]) if (record.get("model") or {}).get("facts") else ()
+        by_place[*place, *ids] = (head, tail, record)
+    entries = [by_place[place] for place in sorted(by_place)]
+
+    arguments = sorted({end for entry in entries for end in entry[:2]})
+    check_arguments(doc, arguments)
     positions = {argument: index for index, argument in enumerate(arguments)}
 
     model = _shared_model(records)

@@ -39,19 +39,26 @@ def build_joint_model(
     dilations (Sequence[int]): That head's convolutions, which read the entities too.
     hidden_width (int): The width of a span's vector, and of a pair's.
     """
-    if min(width, hidden_width, *dilations) < 1:
+    shape: dict[str, Any] = {"dilations": list(dilations)}
+    network = partial(PairNetwork, width=width, hidden_width=hidden_width, **shape)
+    layers = [wrap_module(network, token_width=None)]
+    pairs: Model = Model(
+        "pair_head", _forward_pairs, layers=layers, dims={"nO": hidden_width}, attrs=shape
+    )
+    return join_heads(tok2vec, pairs, classifier, width, *dilations)
+
+
+def join_heads(tok2vec: Model, pairs: Model, classifier: Model, *sizes: int) -> Model:
+    """Put a head for entities and a head for pairs on one token encoder."""
+    hidden_width = pairs.get_dim("nO")
+    if min(hidden_width, *sizes) < 1:
         raise RelshiftError("width, hidden_width and dilations must be positive.")
     if any(node.name.endswith("listener") for node in tok2vec.walk()):
         raise RelshiftError(
             "A JointModel trains on edited Docs, so its tok2vec can't be a listener."
         )
-    shape: dict[str, Any] = {"dilations": list(dilations)}
-    network = partial(PairNetwork, width=width, hidden_width=hidden_width, **shape)
-    dims: dict[str, int | None] = {"nO": hidden_width}
-    layers = [wrap_module(network, token_width=None)]
-    pairs: Model = Model("pair_head", _forward_pairs, layers=layers, dims=dims, attrs=shape)
     encoder: Model = Model(
-        "joint_encoder", _forward, init=_init, layers=[tok2vec, pairs], dims=dims
+        "joint_encoder", _forward, init=_init, layers=[tok2vec, pairs], dims={"nO": hidden_width}
     )
     model = build_relation_model(encoder, classifier)
     model.layers.append(entities := build_entity_head(hidden_width))
@@ -65,7 +72,8 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
     tok2vec.initialize(X=X[0])
     width = tok2vec.maybe_get_dim("nO") or tok2vec.predict(X[0])[0].shape[1]
     pairs.layers[0].set_dim("token_width", width, force=True)
-    pairs.layers[0].initialize()
+    for layer in pairs.layers:
+        layer.initialize()
 
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:

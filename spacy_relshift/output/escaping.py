@@ -14,3 +14,8 @@ def cell_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would read as a formula."""
     is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{text}" if is_formula else text
+
+
+def from_cell_text(text: str) -> str:
+    """Undo `cell_text`."""
+    return text[1:] if text.startswith("'") and cell_text(text[1:]) == text else text

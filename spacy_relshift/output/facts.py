@@ -6,13 +6,15 @@ import unicodedata
 import warnings
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations
+from ..doc.facts import UNLINKED, get_facts, place_facts, split_ids
+from ..doc.relation import Pair
 from ..errors import RelshiftError, RelshiftWarning, suggest
 from ..pipeline.name_matcher import strip_name
 
@@ -26,6 +28,22 @@ class Evidence(NamedTuple):
     doc_id: str
 
 
+class End(NamedTuple):
+    name: str
+    type: str
+    kb_id: str
+
+
+class Mention(NamedTuple):
+    """One statement of a fact: a relation, a document's fact, or a row of a table."""
+
+    head: End
+    tail: End
+    label: str
+    evidence: Evidence
+    symmetric: bool = False
+
+
 @dataclass(slots=True)
 class MergedEntity:
     kb_id: str
@@ -37,7 +55,7 @@ class MergedEntity:
 
 
 @dataclass(slots=True)
-class Fact:
+class MergedFact:
     count: int = 0
     # The best score in each distinct sentence, under a digest of the sentence.
     scores: dict[bytes, float] = field(default_factory=dict)
@@ -70,42 +88,28 @@ class FactGraph(NamedTuple):
 
 
 def merge_facts(
-    docs: Iterable[Doc],
+    mentions: Iterable[Mention],
     *,
     min_score: float = 0.0,
     min_count: int = 1,
     max_evidence: int = 3,
     symmetric_labels: Collection[str] = (),
 ) -> FactGraph:
-    """Merge the relations of some Docs. The settings are those of `build_graph`."""
+    """The settings are those of `build_graph`."""
     if not 0 <= min_score <= 1:
         raise RelshiftError(f"The minimum score must be between 0 and 1, got {min_score}.")
     if max_evidence < 0:
         raise RelshiftError(f"The number of evidence sentences can't be {max_evidence}.")
     symmetric = {symmetric_labels} if isinstance(symmetric_labels, str) else set(symmetric_labels)
     entities: dict[str, MergedEntity] = {}
-    facts: dict[tuple[str, str, str], Fact] = {}
-    for doc in docs:
-        if not isinstance(doc, Doc):
-            raise RelshiftError(
-                f"A graph is built from Docs, not {type(doc).__name__}. Try nlp.pipe(texts)."
-            )
-        relations = [rel for rel in get_relations(doc) if not min_score or rel.score >= min_score]
-        if not relations:
-            continue
-        bounds = sentence_bounds(doc)
-        linked = {(ent.start, ent.end): ent for ent in doc.ents}
-        doc_id = str(doc.user_data.get("id", ""))
-        for relation in relations:
-            head, tail = (
-                _count_mention(entities, span, linked.get((span.start, span.end), span))
-                for span in (relation.head, relation.tail)
-            )
-            label = relation.label
-            if label in symmetric or label in relation.get("model", {}).get("symmetric", ()):
+    facts: dict[tuple[str, str, str], MergedFact] = {}
+    for mention in mentions:
+        if not min_score or mention.evidence.score >= min_score:
+            head, tail = (_count_mention(entities, end) for end in mention[:2])
+            if mention.symmetric or mention.label in symmetric:
                 head, tail = sorted((head, tail))
-            mention = Evidence(relation.score, quote(relation, bounds), doc_id)
-            facts.setdefault((head, tail, label), Fact()).add(mention, max_evidence)
+            fact = facts.setdefault((head, tail, mention.label), MergedFact())
+            fact.add(mention.evidence, max_evidence)
 
     if labels := {label for _, _, label in facts}:
         for label in sorted(symmetric - labels):
@@ -120,21 +124,53 @@ def merge_facts(
     return FactGraph({node: entities[node].describe() for node in used}, edges)
 
 
-def _count_mention(entities: dict[str, MergedEntity], span: Span, ent: Span) -> str:
-    """Add a mention to its entity, and return the entity's id.
+def list_mentions(docs: Iterable[Doc]) -> Iterator[Mention]:
+    """Read each Doc's facts, unless they have no evidence and its relations do."""
+    for doc in docs:
+        if not isinstance(doc, Doc):
+            raise RelshiftError(
+                f"A graph is built from Docs, not {type(doc).__name__}. Try nlp.pipe(texts)."
+            )
+        relations, facts = get_relations(doc), get_facts(doc)
+        if not (relations or facts):
+            continue
+        bounds, doc_id = sentence_bounds(doc), str(doc.user_data.get("id", ""))
+        linked = {(ent.start, ent.end): ent for ent in doc.ents}
+        if not relations or any(fact.evidence for fact in facts):
+            relations = tuple(place_facts(doc))
+            placed = {(r.head.kb_id_, r.tail.kb_id_, r.label) for r in relations}
+            for fact in (f for f in facts if (f.head, f.tail, f.label) not in placed):
+                ends = End(fact.head, "", fact.head), End(fact.tail, "", fact.tail)
+                yield Mention(*ends, fact.label, Evidence(fact.score, "", doc_id))
+        for relation in relations:
+            head, tail = (
+                _describe_end(span, linked.get((span.start, span.end), span))
+                for span in (relation.head, relation.tail)
+            )
+            evidence = Evidence(relation.score, quote(relation, bounds), doc_id)
+            symmetric = relation.label in relation.get("model", {}).get("symmetric", ())
+            yield Mention(head, tail, relation.label, evidence, symmetric)
 
-    ent (Span): The Doc's entity in the same place. A linker that ran after the extractor left its
-        kb_id there.
-    """
-    # "NIL" is what spaCy's entity linker gives a mention that it can't link.
-    kb_id = next((found for found in (span.kb_id_, ent.kb_id_) if found not in ("", "NIL")), "")
-    name, entity_type = " ".join(span.text.split()), span.label_ or ent.label_
-    normalised = strip_name(unicodedata.normalize("NFKC", name)).casefold()
-    node = kb_id or f"{entity_type.replace(':', '%3A')}:{normalised}"
+
+def _describe_end(span: Span, ent: Span) -> End:
+    """ent (Span): The Doc's entity in the same place. A linker that ran after the extractor left
+    its kb_id there."""
+    kb_id = next((found for found in (span.kb_id_, ent.kb_id_) if split_ids(found)), "")
+    return End(span.text, span.label_ or ent.label_, kb_id)
+
+
+def _count_mention(entities: dict[str, MergedEntity], end: End) -> str:
+    """Add a mention to its entity, and return the entity's id."""
+    name, kb_id = " ".join(end.name.split()), end.kb_id if split_ids(end.kb_id) else ""
+    # The id of an unlinked abbreviation holds its long form.
+    known_as = kb_id.removeprefix(UNLINKED) if kb_id.startswith(UNLINKED) else name
+    kb_id = "" if kb_id.startswith(UNLINKED) else kb_id
+    normalised = strip_name(unicodedata.normalize("NFKC", known_as)).casefold()
+    node = kb_id or f"{end.type.replace(':', '%3A')}:{normalised}"
     if node not in entities:
         entities[node] = MergedEntity(kb_id)
     entities[node].names[name] += 1
-    entities[node].types[entity_type] += 1
+    entities[node].types[end.type] += 1
     return node
 
 
@@ -143,7 +179,7 @@ def sentence_bounds(doc: Doc) -> list[int]:
     return [0, *(token.i for token in doc[1:] if token.is_sent_start), len(doc)]
 
 
-def quote(relation: Relation, bounds: list[int]) -> str:
+def quote(relation: Relation | Pair, bounds: list[int]) -> str:
     """The sentence or sentences of a relation's two arguments, with … where text is left out."""
     first, second = sorted(
         (

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from ..errors import RelshiftError, import_extra
 from ..files import atomic_output, atomic_outputs, check_folder
 from .escaping import xml_text
-from .facts import FactGraph, merge_facts
+from .facts import FactGraph, list_mentions, merge_facts
 from .tables import open_table
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def build_graph(
     """
     graph = import_extra("networkx", "analysis").MultiDiGraph()
     facts = merge_facts(
-        [docs] if isinstance(docs, Doc) else docs,
+        list_mentions([docs] if isinstance(docs, Doc) else docs),
         min_score=min_score,
         min_count=min_count,
         max_evidence=max_evidence,

@@ -22,6 +22,7 @@ from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
 from .assembly import DescribedExtractor, get_extractor, get_extractors
 from .decisions import decide_blocks
+from .facts.settling import settle_facts
 from .fitting.fits import fit_settings
 from .fitting.settings import SETTINGS, check_settings, resolve_settings
 from .saved import FORMAT_VERSION, check_version, find_overrides
@@ -141,6 +142,8 @@ class LabelShiftAdjuster(Pipe):
                         del doc.user_data[key]  # type: ignore[arg-type]
                 for key, _ in doc_blocks:
                     add_block(doc, RELATIONS, next(decided), key[2])
+                if (doc_blocks[0][1]["header"]["model"] or {}).get("facts"):
+                    settle_facts(doc)
 
     def _get_scores(self, doc: Doc) -> list[tuple[Key, Block]]:
         blocks = get_blocks(doc, CANDIDATES)

@@ -59,6 +59,11 @@ def get_extractor(nlp: Language, among: list[str] | None = None) -> Any:
     return nlp.get_pipe(names[-1])
 
 
+def finds_facts(nlp: Language) -> bool:
+    """Whether a pipeline scores pairs of entities in whole documents."""
+    return bool(_assigning(nlp, "doc._.facts"))
+
+
 def get_spans_key(nlp: Language) -> str:
     """The span group that a pipeline's extractor reads its arguments from."""
     return getattr(get_extractor(nlp), "spans_key", SPANS_KEY)

@@ -14,6 +14,7 @@ from .scorer import Offsets, Triple, get_symmetric_labels, get_triples, make_mat
 # Each cause, and what to do about it.
 CAUSES = {
     "entity missed": "Annotate more text, or use a better recogniser or encoder.",
+    "not linked": "Give `train` a table of names and ids, or put a linker in front.",
     "boundary": "Check that the annotations agree on where names start and end.",
     "type": "Check that the annotations agree on entity types.",
     "out of reach": "Widen the suggester's sentence_window, max_distance or type pairs.",

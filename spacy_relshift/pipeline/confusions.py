@@ -7,7 +7,8 @@ from itertools import zip_longest
 from spacy.training import Example
 
 from ..doc import NO_RELATION, get_candidates
-from .scorer import Offsets, get_triples, make_aligner, reverse
+from ..doc.blocks import scores_facts
+from .scorer import Offsets, get_triples, make_aligner, name_entities, reverse
 
 NO_CANDIDATE = "(not a candidate)"
 REVERSED = "(reversed)"
@@ -33,6 +34,8 @@ def count_confusions(examples: Iterable[Example]) -> Counter[tuple[str, str]]:
             errors[place][1].append(label)
         if errors:
             to_offsets = make_aligner(example.predicted, example.reference)
+            if scores_facts(example.predicted):
+                to_offsets = name_entities
             scored = {to_offsets(c.head, c.tail) for c in get_candidates(example.predicted)}
             for place, labels in errors.items():
                 nothing = NO_RELATION if {place, reverse(place)} & scored else NO_CANDIDATE

@@ -18,11 +18,13 @@ from ..doc.blocks import (
     make_block,
     put_block,
     row_dtype,
+    scores_facts,
 )
 from ..doc.reading import read_relations
 from ..doc.relation import describe_span
 from ..shift.adjustment import Adjustment, Layout, apply_adjustment, find_mirrors
 from .candidates import Candidates
+from .facts.settling import settle_facts
 
 
 class JoinedScores(NamedTuple):
@@ -68,6 +70,8 @@ def store_scores(docs: Iterable[Doc], blocks: Sequence[Block]) -> None:
     for doc, scored, decided in zip(docs, blocks, decide_blocks(blocks), strict=True):
         put_block(doc, CANDIDATES, scored)
         put_block(doc, RELATIONS, decided)
+        if scores_facts(doc):
+            settle_facts(doc)
 
 
 def join_blocks(blocks: Sequence[Block]) -> JoinedScores:

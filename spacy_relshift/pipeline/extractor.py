@@ -14,7 +14,7 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
 from thinc.types import Floats2d
 
-from ..doc import NO_RELATION
+from ..doc import NO_RELATION, Relation, get_relations
 from ..doc.blocks import Header
 from ..errors import RelshiftError
 from ..internals import ResumeHook, in_training_loop
@@ -255,10 +255,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         candidates, probabilities = scores[0], self.model.ops.asarray2f(scores[1])
         if not len(probabilities):
             return 0.0, probabilities
-        aligned = self._align(examples)
-        targets = make_targets(
-            aligned, candidates, self._columns, multilabel=self._is("multilabel")
-        )
+        targets = self._to_targets(self._align(examples), candidates)
         gradient, loss = self.loss(probabilities, self._to_device(targets))
         return loss, gradient
 
@@ -287,7 +284,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         validate_get_examples(get_examples, "RelationExtractor.initialize")
         for label in labels or ():
             self.add_label(label)
-        summary = summarise_examples(get_examples(), self._find_gold, self.symmetric_labels)
+        summary = summarise_examples(
+            get_examples(), self._find_gold, self.symmetric_labels, self._get_gold
+        )
         for label in sorted(summary.labels):
             self.add_label(label)
         check_summary(summary, has_labels=bool(self.labels), spans_key=self.spans_key)
@@ -327,7 +326,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         aligned = self._align(examples)
         if getattr(self.suggester, "learn_type_pairs", False):
             for example in examples:
-                self._learn_type_pairs(get_type_pairs(example.reference, self.symmetric_labels))
+                self._learn_type_pairs(
+                    get_type_pairs(self._get_gold(example.reference), self.symmetric_labels)
+                )
         found = {label for item in aligned for labels in item.gold.values() for label in labels}
         for label in sorted(found):
             self.add_label(label)
@@ -338,8 +339,13 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
     ) -> tuple[Candidates, ndarray]:
         candidates = self._find([item.doc for item in aligned], aligned, arguments)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *candidates.types})
-        multilabel = self._is("multilabel")
-        return candidates, make_targets(aligned, candidates, self._columns, multilabel=multilabel)
+        return candidates, self._to_targets(aligned, candidates)
+
+    def _to_targets(self, aligned: Sequence[AlignedExample], candidates: Candidates) -> ndarray:
+        return make_targets(aligned, candidates, self._columns, multilabel=self._is("multilabel"))
+
+    def _get_gold(self, reference: Doc) -> Sequence[Relation]:
+        return get_relations(reference)
 
     def _find(
         self,

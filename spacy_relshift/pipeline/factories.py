@@ -9,10 +9,12 @@ from thinc.api import Config, Model
 
 from ..doc import register_extensions
 from ..errors import RelshiftWarning
-from ..models import classifiers, joint, losses, relation_model, shared_cnn  # noqa: F401
+from ..models import classifiers, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
+from .facts.candidates import REACH
+from .facts.extractor import FactExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
 from .joint import JointExtractor
 from .zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
@@ -67,6 +69,18 @@ _EXTRACTOR_WEIGHTS = {
     "rel_macro_f": None,
     "rel_per_type": None,
 }
+_JOINT_CONFIG: dict[str, Any] = {
+    "model": Config().from_str(_JOINT_MODEL)["model"],
+    **_EXTRACTOR_CONFIG,
+    "entity_threshold": 0.4,
+    "name_swap_rate": 0.2,
+    "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
+}
+_JOINT_WEIGHTS = {
+    **_EXTRACTOR_WEIGHTS,
+    "ents_f": 0.0,
+    **dict.fromkeys(("ents_p", "ents_r", "ents_per_type")),
+}
 
 
 @_factory(
@@ -108,18 +122,8 @@ def make_relation_extractor(
 @_factory(
     "joint_extractor",
     assigns=["doc.ents", "doc.spans", "doc._.relations", "doc._.relation_candidates"],
-    default_config={
-        "model": Config().from_str(_JOINT_MODEL)["model"],
-        **_EXTRACTOR_CONFIG,
-        "entity_threshold": 0.4,
-        "name_swap_rate": 0.2,
-        "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
-    },
-    default_score_weights={
-        **_EXTRACTOR_WEIGHTS,
-        "ents_f": 0.0,
-        **dict.fromkeys(("ents_p", "ents_r", "ents_per_type")),
-    },
+    default_config=_JOINT_CONFIG,
+    default_score_weights=_JOINT_WEIGHTS,
 )
 def make_joint_extractor(
     nlp: Language,
@@ -137,6 +141,57 @@ def make_joint_extractor(
     """Make the component that finds entities and their relations. See JointExtractor."""
     _claim_extensions()
     return JointExtractor(
+        nlp.vocab,
+        model,
+        name,
+        suggester=suggester,
+        loss=loss,
+        symmetric_labels=symmetric_labels,
+        entity_map=entity_map,
+        soft_targets=soft_targets,
+        entity_threshold=entity_threshold,
+        name_swap_rate=name_swap_rate,
+        scorer=scorer,
+    )
+
+
+@_factory(
+    "fact_extractor",
+    assigns=[
+        "doc.ents",
+        "doc.spans",
+        "doc._.facts",
+        "doc._.relations",
+        "doc._.relation_candidates",
+    ],
+    default_config={
+        **_JOINT_CONFIG,
+        "model": {
+            **_JOINT_CONFIG["model"],
+            "@architectures": "spacy-relshift.FactModel.v1",
+            "classifier": {"@architectures": "spacy-relshift.SigmoidClassifier.v1"},
+        },
+        "suggester": {**_EXTRACTOR_CONFIG["suggester"], **REACH, "learn_type_pairs": True},
+        "loss": {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"},
+    },
+    default_score_weights=_JOINT_WEIGHTS,
+)
+def make_fact_extractor(
+    nlp: Language,
+    name: str,
+    model: Model,
+    suggester: Callable,
+    loss: Callable,
+    symmetric_labels: list[str],
+    entity_map: dict[str, str | None] | None,
+    soft_targets: bool,
+    entity_threshold: float,
+    name_swap_rate: float,
+    scorer: Callable | None,
+) -> FactExtractor:
+    """Make the component that finds the facts of whole documents. See FactExtractor."""
+    _claim_extensions()
+    return FactExtractor(
         nlp.vocab,
         model,
         name,

@@ -39,6 +39,19 @@ class JointPredictions(NamedTuple):
     entities: list[list[Span] | None]
 
 
+class Reading(NamedTuple):
+    """One pass over some Docs.
+
+    certainty (ndarray): (n_arguments,) the probability that each is right.
+    """
+
+    tokens: Floats2d
+    candidates: Candidates
+    vectors: Floats2d
+    entities: list[list[Span] | None]
+    certainty: ndarray
+
+
 class JointExtractor(RelationExtractor):
     """Also finds the entities, from the same pass of its encoder, unless a Doc has them already."""
 
@@ -78,22 +91,27 @@ class JointExtractor(RelationExtractor):
 
     def predict(self, docs: Iterable[Doc]) -> JointPredictions:  # type: ignore[override]
         """RETURNS (JointPredictions): The pairs, their raw probabilities, and the entities."""
-        candidates, vectors, entities, certainty = self._read(list(docs))
-        scores = to_numpy(self._classifier.predict(vectors))
-        # A relation holds only if both of its arguments are right.
-        scores[:, 1:] *= certainty[candidates.batch.pairs].prod(axis=1, keepdims=True)
+        reading = self._read(list(docs))
+        return JointPredictions(reading.candidates, self._score_reading(reading), reading.entities)
+
+    def _score_reading(self, reading: Reading) -> ndarray:
+        scores = to_numpy(self._classifier.predict(reading.vectors))
+        scores[:, 1:] *= self._get_certainty(reading)[:, None]
         real = scores[:, 1:]
         rest = (1 - real).prod(axis=1) if self._is("multilabel") else 1 - real.sum(axis=1)
         scores[:, 0] = numpy.maximum(scores[:, 0], rest)
-        scores = self._correct(scores, to_numpy(vectors), self._is("multilabel"))
-        return JointPredictions(candidates, scores, entities)
+        return self._correct(scores, to_numpy(reading.vectors), self._is("multilabel"))
+
+    def _get_certainty(self, reading: Reading) -> ndarray:
+        """A relation holds only if both of its arguments are right."""
+        return reading.certainty[reading.candidates.batch.pairs].prod(axis=1)
 
     def read_features(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         return self.encode(docs)
 
     def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
-        candidates, vectors, *_ = self._read(list(docs))
-        return candidates, to_numpy(vectors)
+        reading = self._read(list(docs))
+        return reading.candidates, to_numpy(reading.vectors)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: JointPredictions) -> None:  # type: ignore[override]
         docs = list(docs)
@@ -102,9 +120,7 @@ class JointExtractor(RelationExtractor):
                 set_arguments(doc, spans, self.spans_key)
         super().set_annotations(docs, predictions[:2])
 
-    def _read(
-        self, docs: list[Doc]
-    ) -> tuple[Candidates, Floats2d, list[list[Span] | None], ndarray]:
+    def _read(self, docs: list[Doc]) -> Reading:
         self._check_trained()
         batch = TokenBatch(docs)
         tokens = self.model.ops.alloc2f(0, 0)
@@ -118,11 +134,17 @@ class JointExtractor(RelationExtractor):
                 found = self._to_spans(batch, chosen := self._choose(spans))
                 scores = dict(zip(map(id, chain(*found)), chosen.scores.tolist(), strict=True))
         entities = [None if own else spans for own, spans in zip(given, found, strict=True)]
-        candidates = self._find(docs, arguments=entities)
+        candidates, entities, certainty = self._pair_up(docs, entities, scores)
         self._warn_of_unseen_types(candidates)
         vectors = self.model.get_ref("pairs").predict((tokens, candidates.batch))
-        certainty = numpy.array([scores.get(id(span), 1.0) for span in candidates.spans])
-        return candidates, vectors, entities, certainty
+        return Reading(tokens, candidates, vectors, entities, certainty)
+
+    def _pair_up(
+        self, docs: list[Doc], entities: list[list[Span] | None], scores: dict[int, float]
+    ) -> tuple[Candidates, list[Any], ndarray]:
+        """scores (dict[int, float]): The probability of each entity that was found, by its `id`."""
+        candidates = self._find(docs, arguments=entities)
+        return candidates, entities, numpy.array([scores.get(id(s), 1.0) for s in candidates.spans])
 
     @property
     def _max_width(self) -> int:
@@ -172,7 +194,7 @@ class JointExtractor(RelationExtractor):
         )
 
     def _learn(self, examples: Sequence[Example]) -> float:
-        aligned = [self._swapper(item, self.spans_key) for item in self._take_in(examples)]
+        aligned = list(map(self._swap_names, self._take_in(examples)))
         batch = TokenBatch([item.doc for item in aligned])
         gold = [collect_arguments(doc, self.spans_key) for doc in batch.docs]
         entities = self._take_in_entities(batch, gold)
@@ -201,6 +223,9 @@ class JointExtractor(RelationExtractor):
             if not isinstance(again, SecondPass):
                 return losses[0]
             by_doc, backprop = again.run()
+
+    def _swap_names(self, item: AlignedExample) -> AlignedExample:
+        return self._swapper(item, self.spans_key)
 
     def _learn_pairs(
         self, tokens: Floats2d, candidates: Candidates, targets: ndarray

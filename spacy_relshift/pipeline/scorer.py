@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 from spacy.scorer import PRFScore
@@ -12,7 +13,8 @@ from spacy.util import registry
 
 from ..doc import Relation, get_pairs, get_relations, pair_offsets
 from ..doc.arguments import SpanFinder, get_arguments
-from ..doc.blocks import CANDIDATES, get_blocks
+from ..doc.blocks import CANDIDATES, get_blocks, scores_facts
+from ..doc.facts import get_facts, get_ids, has_facts, has_only_facts
 from .decisions import get_raw_relations
 
 Offsets = tuple[int, int, int, int]
@@ -112,6 +114,8 @@ def get_triples(
 ) -> tuple[set[Triple], set[Triple]]:
     """The predicted and the gold triples that count, with a symmetric one in text order."""
     symmetric = get_symmetric_labels(example.predicted)
+    if scores_facts(example.predicted) or has_only_facts(example.reference):
+        return _get_fact_triples(example, getter, symmetric)
     pairs = get_pairs(example.reference)
     to_offsets = make_matcher(example, overlap)
 
@@ -125,6 +129,30 @@ def get_triples(
                 yield min(places), relation.label
 
     return set(to_triples(getter(example.predicted))), set(to_triples(get_relations(example.y)))
+
+
+def _get_fact_triples(
+    example: Example, getter: Callable[[Doc], Iterable[Relation]], symmetric: Collection[str]
+) -> tuple[set[Triple], set[Triple]]:
+    """Triples with the two ids in place of offsets. Relations state the facts of their mentions."""
+
+    def read(doc: Doc, getter: Callable[[Doc], Iterable[Relation]]) -> set[Any]:
+        if getter is get_relations and has_facts(doc):
+            found = [((fact.head, fact.tail), fact.label) for fact in get_facts(doc)]
+        else:
+            found = [
+                (ids, r.label)
+                for r in getter(doc)
+                for ids in product(get_ids(r.head), get_ids(r.tail))
+            ]
+        return {(min(ids, ids[::-1]) if label in symmetric else ids, label) for ids, label in found}
+
+    return read(example.predicted, getter), read(example.reference, get_relations)
+
+
+def name_entities(head: Span, tail: Span) -> Any:
+    """Name a pair of entities, as `make_aligner` does a pair of mentions."""
+    return head.kb_id_, tail.kb_id_
 
 
 def make_matcher(example: Example, overlap: bool) -> Callable[[Span, Span], Offsets]:
@@ -169,7 +197,7 @@ def get_symmetric_labels(doc: Doc) -> Collection[str]:
 
 
 def reverse(place: Offsets) -> Offsets:
-    return place[2], place[3], place[0], place[1]
+    return (*place[len(place) // 2 :], *place[: len(place) // 2])  # type: ignore[return-value]
 
 
 def _character_length(doc: Doc) -> int:

@@ -28,9 +28,11 @@ _N_FOLDS = 5
 _MIN_SENTENCES = 5
 # The nats of log loss that make a correction e times as heavy. Pairs are far from independent.
 _NATS = 3.0
+# Where there is a shift at all, the refit nearly always does best.
+_REFIT_HEAD_START = 1.5
 # The log-odds of correcting at all start below zero. They rise by one for each standard deviation
 # of the gain in F1, and for so many nats beyond an allowance that leaves a slight gain alone.
-_DOUBT = 1.25
+_DOUBT = 1.5
 _NATS_TO_ACT = 10.0
 _ALLOWANCE_PER_RELATION = 0.15
 _MAX_ALLOWANCE = 25.0
@@ -85,7 +87,8 @@ class _Trial:
     def weigh(self) -> tuple[dict[str, float], str]:
         """RETURNS (tuple[dict[str, float], str]): Each candidate's share, and the evidence."""
         plain, *losses = (self._shift(x).log_loss(Adjustment()) for x in self.offsets.values())
-        shares = softmax(-numpy.array(losses) / _NATS).tolist()
+        head_starts = [_REFIT_HEAD_START * (name == "refit") for name in self.offsets][1:]
+        shares = softmax(head_starts - numpy.array(losses) / _NATS).tolist()
         full = dict(zip(self.offsets, [0.0, *shares], strict=True))
         saved = plain - self._blend(full).log_loss(Adjustment())
         allowance = min(_ALLOWANCE_PER_RELATION * self.sample.n_gold.sum(), _MAX_ALLOWANCE)

@@ -17,7 +17,7 @@ _BLIND_SPREAD = 1.5
 _OWN_SPREAD = 0.6
 # What a pair's vector is expected to add, in those of a bias, and how many of its axes are read.
 _WEIGHT_SPREAD = 2.0
-_N_COMPONENTS = 48
+_N_COMPONENTS = 64
 
 
 class Correction(NamedTuple):

@@ -23,13 +23,14 @@ from ..corpus.io.native import record_to_json, to_line
 from ..corpus.io.sources import content_suffix
 from ..corpus.io.tables import fold_name
 from ..corpus.io.texts import read_texts
-from ..corpus.records import Entity, Link, Record, doc_to_record, record_to_doc
+from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, record_to_doc
 from ..corpus.tally import Tally
 from ..doc import NO_RELATION, get_candidates
 from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
 from ..pipeline.assembly import (
+    finds_facts,
     get_entity_finders,
     get_entity_setters,
     get_extractor,
@@ -54,7 +55,7 @@ WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
 class DrawnSentences:
     """What `sample` drew.
 
-    population: The number of sentences that were drawn from.
+    population: The number of sentences that were drawn from, or for facts of documents.
     entities: "predicted", or "gold" if they are the input's own.
     relations: The number of suggested relations, for every label of the model.
     """
@@ -65,6 +66,7 @@ class DrawnSentences:
     entities: str
     relations: dict[str, int]
     tally: Tally
+    unit: str = "sentences"
 
 
 def sample(
@@ -100,6 +102,12 @@ def sample(
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     entities = choose_entities(nlp, entities)
+    unit = "documents" if finds_facts(nlp) else "sentences"
+    if unit == "documents" and format != "native":
+        raise RelshiftError(
+            f"{format} has no way to show facts. Leave `format` out; `relshift convert` can then "
+            "write the sample as PubTator."
+        )
     unused = get_entity_setters(nlp) if entities == "gold" else []
     clear = partial(clear_arguments, spans_key=get_spans_key(nlp))
     tally = Tally()
@@ -111,9 +119,11 @@ def sample(
     sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs, score=uncertain)
     sentences = (sentence for sentence in sentences if _squeeze(sentence.span.text) not in done)
     drawn, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
+    for record in drawn if unit == "documents" else ():
+        record.sents, record.meta["document"] = None, record.id
     if not drawn:
         kind = f"{' with two entities' * with_pairs}{' that are not excluded' * bool(exclude)}"
-        raise RelshiftError(f"{source} has no sentences{kind}.")
+        raise RelshiftError(f"{source} has no {unit}{kind}.")
 
     for record in drawn if uncertain else ():
         record.meta["sampling"] = strategy
@@ -125,14 +135,14 @@ def sample(
     if all(len(record.entities) < 2 for record in records):
         fix = "Try `with_pairs`" if entities == "predicted" else "The input needs entities"
         raise RelshiftError(
-            f"None of the {len(records):,} drawn sentences has two {entities} entities, so there "
+            f"None of the {len(records):,} drawn {unit} has two {entities} entities, so there "
             f"is no candidate pair. {fix}, or give `entities_from`."
         )
     _write([WRITERS[format](record) for record in records], output, format == "label-studio")
-    counts = Counter(link.label for record in records for link in record.relations)
+    counts = Counter(link.label for record in records for link in record.facts or record.relations)
     labels = (*getattr(get_extractor(nlp), "labels", ()), *counts)
     relations = {name: counts[name] for name in labels if name != NO_RELATION}
-    return DrawnSentences(format, records, population, entities, relations, tally)
+    return DrawnSentences(format, records, population, entities, relations, tally, unit)
 
 
 def _choose_format(output: Path, format: str) -> str:
@@ -164,7 +174,7 @@ def _list_sentences(
         unused = [name for name in nlp.pipe_names if name not in splitters]
     elif not score:
         unused = [*unused, *set(get_relation_setters(nlp)).difference(get_entity_finders(nlp))]
-    sentencizer = Sentencizer()
+    sentencizer, whole = Sentencizer(), finds_facts(nlp)
     for number, doc in enumerate(progress(nlp.pipe(docs, disable=unused), "Reading"), 1):
         if not doc.has_annotation("SENT_START"):
             sentencizer(doc)
@@ -174,12 +184,12 @@ def _list_sentences(
         doubts = numpy.zeros(len(doc))
         for found in get_candidates(doc) if score else ():
             doubts[found.head.start] += entr([*found["scores"].values()]).sum()
-        for position, sentence in enumerate(doc.sents, 1):
+        for position, sentence in enumerate([doc[:]] if whole else doc.sents, 1):
             arguments = []
             while waiting and waiting[-1].start < sentence.end:
                 arguments.append(waiting.pop())
             if sentence.text.strip() and (len(arguments) > 1 or not with_pairs):
-                name = f"{doc.user_data.get('id', number)}:{position}"
+                name = str(doc.user_data.get("id", number)) + f":{position}" * (not whole)
                 doubt = float(doubts[sentence.start : sentence.end].sum()) if score else None
                 yield _Sentence(sentence, name, arguments, doubt)
 
@@ -216,6 +226,8 @@ def _draw(
 
 def _prepare_for_correction(record: Record, types: Mapping[str, str | None]) -> None:
     """Give the entities the model's own types, and drop scores, which a correction outdates."""
+    if record.facts is not None:
+        record.relations, record.facts = [], [Statement(*fact[:3]) for fact in record.facts]
     linked = {index for link in record.relations for index in link[:2]}
     kept = [i for i, entity in enumerate(record.entities) if i in linked or types[entity.label]]
     moved = {old: new for new, old in enumerate(kept)}

@@ -65,6 +65,7 @@ def supervise(
     output: Path | str,
     *,
     entities_from: Path | str | None = None,
+    facts: bool = False,
     match_names: bool = False,
     ignore_case: bool = False,
     finder: Path | str | None = None,
@@ -90,6 +91,8 @@ def supervise(
         raise RelshiftError(f"`negative_rate` must be between 0 and 1, not {negative_rate}.")
     if match_names and entities_from is not None:
         raise RelshiftError("Give either `match_names` or `entities_from`, not both.")
+    if facts and negative_rate < 1:
+        raise RelshiftError("`negative_rate` draws pairs of mentions, which `facts` doesn't have.")
     suggester = PairSuggester(sentence_window=sentence_window, max_distance=max_distance)
     inputs = [Path(docs), Path(kb), *([] if entities_from is None else [Path(entities_from)])]
     shares = None if split is None else parse_split(split)
@@ -113,11 +116,11 @@ def supervise(
     matcher = NameMatcher() if entities_from is not None else nlp.get_pipe(FACTORY)
     assert isinstance(matcher, NameMatcher)
     matcher.ignore_case = ignore_case
-    facts = Facts(matcher)
-    facts.read(Path(kb), columns or {}, kb_encoding or encoding, tally)
-    adapter = _adapt_to_table(nlp, first, facts) if entities_from and facts.types else None
-    types = () if mentions_from == "names" else facts.types
-    labeller = Labeller(facts, suggester, negative_rate, seed, types)
+    table = Facts(matcher)
+    table.read(Path(kb), columns or {}, kb_encoding or encoding, tally)
+    adapter = _adapt_to_table(nlp, first, table) if entities_from and table.types else None
+    types = () if mentions_from == "names" else table.types
+    labeller = Labeller(table, suggester, negative_rate, seed, types, whole=facts)
     splitter = StreamSplitter(list(map(_identify, first)), shares, seed) if shares else None
     # A DocBin's strings are all added when it is opened, so they must outlive a batch.
     has_docbin = any(f.suffix.lower() == ".spacy" for f in list_files(Path(docs), TEXT_SUFFIXES))
@@ -133,11 +136,11 @@ def supervise(
         nlp.to_disk(writers.enter_context(atomic_output(finder, marker=PIPELINE)))
     if missing is not None:
         with atomic_output(Path(missing)) as staged, open_table(staged, _MISSING_HEADER) as write:
-            for fact in facts.list_missing():
+            for fact in table.list_missing():
                 write(fact)
-    found, shown = facts.count_found(), list(islice(facts.list_missing(), _N_MISSING))
+    found, shown = table.count_found(), list(islice(table.list_missing(), _N_MISSING))
     return Supervision(
-        mentions_from, facts.totals, found, writers.counts, finder, tally, shown, adapter
+        mentions_from, table.totals, found, writers.counts, finder, tally, shown, adapter
     )
 
 

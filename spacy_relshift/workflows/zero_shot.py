@@ -12,6 +12,7 @@ from ..files import PIPELINE, atomic_output, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
+    finds_facts,
     get_entity_types,
     get_extractor,
     get_extractors,
@@ -62,6 +63,8 @@ def _start(entities_from: str | Path | Language | None, lang: str | None) -> Lan
 
 def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:
     extractor, translator = get_extractor(nlp), get_type_translator(nlp)
+    if finds_facts(nlp):
+        raise RelshiftError("`verify` reads sentences, so it can't check the facts of documents.")
     if labels := getattr(extractor, "labels", None):
         _check_labels(schema, labels)
     if translator.known:

@@ -5,9 +5,11 @@ from itertools import islice
 from pathlib import Path
 
 from ...errors import RelshiftError, suggest
+from ..io import bioc, pubtator
 from ..io.jsonstream import read_json
 from ..io.sources import content_suffix, list_files, open_text
 from ..io.tables import TABLE_SUFFIXES, fold_name
+from ..io.texts import BIOMEDICAL_SUFFIXES
 from . import (
     brat,
     cotype,
@@ -28,17 +30,28 @@ from . import (
     ubiai,
 )
 from .base import Context, Format
+from .biomedical import BIOC, PUBTATOR
 
 _MODULES = (
     *(native, prodigy, label_studio, doccano, ubiai, brat),
     *(spert, cotype, semeval, tacred, opennre, fewrel, dygie, crossre, docred),
     *(docbin, table),
 )
-FORMATS: dict[str, Format] = {module.FORMAT.name: module.FORMAT for module in _MODULES}
+FORMATS: dict[str, Format] = {
+    known.name: known for known in (*(module.FORMAT for module in _MODULES), PUBTATOR, BIOC)
+}
 
 _ALIASES = {"jsonl": "native", "csv": "table", "tsv": "table", "xlsx": "table", "docbin": "spacy"}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_DATA_SUFFIXES = (*_JSON_SUFFIXES, *TABLE_SUFFIXES, ".ann", ".spacy", ".txt", ".text")
+_DATA_SUFFIXES = (
+    *_JSON_SUFFIXES,
+    *TABLE_SUFFIXES,
+    ".ann",
+    ".spacy",
+    ".txt",
+    ".text",
+    *BIOMEDICAL_SUFFIXES,
+)
 _JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
 
 
@@ -93,6 +106,8 @@ def _detect(path: Path, encoding: str) -> Format | None:
         start = stream.read(20_000)
     if suffix in _JSON_SUFFIXES or _JSON_START.match(start):
         return _detect_json(path, encoding)
+    if pubtator.is_pubtator(start) or bioc.is_xml(start):
+        return BIOC if bioc.is_xml(start) else PUBTATOR
     lines = [line.strip().lower() for line in start.splitlines() if line.strip()]
     first = next((number for number, line in enumerate(lines) if "<e1>" in line), None)
     if first is not None:

@@ -1,14 +1,14 @@
 """DocRED's JSON: a document whose labels join entities, each of which has several mentions.
 
-Which two mentions state a fact is not recorded. The closest two stand for each pair of entities,
-related or not, and the other pairs of mentions don't count.
+Each label is kept as a fact. It is also given as a relation: which two mentions state it is not
+recorded, so the closest two stand for each pair of entities, and no other pair of mentions counts.
 """
 
 from itertools import accumulate, combinations
 
 from ...errors import RelshiftError
 from ..io.fields import expect_list, expect_range, get, get_id, get_list, get_name
-from ..records import UNTYPED, Entity, Link, Range, Record
+from ..records import UNTYPED, Entity, Link, Range, Record, Statement
 from ..repair.mentions import closest_pair
 from .base import Context, Format, Item, from_sentences, json_reader, token_entity
 
@@ -44,10 +44,15 @@ def _read(item: Item, context: Context) -> Record:
             chosen[other, one] = index[pair[1]], index[pair[0]]
     # The published test set has no "labels", so nothing in it is known to be negative.
     record.pairs = list(chosen.values()) if "labels" in item else []
+    facts: list[Statement] = []
+    record.facts = facts if "labels" in item else None
     for label in get_list(item, "labels", dict):
         ends = get(label, "h", int), get(label, "t", int)
         if not all(0 <= end < len(mentions) for end in ends):
             raise RelshiftError(f'a label joins {ends}, but "vertexSet" has {len(mentions)} items.')
+        facts.append(
+            Statement(f"{record.id}#{ends[0]}", f"{record.id}#{ends[1]}", get_name(label, "r"))
+        )
         if ends in chosen:
             record.relations.append(Link(*chosen[ends], get_name(label, "r")))
         else:

@@ -1,6 +1,8 @@
 """Reading and writing a corpus: a DocBin or native JSONL."""
 
 import gzip
+import itertools
+import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -16,9 +18,12 @@ from ..tally import Tally
 from .docbin import DocBinWriter, read_docbin
 from .jsonstream import read_json
 from .native import read_native, record_to_line
+from .pubtator import to_pubtator
 from .sources import content_suffix, list_files
 
 CORPUS_SUFFIXES = (".spacy", ".jsonl")
+
+_PUBTATOR = re.compile(r"(?i)\.pubtator(\.txt)?$")
 
 
 def read_corpus(
@@ -75,6 +80,9 @@ def corpus_writer(
             writer = DocBinWriter(path, stack, attrs)
             yield writer.add
             writer.finish()
+        elif _PUBTATOR.search(path.name):
+            write, numbers = stack.enter_context(text_writer(path)), itertools.count(1)
+            yield lambda doc: write(to_pubtator(doc_to_record(doc, tokens=False), next(numbers)))
         else:
             write = stack.enter_context(text_writer(path))
             yield lambda doc: write(record_to_line(doc_to_record(doc)))
@@ -90,8 +98,12 @@ def text_writer(path: Path) -> Iterator[Callable[[str], object]]:
 
 def check_corpus_output(path: Path, *inputs: Path) -> None:
     """Refuse a path that `write_corpus` can't write, before the work is done."""
-    if not path.name.lower().endswith((".spacy", ".jsonl", ".jsonl.gz")):
-        raise RelshiftError(f"The name of the output {path} must end in .spacy or .jsonl.")
+    if not path.name.lower().endswith((".spacy", ".jsonl", ".jsonl.gz")) and not _PUBTATOR.search(
+        path.name
+    ):
+        raise RelshiftError(
+            f"The name of the output {path} must end in .spacy or .jsonl, or .pubtator."
+        )
     check_output(path, *inputs)
 
 

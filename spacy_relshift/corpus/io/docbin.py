@@ -14,7 +14,7 @@ import srsly
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ...doc.blocks import RELATIONS
+from ...doc.blocks import FACTS, RELATIONS
 from ...errors import RelshiftError
 
 # All that a Doc made from a record has. A DocBin with only these is a third of the size.
@@ -75,7 +75,7 @@ def _check_relations(docbin: DocBin, path: Path) -> None:
             f"{path} has no relations, because the DocBin was saved without user data. "
             "Save it again with DocBin(store_user_data=True)."
         )
-    if not any(RELATIONS.encode() in data for data in stored):
+    if not any(RELATIONS.encode() in data or FACTS.encode() in data for data in stored):
         raise RelshiftError(
             f"No Doc in {path} has relations. Assign doc._.relations before adding a Doc to the "
             "DocBin. If the file was made for spaCy's tutorial (doc._.rel), use `relshift convert`."

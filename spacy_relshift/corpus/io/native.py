@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...errors import RelshiftError, located
-from ..records import UNTYPED, Entity, Link, Range, Record
+from ..records import UNTYPED, Entity, Link, Range, Record, Statement
 from ..repair.offsets import fit_offsets
 from ..tally import Tally
 from .fields import expect_range, get, get_id, get_list, get_name
@@ -26,6 +26,11 @@ def record_to_json(record: Record) -> dict[str, Any]:
         {key: value for key, value in link._asdict().items() if value is not None}
         for link in record.relations
     ]
+    if record.facts is not None:
+        item["facts"] = [
+            {key: value for key, value in fact._asdict().items() if value not in (None, ())}
+            for fact in record.facts
+        ]
     if record.pairs is not None:
         item["pairs"] = [list(pair) for pair in record.pairs]
     if record.tokens is not None:
@@ -76,6 +81,8 @@ def record_from_json(item: Mapping[str, Any]) -> Record:
     record.relations = [_read_link(link) for link in get_list(item, "relations", dict)]
     if item.get("pairs") is not None:
         record.pairs = [expect_range(pair, "A pair") for pair in get(item, "pairs", list)]
+    if item.get("facts") is not None:
+        record.facts = [_read_fact(fact) for fact in get_list(item, "facts", dict)]
     record.tokens = read_ranges(item, "tokens", text)
     record.sents = read_ranges(item, "sents", text)
     return record
@@ -111,14 +118,24 @@ def _read_entity(item: Mapping[str, Any]) -> Entity:
     return Entity(start, end, label, kb_id, get(item, "text", str, ""))
 
 
-def _read_link(item: Mapping[str, Any]) -> Link:
+def _read_fact(item: Mapping[str, Any]) -> Statement:
+    evidence = tuple(expect_range(pair, "Evidence") for pair in get(item, "evidence", list, []))
+    head, tail, label = (get_name(item, key) for key in ("head", "tail", "label"))
+    return Statement(head, tail, label, _read_score(item), evidence)
+
+
+def _read_score(item: Mapping[str, Any]) -> float | None:
     score = item.get("score")
     if score is not None and not (type(score) in (int, float) and abs(score) < 1e300):
         raise RelshiftError(f'"score" must be a finite number, not {reprlib.repr(score)}.')
+    return score
+
+
+def _read_link(item: Mapping[str, Any]) -> Link:
     scores = get(item, "scores", dict, {})
     if not all(type(value) in (int, float) and 0 <= value < 1e300 for value in scores.values()):
         raise RelshiftError(
             f'"scores" must map labels to probabilities, not {reprlib.repr(scores)}.'
         )
     ends = get(item, "head", int), get(item, "tail", int)
-    return Link(*ends, get_name(item, "label"), score, scores or None)
+    return Link(*ends, get_name(item, "label"), _read_score(item), scores or None)

@@ -1,4 +1,4 @@
-"""Reading raw input: plain text, JSONL with a "text" field, or a DocBin.
+"""Reading raw input: plain text, JSONL with a "text" field, a DocBin, PubTator or BioC.
 
 A file is first cut into items, so that a bad record spoils nothing but itself.
 """
@@ -7,7 +7,7 @@ import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
@@ -19,18 +19,21 @@ from spacy.vocab import Vocab
 from ...doc.arguments import clear_arguments
 from ...errors import RelshiftError, located
 from ..records import Record, record_to_doc
-from ..repair.offsets import compose_accents
+from ..repair.offsets import compose_accents, fit_offsets
 from ..tally import Tally
+from . import bioc, pubtator
 from .docbin import read_docbin
 from .fields import first_has
 from .jsonstream import read_json
-from .native import read_native
+from .native import read_native, record_to_json
 from .sources import MAX_RECORD_CHARS, check_encoding, content_suffix, list_files
 from .tables import TABLE_SUFFIXES
 
 _JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
-TEXT_SUFFIXES = (".txt", *_JSON_SUFFIXES, ".spacy")
+BIOMEDICAL_SUFFIXES = (".pubtator", ".xml")
+TEXT_SUFFIXES = (".txt", *_JSON_SUFFIXES, ".spacy", *BIOMEDICAL_SUFFIXES)
 
+_BIOC_JSON = re.compile(r'"passages"\s*:\s*\[\s*\{.*?"infons"', re.DOTALL)
 _NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|\]|$)|\{\s*$)")
 
 # An Item without its file.
@@ -135,6 +138,8 @@ def _parse_fields(item: Item, text_key: str) -> dict[str, Any]:
 def _is_native(fields: dict[str, Any], key: str) -> bool:
     """Tell the format's own fields from namesakes, such as the "entities" of a tweet."""
     value = fields[key]
+    if key == "facts":
+        return value == [] or first_has(fields, "facts", "head")
     if key in ("entities", "relations", "pairs"):
         return value in (None, []) or first_has(fields, "entities", "start")
     if key in ("tokens", "sents"):
@@ -155,6 +160,8 @@ def _read(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:
             # points each time that it packs or unpacks.
             fields = doc.to_dict(exclude=["tensor", "user_data"])
             yield number, "doc", {**fields, "user_data": doc.user_data}
+    elif documents := _find_documents(path, encoding):
+        yield from documents
     elif suffix not in _JSON_SUFFIXES:
         if text_unit == "file":
             yield from _read_whole(path, encoding)
@@ -166,6 +173,31 @@ def _read(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:
             yield number, "json", json.dumps(fields)
     else:
         yield from _read_lines(path, encoding, "json")
+
+
+def _find_documents(path: Path, encoding: str) -> Iterator[_Entry] | None:
+    """Read PubTator or BioC as native records, or give None for any other file."""
+    if not path.is_file():
+        return None
+    with _open(path, encoding) as stream:
+        start = stream.read(20_000)
+    if pubtator.is_pubtator(start.removeprefix("\ufeff")):
+        found = pubtator.split_documents(path, encoding)
+        return (_as_entry(ls[0][0], pubtator.parse_document, ls, path) for ls in found)
+    is_json = content_suffix(path) in _JSON_SUFFIXES and _BIOC_JSON.search(start)
+    if is_json or bioc.is_xml(start) or content_suffix(path) == ".xml":
+        numbered = enumerate(bioc.split_documents(path, encoding), 1)
+        return (_as_entry(n, bioc.parse_document, item, Tally(), "") for n, (_, item) in numbered)
+    return None
+
+
+def _as_entry(number: int, parse: Callable[..., Record], *arguments: Any) -> _Entry:
+    try:
+        record = parse(*arguments)
+        fit_offsets([record], Tally(), units="auto", likely="chars")
+        return number, "json", json.dumps(record_to_json(record))
+    except RelshiftError as error:
+        return number, "unreadable", str(error)
 
 
 def _open(path: Path, encoding: str) -> IO[str]:

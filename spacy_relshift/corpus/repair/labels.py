@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...doc import NO_RELATION
 from ...errors import RelshiftError, suggest
 from ..io.tables import fold_name
-from ..records import Link, Record
+from ..records import Link, Record, Statement
 from ..tally import Tally
 
 _NEGATIVE_SPELLINGS = {"norelation", "norel", "na", "none", "other", "unrelated", "notrelated"}
@@ -75,13 +75,17 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
         record.relations = [
             link._replace(label=clean_label(link.label)) for link in record.relations
         ]
-    counts = Counter(link.label for record in records for link in record.relations)
+        record.facts = record.facts and [
+            f._replace(label=clean_label(f.label)) for f in record.facts
+        ]
+    counts = Counter(link.label for r in records for link in r.relations or r.facts or ())
     _check_rules(rules, counts)
     changed = {*rules.rename, *rules.drop, *rules.reverse}
     negatives = {*(rules.negative or _usual_negatives(counts) - changed), NO_RELATION}
     negatives.update(old for old, new in rules.rename.items() if new == NO_RELATION)
     for record in records:
         _relabel_record(record, rules, negatives, tally)
+        record.facts = record.facts and list(_relabel_facts(record.facts, rules, negatives))
     kept = {link.label for record in records for link in record.relations}
     for names in _find_case_variants(kept):
         tally.add("note", f"labels that differ only in case ({names}); `rename` joins them")
@@ -131,6 +135,16 @@ def _relabel_scores(
         name = NO_RELATION if label in negatives else rules.rename.get(label, label)
         renamed[name] = renamed.get(name, 0.0) + scores[label]
     return renamed
+
+
+def _relabel_facts(
+    facts: list[Statement], rules: LabelRules, negatives: set[str]
+) -> Iterator[Statement]:
+    for head, tail, label, score, evidence in facts:
+        if label in rules.reverse:
+            head, tail, evidence = tail, head, tuple((b, a) for a, b in evidence)
+        if label and label not in rules.drop and label not in negatives:
+            yield Statement(head, tail, rules.rename.get(label, label), score, evidence)
 
 
 def _relabel_record(record: Record, rules: LabelRules, negatives: set[str], tally: Tally) -> None:

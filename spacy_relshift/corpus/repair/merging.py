@@ -21,7 +21,7 @@ def merge_runs(records: Iterable[Record], tally: Tally) -> list[Record]:
     merged = []
     for _, run in groupby(records, key=lambda record: (record.text, record.id, record.meta)):
         group = list(run)
-        one_each = all(len(record.relations) == 1 for record in group)
+        one_each = all(len(record.relations) == 1 and not record.facts for record in group)
         alike = len({record.pairs is None for record in group}) == 1
         if one_each and alike and any(record != group[0] for record in group):
             merged.append(_merge(group, tally))

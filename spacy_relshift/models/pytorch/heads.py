@@ -43,22 +43,26 @@ class SpanNetwork(nn.Module):
         return self.dropout((self.hidden(torch.cat(parts, dim=1)) + widths).relu_())
 
 
-class PairNetwork(Convolutions):
-    """Tells each token its entity, lets its neighbours read that, and pools each pair."""
+class TypedConvolutions(Convolutions):
+    """Tells each token its entity, and lets its neighbours read that."""
 
-    def __init__(
-        self,
-        *,
-        token_width: int,
-        width: int,
-        dilations: Sequence[int],
-        hidden_width: int,
-    ) -> None:
+    def __init__(self, *, token_width: int, width: int, dilations: Sequence[int]) -> None:
         super().__init__()
         self.project = nn.Identity() if token_width == width else nn.Linear(token_width, width)
         self.types = make_table(sum(TYPE_ROWS), width)
         nn.init.normal_(self.types.weight, std=0.5)
         self.add_layers(width, dilations)
+
+    def read(self, tokens: Tensor, types: Tensor, sequence: Tensor) -> Tensor:
+        words = self.norms[0](self.project(self.dropout(tokens)) + self.types(types))
+        return self.convolve(words, sequence)
+
+
+class PairNetwork(TypedConvolutions):
+    """Pools each pair from those."""
+
+    def __init__(self, *, width: int, hidden_width: int, **shape: Any) -> None:
+        super().__init__(width=width, **shape)
         self.pooler = TrianglePooler(width, hidden_width)
 
     def forward(
@@ -69,5 +73,4 @@ class PairNetwork(Convolutions):
         index: PairIndex,
         triangles: Triangles,
     ) -> Tensor:
-        words = self.norms[0](self.project(self.dropout(tokens)) + self.types(types))
-        return self.pooler(self.convolve(words, sequence), index, triangles)
+        return self.pooler(self.read(tokens, types, sequence), index, triangles)

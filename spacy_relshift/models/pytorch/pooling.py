@@ -35,7 +35,7 @@ class PairPooler(nn.Module):
         means = means + self.types(index.argument_types)
         lasts = tokens.index_select(0, index.argument_lasts)
         arguments = self.dropout(torch.cat([means, lasts], dim=1))
-        gaps = _pool_max(tokens, index.gap_tokens, index.gap_offsets)
+        gaps = pool_max(tokens, index.gap_tokens, index.gap_offsets)
         first, second = (means.index_select(0, ends) for ends in index.gap_ends)
         gaps = self.gap(self.dropout(gaps)).view(len(gaps), 2, -1)
         gaps += self.product(self.dropout(first * second)).unsqueeze(1)
@@ -50,7 +50,7 @@ class PairPooler(nn.Module):
         return self.dropout(hidden.relu_())
 
 
-def _pool_max(tokens: Tensor, members: Tensor, offsets: Tensor) -> Tensor:
+def pool_max(tokens: Tensor, members: Tensor, offsets: Tensor) -> Tensor:
     """The max over each bag of tokens, and zeros for an empty bag."""
     if tokens.requires_grad:
         return functional.embedding_bag(members, tokens, offsets, mode="max")

@@ -11,13 +11,14 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ...doc import get_candidates, get_pairs, get_relations, pair_offsets
-from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks
+from ...doc import Relation, get_candidates, get_facts, get_pairs, get_relations, pair_offsets
+from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_facts
+from ...doc.facts import has_facts, has_only_facts
 from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
 from ..refit import Refittable
-from ..scorer import Offsets, get_triples, make_aligner, reverse
+from ..scorer import Offsets, get_triples, make_aligner, name_entities, reverse
 
 
 class ScoredCorpus(NamedTuple):
@@ -47,7 +48,7 @@ class _Part(NamedTuple):
     sentences: list[int]
     gold: list[tuple[int, str]]
     doc: Doc
-    places: list[Offsets]
+    places: list[tuple[Any, ...]]
 
 
 def collect_sample(
@@ -66,9 +67,11 @@ def collect_sample(
     annotated = False
     for example in examples:
         annotated = annotated or bool(get_blocks(example.reference, RELATIONS))
+        annotated = annotated or has_facts(example.reference)
         for _, block in get_blocks(example.predicted, CANDIDATES):
             header = _check_same_model(header, block["header"])
-        part = _read_example(example, n_gold, gold_labels)
+        read = _read_facts if scores_facts(example.predicted) else _read_example
+        part = read(example, n_gold, gold_labels)
         if part is not None:
             parts.append(part)
     if header is None or not parts:
@@ -118,7 +121,7 @@ def _read_vectors(extractor: Refittable, parts: list[_Part]) -> ndarray | None:
     for batch in minibatch(parts, 64):
         candidates, found = extractor.read_features([part.doc for part in batch])
         pairs = enumerate(candidates.iter_pairs())
-        rows = {(doc, pair_offsets(head, tail)): row for row, (doc, head, tail) in pairs}
+        rows = {(doc, _name_pair(head, tail)): row for row, (doc, head, tail) in pairs}
         wanted = [(doc, place) for doc, part in enumerate(batch) for place in part.places]
         if not all(key in rows for key in wanted):
             return None
@@ -138,6 +141,11 @@ def _check_same_model(first: Header | None, header: Header) -> Header:
 def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
     """Read one Example's candidates, and add its sentences to `n_gold`."""
     doc, reference = example.predicted, example.reference
+    if has_only_facts(reference) and get_facts(reference):
+        raise RelshiftError(
+            "The data has facts of whole documents, and this pipeline finds relations between "
+            "mentions. Train one on facts with `relshift train`."
+        )
     to_offsets = make_aligner(doc, reference)
     starts = _sentence_starts(doc, to_offsets)
     numbers: dict[int, int] = {}
@@ -159,23 +167,42 @@ def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]
         by_place = {place: found for place, found in by_place.items() if place in counted}
     if not by_place:
         return None
+    gold = [(to_offsets(r.head, r.tail), r.label) for r in get_relations(reference)]
+    return _make_part(doc, by_place, gold, list(map(sentence_of, by_place)))
+
+
+def _read_facts(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
+    """The same for pairs of entities, where a whole document takes the place of a sentence."""
+    gold = sorted(get_triples(example, lambda doc: ())[1])
+    by_ids = {name_entities(c.head, c.tail): c for c in get_candidates(example.predicted)}
+    if gold or by_ids:
+        n_gold.append(len(gold))
+    gold_labels.update(label for _, label in gold)
+    return _make_part(example.x, by_ids, gold, [len(n_gold) - 1] * len(by_ids)) if by_ids else None
+
+
+def _make_part(
+    doc: Doc, by_place: dict[Any, Relation], triples: list[Any], sentences: list[int]
+) -> _Part:
     rows = {place: row for row, place in enumerate(by_place)}
-    first = next(iter(by_place.values()))
-    symmetric = first.get("model", {}).get("symmetric", ())
+    symmetric = next(iter(by_place.values())).get("model", {}).get("symmetric", ())
     gold = []
-    for relation in get_relations(reference):
-        place = to_offsets(relation.head, relation.tail)
-        places = [place, reverse(place)] if relation.label in symmetric else [place]
-        gold += [(rows[place], relation.label) for place in places if place in rows]
+    for place, label in triples:
+        places = [place, reverse(place)] if label in symmetric else [place]
+        gold += [(rows[place], label) for place in places if place in rows]
 
     tables = [found["scores"] for found in by_place.values()]
     labels = tuple(dict.fromkeys(label for table in tables for label in table))
     scores = numpy.array([[table.get(label, 0.0) for label in labels] for table in tables])
-    spans: dict[tuple[int, ...], int] = {}
-    ends = [[spans.setdefault(end, len(spans)) for end in (p[:2], p[2:])] for p in by_place]
-    places = [pair_offsets(found.head, found.tail) for found in by_place.values()]
-    sentences = list(map(sentence_of, by_place))
-    return _Part(labels, scores, numpy.array(ends), sentences, gold, doc, places)
+    spans: dict[Any, int] = {}
+    halves = ((place[: len(place) // 2], place[len(place) // 2 :]) for place in by_place)
+    ends = [[spans.setdefault(end, len(spans)) for end in pair] for pair in halves]
+    names = [_name_pair(found.head, found.tail) for found in by_place.values()]
+    return _Part(labels, scores, numpy.array(ends), sentences, gold, doc, names)
+
+
+def _name_pair(head: Span, tail: Span) -> tuple[Any, ...]:
+    return *pair_offsets(head, tail), head.kb_id, tail.kb_id
 
 
 def _sentence_starts(doc: Doc, to_offsets: Callable[[Span, Span], Offsets]) -> list[int]:

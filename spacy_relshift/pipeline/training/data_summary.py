@@ -1,6 +1,6 @@
 """A first look through the training data, and the reasons why it may be unusable."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -9,8 +9,9 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ...doc import get_relations, set_pairs
+from ...doc import Relation, set_pairs
 from ...doc.blocks import RELATIONS, get_blocks
+from ...doc.facts import has_facts
 from ...errors import RelshiftError, suggest
 from ...shift.priors import Priors, as_mapping, resolve_priors
 from ..candidates import Candidates
@@ -31,16 +32,19 @@ class DataSummary:
 
 
 def summarise_examples(
-    examples: Iterable[Example], find: Callable[[Example], Candidates], symmetric: Collection[str]
+    examples: Iterable[Example],
+    find: Callable[[Example], Candidates],
+    symmetric: Collection[str],
+    get_gold: Callable[[Doc], Sequence[Relation]],
 ) -> DataSummary:
     summary = DataSummary()
     seen: set[str] = set()
     for example in examples:
         reference = example.reference
-        summary.annotated |= bool(get_blocks(reference, RELATIONS))
+        summary.annotated |= bool(get_blocks(reference, RELATIONS)) or has_facts(reference)
         summary.has_arguments = summary.has_arguments or bool(reference.ents or reference.spans)
-        summary.labels.update(relation.label for relation in get_relations(reference))
-        summary.type_pairs |= get_type_pairs(reference, symmetric)
+        summary.labels.update(relation.label for relation in get_gold(reference))
+        summary.type_pairs |= get_type_pairs(get_gold(reference), symmetric)
         types = {span.label_ for span in chain(reference.ents, *reference.spans.values())}
         if len(summary.sample) == _SAMPLE_SIZE and types <= seen:
             continue
@@ -69,7 +73,10 @@ def check_summary(summary: DataSummary, *, has_labels: bool, spans_key: str) -> 
             "limits. Check its sentence_window, max_distance and type_pairs."
         )
     if not has_labels:
-        raise RelshiftError("The training data has no relations, so there is nothing to learn.")
+        raise RelshiftError(
+            "The training data has no relations, so there is nothing to learn. If it has facts, "
+            "train a fact_extractor, as `relshift train` does."
+        )
 
 
 def check_symmetric(symmetric: Collection[str], labels: Collection[str]) -> None:
@@ -92,10 +99,12 @@ def choose_fixed_counts(
     return numpy.where(counts > 0, counts, 1.0)
 
 
-def get_type_pairs(doc: Doc, symmetric: Collection[str]) -> set[tuple[str, str]]:
-    """The head and tail types that a Doc's relations join."""
+def get_type_pairs(
+    relations: Iterable[Relation], symmetric: Collection[str]
+) -> set[tuple[str, str]]:
+    """The head and tail types that some relations join."""
     found = set()
-    for relation in get_relations(doc):
+    for relation in relations:
         types = relation.head.label_, relation.tail.label_
         found.update([types, types[::-1]] if relation.label in symmetric else [types])
     return found

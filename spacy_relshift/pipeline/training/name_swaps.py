@@ -44,7 +44,7 @@ class NameSwapper:
         new, moved = _rewrite(doc, swaps)
 
         def move(span: Span) -> Span:
-            return Span(new, moved[span.start], moved[span.end], span.label)
+            return Span(new, moved[span.start], moved[span.end], span.label, kb_id=span.kb_id)
 
         set_arguments(new, map(move, spans), spans_key)
         return AlignedExample(

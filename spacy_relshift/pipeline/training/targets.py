@@ -90,6 +90,10 @@ def make_targets(
                 for label, target in item.gold.get(place, {}).items():
                     targets[row, columns[label]] = target
         first += len(rows)
+    return fill_negatives(targets, multilabel)
+
+
+def fill_negatives(targets: ndarray, multilabel: bool) -> ndarray:
     if multilabel:
         targets[:, 0] = (1 - targets).prod(axis=1)
         return targets

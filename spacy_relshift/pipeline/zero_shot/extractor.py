@@ -25,10 +25,14 @@ from .schema import check_types, list_types
 # A pair further apart is seldom related, and costs the most to ask about.
 MAX_DISTANCE = 30
 # How answers become logits. Set on dev data.
-_TEMPERATURE = 3.0
-_OFFSET = 1.5
+_TEMPERATURE = 4.0
+_OFFSET = 1.15
 _NEAR = 3
-_RIVAL_WEIGHT = 0.15
+_DISTANCE_WEIGHT = 0.85
+_REVERSE_WEIGHT = 3.0
+_MAX_REVERSE = 1.5
+_RIVAL_WEIGHT = 0.25
+_SAME_NAME = 3.0
 
 
 class ZeroShotExtractor(EntailmentPipe):
@@ -129,12 +133,14 @@ def _weigh(claims: Sequence[Claim], answers: ndarray, pairs: ndarray, labels: nd
     """
     gaps = numpy.array([max(h.start, t.start) - min(h.end, t.end) for h, t, _ in claims])
     logits = answers / _TEMPERATURE + _OFFSET
-    logits -= numpy.log(gaps.clip(_NEAR, MAX_DISTANCE) / _NEAR)
+    logits -= _DISTANCE_WEIGHT * numpy.log(gaps.clip(_NEAR, MAX_DISTANCE) / _NEAR)
+    logits -= _SAME_NAME * numpy.array([head.text == tail.text for head, tail, _ in claims])
     heads, tails = (pairs * (labels.max() + 1) + labels[:, None]).T
     mirror = find_mirrors(heads, tails)
     directed = numpy.array([not claim.description.symmetric for claim in claims])
     has_reverse = directed & (mirror != numpy.arange(len(mirror)))
-    logits -= has_reverse * numpy.logaddexp(0, answers[mirror] - answers)
+    against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=_MAX_REVERSE)
+    logits -= _REVERSE_WEIGHT * has_reverse * against
     for ends in (heads, tails):
         best = numpy.full(ends.max() + 1, -numpy.inf)
         numpy.maximum.at(best, ends, answers)

@@ -18,7 +18,9 @@ from .questions import judge, make_claim
 _PLAUSIBLE = 0.02
 # The log-odds of a clear no, which is also the answer to a question that isn't worth asking.
 _NO = -6.0
+# An answer counts in favour only above _EAGERNESS. Set on dev data.
 _WEIGHT = 0.5
+_EAGERNESS = 1.5
 
 
 class RelationVerifier(EntailmentPipe):
@@ -41,7 +43,7 @@ class RelationVerifier(EntailmentPipe):
             for column, label in enumerate(block["header"]["labels"]):
                 if (entry := self.schema.get(label)) is None:
                     continue
-                said[:, column] = _NO
+                said[:, column] = _NO - _EAGERNESS
                 for row in numpy.flatnonzero(table.scores[:, column] > _PLAUSIBLE):
                     pair = spans[table.rows["head"][row]], spans[table.rows["tail"][row]]
                     if claim := make_claim(entry, *((s, types[s.label_]) for s in pair)):
@@ -50,7 +52,7 @@ class RelationVerifier(EntailmentPipe):
         for (said, row, column), answer in zip(
             cells, judge(claims, self.load_model()), strict=True
         ):
-            said[row, column] = max(answer, _NO)
+            said[row, column] = max(answer, _NO) - _EAGERNESS
 
         blocks = []
         for (_, block), table, said in zip(found, tables, answers, strict=True):

@@ -19,7 +19,7 @@ from ...corpus.io.native import record_from_json, record_to_json, to_line
 from ...corpus.records import Record, doc_to_record, record_to_doc
 from ...doc import get_relations, pair_offsets, set_relations
 from ...doc.arguments import clear_arguments, get_arguments
-from ...doc.blocks import CANDIDATES, Header, get_blocks
+from ...doc.blocks import CANDIDATES, Header, get_blocks, scores_facts
 from ...doc.reading import read_relations
 from ...files import STATE, digest_file, digest_files
 from ...pipeline.adjuster import LabelShiftAdjuster
@@ -115,7 +115,7 @@ def time_pipeline(nlp: Language, docs: list[Doc]) -> tuple[list[Doc], float]:
 
 def start_doc(record: Record, nlp: Language) -> Doc:
     """A record's Doc with no relations, for a pipeline to label."""
-    doc = record_to_doc(replace(record, relations=[]), nlp)
+    doc = record_to_doc(replace(record, relations=[], facts=None), nlp)
     set_relations(doc, None)
     return doc
 
@@ -156,7 +156,7 @@ def _find_near_misses(teacher: Language, doc: Doc) -> list[Any]:
         rules = {"min_score": _MIN_SCORE, "max_threshold": None, "entropy_threshold": None}
         return replace(usual(header), **rules)  # type: ignore[arg-type]
 
-    if not (found := get_blocks(doc, CANDIDATES)):
+    if not (found := get_blocks(doc, CANDIDATES)) or scores_facts(doc):
         return []
     keys, blocks = zip(*found, strict=True)
     passed, near = (

@@ -13,6 +13,7 @@ from spacy.training import Example
 
 from ...corpus.annotations import read_labelled
 from ...corpus.io.corpora import CORPUS_SUFFIXES
+from ...doc.blocks import scores_facts
 from ...errors import RelshiftError, suggest
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
@@ -23,6 +24,7 @@ from ...pipeline.assembly import get_extractor, get_spans_key, get_type_translat
 from ...pipeline.causes import find_errors, summarise_errors
 from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
+from ...pipeline.facts.causes import find_fact_errors
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
 from ...pipeline.refit import undoing_refit
@@ -102,6 +104,7 @@ def score_examples(
     support = Counter(label for e in examples for _, label in get_triples(e, lambda doc: ())[1])
     metrics: dict[str, Any] = {
         "entities": entities,
+        "level": "facts" if scores_facts(examples[0].predicted) else "relations",
         "match": match,
         "n_docs": len(examples),
         "n_pairs": len(sample.gold),
@@ -120,7 +123,12 @@ def score_examples(
         {"gold": gold, "predicted": predicted, "count": count}
         for (gold, predicted), count in count_confusions(examples).most_common(_N_CONFUSIONS)
     ]
-    errors = [list(find_errors(e, types, get_spans_key(nlp), overlap=overlap)) for e in examples]
+    if metrics["level"] == "facts":
+        errors = [list(find_fact_errors(example)) for example in examples]
+    else:
+        errors = [
+            list(find_errors(e, types, get_spans_key(nlp), overlap=overlap)) for e in examples
+        ]
     metrics.update(summarise_errors(list(chain(*errors)), support.total()))
     if report is not None:
         write_report(report, examples, errors, metrics)

@@ -9,7 +9,8 @@ from typing import Any
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ...doc import Relation
+from ...doc import Relation, set_relations
+from ...doc.facts import has_only_facts, place_facts
 from ...output.escaping import xml_text
 from ...output.facts import sentence_bounds
 from ...output.html import write_page
@@ -47,6 +48,10 @@ def write_report(
 def _find_passages(example: Example, errors: list[Error]) -> Iterator[dict[str, Any]]:
     doc = example.predicted
     bounds = sentence_bounds(doc) if errors else []
+    reference = example.reference
+    if errors and has_only_facts(reference):
+        reference = reference.copy()
+        set_relations(reference, place_facts(reference))
     by_place: dict[tuple[int, int], list[Error]] = {}
     for error in errors:
         ends = [_project(span, doc) for span in (error.relation.head, error.relation.tail)]
@@ -57,7 +62,7 @@ def _find_passages(example: Example, errors: list[Error]) -> Iterator[dict[str, 
     for (start, end), found in sorted(by_place.items(), key=lambda item: item[0]):
         yield {
             "name": xml_text(str(example.reference.user_data.get("id", ""))),
-            "spans": (_project(doc[start:end], example.reference), doc[start:end]),
+            "spans": (_project(doc[start:end], reference), doc[start:end]),
             "errors": [
                 {
                     "cause": error.cause,
@@ -77,5 +82,8 @@ def _project(span: Span, doc: Doc) -> Span:
 def _describe(relation: Relation | None) -> str:
     if relation is None:
         return "nothing"
-    head, tail = (f"{span.text} ({span.label_})" for span in (relation.head, relation.tail))
+    head, tail = (
+        f"{span.text} ({', '.join(filter(None, (span.label_, span.kb_id_)))})"
+        for span in (relation.head, relation.tail)
+    )
     return xml_text(f"{head} → {relation.label} → {tail}")

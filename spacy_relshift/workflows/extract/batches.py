@@ -16,9 +16,9 @@ from ...corpus.io.native import to_line
 from ...corpus.io.texts import Item, parse_record
 from ...corpus.records import Record, record_to_doc
 from ...corpus.tally import Tally
-from ...doc import set_candidates, set_relations
+from ...doc import set_candidates, set_facts, set_relations
 from ...doc.arguments import clear_arguments, get_arguments, has_arguments
-from ...doc.blocks import CANDIDATES, RELATIONS, Kind, get_blocks, read_rows
+from ...doc.blocks import CANDIDATES, FACTS, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
 from ...pipeline.assembly import get_entity_setters, get_spans_key
 from ..pipelines import choose_entities, load_pipeline, use_gpu
@@ -66,6 +66,7 @@ class Summary:
     entities: int = 0
     candidates: int = 0
     relations: int = 0
+    facts: int = 0
     repaired: int = 0
     failed: int = 0
     crashed: int = 0
@@ -202,6 +203,7 @@ class BatchRunner:
             entities=sum(len(get_arguments(doc, self.spans_key)) for doc in docs),
             candidates=_count_rows(docs, CANDIDATES),
             relations=_count_rows(docs, RELATIONS),
+            facts=sum(len(block["facts"]) for doc in docs for _, block in get_blocks(doc, FACTS)),
             repaired=tally.total("repaired"),
         )
         result.outputs.append(output)
@@ -222,6 +224,7 @@ class BatchRunner:
         doc.user_data.setdefault("id", f"{item.file.removesuffix('.gz')}:{item.line}")
         set_relations(doc, None)
         set_candidates(doc, None)
+        set_facts(doc, None)
         if self.job.entities == "gold" or (self.job.entities == "auto" and has_entities):
             if not has_arguments(doc, self.spans_key):
                 doc.set_ents([])

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,10 @@ from spacy.tokens import Doc, DocBin
 
 from ...corpus.io.corpora import text_writer
 from ...corpus.io.docbin import DocBinWriter
-from ...corpus.io.native import record_to_line
+from ...corpus.io.native import record_to_json, to_line
 from ...corpus.records import doc_to_record
 from ...doc import get_relations
+from ...doc.facts import Fact, get_facts, place_facts
 from ...output.facts import quote, sentence_bounds
 from ...output.tables import open_table
 
@@ -45,9 +47,8 @@ def encode_docs(docs: Sequence[Doc], keep_tokens: Sequence[bool], output_format:
         return DocBin(store_user_data=True, docs=docs)
     if output_format in ("csv", "tsv"):
         return [row for doc in docs for row in _make_rows(doc)]
-    records = (doc_to_record(doc, tokens=keep) for doc, keep in zip(docs, keep_tokens, strict=True))
     # Encoding now makes half an emoji the fault of its record, and not of the whole file.
-    return "".join(map(record_to_line, records)).encode("utf8")
+    return "".join(map(_make_line, docs, keep_tokens)).encode("utf8")
 
 
 @contextmanager
@@ -72,16 +73,35 @@ def open_writer(path: Path, output_format: str) -> Iterator[Callable[[Any], obje
             yield lambda lines: write(lines.decode("utf8"))
 
 
+def _make_line(doc: Doc, keep_tokens: bool) -> str:
+    item = record_to_json(doc_to_record(doc, tokens=keep_tokens))
+    if item.get("facts"):
+        bounds = sentence_bounds(doc)
+        for fields, fact in zip(item["facts"], get_facts(doc), strict=True):
+            if fact.evidence:
+                head, tail = fact.evidence[0]
+                fields.update(score=fact.score, head_name=head.text, tail_name=tail.text)
+                fields["sentences"] = _quote_evidence(fact, bounds)
+    return to_line(item)
+
+
 def _make_rows(doc: Doc) -> Iterator[list[Any]]:
-    relations = get_relations(doc)
+    """A row for each fact, at its best evidence, or else for each relation."""
+    facts = [fact for fact in get_facts(doc) if fact.evidence]
+    relations = place_facts(doc) if facts else get_relations(doc)
     if not relations:
         return
     bounds = sentence_bounds(doc)
+    quotes = [" … ".join(_quote_evidence(fact, bounds)) for fact in facts]
     meta = doc.user_data.get("meta")
     meta = json.dumps(meta, ensure_ascii=False, default=str) if meta else ""
-    for relation in relations:
+    for relation, text in zip_longest(relations, quotes):
         head, tail = relation.head, relation.tail
         row = [doc.user_data["id"], head.text, relation.label, tail.text, round(relation.score, 6)]
         for span in (head, tail):
             row += [span.label_, span.start_char, span.end_char, span.kb_id_]
-        yield [*row, quote(relation, bounds), meta]
+        yield [*row, text or quote(relation, bounds), meta]
+
+
+def _quote_evidence(fact: Fact, bounds: list[int]) -> list[str]:
+    return list(dict.fromkeys(quote(pair, bounds) for pair in fact.evidence))

@@ -13,6 +13,7 @@ _MISSES = {
     Miss.TOO_FAR: "too far apart (raise the suggester's max_distance)",
     Miss.NOT_ARGUMENT: "with an end that is not an entity (add the span to the Doc's entities)",
     Miss.NOT_LISTED: "not among the Doc's annotated pairs (add them to its pairs)",
+    Miss.NO_MENTION: "about an id that no mention has (check that both are written alike)",
     Miss.SAME_SPAN: "from a span to itself (remove them)",
 }
 _HEADLINES = {

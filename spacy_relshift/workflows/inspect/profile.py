@@ -1,17 +1,21 @@
 """What a labelled corpus holds, counted in one pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import Any
 
 import numpy
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
 from ...doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
-from ...doc.arguments import collect_arguments
+from ...doc.arguments import SPANS_KEY, collect_arguments
+from ...doc.facts import get_facts, has_only_facts, place_facts
 from ...pipeline.candidates import find_candidates
+from ...pipeline.facts.candidates import REACH, find_fact_candidates
+from ...pipeline.scorer import name_entities
 from ...pipeline.suggester import PairSuggester
 
 TypePair = tuple[str, str]
@@ -25,12 +29,14 @@ class Miss(Enum):
     SAME_SPAN = "same span"
     OTHER_SENTENCE = "other sentence"
     TOO_FAR = "too far"
+    NO_MENTION = "no mention"
 
 
 @dataclass
 class CorpusProfile:
     """The counts for one corpus. A pair is a candidate pair, in one order.
 
+    has_facts (bool): Whether relations are facts of whole documents, and pairs are of entities.
     relations (Counter): Gold relations by label, whether or not a pair reaches them.
     reached (Counter): Those that a pair reaches.
     misses (Counter): The others, by reason.
@@ -44,6 +50,7 @@ class CorpusProfile:
     texts (Counter): Docs by a hash of their text.
     """
 
+    has_facts: bool = False
     n_tokens: int = 0
     n_multilabel: int = 0
     entity_types: Counter[str] = field(default_factory=Counter)
@@ -91,25 +98,51 @@ def profile_corpus(docs: Iterable[Doc], suggester: PairSuggester) -> CorpusProfi
     """
     profile = CorpusProfile()
     for batch in minibatch(docs, 64):
+        for doc in filter(has_only_facts, batch):
+            _count_facts(profile, doc)
+        batch = [doc for doc in batch if not has_only_facts(doc)]
         pairs: list[list[tuple[Span, Span]]] = [[] for _ in batch]
         for index, head, tail in find_candidates(batch, suggester).iter_pairs():
             pairs[index].append((head, tail))
         for doc, doc_pairs in zip(batch, pairs, strict=True):
-            _count_doc(profile, doc, doc_pairs, suggester)
+            arguments = collect_arguments(doc, suggester.spans_key)
+            if missed := _count_doc(
+                profile, doc, arguments, doc_pairs, get_relations(doc), pair_offsets
+            ):
+                profile.misses.update(_explain_misses(doc, missed, arguments, suggester))
     return profile
 
 
+def _count_facts(profile: CorpusProfile, doc: Doc) -> None:
+    """Count pairs of entities, each at its nearest mentions, as a fact_extractor finds them."""
+    arguments = collect_arguments(doc, SPANS_KEY)
+    found: Any = find_fact_candidates([doc], [arguments], PairSuggester(**REACH))
+    nearest = found.batch.mention_pairs[found.batch.bounds[:-1]].tolist()
+    pairs = [(found.spans[head], found.spans[tail]) for head, tail in nearest]
+    placed = place_facts(doc)
+    missed = _count_doc(profile, doc, arguments, pairs, placed, name_entities)
+    absent = Counter(fact.label for fact in get_facts(doc)) - Counter(r.label for r in placed)
+    profile.has_facts = True
+    profile.relations += absent
+    profile.misses += Counter({Miss.TOO_FAR: len(missed), Miss.NO_MENTION: absent.total()})
+
+
 def _count_doc(
-    profile: CorpusProfile, doc: Doc, pairs: list[tuple[Span, Span]], suggester: PairSuggester
-) -> None:
-    arguments = collect_arguments(doc, suggester.spans_key)
+    profile: CorpusProfile,
+    doc: Doc,
+    arguments: list[Span],
+    pairs: list[tuple[Span, Span]],
+    relations: Sequence[Relation],
+    name: Callable[[Span, Span], Any],
+) -> list[Relation]:
+    """RETURNS (list[Relation]): Those that no pair reaches."""
     profile.n_tokens += len(doc)
     profile.texts[hash(doc.text)] += 1
     profile.entity_types.update(span.label_ for span in arguments)
 
     unreached: dict[tuple[int, ...], list[Relation]] = defaultdict(list)
-    for relation in get_relations(doc):
-        unreached[pair_offsets(relation.head, relation.tail)].append(relation)
+    for relation in relations:
+        unreached[name(relation.head, relation.tail)].append(relation)
         profile.relations[relation.label] += 1
         profile.relation_gaps[_gap(relation.head, relation.tail)] += 1
 
@@ -117,7 +150,7 @@ def _count_doc(
     for head, tail in pairs:
         types = head.label_, tail.label_
         profile.type_pairs[types] += 1
-        labels = [relation.label for relation in unreached.pop(pair_offsets(head, tail), ())]
+        labels = [relation.label for relation in unreached.pop(name(head, tail), ())]
         if labels:
             profile.reached.update(labels)
             profile.related_type_pairs[types] += 1
@@ -128,10 +161,7 @@ def _count_doc(
         for label in labels or [NO_RELATION]:
             doc_labels[label] += 1 / (len(labels) or 1)
     profile.doc_labels.append(doc_labels)
-
-    if unreached:
-        missed = [relation for relations in unreached.values() for relation in relations]
-        profile.misses.update(_explain_misses(doc, missed, arguments, suggester))
+    return [relation for missed in unreached.values() for relation in missed]
 
 
 def _explain_misses(

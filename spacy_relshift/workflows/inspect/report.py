@@ -13,6 +13,7 @@ from ...files import check_output
 from ...output.bars import plot_bars, plot_columns
 from ...output.figures import figure_uri, require_matplotlib
 from ...output.html import check_page_path, write_page
+from ...pipeline.facts.candidates import REACH
 from ...shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
 from .advice import SIDES, find_problems, format_ratio, recommend
 from .command import Inspection
@@ -105,6 +106,11 @@ def _overview(profiles: list[CorpusProfile], names: list[str], inspection: Inspe
         f"suggester, with sentence_window = {suggester.sentence_window} and max_distance = "
         f"{suggester.max_distance}."
     )
+    if profiles[0].has_facts:
+        note = (
+            "The relations are facts of whole documents. A pair is two entities, in order, with "
+            f"mentions within {REACH['max_distance']} tokens of each other."
+        )
     rows = [[key, *(column[key] for column in columns)] for key in columns[0]]
     return Section("Overview", note, ["", *names], rows)
 

@@ -10,13 +10,16 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...corpus.annotations import convert_docs
+from ...corpus.distant.names import read_names
 from ...corpus.language import blank_pipeline
+from ...doc import get_facts
 from ...doc.arguments import copy_sentences, get_arguments
 from ...errors import RelshiftError, RelshiftWarning
 from ...files import PIPELINE, atomic_output, check_output
 from ...pipeline.assembly import (
     add_entity_adapter,
     add_entity_finder,
+    get_extractor,
     make_entity_finder,
     open_pipeline,
     share_vectors,
@@ -54,6 +57,7 @@ def train(
     entities_from: str | Path | None = None,
     vectors: str | None = None,
     symmetric: Collection[str] = (),
+    names: str | Path | None = None,
     lang: str | None = None,
     steps: int | None = None,
     seed: int = 0,
@@ -67,7 +71,7 @@ def train(
     paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
     output = Path(output)
     preset = check_preset(preset, encoder, vectors, steps)
-    check_output(output, *paths, *map(Path, filter(None, (dev, sample))), marker=PIPELINE)
+    check_output(output, *paths, *map(Path, filter(None, (dev, sample, names))), marker=PIPELINE)
     use_gpu(gpu_id)
     tell = say or (lambda line: None)
     if entities_from is None:
@@ -88,7 +92,11 @@ def train(
     tell(f"Training on {count_docs(docs)}")
     if dev_docs:
         tell(f"Dev set: {count_docs(dev_docs)}{', split off by document' * (dev is None)}")
-    one_pair = marks_one_pair(docs)
+    facts = any(map(get_facts, docs))
+    if names is not None and not facts:
+        raise RelshiftError("`names` is for linking the entities of facts, and the data has none.")
+    lexicon = [] if names is None else read_names(Path(names))
+    one_pair = not facts and marks_one_pair(docs)
     for problem in (*find_problems(docs), *_note_limits(one_pair, entities_from, dev_docs)):
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
 
@@ -103,6 +111,8 @@ def train(
     if entities_from is not None:
         _check_fit(adapter, finder, vectors)
     nlp = fit_pipeline(config, docs, dev_docs or docs, gpu_id, show=say is not None)
+    if lexicon:
+        get_extractor(nlp).add_names(lexicon)
     if entities_from is not None:
         add_entity_finder(nlp, finder)
         add_entity_adapter(nlp, adapter)

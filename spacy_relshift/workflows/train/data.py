@@ -12,8 +12,9 @@ from spacy.tokens import Doc
 from ...corpus.annotations import convert_docs
 from ...corpus.records import Record
 from ...corpus.splits import assign_parts
-from ...doc import get_pairs, get_relations
+from ...doc import Relation, get_pairs, get_relations
 from ...doc.arguments import get_arguments
+from ...doc.facts import get_facts, place_facts
 from ...errors import RelshiftError
 
 MIN_RELATIONS = 50
@@ -42,16 +43,22 @@ def read_docs(paths: Sequence[Path], nlp: Language) -> tuple[list[Doc], int]:
         texts = {doc.text for doc in new}
         docs = [*(doc for doc in docs if doc.text not in texts), *new]
         n_read += len(new)
-    if not any(map(get_relations, docs)):
+    if not any(map(get_links, docs)):
         raise RelshiftError(
             f"{', '.join(map(str, paths))} has no relations. Were they left out of the export?"
         )
     return docs, n_read - len(docs)
 
 
+def get_links(doc: Doc) -> Sequence[Relation]:
+    """What a Doc teaches: its facts, each placed at two mentions, or else its relations."""
+    return place_facts(doc) or get_relations(doc)
+
+
 def count_docs(docs: Sequence[Doc]) -> str:
-    entities, relations = (sum(map(len, map(get, docs))) for get in (get_arguments, get_relations))
-    return f"{len(docs):,} docs, {entities:,} entities, {relations:,} relations"
+    entities, relations = (sum(map(len, map(get, docs))) for get in (get_arguments, get_links))
+    unit = "facts" if any(map(get_facts, docs)) else "relations"
+    return f"{len(docs):,} docs, {entities:,} entities, {relations:,} {unit}"
 
 
 def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
@@ -68,11 +75,7 @@ def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
     train, dev = ([d for d, p in zip(docs, parts, strict=True) if p == n] for n in ("train", "dev"))
     if len(docs) < _MIN_DOCS_TO_SPLIT or len(dev) > len(train):
         return docs, []
-    return (
-        (train, dev)
-        if any(map(get_relations, dev)) and any(map(get_relations, train))
-        else (docs, [])
-    )
+    return (train, dev) if any(map(get_links, dev)) and any(map(get_links, train)) else (docs, [])
 
 
 def marks_one_pair(docs: Sequence[Doc]) -> bool:
@@ -83,7 +86,7 @@ def marks_one_pair(docs: Sequence[Doc]) -> bool:
 
 def find_problems(docs: Sequence[Doc]) -> Iterator[str]:
     """Say what no amount of training will make up for."""
-    labels = Counter(relation.label for doc in docs for relation in get_relations(doc))
+    labels = Counter(relation.label for doc in docs for relation in get_links(doc))
     if labels.total() < MIN_RELATIONS:
         yield (
             f"The data has only {labels.total()} relation(s), so expect a poor model. "

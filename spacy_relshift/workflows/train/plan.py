@@ -10,8 +10,10 @@ import numpy
 from spacy.tokens import Doc
 from thinc.api import Config
 
-from ...doc import get_relations, pair_offsets
+from ...doc import Relation, get_relations, pair_offsets
+from ...doc.facts import get_facts, place_facts
 from ...errors import RelshiftError, suggest
+from ...pipeline.facts.candidates import REACH
 from ...pipeline.training.data_summary import get_type_pairs
 from ..init_config import read_config
 
@@ -40,6 +42,15 @@ _MULTILABEL_SHARE = 0.05
 _BASE_WIDTH = 768
 _BASE_RATE = 0.3
 _BASE_STEPS = 0.7
+# A step of a fact_extractor reads a few whole documents.
+_FACT_MODEL = "spacy-relshift.FactModel.v1"
+_FACT_BATCHER = {
+    "@batchers": "spacy.batch_by_words.v1",
+    "size": 600,
+    "tolerance": 0.2,
+    "discard_oversize": False,
+}
+_FACT_STEPS = {"fast": 0.8, "accurate": 0.4}
 
 
 @dataclass
@@ -49,6 +60,7 @@ class Plan:
     encoder (str | None): The pretrained transformer.
     large (bool): Whether that is of base size or more.
     reach (float): The share of the training relations that the suggester's limits let through.
+    facts (bool): Whether the model learns the facts of whole documents.
     """
 
     config: str
@@ -61,17 +73,19 @@ class Plan:
     type_pairs: list[tuple[str, str]]
     symmetric: list[str]
     multilabel: bool
+    facts: bool = False
 
     def describe(self) -> Iterator[str]:
         yield f"Model: {self.config}.cfg{f' with {self.encoder}' if self.encoder else ''}"
+        if self.facts:
+            yield "Level: facts of whole documents, between the ids that mentions have"
         yield f"Length: {self.steps:,} steps"
         sentences = (
             f"{self.sentence_window + 1} sentences" if self.sentence_window else "a sentence"
         )
-        yield (
-            f"Reach: pairs within {sentences} and {self.max_distance} tokens, which holds "
-            f"{self.reach:.1%} of the relations"
-        )
+        within = f"{sentences} and " * (not self.facts) + f"{self.max_distance} tokens"
+        unit = "facts" if self.facts else "relations"
+        yield f"Reach: pairs within {within}, which holds {self.reach:.1%} of the {unit}"
         pairs = [f"{head} -> {tail}" for head, tail in self.type_pairs]
         more = f" and {len(pairs) - 12} more" if len(pairs) > 12 else ""
         yield f"Type pairs: {', '.join(pairs[:12])}{more}"
@@ -93,6 +107,10 @@ class Plan:
         if self.multilabel:
             model["classifier"] = {"@architectures": "spacy-relshift.SigmoidClassifier.v1"}
             extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
+        if self.facts:
+            extractor["factory"], model["@architectures"] = "fact_extractor", _FACT_MODEL
+            config["corpora"]["train"]["max_length"] = 0
+            training["batcher"] = {**_FACT_BATCHER}
         # spaCy evaluates at multiples of the frequency, and the last step should be one.
         frequency = math.ceil(self.steps / _N_EVALUATIONS)
         training.update(max_steps=self.steps, eval_frequency=frequency, patience=0)
@@ -144,17 +162,21 @@ def make_plan(
     steps: int | None = None,
 ) -> Plan:
     """Choose the settings for gold Docs that have the sentence boundaries of training."""
-    config = _CONFIGS[preset, finds_entities]
+    facts = any(map(get_facts, docs))
+    config = _CONFIGS[preset, finds_entities or facts]
     if preset == "accurate":
         encoder = encoder or (ENGLISH_ENCODER if lang == "en" else MULTILINGUAL_ENCODER)
     large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
     if steps is None:
         scale = math.sqrt(sum(map(len, docs)) / _WORDS) * (_BASE_STEPS if large else 1)
+        scale *= _FACT_STEPS[config] if facts else 1
         steps = _N_EVALUATIONS * round(max(_STEPS[config] * scale, _MIN_STEPS) / _N_EVALUATIONS)
-    both_ways, multilabel = _read_labels(docs, symmetric)
-    type_pairs = sorted({pair for doc in docs for pair in get_type_pairs(doc, both_ways)})
+    links = list(map(place_facts if facts else get_relations, docs))
+    both_ways, multilabel = _read_labels(links, symmetric)
+    type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
+    reach = _choose_reach(links, facts)
     return Plan(
-        config, encoder, large, steps, *_choose_reach(docs), type_pairs, both_ways, multilabel
+        config, encoder, large, steps, *reach, type_pairs, both_ways, multilabel or facts, facts
     )
 
 
@@ -171,16 +193,19 @@ def _read_width(encoder: str) -> int:
         ) from None
 
 
-def _choose_reach(docs: Sequence[Doc]) -> tuple[int, int, float]:
+def _choose_reach(links: Sequence[Sequence[Relation]], facts: bool) -> tuple[int, int, float]:
     """The narrowest limits that let nearly as many relations through as the widest do."""
     rows = []
-    for doc in docs:
-        sentences = (doc.to_array("SENT_START") == 1).cumsum()
-        for relation in get_relations(doc):
+    for relations in filter(None, links):
+        sentences = (relations[0].head.doc.to_array("SENT_START") == 1).cumsum()
+        for relation in relations:
             first, second = sorted((relation.head, relation.tail), key=lambda span: span.start)
             window = sentences[second.start] - sentences[first.end - 1]
             rows.append((window, second.start - first.end))
     windows, distances = numpy.array(rows).T
+    if facts:
+        share = float((distances <= REACH["max_distance"]).mean())
+        return REACH["sentence_window"], REACH["max_distance"], share
     reach = {
         (window, distance): float(((windows <= window) & (distances <= distance)).mean())
         for distance in _DISTANCES
@@ -189,13 +214,14 @@ def _choose_reach(docs: Sequence[Doc]) -> tuple[int, int, float]:
     return next((*k, share) for k, share in reach.items() if share >= _REACH * max(reach.values()))
 
 
-def _read_labels(docs: Sequence[Doc], declared: Collection[str]) -> tuple[list[str], bool]:
+def _read_labels(
+    links: Sequence[Sequence[Relation]], declared: Collection[str]
+) -> tuple[list[str], bool]:
     """RETURNS (tuple[list[str], bool]): The symmetric labels, and whether pairs have several."""
     totals: Counter[str] = Counter()
     mirrored: Counter[str] = Counter()
     n_labels: list[int] = []
-    for doc in docs:
-        relations = get_relations(doc)
+    for relations in links:
         found = {(pair_offsets(r.head, r.tail), r.label) for r in relations}
         totals.update(r.label for r in relations)
         mirrored.update(

@@ -1,0 +1,199 @@
+"""Facts about a document's entities, which are the mentions that share a `kb_id`."""
+
+import math
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+from spacy.tokens import Doc, Span
+
+from ..errors import RelshiftError
+from .arguments import get_arguments, text_length
+from .blocks import FACTS, PAIRS, Block, find_span, get_blocks, make_block, put_block
+from .reading import get_relations
+from .relation import NO_RELATION, Pair, Relation
+from .writing import as_argument, check_arguments
+
+# The start of the id of an entity that is known only by its name.
+UNLINKED = "unlinked:"
+
+_NO_ID = ("", "-", "-1", "NIL")
+# tmVar writes one variant as "c|SUB|G|123|A".
+_VARIANT = re.compile(r"[a-z]?\|(SUB|DEL|INS|DUP|INDEL|FS|Allele)\|")
+
+FactKey = tuple[str, str]
+
+
+class Fact(dict[str, Any]):
+    """A labelled, directed link between two entities of one Doc.
+
+    head (str), tail (str): The ids that the entities' mentions carry as `kb_id`.
+    label (str): The relation type.
+    score (float): The probability of `label`.
+    evidence (Iterable[tuple[Span, Span]]): Pairs of mentions that state it, best first.
+    """
+
+    __slots__ = ("_evidence",)
+
+    def __init__(
+        self, head: str, tail: str, label: str, score: float = 1.0, evidence: Iterable[Any] = ()
+    ) -> None:
+        self._evidence = tuple(Pair(*pair) for pair in evidence)
+        described = [dict(pair.items()) for pair in self._evidence]
+        super().__init__(head=head, tail=tail, label=label, score=float(score), evidence=described)
+
+    @property
+    def head(self) -> str:
+        return self["head"]
+
+    @property
+    def tail(self) -> str:
+        return self["tail"]
+
+    @property
+    def label(self) -> str:
+        return self["label"]
+
+    @property
+    def score(self) -> float:
+        return self["score"]
+
+    @property
+    def evidence(self) -> tuple[Pair, ...]:
+        return self._evidence
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash((self.head, self.tail, self.label))
+
+    def __copy__(self) -> "Fact":
+        return Fact(self.head, self.tail, self.label, self.score, self.evidence)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Fact":
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Spans can't be pickled. The plain dict can, and the setter accepts it.
+        return dict, (dict(self),)
+
+    def __repr__(self) -> str:
+        return f"Fact({self.head!r}, {self.tail!r}, {self.label!r}, score={self.score:.3f})"
+
+
+def split_ids(kb_id: str) -> list[str]:
+    """The ids that a mention has: none, one, or several with "|" between them."""
+    parts = [kb_id] if _VARIANT.match(kb_id) else kb_id.split("|")
+    return list(dict.fromkeys(part.strip() for part in parts if part.strip() not in _NO_ID))
+
+
+def get_ids(mention: Span) -> list[str]:
+    """A mention's ids or, if it has none, the one that it shares with all of the same name."""
+    name = " ".join(unicodedata.normalize("NFKC", mention.text).casefold().split())
+    return split_ids(mention.kb_id_) or [UNLINKED + name.replace("|", "/")]
+
+
+def group_mentions(doc: Doc) -> dict[str, list[Span]]:
+    """Each entity's mentions, by its id."""
+    entities: dict[str, list[Span]] = {}
+    for mention in get_arguments(doc):
+        for kb_id in get_ids(mention):
+            entities.setdefault(kb_id, []).append(mention)
+    return entities
+
+
+def has_facts(doc: Doc) -> bool:
+    """Whether a Doc's facts have been set, even to none."""
+    return bool(get_blocks(doc, FACTS))
+
+
+def has_only_facts(doc: Doc) -> bool:
+    """Whether a Doc is annotated with facts, and says nothing of pairs of mentions."""
+    return has_facts(doc) and not get_relations(doc) and not get_blocks(doc, PAIRS)
+
+
+def get_facts(doc: Doc) -> tuple[Fact, ...]:
+    """Read `doc._.facts`. A slice of a Doc keeps the facts whose two entities it mentions."""
+    facts: dict[tuple[str, ...], Fact] = {}
+    for key, block in get_blocks(doc, FACTS):
+        anchor = key[2]
+        whole = anchor >= 0 and anchor + block["length"] <= text_length(doc)
+        present = None if whole else group_mentions(doc)
+        spans: list[Any] = [find_span(doc, argument, anchor) for argument in block["arguments"]]
+        for head, tail, label, score, pairs in block["facts"]:
+            known = facts.get((head, tail, label))
+            if (present is None or {head, tail} <= present.keys()) and (
+                known is None or score > known.score
+            ):
+                found = [(spans[a], spans[b]) for a, b in pairs if spans[a] and spans[b]]
+                facts[head, tail, label] = Fact(head, tail, label, score, found)
+    return tuple(facts.values())
+
+
+def set_facts(doc: Doc, facts: Iterable[Any] | None) -> None:
+    """Do what assigning to `doc._.facts` does.
+
+    facts (Iterable): Facts or `(head id, tail id, label)` tuples. They replace the Doc's own.
+    """
+    if facts is None:
+        put_block(doc, FACTS, None)
+        return
+    numbers: dict[Any, int] = {}
+    rows = {}
+    for fact in map(_as_fact, facts):
+        pairs = [
+            [numbers.setdefault(as_argument(pair[end]), len(numbers)) for end in ("head", "tail")]
+            for pair in fact.get("evidence") or ()
+        ]
+        key = fact["head"], fact["tail"], fact["label"]
+        rows[key] = [*key, float(fact.get("score", 1.0)), pairs]
+    check_arguments(doc, numbers)
+    header: Any = {"labels": (), "dtype": "<f8", "scored": False, "model": None}
+    block: Block = make_block(header, list(numbers), b"", seed=zlib.crc32(ascii(rows).encode()))
+    put_block(doc, FACTS, {**block, "facts": list(rows.values()), "length": text_length(doc)})
+
+
+def _as_fact(item: Any) -> Mapping[str, Any]:
+    if isinstance(item, tuple | list) and 3 <= len(item) <= 5:
+        item = Fact(*item)
+    keys = ("head", "tail", "label")
+    if not (
+        isinstance(item, Mapping) and all(isinstance(item.get(k), str) and item[k] for k in keys)
+    ):
+        raise RelshiftError(
+            f"Expected a Fact or a (head id, tail id, label) tuple of strings, got {item!r}."
+        )
+    if item["label"] == NO_RELATION:
+        raise RelshiftError(f"doc._.facts can't hold {NO_RELATION}. Leave negative pairs out.")
+    if not math.isfinite(item.get("score", 1.0)):
+        raise RelshiftError(f"A fact's score must be finite, got {item['score']}.")
+    return item
+
+
+def place_facts(doc: Doc) -> list[Relation]:
+    """Each fact as a relation between its best evidence, or else its entities' nearest mentions,
+    which carry just the fact's ids. One about an entity that is never mentioned is left out."""
+    facts = get_facts(doc)
+    entities = group_mentions(doc) if facts else {}
+    placed = []
+    for fact in facts:
+        heads, tails = entities.get(fact.head), entities.get(fact.tail)
+        if fact.evidence or (heads and tails):
+            head, tail = fact.evidence[0] if fact.evidence else _find_nearest(heads, tails)
+            ends = with_id(head, fact.head), with_id(tail, fact.tail)
+            placed.append(Relation(*ends, fact.label, fact.score))
+    return placed
+
+
+def with_id(mention: Span, kb_id: str) -> Span:
+    return Span(mention.doc, mention.start, mention.end, mention.label, kb_id=kb_id)
+
+
+def _find_nearest(heads: Any, tails: Any) -> tuple[Span, Span]:
+    marked = sorted(
+        [*((s.start, 0, s) for s in heads), *((s.start, 1, s) for s in tails)], key=lambda x: x[:2]
+    )
+    neighbours = ((a, b) for a, b in pairwise(marked) if a[1] != b[1])
+    first, second = min(neighbours, key=lambda pair: (pair[1][0] - pair[0][0]) or math.inf)
+    return (first[2], second[2]) if first[1] == 0 else (second[2], first[2])

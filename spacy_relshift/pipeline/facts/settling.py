@@ -1,0 +1,47 @@
+"""From decided pairs of entities to facts with evidence."""
+
+from typing import Any
+
+import numpy
+from spacy.tokens import Doc, Span
+
+from ...doc import Fact, Relation, set_facts, set_relations
+from ...doc.arguments import get_arguments
+from ...doc.blocks import (
+    CANDIDATES,
+    RELATIONS,
+    find_span,
+    get_blocks,
+    read_rows,
+)
+from ...doc.reading import read_relations
+
+
+def settle_facts(doc: Doc) -> None:
+    """Turn the pairs of entities that have just been decided into `doc._.facts`, and leave each
+    one's best pair of mentions in `doc._.relations`."""
+    mentions = {(span.start, span.end): span for span in get_arguments(doc)}
+    evidence = {}
+    for key, block in get_blocks(doc, CANDIDATES):
+        if block["rows"] and "evidence" in block:
+            rows, arguments = read_rows(block), block["arguments"]
+            pairs = numpy.frombuffer(block["evidence"], "<i4").reshape(len(rows), -1, 2)
+            for head, tail, found in zip(rows["head"], rows["tail"], pairs, strict=True):
+                evidence[arguments[head][3], arguments[tail][3]] = arguments, key[2], found
+
+    def find_evidence(relation: Relation) -> list[list[Span]]:
+        ids = relation.head.kb_id_, relation.tail.kb_id_
+        pairs: list[Any] = [(relation.head, relation.tail)]
+        if ids in evidence:
+            arguments, anchor, found = evidence[ids]
+            spans = ([find_span(doc, arguments[i], anchor) for i in p] for p in found if p[0] >= 0)
+            pairs = list(filter(all, spans)) or pairs
+        return [[mentions.get((span.start, span.end), span) for span in pair] for pair in pairs]
+
+    facts = [
+        Fact(r.head.kb_id_, r.tail.kb_id_, r.label, r.score, find_evidence(r))
+        for key, block in get_blocks(doc, RELATIONS)
+        for r in read_relations(doc, [(key, block)])
+    ]
+    set_facts(doc, sorted(facts, key=lambda fact: -fact.score))
+    set_relations(doc, [(*fact.evidence[0], fact.label, fact.score) for fact in facts])
