@@ -43,7 +43,7 @@ vars:
   facts_preset: fast
 
   # What `study-paper` reads: three corpora, the shipped configs to train, with commas between,
-  # and the most steps for each. A model stops when its dev score has not risen for 800.
+  # and the most steps for each. A model stops when its dev score has not risen for 400.
   paper_train: corpus/nyt/train.spacy
   paper_dev: corpus/nyt/dev.spacy
   paper_test: corpus/nyt/test.spacy
@@ -511,7 +511,7 @@ commands:
         python -m benchmarks.paper "${vars.paper_train}" "${vars.paper_dev}" "${vars.paper_test}"
         metrics/paper --models "${vars.paper_models}" --vectors "${vars.vectors}"
         --seed ${vars.seed} --training.max_steps ${vars.paper_steps} --training.eval_frequency 400
-        --training.patience 800
+        --training.patience 400
     deps: ["${vars.paper_train}/", "${vars.paper_dev}/", "${vars.paper_test}/"]
 
   - name: study-shift

@@ -10,13 +10,15 @@ from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, pri
 
 @app.command("convert")
 def convert_command(
-    source: Path = typer.Argument(..., metavar="INPUT", help="An annotation file or a folder."),
+    source: Path = typer.Argument(
+        ..., metavar="INPUT", help="An annotation file, a folder or a zip file."
+    ),
     output: Path = OUTPUT,
     format: str | None = typer.Option(
         None,
-        help="native, prodigy, label-studio, doccano, ubiai, brat, spert, cotype, semeval, tacred, "
-        "opennre, fewrel, dygie, crossre, docred, pubtator, bioc, spacy or table. By default the "
-        "content decides.",
+        help="native, prodigy, label-studio, doccano, ubiai, brat, webanno, spert, tagged, cotype, "
+        "triples, semeval, tacred, opennre, fewrel, dygie, crossre, glirel, spacy-llm, docred, "
+        "pubtator, bioc, spacy or table. By default the content decides.",
     ),
     lang: str = LANG,
     split: str | None = SPLIT,
@@ -53,6 +55,12 @@ def convert_command(
     offsets: str = typer.Option(
         "auto", help="What offsets count: chars, utf-16 (an emoji is two), or auto (what fits)."
     ),
+    annotators: str = typer.Option(
+        "half",
+        help="How many of a text's annotators must give a relation: half, majority, any or all. "
+        "Or last, to take the last copy, or separate, to keep each copy as a Doc.",
+    ),
+    strict: bool = typer.Option(False, "--strict", help="Stop at the first bad record."),
 ) -> None:
     """Convert annotations to a corpus for training, calibration or evaluation."""
     from ..workflows.convert import convert
@@ -73,6 +81,8 @@ def convert_command(
         reverse=reverse or (),
         pairs=pairs,
         offsets=offsets,
+        annotators=annotators,
+        strict=strict,
     )
     counts = result.counts
     for name, count in result.formats.items():
@@ -86,7 +96,8 @@ def convert_command(
         typer.echo("Warning: there are no relations. Were they left out of the export?")
     elif counts.pairs == counts.related_pairs:
         typer.echo(
-            "Warning: no pair is negative, so a model would call every pair related. If the pairs "
-            "that the input leaves out are unrelated, give --pairs all."
+            "Warning: no pair is negative, so a model would call every pair related. If one of the "
+            "labels above means no relation, name it with --negative-label. If the pairs that the "
+            "input leaves out are unrelated, give --pairs all."
         )
     print_outcome(counts, result.tally)

@@ -34,6 +34,9 @@ def discover_cli(
     by_types: bool = typer.Option(
         False, "--by-types", help="Cluster each entity-type pair apart; --clusters is for each."
     ),
+    all_pairs: bool = typer.Option(
+        False, "--all-pairs", help="Cluster unlikely pairs too, which are otherwise set aside."
+    ),
     related_only: bool = typer.Option(
         False, "--related-only", help="Leave out the pairs that have no gold relation."
     ),
@@ -71,6 +74,7 @@ def discover_cli(
         criterion=criterion,
         by_types=by_types,
         related_only=related_only,
+        all_pairs=all_pairs,
         entity_types=entity_type,
         entities_from=entities_from or None,
         suggester=PairSuggester(sentence_window=sentence_window, max_distance=max_distance),
@@ -79,13 +83,19 @@ def discover_cli(
         seed=seed,
     )
     # Imported last, so that `discover` is the one to report a missing scikit-learn.
+    from ..discovery.summary import rank_clusters
     from ..output.discovery_report import SCORE_HEADER, score_rows
 
     rows = [
-        [c.number, c.type_pairs[0][0].replace("→", "->"), ", ".join(c.words[:5]), f"{c.size:,}"]
-        for c in result.clusters[:_MAX_ROWS]
+        [
+            *(c.number, c.type_pairs[0][0].replace("→", "->"), ", ".join(c.words[:5])),
+            *("set aside" if c.set_aside else "yes" * c.worth_naming, f"{c.size:,}"),
+        ]
+        for c in rank_clusters(result.clusters)[:_MAX_ROWS]
     ]
-    print_table(["Cluster", "Commonest types", "Distinctive words", "Pairs"], rows, left=3)
+    print_table(
+        ["Cluster", "Commonest types", "Distinctive words", "Worth naming", "Pairs"], rows, left=4
+    )
     if result.scores:
         typer.echo(f"Scores on the {result.scores['n_pairs']:,} pairs with a gold relation:")
         print_table(SCORE_HEADER, score_rows(result.scores))

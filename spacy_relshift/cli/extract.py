@@ -11,7 +11,7 @@ from ._model import ENTITY_MAP, GPU_ID, parse_entity_map
 def extract_cli(
     model: str = typer.Argument(..., help="A pipeline: a folder or an installed package."),
     source: Path = typer.Argument(
-        ..., metavar="INPUT", help="A .txt, .jsonl, .spacy, PubTator or BioC file, or a folder."
+        ..., metavar="INPUT", help="Text, JSONL, a table, a DocBin, PubTator or BioC, or a folder."
     ),
     output: Path = typer.Argument(
         ..., help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards."
@@ -36,7 +36,7 @@ def extract_cli(
     text_unit: str = typer.Option(
         "line", metavar="line|paragraph|file", help="What one document is in plain text."
     ),
-    text_key: str = typer.Option("text", help="The field that holds the text in JSON input."),
+    text_key: str = typer.Option("text", help="The field or the column that holds the text."),
     max_length: int = typer.Option(1_000_000, min=1, help="The longest text, in characters."),
     workers: int = typer.Option(1, min=1, help="The number of local processes."),
     scheduler: str | None = typer.Option(

@@ -10,18 +10,21 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..errors import RelshiftError, RelshiftWarning, located
+from ..errors import RelshiftError, RelshiftWarning
 from ..progress import progress
 from .formats.base import Context, Format
 from .formats.detection import find_inputs
 from .formats.docbin import is_from_tutorial
+from .io.archives import unpacking
 from .io.corpora import CORPUS_SUFFIXES, read_corpus
 from .io.sources import content_suffix, list_files
 from .language import note_unspaced_text
 from .records import Record, check_record, record_to_doc
+from .repair.annotators import merge_annotators
 from .repair.labels import LabelRules, relabel, resolve_directions
 from .repair.merging import merge_repeats, merge_runs
 from .repair.offsets import compose_accents, fit_offsets, shorten_line_ends
+from .tally import Tally
 
 _CONVERT_OPTION = re.compile("`(format|encoding|columns|offsets|negative_labels|pairs)[`=]")
 
@@ -46,11 +49,22 @@ def read_annotations(
     rules: LabelRules | None = None,
     pairs: str = "auto",
     offsets: str = "auto",
+    annotators: str = "half",
 ) -> Annotations:
     """Read a file or a folder. The settings are those of `relshift convert`."""
     tally = context.tally
-    inputs = find_inputs(source, format, context)
-    records = [record for file, kind in inputs for record in _read(file, kind, context, offsets)]
+    with unpacking(source, tally) as unpacked:
+        inputs = find_inputs(unpacked, format, context)
+        found = []
+        for file, kind in inputs:
+            try:
+                found += [(r, kind) for r in _read(file, kind, context, offsets, nlp.max_length)]
+            except RelshiftError as error:
+                if len(inputs) == 1:
+                    raise
+                context.reject(error)
+        _check_faults(tally.faults, context.n_read)
+        records = _join_copies(found, annotators, tally)
     if not any(record.entities for record in records):
         raise RelshiftError(
             " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
@@ -109,16 +123,33 @@ def _is_corpus(path: Path, context: Context) -> bool:
     return False
 
 
-def _read(path: Path, kind: Format, context: Context, offsets: str) -> list[Record]:
-    records = list(progress(kind.read(path, context), f"Reading {path.name}", unit="records"))
+def _join_copies(found: list[tuple[Record, Format]], policy: str, tally: Tally) -> list[Record]:
+    """The file of someone who annotated nothing doesn't show which tool it is from."""
+    texts = {record.text for record, kind in found if kind.annotators}
+    copies = [r for r, kind in found if kind.annotators or (r.text in texts and not r.entities)]
+    dropped = set(map(id, copies)) - set(map(id, merge_annotators(copies, policy, tally)))
+    return [record for record, _ in found if id(record) not in dropped]
+
+
+def _check_faults(faults: list[str], n_read: int) -> None:
+    if len(faults) > n_read:
+        more = f" Most records can't be read: {len(faults):,} of {len(faults) + n_read:,}."
+        raise RelshiftError(faults[0] + more * (len(faults) > 1))
+
+
+def _read(path: Path, kind: Format, context: Context, offsets: str, limit: int) -> list[Record]:
+    found = list(progress(kind.read(path, context), f"Reading {path.name}", unit="records"))
     if kind.offsets:
-        fit_offsets(records, context.tally, units=offsets, likely=kind.offsets)
-    for record in records:
-        with located(record.where):
-            check_record(record)
-        compose_accents(record, context.tally)
-        if kind.raw_line_ends:
-            shorten_line_ends(record)
+        fit_offsets(found, context.tally, units=offsets, likely=kind.offsets)
+    records = []
+    for record in found:
+        with context.reading(record.where):
+            check_record(record, limit, has_offsets=bool(kind.offsets))
+            compose_accents(record, context.tally)
+            if kind.raw_line_ends:
+                shorten_line_ends(record)
+            records.append(record)
+    context.n_read += len(records)
     if kind.one_pair_each or kind.name == "semeval":
         resolve_directions(records)
     if kind.one_pair_each:

@@ -86,17 +86,15 @@ def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> 
     """
     tally = Tally() if tally is None else tally
     with located(record.where):
-        check_record(record)
-        if len(record.text) > nlp.max_length:
-            raise RelshiftError(
-                f"a text may have at most {nlp.max_length:,} characters. Split it into several."
-            )
+        check_record(record, nlp.max_length)
         entities = [_trim(entity, record, tally) for entity in record.entities]
         doc = _tokenize(record, entities, nlp, tally)
         if record.sents is not None and len(doc):
             _set_sentences(doc, record.sents)
         spans = [_make_span(doc, entity) for entity in entities]
-        set_arguments(doc, spans)
+        set_arguments(
+            doc, spans, preferred=[spans[i] for link in record.relations for i in link[:2]]
+        )
         _set_links(doc, spans, record, tally)
         if record.facts is not None:
             _set_facts(doc, spans, record, tally)
@@ -147,20 +145,25 @@ def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
     return record
 
 
-def check_record(record: Record) -> None:
-    """Refuse offsets outside the text, and links to entities that don't exist."""
-    size = len(record.text)
+def check_record(record: Record, max_length: int, *, has_offsets: bool = True) -> None:
+    """Refuse too long a text, offsets outside it, and links to entities that don't exist.
+
+    has_offsets (bool): Whether the file gave the offsets, so that advice on them is of use.
+    """
+    if (size := len(record.text)) > max_length:
+        raise RelshiftError(
+            f"a text may have at most {max_length:,} characters. Split it into several."
+        )
+    advice = " Offsets count characters from 0, and the end is exclusive." * has_offsets
     for start, end, *_ in record.entities:
         if start < 0 or end > size:
             raise RelshiftError(
-                f"the entity at {start}-{end} lies outside the text, which has {size} characters. "
-                "Offsets count characters from 0, and the end is exclusive."
+                f"the entity at {start}-{end} lies outside the text, which has {size} characters."
+                + advice
             )
         if not record.text[start : max(start, end)].strip():
-            raise RelshiftError(
-                f"the entity at {start}-{end} covers no text. Offsets count characters from 0, "
-                "and the end is exclusive."
-            )
+            name = f"the entity at {start}-{end}" if has_offsets else "an entity"
+            raise RelshiftError(f"{name} covers no text.{advice}")
     evidence = [pair for fact in record.facts or () for pair in fact.evidence]
     for link in (*record.relations, *(record.pairs or ()), *evidence):
         for index in link[:2]:

@@ -9,13 +9,18 @@ import numpy
 from sklearn.metrics import completeness_score
 
 from ..errors import RelshiftWarning
-from .clustering import K_MEANS_LEAVES, MAX_LEAVES, Clustering, cluster, members_of
+from .clustering import K_MEANS_LEAVES, MAX_LEAVES, Clustering, cluster, leave_together, members_of
 from .contexts import Contexts
 from .features import Features, number
 from .linkage import Criterion
 from .metrics import flat_scores, hierarchical_f, node_counts
 from .pairs import EntityPair
+from .screening import find_echoes
 from .summary import Cluster, as_text, mark_pair, name_type_pair, summarise
+
+# Clustering is done again without the pairs of a sentence that fills a cluster.
+_MAX_ATTEMPTS = 5
+_MIN_TO_THIN = 100
 
 
 class Tree(NamedTuple):
@@ -54,22 +59,48 @@ def analyse(
     by_types: bool,
     criterion: Criterion,
     seed: int,
+    likely: numpy.ndarray | None = None,
 ) -> Discovery:
-    """Cluster, describe and score pairs. The arguments are those of `discover`."""
+    """Cluster, describe and score pairs. The arguments are those of `discover`.
+
+    likely (numpy.ndarray | None): Marks the pairs that `features` has rows for. The others make
+        one last cluster. With None, no pair is ever set aside.
+    """
     type_pairs = contexts.type_pairs()
     types = number(type_pairs)
-    groups = [numpy.arange(len(pairs))]
+    kept = numpy.arange(len(pairs)) if likely is None else numpy.flatnonzero(likely)
+    sentences = contexts.number_sentences()
+    groups = [numpy.arange(len(kept))]
     if by_types:
-        groups = sorted(members_of(types), key=len, reverse=True)
+        groups = sorted(members_of(number(types[kept].tolist())), key=len, reverse=True)
+    parts, aside = [], numpy.ones(len(pairs), dtype=bool)
+    for rows in groups:
+        for attempt in range(_MAX_ATTEMPTS):
+            wanted = n_clusters
+            if wanted and not by_types and len(rows) < len(pairs):
+                wanted = max(wanted - 1, 1)
+            part = (
+                features if len(rows) == len(kept) else replace(features, rows=features.rows[rows])
+            )
+            result = cluster(part, wanted, criterion=criterion, seed=seed)
+            echoes = find_echoes(result.clusters, sentences[kept[rows]])
+            last = likely is None or attempt == _MAX_ATTEMPTS - 1 or len(rows) < _MIN_TO_THIN
+            if last or not echoes.any():
+                break
+            rows = rows[~echoes]
+        parts.append((kept[rows], result))
+        aside[kept[rows]] = False
+    results = [result for _, result in parts]
+    if aside.any():
+        parts.append((numpy.flatnonzero(aside), leave_together(int(aside.sum()))))
+
     clusters, typicality = numpy.empty(len(pairs), dtype=int), numpy.empty(len(pairs))
-    results, trees, first = [], [], 0
-    for members in groups:
-        part = replace(features, rows=features.rows[members]) if by_types else features
-        result = cluster(part, n_clusters, criterion=criterion, seed=seed)
+    trees, first = [], 0
+    for members, result in parts:
         clusters[members], typicality[members] = first + result.clusters, result.typicality
         title = name_type_pair(*type_pairs[members[0]]) if by_types else ""
-        trees.append(Tree(title, first, result.top))
-        results.append(result)
+        if not aside[members[0]]:
+            trees.append(Tree(title, first, result.top))
         first += len(result.top) + 1
     if not by_types and first < (n_clusters or min(2, len(pairs))):
         warnings.warn(
@@ -81,9 +112,11 @@ def analyse(
     gold = [pair.gold for pair in pairs]
     return Discovery(
         _records(pairs, contexts, clusters),
-        summarise(contexts, clusters, typicality, gold),
-        _score(gold, types, clusters, list(zip(groups, results, strict=True))),
-        _explain(results, n_clusters, by_types) + _compare_with_types(clusters, types),
+        summarise(contexts, clusters, typicality, gold, aside),
+        _score(gold, types, clusters, parts),
+        _explain(results, n_clusters, by_types)
+        + _explain_aside(int(aside.sum()), first - 1)
+        + _compare_with_types(clusters[~aside], types[~aside]),
         trees,
     )
 
@@ -155,6 +188,15 @@ def _explain(results: Sequence[Clustering], n_clusters: int | None, by_types: bo
             f"highest{value}, after a small penalty for more clusters. Set it with `clusters`."
         )
     return notes
+
+
+def _explain_aside(n_pairs: int, number: int) -> list[str]:
+    note = (
+        f"{n_pairs:,} pairs were set aside as cluster {number}: they are far apart, items of one "
+        "list, or would have filled a cluster from one sentence. Most are not related. "
+        "`all_pairs` clusters them too."
+    )
+    return [note] if n_pairs else []
 
 
 def _compare_with_types(clusters: numpy.ndarray, types: numpy.ndarray) -> list[str]:

@@ -82,6 +82,12 @@ def cluster(
     )
 
 
+def leave_together(n_pairs: int) -> Clustering:
+    """One cluster of some pairs, with no tree."""
+    zeros, no_merges = numpy.zeros(n_pairs, dtype=int), numpy.zeros((0, 4))
+    return Clustering(zeros, no_merges, zeros, no_merges, numpy.zeros(n_pairs), None, False)
+
+
 def _k_means(points: Matrix, distinct: numpy.ndarray, seed: int) -> numpy.ndarray:
     model = MiniBatchKMeans(
         K_MEANS_LEAVES, n_init=1, batch_size=4096, max_iter=10, random_state=seed

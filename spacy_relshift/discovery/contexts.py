@@ -102,5 +102,9 @@ class Contexts:
         shift = self._shifts[index]
         return self.pairs[index][0].doc[self._before[index] - shift : self._after[index] - shift]
 
+    def number_sentences(self) -> numpy.ndarray:
+        """Give the pairs of one sentence the same number."""
+        return numpy.searchsorted(self.tokens.sentences, self._start, side="right")
+
     def type_pairs(self) -> list[tuple[str, str]]:
         return [(head.label_, tail.label_) for head, tail in self.pairs]

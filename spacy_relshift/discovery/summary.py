@@ -1,11 +1,13 @@
 """What a person needs in order to recognise a cluster."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy
+from scipy import sparse
 from spacy.tokens import Span
 
 from .clustering import members_of
@@ -14,6 +16,8 @@ from .features import group_means
 
 N_WORDS = 8
 N_EXAMPLES = 5
+_MIN_SENTENCES = 5
+_MIN_COHERENCE = 0.6
 
 # A stretch of a sentence, and "head", "tail" or "".
 Piece = tuple[str, str]
@@ -29,6 +33,10 @@ class Cluster:
     type_pairs (list[tuple[str, int]]): Its entity-type pairs with their counts, commonest first.
     gold (list[tuple[str, int]]): The same for gold labels.
     examples (list[list[Piece]]): The sentences nearest to its centre.
+    n_sentences (int): The distinct sentences that its pairs come from.
+    coherence (float): The share of its pairs that have its commonest types, times the share that
+        have one of its three commonest words between the two entities, or none.
+    set_aside (bool): Whether it holds the pairs that were not clustered.
     """
 
     number: int
@@ -37,6 +45,19 @@ class Cluster:
     type_pairs: list[tuple[str, int]]
     gold: list[tuple[str, int]]
     examples: list[list[Piece]]
+    n_sentences: int
+    coherence: float
+    set_aside: bool
+
+    @property
+    def merit(self) -> float:
+        """How coherent and how widespread it is."""
+        return 0.0 if self.set_aside else self.coherence * math.log(self.n_sentences)
+
+    @property
+    def worth_naming(self) -> bool:
+        enough = self.n_sentences >= _MIN_SENTENCES and self.coherence >= _MIN_COHERENCE
+        return enough and not self.set_aside
 
 
 def summarise(
@@ -44,10 +65,12 @@ def summarise(
     clusters: numpy.ndarray,
     typicality: numpy.ndarray,
     gold: Sequence[tuple[str, ...]],
+    aside: numpy.ndarray,
 ) -> list[Cluster]:
     """Describe every cluster, given each pair's cluster, typicality and gold labels."""
     type_pairs = [name_type_pair(*types) for types in contexts.type_pairs()]
     summaries = []
+    links, sentences = contexts.between(stop_words=True), contexts.number_sentences()
     groups = zip(members_of(clusters), _distinctive_words(contexts, clusters), strict=True)
     for number, (members, words) in enumerate(groups):
         examples: dict[str, list[Piece]] = {}
@@ -58,8 +81,31 @@ def summarise(
                 break
         types = Counter(type_pairs[i] for i in members).most_common()
         labels = Counter(label for i in members for label in gold[i]).most_common()
-        summaries.append(Cluster(number, len(members), words, types, labels, [*examples.values()]))
+        coherence = _share_common_link(links[members]) * types[0][1] / len(members)
+        described = (
+            words,
+            types,
+            labels,
+            [*examples.values()],
+            len(set(sentences[members].tolist())),
+        )
+        summaries.append(
+            Cluster(number, len(members), *described, coherence, bool(aside[members[0]]))
+        )
     return summaries
+
+
+def _share_common_link(links: sparse.csr_matrix) -> float:
+    """A word counts for less in a long link, which would hold a common one by chance."""
+    lengths = numpy.asarray(links.sum(axis=1)).ravel()
+    shares = links.sign().multiply(numpy.minimum(3 / lengths.clip(1), 1)[:, None]).tocsc()
+    commonest = numpy.argsort(-numpy.asarray(shares.sum(axis=0)).ravel())[:3]
+    return float(numpy.maximum(shares[:, commonest].toarray().max(axis=1), lengths == 0).mean())
+
+
+def rank_clusters(clusters: Sequence[Cluster]) -> list[Cluster]:
+    """Those worth naming come first, and then the most coherent and widespread."""
+    return sorted(clusters, key=lambda cluster: (not cluster.worth_naming, -cluster.merit))
 
 
 def name_type_pair(head: str, tail: str) -> str:

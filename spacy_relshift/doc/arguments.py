@@ -22,10 +22,18 @@ def get_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Sequence[Span]:
     return list(doc.spans[spans_key]) if spans_key in doc.spans else doc.ents
 
 
-def set_arguments(doc: Doc, spans: Iterable[Span], spans_key: str = SPANS_KEY) -> None:
-    """Set a Doc's entities. If they overlap, the span group gets all and `doc.ents` the longest."""
+def set_arguments(
+    doc: Doc, spans: Iterable[Span], spans_key: str = SPANS_KEY, *, preferred: Iterable[Span] = ()
+) -> None:
+    """Set a Doc's entities. If they overlap, the span group gets all and `doc.ents` the longest.
+
+    preferred (Iterable[Span]): Of two with the same tokens, these come first, and so are read.
+    """
+    first = {(span.start, span.end, span.label_) for span in preferred}
     distinct = {(span.start, span.end, span.label_, span.kb_id_): span for span in spans}
-    ordered = [distinct[key] for key in sorted(distinct)]
+    ordered = [
+        distinct[key] for key in sorted(distinct, key=lambda k: (k[:2], k[:3] not in first, k))
+    ]
     if any(left.end > right.start for left, right in pairwise(ordered)):
         doc.spans[spans_key] = ordered
         ordered = filter_spans(ordered)

@@ -8,7 +8,7 @@ import numpy
 from scipy.cluster import hierarchy
 
 from ..discovery.analysis import Discovery, Tree
-from ..discovery.summary import Cluster
+from ..discovery.summary import Cluster, rank_clusters
 from .figures import COLOURS, figure_uri, make_figure
 from .html import write_page
 
@@ -29,6 +29,7 @@ def write_report(discovery: Discovery, path: Path, *, method: str) -> None:
         title="Relation discovery",
         method=method,
         discovery=discovery,
+        ranked=rank_clusters(discovery.clusters),
         n_pairs=sum(cluster.size for cluster in discovery.clusters),
         dendrogram=figure_uri(_draw_dendrogram(trees, discovery.clusters)),
         n_trees_left_out=len(discovery.trees) - len(trees),

@@ -1,6 +1,7 @@
 """Facts as a NetworkX graph, and as files that graph stores and spreadsheets load."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -78,6 +79,11 @@ def _flatten(value: Any) -> Any:
     return round(value, 6) if isinstance(value, float) else value
 
 
+def _to_token(node: str) -> str:
+    """GraphML's schema wants an id to be an NMTOKEN. Other characters become _x20_ and so on."""
+    return re.sub(r"[^A-Za-z0-9._:-]|_(?=x[0-9A-F]+)", lambda m: f"_x{ord(m[0]):X}_", node)
+
+
 def _write_graphml(facts: FactGraph, path: Path) -> None:
     def clean(attributes: dict[str, Any]) -> dict[str, Any]:
         flat = {key: _flatten(value) for key, value in attributes.items()}
@@ -87,10 +93,10 @@ def _write_graphml(facts: FactGraph, path: Path) -> None:
     graph = networkx.MultiDiGraph()
     for node, attributes in facts.nodes.items():
         # Gephi and Cytoscape show the attribute called "label".
-        graph.add_node(xml_text(node), **clean({"label": attributes["name"], **attributes}))
+        graph.add_node(_to_token(node), **clean({"label": attributes["name"], **attributes}))
     for index, (head, tail, edge) in enumerate(facts.edges):
         # The key becomes the edge's id, which GraphML wants unique in the whole file.
-        graph.add_edge(xml_text(head), xml_text(tail), f"e{index}", **clean(edge))
+        graph.add_edge(_to_token(head), _to_token(tail), f"e{index}", **clean(edge))
     with atomic_output(path) as staged:
         networkx.write_graphml(graph, staged)
 

@@ -11,6 +11,7 @@ from ..corpus.formats.base import Context
 from ..corpus.formats.detection import get_format
 from ..corpus.language import blank_pipeline
 from ..corpus.records import record_to_doc
+from ..corpus.repair.annotators import POLICIES
 from ..corpus.repair.labels import LabelRules
 from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split
 from ..corpus.tally import Tally
@@ -49,20 +50,23 @@ def convert(
     reverse: Collection[str] = (),
     pairs: str = "auto",
     offsets: str = "auto",
+    annotators: str = "half",
+    strict: bool = False,
 ) -> Conversion:
     """Convert annotations to a corpus. The options are those of `relshift convert`.
 
-    source (Path | str): An annotation file, or a folder of them.
+    source (Path | str): An annotation file, or a folder or a zip file of them.
     output (Path | str): A `.spacy` or `.jsonl` file. With `split`, it may be a folder.
     RETURNS (Conversion): What was read, repaired, skipped and written.
     """
     source = Path(source)
     _check_choice("`pairs`", pairs, ("auto", "all", "listed"))
     _check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
+    _check_choice("`annotators`", annotators, POLICIES)
     shares = None if split is None else parse_split(split)
     writers = PartWriters(Path(output), shares, source)
     nlp = blank_pipeline(lang)
-    context = Context(nlp.vocab, encoding, columns or {})
+    context = Context(nlp.vocab, encoding, columns or {}, strict=strict)
     tally = context.tally
 
     records, formats, negatives = read_annotations(
@@ -73,6 +77,7 @@ def convert(
         rules=LabelRules(negative_labels, rename or {}, drop, reverse),
         pairs=pairs,
         offsets=offsets,
+        annotators=annotators,
     )
 
     if split_by is not None:

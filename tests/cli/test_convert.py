@@ -82,7 +82,7 @@ def test_a_split_keeps_a_named_document_on_one_side(tmp_path, output, files):
     ids=lambda value: str(value)[-20:],
 )
 def test_bad_input_gets_one_message_and_no_output(tmp_path, name, content, message):
-    result = convert(write_files(tmp_path, {name: content}), tmp_path / "out.spacy")
+    result = convert(write_files(tmp_path, {name: content}), tmp_path / "out.spacy", "--strict")
     assert type(result.exception) is SystemExit
     assert re.search(message, result.output)
     assert [path.name for path in tmp_path.iterdir()] == [name]

@@ -28,8 +28,12 @@ def item(name, number=0):
     return copy.deepcopy(ITEMS[name][number])
 
 
+# These are tested on files of their own.
+WITH_CASES = {"bioc", "glirel", "pubtator", "spacy-llm", "tagged", "triples", "webanno"}
+
+
 def test_every_text_format_has_a_sample():
-    assert set(FILES) == set(FORMATS) - {"spacy"}
+    assert set(FILES) == set(FORMATS) - {"spacy"} - WITH_CASES
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -144,7 +148,7 @@ def test_label_studio_reads_one_finished_annotation_and_never_a_prediction_in_it
     out = Converted(tmp_path, {"a.json": [good, cancelled, untouched]})
     assert (len(out.docs), out.triples) == (1, TRIPLES[:2])
     assert "2 x task that was skipped or not yet annotated" in out.summary
-    assert "1 x annotation other than" in out.summary
+    assert "1 x annotation that a ground truth" in out.summary
 
 
 def test_brat_lines_that_are_not_relations_are_counted(tmp_path):
@@ -153,14 +157,13 @@ def test_brat_lines_that_are_not_relations_are_counted(tmp_path):
         "T1\tPER 0 3;4 8\tZoë Okri",
         "T2\tORG 16 20\tAcme",
         "N1\tReference T2 Wikidata:Q7\tAcme",
-        "*\tEquiv T1 T2",
         "E1\tHire:T2",
         "#1\tAnnotatorNotes T1\tcheck",
     ]
     out = Converted(tmp_path, {"a.txt": SENTENCES[0].text, "a.ann": "\n".join(lines)})
     assert out.triples == TRIPLES[:1]
     assert out.docs[0].ents[1].kb_id_ == "Wikidata:Q7"
-    assert (out.result.tally.total("skipped"), out.result.tally.total("repaired")) == (3, 1)
+    assert (out.result.tally.total("skipped"), out.result.tally.total("repaired")) == (2, 1)
 
 
 def test_semeval_tags_may_be_set_off_with_spaces_and_a_comment_may_hold_one(tmp_path):

@@ -42,7 +42,7 @@ def check(tmp_path, monkeypatch):
             docs = list(read_corpus(output, NLP))
             assert sum(len(doc._.relations) for doc in docs) == result.counts.relations.total()
             assert outcomes or result.counts.relations, "the undamaged input gave no relations"
-            outcomes.append("read")
+            outcomes.append("refused" if result.tally.faults else "read")
 
     yield check
     assert set(outcomes[1:]) == {"read", "refused"}

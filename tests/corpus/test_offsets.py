@@ -84,7 +84,7 @@ def test_inclusive_ends_are_pointed_out(tmp_path):
 
 def test_offsets_that_miss_the_stated_text_move_to_it(tmp_path):
     table = "text,head,tail,label,head_start,head_end,tail_start,tail_end\n"
-    out = Converted(tmp_path, {"a.csv": table + "Ada is from Oslo,Ada,Oslo,born_in,0,2,12,15\n"})
+    out = Converted(tmp_path, {"a.csv": table + "Ada is from Oslo,Ada,Oslo,born_in,1,4,11,15\n"})
     assert out.triples == BORN
     assert "2 x entity whose offsets miss its text" in out.summary
 

@@ -20,7 +20,7 @@ REPEAT = "skipped", "repeat of a relation in the same text"
         ("formats/prodigy/annotations.jsonl", "prodigy", 233, {"No-rel": 34}),
         # Three of the 1,031 are two-way.
         ("formats/label_studio/cprex_corpus.json", "label-studio", 1034, {}),
-        ("formats/brat", "brat", 44, {}),
+        ("formats/brat", "brat", 44 + 2 * 13, {}),
         ("formats/ubiai/relations_training.json", "ubiai", 412, {}),
         ("formats/doccano", "doccano", 6, {}),
         ("formats/opennre/semeval_val.jsonl", "opennre", 1229, {"Other": 264}),
@@ -34,7 +34,9 @@ REPEAT = "skipped", "repeat of a relation in the same text"
 )
 def test_counts(shared_data, tmp_path, path, format, relations, negatives):
     columns = PGR if format == "table" else None
-    result = convert(shared_data / path, tmp_path / "out.spacy", columns=columns)
+    result = convert(
+        shared_data / path, tmp_path / "out.spacy", columns=columns, annotators="separate"
+    )
     assert list(result.formats) == [format]
     assert result.counts.relations.total() + result.tally.counts[REPEAT] == relations
     assert result.negative_labels == negatives

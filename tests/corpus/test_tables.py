@@ -71,7 +71,7 @@ def test_a_string_is_placed_on_a_whole_word_near_its_partner(tmp_path):
 def test_a_row_whose_head_is_not_in_its_text_is_counted(tmp_path):
     out = Converted(tmp_path, {"a.csv": as_table([*TABLE, ["Rain fell", "Snow", "fell", "x"]])})
     assert out.triples == TRIPLES
-    assert "1 x row whose head or tail is missing or not in its text" in out.summary
+    assert "the head 'Snow' is not in the text" in out.summary
     assert "line 6" in out.summary
 
 
@@ -102,7 +102,7 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
         ("text,head,tail,label\nAda, of Oslo,Ada,Oslo,x\n", "line 2: this row has 5 cells"),
         ('text,head,tail,label\n"Ada of Oslo,Ada,Oslo,x\n', "line 2: a cell's double quotes"),
         ("text,head,tail,label,Label\nAda Oslo,Ada,Oslo,x,y\n", "several columns called 'label'"),
-        ("text,head,tail,label\nAda Oslo,0,1,x\n", "line 2: the head or the tail is not in"),
+        ("text,head,tail,label\nAda Oslo,0,1,x\n", "line 2: the head '0' is not in"),
         ("text,h_start,h_end,tail,label\nAda Oslo,0,2.5,Oslo,x\n", "must be a whole number"),
     ],
 )

@@ -196,3 +196,14 @@ def test_names_that_were_filled_in_are_not_overwritten(docs, tmp_path):
     with pytest.raises(RelshiftError, match="your edits to names"):
         discover(docs, tmp_path)
     assert "born_in" in (tmp_path / "names.csv").read_text()
+
+
+def test_lists_and_far_pairs_are_set_aside_and_the_rest_is_ranked(blank):
+    roll = ("Present were " + " , ".join(["PER"] * 12) + " and PER .", [])
+    docs = [*make_docs(blank.vocab, 150), *make_docs(blank.vocab, 1, templates=[roll])]
+    result = discover(docs, clusters=7)
+    *clusters, aside = result.clusters
+    assert len(clusters) == 6 and aside.set_aside and not aside.worth_naming
+    assert {r["cluster"] for r in result.records if r["doc"] == 150} == {aside.number}
+    assert all(cluster.worth_naming and cluster.n_sentences >= 20 for cluster in clusters)
+    assert not any(c.set_aside for c in discover(docs, clusters=7, all_pairs=True).clusters)

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 
 import networkx
 import pytest
@@ -117,7 +118,8 @@ def test_graphml_keeps_markup_as_text_and_gives_each_edge_its_own_id(tmp_path, d
     graph = networkx.read_graphml(tmp_path / "facts.graphml", force_multigraph=True)
     assert "<b>&amp; \ufffd" in dict(graph.nodes(data="name")).values()
     assert len({key for _, _, key in graph.edges(keys=True)}) == 2
-    edge = graph["PER:ada king"]["LOC:london"]["e0"]
+    assert all(re.fullmatch(r"[A-Za-z0-9._:-]+", node) for node in graph)
+    edge = graph["PER:ada_x20_king"]["LOC:london"]["e0"]
     assert (edge["count"], edge["confidence"]) == (3, pytest.approx(0.9))
     assert json.loads(edge["evidence"])[1] == "Ada King is from London."
 

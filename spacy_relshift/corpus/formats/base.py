@@ -1,6 +1,7 @@
 """What the formats' readers share."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from spacy.vocab import Vocab
 from ...errors import RelshiftError, located
 from ..io.jsonstream import read_json
 from ..records import UNTYPED, Entity, Link, Record
+from ..repair.mentions import unescape_brackets
 from ..tally import Tally
 
 Item = dict[str, Any]
@@ -21,6 +23,8 @@ class Context:
 
     columns: The user's names for a table's columns, by role.
     where: The place being read.
+    strict: Whether one bad record stops the reading.
+    n_read: The good records so far.
     """
 
     vocab: Vocab
@@ -28,6 +32,24 @@ class Context:
     columns: Mapping[str, str] = field(default_factory=dict)
     tally: Tally = field(default_factory=Tally)
     where: str = ""
+    strict: bool = False
+    n_read: int = 0
+
+    def reject(self, error: RelshiftError) -> None:
+        """Skip a bad record. The error names its place."""
+        if self.strict:
+            raise error
+        self.tally.faults.append(str(error))
+
+    @contextmanager
+    def reading(self, where: str) -> Iterator[None]:
+        """Read one record, or skip the rest of the block if it is bad."""
+        self.where = where
+        try:
+            with located(where):
+                yield
+        except RelshiftError as error:
+            self.reject(error)
 
     def skipped(self, reason: str, count: int = 1) -> None:
         self.tally.add("skipped", reason, self.where, count)
@@ -51,6 +73,7 @@ class Format:
     offsets: What the format's own character offsets usually count. None if it has none.
     one_pair_each: Whether a record is one pair, so that a text may be repeated.
     raw_line_ends: Whether a text has the file's own line ends.
+    annotators: Whether records with one text are different people's annotations of it.
     """
 
     name: str
@@ -59,17 +82,19 @@ class Format:
     offsets: Literal["chars", "utf-16"] | None = None
     one_pair_each: bool = False
     raw_line_ends: bool = False
+    annotators: bool = False
 
 
-def json_reader(read_item: Callable[[Item, Context], Record | None]) -> Reader:
-    """Make a file's reader from the reader of one JSON object, which may skip it."""
+def json_reader(read_item: Callable[[Item, Context], Record | list[Record] | None]) -> Reader:
+    """Make a file's reader from the reader of one JSON object, which may give several or none."""
 
     def read(path: Path, context: Context) -> Iterator[Record]:
-        for context.where, item in read_json(path, context.encoding):  # noqa: B020
-            with located(context.where):
-                record = read_item(item, context)
-            if record is not None:
-                record.where = context.where
+        for where, item in read_json(path, context.encoding, context.reject):
+            found = None
+            with context.reading(where):
+                found = read_item(item, context)
+            for record in [found] if isinstance(found, Record) else found or ():
+                record.where = where
                 yield record
 
     return read
@@ -81,7 +106,7 @@ def from_sentences(sentences: Iterable[Sequence[str]]) -> Record:
     tokens, sents = [], []
     position = 0
     for sentence in filter(None, sentences):
-        start = position
+        start, sentence = position, list(map(unescape_brackets, sentence))
         for word in sentence:
             tokens.append((position, position + len(word)))
             position += len(word) + 1

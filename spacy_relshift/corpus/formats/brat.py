@@ -1,7 +1,8 @@
 """brat's standoff format: NAME.ann beside NAME.txt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import permutations
 from pathlib import Path
 
 from ...errors import RelshiftError
@@ -12,8 +13,9 @@ from .base import Context, Format, Linker
 _ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,9}) ((?:\d{1,9};\d{1,9} )*)(\d{1,9})(?:\s(.*))?")
 _RELATION = re.compile(r"R\S*\s+(\S+) ([^\s:]+):(\S+) ([^\s:]+):(\S+)(?:\s.*)?")
 _REFERENCE = re.compile(r"N\S*\s+\S+ (\S+) (\S+)(?:\s.*)?")
+_SET = re.compile(r"\*\S*\s+(\S+)((?: +\S+){2,100})\s*")
+_ID = re.compile(r"([TRENAM#]\d\S*|\*)\s")
 _IGNORED = {
-    "*": "Equiv set",
     "E": "event",
     "A": "attribute",
     "M": "attribute",
@@ -42,13 +44,24 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
     with open_text(text_file, context.encoding) as stream:
         record = Record(stream.read(MAX_RECORD_CHARS), id=_stem(path), where=str(annotations))
     linker = Linker(record, context)
-    lines = [line.strip() for line in read_lines(annotations, context.encoding)]
+    lines = _join_broken_lines(read_lines(annotations, context.encoding), record.text)
     # Other lines refer to entities, which may come after them.
-    for number, line in sorted(enumerate(lines, 1), key=lambda item: item[1][:1] != "T"):
+    for number, line in sorted(lines.items(), key=lambda item: item[1][:1] != "T"):
         context.where = f"{annotations}, line {number}"
-        if line:
-            _read_line(line, linker)
+        _read_line(line, linker)
     yield record
+
+
+def _join_broken_lines(lines: Iterable[str], text: str) -> dict[int, str]:
+    """The text of an entity that runs over a line break may go on to a line of its own."""
+    joined: dict[int, str] = {}
+    last = 0
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if line and not _ID.match(line) and joined.get(last, "")[:1] == "T" and line in text:
+            joined[last] += f" {line}"
+        elif line:
+            joined[last := number] = line
+    return joined
 
 
 def _read_line(line: str, linker: Linker) -> None:
@@ -62,6 +75,10 @@ def _read_line(line: str, linker: Linker) -> None:
         label, first_role, first, second_role, second = match.groups()
         swapped = (first_role.lower(), second_role.lower()) == ("arg2", "arg1")
         linker.link(*((second, first) if swapped else (first, second)), label)
+    elif match := _SET.fullmatch(line):
+        context.note("symmetric relation, stored once in each direction")
+        for head, tail in permutations(match[2].split(), 2):
+            linker.link(head, tail, match[1])
     elif match := _REFERENCE.fullmatch(line):
         if match[1] in linker.index:
             index = linker.index[match[1]]
@@ -77,4 +94,4 @@ def _read_line(line: str, linker: Linker) -> None:
         )
 
 
-FORMAT = Format("brat", _read, offsets="chars", raw_line_ends=True)
+FORMAT = Format("brat", _read, offsets="chars", raw_line_ends=True, annotators=True)

@@ -1,4 +1,4 @@
-"""CoType's JSONL: a sentence, with entities and relations given as strings.
+"""CoType's JSONL: a sentence, with entities and relations given as strings. And plain triples.
 
 Relations join names, not mentions, so each name becomes one entity. The entities' "start" is an
 ordinal and can't place them.
@@ -8,15 +8,18 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..io.fields import get, get_id, get_list, get_name
+from ...errors import RelshiftError
+from ..io.fields import expect, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from ..repair.labels import is_negative
-from ..repair.mentions import find_mentions, fold
+from ..repair.mentions import find_mentions, fold, unescape_brackets
 from .base import Context, Format, Item, Linker, json_reader
+
+_TRIPLE_KEYS = ("triple_list", "spo_list", "triples")
 
 
 def _read_item(item: Item, context: Context) -> Record:
-    text = get(item, "sentText", str).strip()
+    text = _get_text(item, "sentText").strip()
     record = Record(text, sents=[(0, len(text))])
     document, sentence = get_id(item, "articleId"), get_id(item, "sentId")
     if document is not None:
@@ -25,7 +28,7 @@ def _read_item(item: Item, context: Context) -> Record:
 
     types: dict[str, str] = {}
     for mention in get_list(item, "entityMentions", dict):
-        name = get(mention, "text", str)
+        name = _get_text(mention, "text")
         if name in types:
             context.note("further mention of a name in its sentence, which gets one entity")
         types.setdefault(name, _choose_type(get_name(mention, "label", UNTYPED), context))
@@ -33,7 +36,7 @@ def _read_item(item: Item, context: Context) -> Record:
     spellings = {fold(name): name for name in reversed(types)}
     links = []
     for link in get_list(item, "relationMentions", dict):
-        ends = [get(link, key, str) for key in ("em1Text", "em2Text")]
+        ends = [_get_text(link, key) for key in ("em1Text", "em2Text")]
         head, tail = [end if end in types else spellings.get(fold(end), end) for end in ends]
         for name in (head, tail):
             if name not in types:
@@ -46,6 +49,36 @@ def _read_item(item: Item, context: Context) -> Record:
     for head, tail, label in links:
         if head != tail or not is_negative(label):
             linker.link(head, tail, label)
+    return record
+
+
+def _get_text(item: Item, key: str) -> str:
+    return unescape_brackets(get(item, key, str))
+
+
+def _read_triples(item: Item, context: Context) -> Record:
+    """CasRel's and OneRel's `triple_list`, and DuIE's `spo_list`, are the same with less."""
+    types, links = {}, []
+    for triple in get(
+        item, next((key for key in _TRIPLE_KEYS if key in item), "triple_list"), list, []
+    ):
+        if not isinstance(triple, dict):
+            if len(parts := expect(triple, list, "A triple")) != 3:
+                raise RelshiftError(f"a triple must be [head, label, tail], not {parts[:5]}.")
+            triple = dict(zip(("subject", "predicate", "object"), parts, strict=True))
+        fields = {k: v.get("@value") if isinstance(v, dict) else v for k, v in triple.items()}
+        head, label, tail = (get_name(fields, key) for key in ("subject", "predicate", "object"))
+        for name, end in ((head, "subject"), (tail, "object")):
+            types[name] = get_name(fields, f"{end}_type", UNTYPED)
+        links.append({"em1Text": head, "em2Text": tail, "label": label})
+    mentions = [{"text": name, "label": label} for name, label in types.items()]
+    text = get(item, "text", str)
+    if any(len(find_mentions(text, name)) > 1 for name in types):
+        context.note("text in which a name occurs more than once; its first mention was taken")
+    record = _read_item(
+        {"sentText": text, "entityMentions": mentions, "relationMentions": links}, context
+    )
+    record.id, record.sents = get_id(item, "id"), None
     return record
 
 
@@ -87,3 +120,10 @@ def _read(path: Path, context: Context) -> Iterable[Record]:
 
 
 FORMAT = Format("cotype", _read, lambda item: "sentText" in item)
+
+
+TRIPLES = Format(
+    "triples",
+    json_reader(_read_triples),
+    lambda item: "text" in item and any(k in item for k in _TRIPLE_KEYS),
+)

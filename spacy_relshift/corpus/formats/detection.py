@@ -19,27 +19,30 @@ from . import (
     docred,
     dygie,
     fewrel,
+    glirel,
     label_studio,
     native,
     opennre,
     prodigy,
     semeval,
+    spacy_llm,
     spert,
     table,
     tacred,
     ubiai,
+    webanno,
 )
 from .base import Context, Format
 from .biomedical import BIOC, PUBTATOR
 
-_MODULES = (
-    *(native, prodigy, label_studio, doccano, ubiai, brat),
-    *(spert, cotype, semeval, tacred, opennre, fewrel, dygie, crossre, docred),
-    *(docbin, table),
+# In the order in which they are tried on a JSON object.
+_FORMATS = (
+    *(module.FORMAT for module in (native, label_studio, spacy_llm, doccano, ubiai, glirel)),
+    *(cotype.TRIPLES, prodigy.FORMAT, spert.TAGGED, brat.FORMAT, webanno.FORMAT),
+    *(module.FORMAT for module in (spert, cotype, semeval, tacred, opennre, fewrel, dygie)),
+    *(crossre.FORMAT, docred.FORMAT, PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
 )
-FORMATS: dict[str, Format] = {
-    known.name: known for known in (*(module.FORMAT for module in _MODULES), PUBTATOR, BIOC)
-}
+FORMATS: dict[str, Format] = {known.name: known for known in _FORMATS}
 
 _ALIASES = {"jsonl": "native", "csv": "table", "tsv": "table", "xlsx": "table", "docbin": "spacy"}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -52,6 +55,7 @@ _DATA_SUFFIXES = (
     ".text",
     *BIOMEDICAL_SUFFIXES,
 )
+_MAX_ODD_RECORDS = 20
 _JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
 
 
@@ -79,7 +83,11 @@ def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tup
         suffix = content_suffix(file)
         if suffix == ".txt" and brat.find_partner(file, ".ann"):
             continue
-        found = _detect(file, context.encoding) if suffix in _DATA_SUFFIXES else None
+        try:
+            found = _detect(file, context.encoding) if suffix in _DATA_SUFFIXES else None
+        except RelshiftError as error:
+            context.reject(error)
+            continue
         if chosen and chosen.recognise and suffix in _JSON_SUFFIXES:
             found = found or chosen
         if found is None:
@@ -88,6 +96,8 @@ def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tup
             context.tally.add("skipped", f"file in another format ({found.name})", str(file))
         else:
             inputs.append((file, found))
+    if not inputs and context.tally.faults:
+        raise RelshiftError(context.tally.faults[0])
     if not inputs:
         kind = f"the format {chosen.name}" if chosen else "a known format"
         raise RelshiftError(f"No file in {path} is in {kind}. Give one file to see why.")
@@ -106,6 +116,8 @@ def _detect(path: Path, encoding: str) -> Format | None:
         start = stream.read(20_000)
     if suffix in _JSON_SUFFIXES or _JSON_START.match(start):
         return _detect_json(path, encoding)
+    if start.lstrip().startswith(webanno.START):
+        return webanno.FORMAT
     if pubtator.is_pubtator(start) or bioc.is_xml(start):
         return BIOC if bioc.is_xml(start) else PUBTATOR
     lines = [line.strip().lower() for line in start.splitlines() if line.strip()]
@@ -121,14 +133,14 @@ def _detect(path: Path, encoding: str) -> Format | None:
 
 def _detect_json(path: Path, encoding: str) -> Format | None:
     # A record with no annotations may fit several formats, so read on to one that decides.
-    plain = False
-    for _, item in read_json(path, encoding):
+    plain, n_odd = False, 0
+    for _, item in read_json(path, encoding, reject=lambda error: None):
         for known in FORMATS.values():
             if known.recognise and known.recognise(item):
                 return known
-        if "text" not in item:
+        if (n_odd := n_odd + ("text" not in item)) > _MAX_ODD_RECORDS:
             break
-        plain = plain or "entities" in item
+        plain = plain or ("text" in item and "entities" in item)
     return native.FORMAT if plain else None
 
 
@@ -140,9 +152,16 @@ def _fall_back(path: Path, context: Context) -> Format:
         raise RelshiftError(f"{path} is empty.")
     hint = ""
     if content_suffix(path) in _JSON_SUFFIXES or _JSON_START.match(start):
+        if context.columns:
+            return table.FORMAT
         for _, item in islice(read_json(path, context.encoding), 1):
             hint = f" Its first record has the fields {', '.join(list(item)[:8]) or 'none'}."
-    elif context.columns or "\0" in start or re.search(r"(?i)(text|sentence)\W*[\t,;|]", start):
+    elif (
+        context.columns
+        or "\0" in start
+        or re.search(r"(?i)(text|sentence)\W*[\t,;|]", start)
+        or all(line.count("\t") > 2 for line in start.splitlines()[:5] if line.strip())
+    ):
         return table.FORMAT
     raise RelshiftError(
         f"Can't tell the format of {path}, or it has no entities.{hint} Name the format with "

@@ -51,4 +51,4 @@ def _read(item: Item, context: Context) -> Record:
     return record
 
 
-FORMAT = Format("doccano", json_reader(_read), _recognise, "utf-16")
+FORMAT = Format("doccano", json_reader(_read), _recognise, "utf-16", annotators=True)

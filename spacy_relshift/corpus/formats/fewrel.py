@@ -1,6 +1,7 @@
 """FewRel's JSON: one object that maps each label to its pairs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import RelshiftError, located
@@ -22,10 +23,8 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
                 items = get_list(by_label, label, dict)
             for number, item in enumerate(items, 1):
                 where = f"{path}, item {number} of {label}"
-                with located(where):
-                    record = _read_pair(item, label)
-                record.where = where
-                yield record
+                with context.reading(where):
+                    yield replace(_read_pair(item, label), where=where)
 
 
 def _read_pair(item: Item, label: str) -> Record:

@@ -1,14 +1,20 @@
 """Label Studio's JSON export: tasks with labelled regions, and relations between the regions."""
 
+import re
 from typing import Any
 
 from ...errors import RelshiftError
 from ..io.fields import get, get_id, get_list, get_name
+from ..io.hypertext import Page
 from ..records import UNTYPED, Entity, Record
+from ..repair.mentions import find_mentions
 from .base import Context, Format, Item, Linker, json_reader
 
 UNLABELLED = "RELATED"
 
+_ADDRESS = re.compile(
+    r"(?:/?data/(?:upload|local-files)/|upload/\d+/|/storage-data/).*|[a-z][\w-]*://\S+"
+)
 _ANNOTATION_KEYS = ("annotations", "completions")
 
 
@@ -43,17 +49,33 @@ def to_task(record: Record) -> dict[str, Any]:
 
 def _recognise(item: Item) -> bool:
     annotated = any(key in item for key in (*_ANNOTATION_KEYS, "predictions"))
-    return annotated and isinstance(item.get("data"), dict)
+    return (annotated and isinstance(item.get("data"), dict)) or _is_minimal(item)
 
 
-def _read(item: Item, context: Context) -> Record | None:
-    annotation = _choose_annotation(item, context)
-    if annotation is None:
-        return None
+def _is_minimal(item: Item) -> bool:
+    return "annotation_id" in item and "annotator" in item and "data" not in item
+
+
+def _read(item: Item, context: Context) -> list[Record]:
+    if _is_minimal(item):
+        raise RelshiftError(
+            "this is Label Studio's JSON-MIN export, which leaves the relations out. Export the "
+            "project again as JSON."
+        )
+    return [_read_annotation(item, found, context) for found in _list_annotations(item, context)]
+
+
+def _read_annotation(item: Item, annotation: Item, context: Context) -> Record:
     results = get_list(annotation, "result", dict)
     data = get(item, "data", dict)
     key = _find_text_key(data, results)
-    record = Record(data[key], id=get_id(data, "source_id"))
+    if _ADDRESS.fullmatch(data[key].strip()):
+        raise RelshiftError(
+            f"data.{key} holds the path of an uploaded file ({data[key].strip()[:200]}), and not "
+            "its text, which the export lacks. Put the file's text in its place."
+        )
+    page = Page(data[key]) if any(r.get("type") == "hypertextlabels" for r in results) else None
+    record = Record(data[key] if page is None else page.text, id=get_id(data, "source_id"))
     if record.id is None:
         record.id = get_id(item, "id")
     record.meta = {name: value for name, value in data.items() if name not in (key, "source_id")}
@@ -63,10 +85,11 @@ def _read(item: Item, context: Context) -> Record | None:
     linker = Linker(record, context)
     for result in results:
         value = get(result, "value", dict, {})
-        if result.get("type") == "labels" and "start" in value:
-            labels = get_list(value, "labels", str) or [UNTYPED]
+        kind = get(result, "type", str, "")
+        if kind in ("labels", "hypertextlabels") and ("start" in value or page is not None):
+            labels = get_list(value, kind, str) or [UNTYPED]
             context.skipped("further label of a region", len(labels) - 1)
-            start, end = get(value, "start", int), get(value, "end", int)
+            start, end = _find_region(value, page)
             entity = Entity(start, end, labels[0], text=get(value, "text", str, ""))
             linker.add(get_id(result, "id"), entity)
         elif result.get("type") != "relation":
@@ -77,20 +100,37 @@ def _read(item: Item, context: Context) -> Record | None:
     return record
 
 
-def _choose_annotation(item: Item, context: Context) -> Item | None:
+def _find_region(value: Item, page: Page | None) -> tuple[int, int]:
+    if page is None:
+        return get(value, "start", int), get(value, "end", int)
+    if offsets := get(value, "globalOffsets", dict, {}):
+        return page.locate(get(offsets, "start", int), get(offsets, "end", int))
+    if len(places := find_mentions(page.text, get(value, "text", str, ""))) != 1:
+        raise RelshiftError(
+            'a HyperText region has no "globalOffsets", and its text doesn\'t occur just once. '
+            "Export the task from a newer Label Studio."
+        )
+    return places[0]
+
+
+def _list_annotations(item: Item, context: Context) -> list[Item]:
+    """A task's ground truth, or else each person's last annotation."""
     if not any(key in item for key in _ANNOTATION_KEYS):
         # A file made for import. An export has "annotations" even where there are none.
         predictions = get_list(item, "predictions", dict)
         if predictions:
             context.note("task read from its predictions, which nobody has corrected")
-            return predictions[-1]
+            return predictions[-1:]
     every = [entry for key in _ANNOTATION_KEYS for entry in get_list(item, key, dict)]
     done = [entry for entry in every if not entry.get("was_cancelled")]
     if not done:
         context.skipped("task that was skipped or not yet annotated")
-        return None
-    context.skipped("annotation other than a task's ground truth or its last", len(done) - 1)
-    return next((entry for entry in done if entry.get("ground_truth")), done[-1])
+    latest = {str(entry.get("completed_by", number)): entry for number, entry in enumerate(done)}
+    chosen = [entry for entry in done if entry.get("ground_truth")][:1] or list(latest.values())
+    context.skipped(
+        "annotation that a ground truth or a later one replaces", len(done) - len(chosen)
+    )
+    return chosen
 
 
 def _find_text_key(data: Item, results: list[Item]) -> str:
@@ -119,4 +159,4 @@ def _read_relation(result: Item, linker: Linker) -> None:
             linker.link(head, tail, label)
 
 
-FORMAT = Format("label-studio", json_reader(_read), _recognise, "chars")
+FORMAT = Format("label-studio", json_reader(_read), _recognise, "chars", annotators=True)

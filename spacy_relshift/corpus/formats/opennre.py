@@ -6,7 +6,12 @@ from .base import Context, Format, Item, from_sentences, json_reader, set_pair, 
 
 
 def _recognise(item: Item) -> bool:
-    return isinstance(item.get("h"), dict) and "t" in item
+    return (
+        isinstance(item.get("h"), dict)
+        and "pos" in item["h"]
+        and "t" in item
+        and ("token" in item or "text" in item)
+    )
 
 
 def _read(item: Item, context: Context) -> Record:

@@ -104,4 +104,4 @@ def _span_at(index: int, tokens: list[Item], spans: list[Item]) -> Item:
     return min(around, key=lambda span: _place(span)[1], default=tokens[index])
 
 
-FORMAT = Format("prodigy", json_reader(_read), _recognise, "chars")
+FORMAT = Format("prodigy", json_reader(_read), _recognise, "chars", annotators=True)

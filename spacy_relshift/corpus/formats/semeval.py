@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ...errors import RelshiftError, located
+from ...errors import RelshiftError
 from ..io.sources import read_lines
 from ..records import Entity, Record
 from ..repair.labels import is_negative, list_both_orders
@@ -28,36 +28,47 @@ def read_tagged(tagged: str, label: str) -> Record:
         # Some corpora set their tags off with spaces.
         text += piece.lstrip(" ") if text[-1:] in ("", " ") else piece
     head, tail = (Entity(places[f"<{name}>"], places[f"</{name}>"]) for name in ("e1", "e2"))
+    if not all(text[entity.start : entity.end].strip() for entity in (head, tail)):
+        raise RelshiftError("there is no text between a pair of tags.")
     return set_pair(Record(text, sents=[(0, len(text))]), head, tail, label)
 
 
 def _read_records(path: Path, context: Context) -> Iterator[Record]:
-    numbered = enumerate(map(str.strip, read_lines(path, context.encoding)), 1)
-    lines = ((number, line) for number, line in numbered if line)
-    record = None
-    for number, line in lines:
-        where = f"{path}, line {number}"
-        if comment := _COMMENT.fullmatch(line):
-            if record is not None and comment[1]:
-                record.meta["comment"] = comment[1].strip()
-            continue
-        match = SENTENCE_LINE.fullmatch(line)
-        if match is None and record is None:
-            context.tally.add("skipped", "line above the first sentence", where)
-            continue
-        with located(where):
-            if match is None:
-                raise RelshiftError('expected a sentence with <e1> and <e2>, or "Comment:".')
-            _, label = next(lines, (0, ""))
-            if not label or _TAG.search(label) or _COMMENT.fullmatch(label):
+    for where, line, rest in _split_entries(path, context):
+        with context.reading(where):
+            comments = [match for found in rest if (match := _COMMENT.fullmatch(found))]
+            if not rest or _COMMENT.fullmatch(rest[0]):
                 raise RelshiftError(
                     "no label follows this sentence. Put one, such as Cause-Effect(e1,e2) or "
                     "Other, on the next line."
                 )
-            quoted = match[2].startswith('"') and match[2].endswith('"')
-            record = read_tagged(match[2][1:-1] if quoted else match[2], label)
-        record.id, record.where = match[1], where
-        yield record
+            quoted = line[2].startswith('"') and line[2].endswith('"')
+            record = read_tagged(line[2][1:-1] if quoted else line[2], rest[0])
+            record.id, record.where = line[1], where
+            for match in (match for match in comments if match[1]):
+                record.meta["comment"] = match[1].strip()
+            yield record
+
+
+def _split_entries(path: Path, context: Context) -> list[tuple[str, re.Match[str], list[str]]]:
+    """Each sentence's place and line, with its label and comments."""
+    entries: list[tuple[str, re.Match[str], list[str]]] = []
+    in_bad_entry = False
+    for number, line in enumerate(map(str.strip, read_lines(path, context.encoding)), 1):
+        where, is_comment = f"{path}, line {number}", _COMMENT.fullmatch(line)
+        if not is_comment and (match := SENTENCE_LINE.fullmatch(line)):
+            entries.append((where, match, []))
+            in_bad_entry = False
+        elif line and not entries:
+            context.tally.add("skipped", "line above the first sentence", where, not is_comment)
+        elif line and not in_bad_entry:
+            if is_comment or not (entries[-1][2] or _TAG.search(line)):
+                entries[-1][2].append(line)
+            else:
+                in_bad_entry = True
+                message = f'{where}: expected a sentence with <e1> and <e2>, or "Comment:".'
+                context.reject(RelshiftError(message))
+    return entries
 
 
 def _read(path: Path, context: Context) -> Iterable[Record]:

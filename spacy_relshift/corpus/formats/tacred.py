@@ -18,4 +18,8 @@ def _read(item: Item, context: Context) -> Record:
     return set_pair(record, ends[0], ends[1], get_name(item, "relation"))
 
 
-FORMAT = Format("tacred", json_reader(_read), lambda item: "subj_start" in item, one_pair_each=True)
+def _recognise(item: Item) -> bool:
+    return "subj_start" in item and ("token" in item or "tokens" in item)
+
+
+FORMAT = Format("tacred", json_reader(_read), _recognise, one_pair_each=True)

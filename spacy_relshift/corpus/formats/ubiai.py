@@ -22,4 +22,4 @@ def _read(item: Item, context: Context) -> Record:
     return record
 
 
-FORMAT = Format("ubiai", json_reader(_read), _recognise, "chars")
+FORMAT = Format("ubiai", json_reader(_read), _recognise, "chars", annotators=True)

@@ -1,8 +1,10 @@
 """Streaming the objects of a JSON Lines file, a JSON array or pretty-printed JSON."""
 
+import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,30 +13,68 @@ from .sources import MAX_RECORD_CHARS, open_text
 
 MAX_NESTING = 100
 
+Reject = Callable[[RelshiftError], object]
+
 _CHUNK = 1 << 18
+_MAX_LITERAL_CHARS = 1_000_000
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _DECODER = json.JSONDecoder()
 
 
-def read_json(path: Path, encoding: str = "utf-8") -> Iterator[tuple[str, dict[str, Any]]]:
-    """Stream the objects in a file, holding one in memory at a time.
+def read_json(
+    path: Path, encoding: str = "utf-8", reject: Reject | None = None
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Stream the objects in a file, holding one in memory at a time. A line may also be a Python
+    dict, which is parsed and not run.
 
     path (Path): The file, which may be gzipped.
     encoding (str): Its encoding.
+    reject (Callable | None): Is given the error of each bad line or item, in place of raising it.
     YIELDS (tuple[str, dict]): Where an object is, for messages, and the object.
     """
     with open_text(path, encoding) as stream:
         cursor = _Cursor(stream, path)
         while first := cursor.peek():
             if first == "[":
-                yield from _read_array(cursor)
-            else:
-                where = cursor.where()
-                yield where, cursor.decode(where)
+                yield from _read_array(cursor, reject)
+                continue
+            where = cursor.where()
+            try:
+                value, source = cursor.decode(where)
+            except RelshiftError as error:
+                source = cursor.take_line()
+                if (value := parse_literal(source)) is None:
+                    # What follows a bad start of several lines would only be more errors.
+                    if reject is None or source.strip() == "{" or len(source) > MAX_RECORD_CHARS:
+                        raise
+                    reject(error)
+                    continue
+            yield from _check(value, source, where, reject)
 
 
-def _read_array(cursor: "_Cursor") -> Iterator[tuple[str, dict[str, Any]]]:
+def parse_literal(text: str) -> dict[str, Any] | None:
+    """Parse an object that is written as JSON or as Python prints it, or give None."""
+    if text.lstrip().startswith("{") and len(text) <= _MAX_LITERAL_CHARS:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+                # A tuple becomes a list, and what JSON lacks is an error.
+                return json.loads(json.dumps(parse(text.strip())))
+    return None
+
+
+def _check(value: Any, source: str, where: str, reject: Reject | None) -> Iterator[Any]:
+    try:
+        _check_object(value, source, where)
+    except RelshiftError as error:
+        if reject is None:
+            raise
+        reject(error)
+    else:
+        yield where, value
+
+
+def _read_array(cursor: "_Cursor", reject: Reject | None) -> Iterator[tuple[str, dict[str, Any]]]:
     cursor.skip()
     number = 0
     while cursor.peek() != "]":
@@ -48,7 +88,7 @@ def _read_array(cursor: "_Cursor") -> Iterator[tuple[str, dict[str, Any]]]:
             cursor.peek()
         number += 1
         where = f"{cursor.where()}, item {number}"
-        yield where, cursor.decode(where)
+        yield from _check(*cursor.decode(where), where, reject)
     cursor.skip()
 
 
@@ -77,7 +117,17 @@ class _Cursor:
         self._move_to(match.start())
         return match.group()
 
-    def decode(self, where: str) -> dict[str, Any]:
+    def take_line(self) -> str:
+        while (end := self.buffer.find("\n", self.position)) < 0:
+            if len(self.buffer) - self.position > MAX_RECORD_CHARS or not self._read_more():
+                end = len(self.buffer)
+                break
+        line = self.buffer[self.position : end]
+        self._move_to(end)
+        return line
+
+    def decode(self, where: str) -> tuple[Any, str]:
+        """RETURNS (tuple[Any, str]): The next value, and its source."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self.buffer, self.position)
@@ -97,9 +147,9 @@ class _Cursor:
                 raise
             except ValueError:
                 raise RelshiftError(f"{where}: a number has too many digits.") from None
-        _check_object(value, self.buffer[self.position : end], where)
+        source = self.buffer[self.position : end]
         self._move_to(end)
-        return value
+        return value, source
 
     def _describe(self, error: json.JSONDecodeError) -> str:
         before = self.buffer[max(self.position, error.pos - 30) : error.pos]

@@ -4,7 +4,7 @@ import csv
 import datetime
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +19,8 @@ END_NAMES = {
     "tail": ("tail", "object", "obj", "entity2", "e2", "arg2", "t"),
 }
 
+NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?\s*%?\s*")
+
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 100
 _NOT_IN_NAME = re.compile(r"[\W_]+")
@@ -31,12 +33,18 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+def _raise(error: RelshiftError) -> None:
+    raise error
+
+
 @dataclass
 class Table:
     """A table's header, and its other rows, which can be read once.
 
     Every row has as many cells as the header, and none is blank. Header cells are stripped of
     white space and other cells are not, since offsets may count it.
+
+    reject: Is given the error of a row that doesn't fit.
     """
 
     path: Path
@@ -44,6 +52,7 @@ class Table:
     rows: Iterator[Row]
     header_line: int
     separator: str
+    reject: Callable[[RelshiftError], object] = _raise
 
     def where(self, row: Row) -> str:
         return f"{self.path}, {'line' if self.separator else 'row'} {row.line}"
@@ -180,25 +189,36 @@ def _find_separator(lines: list[str], known: set[str]) -> str:
 
 def _find_header(rows: list[list[str]], known: set[str]) -> int:
     named = [_count_known(row, known) for row in rows]
-    if max(named) > 1:
+    if max(named) > 1 or (named[0] and len(rows[0]) == 1):
         return named.index(max(named))
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
     counts = Counter(width for width in widths if width > 1)
     usual = max(counts, key=lambda width: (counts[width], width), default=1)
     # The corner above a column of row names is often empty.
     enough = max(usual - 1, min(usual, 2))
-    return next(position for position, width in enumerate(widths) if width >= enough)
+    position = next(position for position, width in enumerate(widths) if width >= enough)
+    # Decimal commas make rows longer than their header. Its cells are names, and theirs numbers.
+    above, own = ([bool(NUMBER.fullmatch(c)) for c in rows[p]] for p in (position - 1, position))
+    is_data = position and widths[position - 1] > 2 and not any(above) and 2 * sum(own) > len(own)
+    return position - 1 if is_data else position
 
 
 def _fit_rows(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
     width = len(table.header)
     for row in rows:
         if len(row.cells) != width:
-            if table.separator and "".join(row.cells[width:]).strip():
-                raise RelshiftError(
-                    f"{table.where(row)}: this row has {len(row.cells)} cells and the header has "
-                    f"{width}. Put a cell that holds {table.separator!r} in double quotes."
+            if width == 1 and table.separator:
+                row = Row(row.line, [table.separator.join(row.cells).rstrip(table.separator)])
+            elif table.separator and "".join(row.cells[width:]).strip():
+                comma = ", as a number with a decimal comma does," * (table.separator == ",")
+                table.reject(
+                    RelshiftError(
+                        f"{table.where(row)}: this row has {len(row.cells)} cells and the header "
+                        f"has {width}. Put a cell that holds {table.separator!r}{comma} in double "
+                        "quotes."
+                    )
                 )
+                continue
             row = Row(row.line, (row.cells + [""] * width)[:width])
         if row.cells != table.header:
             yield row
@@ -218,6 +238,8 @@ def _read_separated(lines: Iterable[str], separator: str, path: Path) -> Iterato
     while True:
         try:
             rows = [next(reader)]
+            if separator == "\t" and _swallows_rows(taken, rows[0]):
+                raise csv.Error
         except StopIteration:
             return
         except csv.Error:
@@ -232,6 +254,12 @@ def _read_separated(lines: Iterable[str], separator: str, path: Path) -> Iterato
             yield Row(number + offset, cells)
         number += len(taken)
         taken.clear()
+
+
+def _swallows_rows(lines: list[str], cells: list[str]) -> bool:
+    """Whether what reads as one quoted cell of several lines is whole rows of unquoted TSV."""
+    tabs = [line.count("\t") for line in lines if line.strip()]
+    return len(tabs) > 1 and min(tabs) > 0 and sum(tabs) >= len(cells) and len(set(tabs)) == 1
 
 
 def _read_sheet(path: Path, known: set[str]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Reading raw input: plain text, JSONL with a "text" field, a DocBin, PubTator or BioC.
+"""Reading raw input: plain text, JSONL with a "text" field, a table, a DocBin, PubTator or BioC.
 
 A file is first cut into items, so that a bad record spoils nothing but itself.
 """
@@ -27,12 +27,22 @@ from .fields import first_has
 from .jsonstream import read_json
 from .native import read_native, record_to_json
 from .sources import MAX_RECORD_CHARS, check_encoding, content_suffix, list_files
-from .tables import TABLE_SUFFIXES
+from .tables import TABLE_SUFFIXES, read_table
 
 _JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 BIOMEDICAL_SUFFIXES = (".pubtator", ".xml")
 TEXT_SUFFIXES = (".txt", *_JSON_SUFFIXES, ".spacy", *BIOMEDICAL_SUFFIXES)
 
+_TEXT_COLUMNS = (
+    "text",
+    "sentence",
+    "content",
+    "body",
+    "abstract",
+    "article",
+    "paragraph",
+    "message",
+)
 _BIOC_JSON = re.compile(r'"passages"\s*:\s*\[\s*\{.*?"infons"', re.DOTALL)
 _NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|\]|$)|\{\s*$)")
 
@@ -81,20 +91,22 @@ def read_texts(
 
 def read_text_records(path: Path, tally: Tally, encoding: str = "utf-8") -> Iterator[Record]:
     """Stream one plain text or JSONL file as records. The first bad one is an error."""
-    if content_suffix(path) in (*TABLE_SUFFIXES, ".xls", ".pdf", ".docx"):
+    if content_suffix(path) in (".pdf", ".docx"):
         raise RelshiftError(
             f"{path} can't be read as texts. Give plain text with one document a line, JSONL "
-            'with a "text" field, or a .spacy file.'
+            'with a "text" field, a table with a text column, or a .spacy file.'
         )
     for item in read_items(path, str(path), check_encoding(encoding)):
         yield parse_record(item, tally, where=f"{path}, line {item.line}")
 
 
-def read_items(path: Path, name: str, encoding: str, text_unit: str = "line") -> Iterator[Item]:
+def read_items(
+    path: Path, name: str, encoding: str, text_unit: str = "line", text_key: str = "text"
+) -> Iterator[Item]:
     """Stream a file's documents. Damage that ends the reading is the last item."""
     line = 0
     try:
-        for line, kind, content in _read(path, encoding, text_unit):
+        for line, kind, content in _read(path, encoding, text_unit, text_key):
             yield Item(name, line, kind, content)
     except (RelshiftError, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
         reason = f"nothing from here to the end of the file could be read: {error}"
@@ -151,7 +163,7 @@ def _is_native(fields: dict[str, Any], key: str) -> bool:
     return key == "id" and (value is None or type(value) in (str, int))
 
 
-def _read(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:
+def _read(path: Path, encoding: str, text_unit: str, text_key: str) -> Iterator[_Entry]:
     suffix = content_suffix(path)
     if suffix == ".spacy":
         # A DocBin puts all of its strings in the vocabulary at once, so it gets one of its own.
@@ -160,6 +172,8 @@ def _read(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:
             # points each time that it packs or unpacks.
             fields = doc.to_dict(exclude=["tensor", "user_data"])
             yield number, "doc", {**fields, "user_data": doc.user_data}
+    elif suffix in (*TABLE_SUFFIXES, ".xls"):
+        yield from _read_rows(path, encoding, text_key)
     elif documents := _find_documents(path, encoding):
         yield from documents
     elif suffix not in _JSON_SUFFIXES:
@@ -173,6 +187,28 @@ def _read(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:
             yield number, "json", json.dumps(fields)
     else:
         yield from _read_lines(path, encoding, "json")
+
+
+def _read_rows(path: Path, encoding: str, text_key: str) -> Iterator[_Entry]:
+    """A row's other cells are its id and its metadata."""
+    names = _TEXT_COLUMNS if text_key == "text" else (text_key,)
+    table = read_table(path, encoding=encoding, columns=(*names, "id"))
+    errors: list[RelshiftError] = []
+    table.reject = errors.append
+    column, id_column = table.require(names, "`text_key`"), table.find(["id"])
+    for row in table.rows:
+        yield from ((row.line, "unreadable", str(error)) for error in errors)
+        errors.clear()
+        others = [i for i, name in enumerate(table.header) if name and i not in (column, id_column)]
+        fields: Any = {
+            text_key: row.cells[column],
+            "meta": {table.header[i]: row.cells[i] for i in others},
+        }
+        if id_column is not None and row.cells[id_column].strip():
+            fields["id"] = row.cells[id_column].strip()
+        if row.cells[column].strip():
+            yield row.line, "json", json.dumps(fields)
+    yield from ((0, "unreadable", str(error)) for error in errors)
 
 
 def _find_documents(path: Path, encoding: str) -> Iterator[_Entry] | None:

@@ -12,7 +12,29 @@ from ..io.tables import fold_name
 from ..records import Link, Record, Statement
 from ..tally import Tally
 
-_NEGATIVE_SPELLINGS = {"norelation", "norel", "na", "none", "other", "unrelated", "notrelated"}
+_NEGATIVE_SPELLINGS = {
+    fold_name(label)
+    for label in (
+        *("no relation", "no rel", "NA", "none", "other", "unrelated", "not related"),
+        *(
+            "无关系",
+            "無關係",
+            "没有关系",
+            "沒有關係",
+            "无关",
+            "无",
+            "無",
+            "其他",
+            "関係なし",
+            "無関係",
+            "관계 없음",
+        ),
+        *("keine Relation", "keine Beziehung", "geen relatie", "ingen relation", "brak relacji"),
+        *("aucune relation", "pas de relation", "sans relation", "nessuna relazione"),
+        *("sin relación", "ninguna relación", "sem relação", "nenhuma relação"),
+        *("нет отношения", "нет связи", "ilişki yok", "không có quan hệ", "لا علاقة"),
+    )
+}
 _BINARY_LABELS = {"false": "true", "0": "1", "no": "yes", "negative": "positive"}
 _DIRECTED = re.compile(r"(?is)(.*\S) ?\( ?e([12]) ?, ?e[12] ?\)")
 

@@ -1,5 +1,6 @@
 """Placing entities that a file gives as strings."""
 
+import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,18 @@ from ..records import Range
 
 # From here on come the scripts that are written without spaces, apart from Thai and its kin.
 _FIRST_UNSPACED = "\u2e80"
+_BRACKETS = {"LRB": "(", "RRB": ")", "LSB": "[", "RSB": "]", "LCB": "{", "RCB": "}"}
+_ESCAPE = re.compile(r"-([LR][RSC]B)-", re.IGNORECASE)
+
+
+def unescape_brackets(text: str) -> str:
+    """Undo the Penn Treebank's -LRB- and its kin, which no real text has."""
+    return _ESCAPE.sub(lambda match: _BRACKETS[match[1].upper()], text) if "-" in text else text
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether a text is mostly in a script that puts no spaces between words."""
+    return 2 * sum(character >= _FIRST_UNSPACED for character in text) > len(text)
 
 
 def fold(text: str) -> str:

@@ -9,9 +9,13 @@ from typing import NamedTuple
 from ...errors import RelshiftError, located
 from ..records import Entity, Range, Record
 from ..tally import Tally
-from .mentions import find_mentions, fold, inside_word
+from .mentions import find_mentions, fold, inside_word, is_unspaced
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+# A name in a script without spaces holds no line break or clause mark, and starts at no quote.
+_CLAUSE_MARKS = re.compile(
+    "[\r\n\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]|^[\u201c\u201d][^\u201d]*$"
+)
 _LINE_END = re.compile("\r\n")
 # A letter with the accents, kana marks or Hangul parts that NFC may join to it.
 _DECOMPOSED = re.compile("(?s).[\u0300-\u036f\u0653-\u0655\u1161-\u11c2\u3099\u309a]{1,8}")
@@ -57,8 +61,27 @@ def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: 
                 tally.add("note", reason, changes[0][0].where, len(changes))
                 if likely == "utf-16":
                     _apply(changes, counting, tally)
+            elif counting is _SHORT_LINE_ENDS and after <= before:
+                _settle_line_ends(changes, tally, in_browser=likely == "utf-16")
     _check_texts(records, tally)
     _note_cut_words(records, tally)
+
+
+def _settle_line_ends(
+    changes: list[tuple[Record, list[Entity]]], tally: Tally, *, in_browser: bool
+) -> None:
+    """Text with no spaces between its words doesn't show where an entity should start."""
+    blind = [
+        (record, entities)
+        for record, entities in changes
+        if is_unspaced(record.text) and not record.tokens and not any(e.text for e in entities)
+    ]
+    if blind:
+        size = "one character, as a browser does" if in_browser else "two characters"
+        reason = f"text whose offsets can't be checked, taken to count CRLF as {size}"
+        tally.add("note", reason, blind[0][0].where, len(blind))
+        if in_browser:
+            _apply(blind, _SHORT_LINE_ENDS, tally)
 
 
 def compose_accents(record: Record, tally: Tally) -> None:
@@ -130,6 +153,8 @@ def _count_misfits(record: Record, entities: Iterable[Entity]) -> int:
         if edges:
             return entity.start in edges and entity.end in edges
         if found != found.strip() or _ASTRAL.search(found[0] + found[-1]):
+            return False
+        if is_unspaced(found) and _CLAUSE_MARKS.search(found):
             return False
         return not (inside_word(text, entity.start) or inside_word(text, entity.end))
 

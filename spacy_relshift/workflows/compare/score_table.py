@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy
 
-from ...corpus.io.tables import Table, fold_name, read_table
+from ...corpus.io.tables import NUMBER, Table, fold_name, read_table
 from ...errors import RelshiftError, RelshiftWarning
 
 Layout = Literal["columns", "rows"]
@@ -20,6 +20,7 @@ MAX_SCORES = 1_000_000
 _SYSTEM_WORDS = ("system", "model", "method", "algorithm", "classifier", "representation")
 _DATA_WORDS = ("dataset", "data", "corpus", "corpora", "task", "domain", "benchmark", "typepair")
 _SUMMARY = re.compile(r"(mean|average|avg|median|total)(rank|score)?")
+_REMARKS = re.compile("(?i)note|remark|comment")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -43,7 +44,7 @@ def read_scores(
     control: str | None = None,
     encoding: str = "utf-8",
 ) -> ScoreTable:
-    """Read a grid with names down its first column, or a list of system, data set and score.
+    """Read a grid with names down a column, or a list of system, data set and score.
 
     systems (Layout | None): Where a grid has its systems. By default its corner cell or the place
         of `control` tells.
@@ -57,6 +58,7 @@ def read_scores(
     # Spreadsheets save the empty columns beside a table.
     used = [i for i, name in enumerate(table.header) if name or any(row[i] for row, _ in rows)]
     system, data_set = table.find(_SYSTEM_WORDS), table.find(_DATA_WORDS)
+    used = _drop_remarks(table, [row for row, _ in rows], used, {system, data_set} - {None})
     if len(used) == 3 and system is not None and data_set is not None:
         (score,) = set(used) - {system, data_set}
         entries = [(row[system], row[data_set], _Cell(row[score], where)) for row, where in rows]
@@ -70,6 +72,28 @@ def read_scores(
         if entries and (systems or _find_layout(table, first, entries, control)) == "rows":
             entries = [(down, across, cell) for across, down, cell in entries]
     return _fill_grid(path, entries)
+
+
+def _drop_remarks(table: Table, rows: list[list[str]], used: list[int], named: set) -> list[int]:
+    """Put a column of names first, and leave out row numbers and any other that has no score."""
+    worded = [i for i in used if not any(NUMBER.fullmatch(row[i]) for row in rows)]
+    filled = [i for i in worded if all(row[i] for row in rows)]
+    if not rows or not (keys := sorted(named) or filled[:1]):
+        return used
+    counting = [[str(number + first) for number in range(len(rows))] for first in (0, 1)]
+    dropped = [
+        i
+        for i in used
+        if i not in keys
+        and (
+            (i in worded and (any(row[i] for row in rows) or _REMARKS.match(table.header[i])))
+            or (i < keys[0] and [row[i] for row in rows] in counting)
+        )
+    ]
+    for i in dropped:
+        message = f"The column '{table.header[i]}' holds no scores, and is left out."
+        warnings.warn(message, RelshiftWarning, stacklevel=3)
+    return [*keys, *(i for i in used if i not in (*keys, *dropped))]
 
 
 def _find_layout(

@@ -32,6 +32,7 @@ def discover(
     criterion: str = "i2",
     by_types: bool = False,
     related_only: bool = False,
+    all_pairs: bool = False,
     entity_types: Collection[str] = (),
     entities_from: str | Path | Language | None = None,
     suggester: Suggester | None = None,
@@ -51,6 +52,7 @@ def discover(
     criterion (str): "i2", "i1" or "average".
     by_types (bool): Cluster each entity-type pair apart, into at most `clusters` each.
     related_only (bool): Leave out the pairs that have no gold relation.
+    all_pairs (bool): Cluster the unlikely pairs too, which are otherwise set aside in one cluster.
     entity_types (Collection[str]): Keep the pairs whose two types are among these.
     entities_from (str | Path | Language | None): Finds entities in the Docs that have none.
     suggester (Suggester | None): By default the extractor's: pairs within one sentence.
@@ -63,6 +65,7 @@ def discover(
     from ...discovery.analysis import analyse
     from ...discovery.contexts import Contexts
     from ...discovery.registry import Representation
+    from ...discovery.screening import find_likely
     from .folder import SUMMARY, write_folder
 
     criterion = criterion.lower()
@@ -98,14 +101,21 @@ def discover(
     if background is not None:
         supplied["background"] = read_background(background, nlp, encoding)
     contexts = Contexts([(pair.head, pair.tail) for pair in pairs])
+    likely = None if all_pairs or related_only else find_likely(pairs)
+    if likely is not None and (likely.sum() < (clusters or 0) or clusters == 1):
+        likely = None
+    kept = contexts
+    if likely is not None and not likely.all():
+        kept = Contexts([contexts.pairs[index] for index in likely.nonzero()[0]])
     result = analyse(
         pairs,
         contexts,
-        represent(contexts, **supplied),
+        represent(kept, **supplied),
         n_clusters=clusters,
         by_types=by_types,
         criterion=criterion,  # type: ignore[arg-type]
         seed=seed,
+        likely=likely,
     )
     if output is not None:
         method = {"representation": represent.name, "criterion": criterion, "seed": seed}

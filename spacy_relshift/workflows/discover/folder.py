@@ -31,7 +31,7 @@ def write_folder(
     folder: Path, discovery: "Discovery", docs: Sequence[Doc], method: Mapping[str, Any]
 ) -> None:
     """Save what was found. `method` holds the settings that found it."""
-    from ...discovery.summary import as_text
+    from ...discovery.summary import as_text, rank_clusters
     from ...output.discovery_report import write_report
 
     with atomic_output(folder, marker=SUMMARY) as staged:
@@ -40,7 +40,7 @@ def write_folder(
             file.writelines(json.dumps(r, ensure_ascii=False) + "\n" for r in discovery.records)
         write_corpus(docs, staged / DOCS)
         with open_table(staged / NAMES, NAMES_HEADER) as write_row:
-            for cluster in discovery.clusters:
+            for cluster in rank_clusters(discovery.clusters):
                 types = cluster.type_pairs[0][0].replace("→", "to")
                 shown = [" ".join(cluster.words), types, as_text(cluster.examples[0])]
                 write_row([cluster.number, "", "", cluster.size, *shown])

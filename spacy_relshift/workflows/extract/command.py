@@ -103,7 +103,9 @@ def _write_file(
     job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path
 ) -> Summary:
     items = (
-        item for source in sources for item in read_items(*source, job.encoding, job.text_unit)
+        item
+        for source in sources
+        for item in read_items(*source, job.encoding, job.text_unit, job.text_key)
     )
     with start() as workers, atomic_output(output) as staged:
         failures = staged.with_name(f"{staged.name}.failed")

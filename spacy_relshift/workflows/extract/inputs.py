@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...corpus.io.sources import content_suffix, list_files
+from ...corpus.io.tables import TABLE_SUFFIXES
 from ...corpus.io.texts import TEXT_SUFFIXES, Item
 from ...errors import RelshiftError, RelshiftWarning
 
@@ -24,10 +25,10 @@ class Source(NamedTuple):
 def find_sources(path: Path) -> list[Source]:
     """List an input file, or the input files in a folder."""
     files = list_files(path, TEXT_SUFFIXES)
-    if content_suffix(files[0]) not in (*TEXT_SUFFIXES, "", ".text", ".md"):
+    if content_suffix(files[0]) not in (*TEXT_SUFFIXES, *TABLE_SUFFIXES, "", ".text", ".md"):
         raise RelshiftError(
             f"{path} can't be read as texts. Give a .txt file with one document a line, a .jsonl "
-            'file with a "text" field, or a .spacy file.'
+            'file with a "text" field, a table with a text column, or a .spacy file.'
         )
     if others := sorted(set(list_files(path)) - set(files)):
         warnings.warn(

@@ -146,7 +146,7 @@ def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = Fals
         "digest": digest_file(shard.source.path),
         "settings": {field: getattr(job, field) for field in _SETTINGS},
     }
-    items = read_items(*shard.source, job.encoding, job.text_unit)
+    items = read_items(*shard.source, job.encoding, job.text_unit, job.text_key)
     batches = make_batches(progress(items, shard.name) if show_progress else items)
     for folder in (shard.receipt.parent, _partial(shard.folder), shard.path.parent):
         folder.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
 from ...doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
-from ...doc.arguments import SPANS_KEY, collect_arguments
+from ...doc.arguments import SPANS_KEY, collect_arguments, get_arguments
 from ...doc.facts import get_facts, has_only_facts, place_facts
 from ...pipeline.candidates import find_candidates
 from ...pipeline.facts.candidates import REACH, find_fact_candidates
@@ -138,7 +138,7 @@ def _count_doc(
     """RETURNS (list[Relation]): Those that no pair reaches."""
     profile.n_tokens += len(doc)
     profile.texts[hash(doc.text)] += 1
-    profile.entity_types.update(span.label_ for span in arguments)
+    profile.entity_types.update(span.label_ for span in get_arguments(doc))
 
     unreached: dict[tuple[int, ...], list[Relation]] = defaultdict(list)
     for relation in relations:

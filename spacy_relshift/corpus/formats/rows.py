@@ -1,0 +1,166 @@
+"""The rows of a table or the objects of a JSON file, as cells by their role in a pair."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ..io.jsonstream import parse_literal, read_json
+from ..io.sources import content_suffix, open_text
+from ..io.tables import (
+    END_NAMES,
+    NUMBER,
+    TABLE_SUFFIXES,
+    Row,
+    Table,
+    find_columns,
+    fold_name,
+    name_end_columns,
+    read_table,
+    require_roles,
+)
+from ..repair.mentions import find_mentions
+from .base import Context, Item
+
+Cells = dict[str, str]
+
+_PARTS = {
+    "": ("", "text", "name", "entity", "word", "mention"),
+    "_start": (
+        "start",
+        "begin",
+        "start_char",
+        "start_offset",
+        "offset",
+        "start_idx",
+        "start_index",
+    ),
+    "_end": ("end", "end_char", "end_offset", "end_idx", "end_index"),
+    "_span": ("span", "pos", "position"),
+    "_type": ("type", "label"),
+    "_id": ("id", "kb_id"),
+}
+COLUMNS: dict[str, Sequence[str]] = {
+    "text": ("text", "sentence", "sent", "context"),
+    "label": ("label", "relation", "relation_type", "relation_label", "predicate", "rel"),
+    **name_end_columns(_PARTS),
+    "id": ("id",),
+    "document": ("document", "document_id", "doc_id", "article_id", "file_id"),
+}
+_N_SAMPLED = 200
+
+
+def holds_a_pair(item: Item) -> bool:
+    keys = {fold_name(key): value for key, value in item.items()}
+    found = {
+        role: keys[k] for role, names in COLUMNS.items() for k in map(fold_name, names) if k in keys
+    }
+    ends = all(
+        end in found or f"{end}_start" in found or f"{end}_span" in found for end in END_NAMES
+    )
+    text = found.get("text")
+    return isinstance(text, str) and "label" in found and (ends or "<e1>" in text.lower())
+
+
+def read_rows(path: Path, context: Context) -> Iterator[tuple[str, Cells]]:
+    """YIELDS (tuple[str, Cells]): Each row's place, and its cells."""
+    for where, table, columns, cells in (_read_json if _is_json(path, context) else _read_table)(
+        path, context
+    ):
+        row = {role: cells[index] for role, index in columns.items()}
+        if "<e1>" not in str(row.get("text")).lower():
+            placed = [
+                e
+                for e in END_NAMES
+                if {f"{e}_start", f"{e}_end"} <= row.keys() or f"{e}_span" in row
+            ]
+            require_roles(table, columns, [end for end in END_NAMES if end not in placed])
+        yield where, _flatten(row)
+
+
+def _is_json(path: Path, context: Context) -> bool:
+    if content_suffix(path) in (*TABLE_SUFFIXES, ".xls"):
+        return False
+    with open_text(path, context.encoding) as stream:
+        return stream.read(2000).lstrip().startswith(("{", "["))
+
+
+def _read_json(path: Path, context: Context) -> Iterator[tuple[str, Table, dict[str, int], list]]:
+    # Objects may differ in their keys, so they make one table with all that the first ones have.
+    items = read_json(path, context.encoding, context.reject)
+    first = list(islice(items, _N_SAMPLED))
+    table = Table(path, list({key: None for _, item in first for key in item}), iter(()), 1, ",")
+    columns = find_columns(table, COLUMNS, context.columns)
+    require_roles(table, columns, ("text", "label") if first else ())
+    for where, item in chain(first, items):
+        yield where, table, columns, [item.get(key) for key in table.header]
+
+
+def _read_table(path: Path, context: Context) -> Iterator[tuple[str, Table, dict[str, int], list]]:
+    names = chain(*COLUMNS.values(), context.columns.values())
+    table = read_table(path, encoding=context.encoding, columns=names)
+    table.reject = context.reject
+    columns = find_columns(table, COLUMNS, context.columns)
+    if not context.columns and not {"text", "label"} & columns.keys():
+        start = [Row(table.header_line, table.header), *islice(table.rows, _N_SAMPLED)]
+        if guessed := _guess_columns([row.cells for row in start]):
+            columns, table.rows = guessed, chain(start, table.rows)
+            read_as = ", ".join(f"{role} in column {i + 1}" for role, i in columns.items())
+            context.tally.add("note", f"table with no header, read with the {read_as}", str(path))
+    require_roles(table, columns, ("text", "label"))
+    for row in table.rows:
+        yield table.where(row), table, columns, row.cells
+
+
+def _guess_columns(rows: list[list[str]]) -> dict[str, int]:
+    """Tell the roles from the cells. There are none if they are unclear, or there is a header."""
+    indices = range(len(rows[0]))
+    text = max(indices, key=lambda i: sum(len(row[i]) for row in rows if row[i][:1] != "{"))
+
+    def mostly(test: Any, columns: Any) -> list[int]:
+        return [
+            i
+            for i in columns
+            if test(rows[0], i) and sum(test(r, i) for r in rows) > 0.8 * len(rows)
+        ]
+
+    def is_name(row: list[str], i: int) -> bool:
+        return bool(find_mentions(row[text], _flatten({"head": row[i]})["head"]))
+
+    others = [i for i in indices if i != text and any(row[i].strip() for row in rows)]
+    numbers = mostly(lambda row, i: bool(NUMBER.fullmatch(row[i])), others)
+    found = {"text": text}
+    if not mostly(lambda row, i: "<e1>" in row[i].lower(), [text]):
+        if len(names := mostly(is_name, [i for i in others if i not in numbers])) != 2:
+            return {}
+        for end, name in zip(END_NAMES, names, strict=True):
+            found[end] = name
+            starts = mostly(
+                lambda row, i, name=name: (
+                    row[i].strip().isdecimal() and row[text].startswith(row[name], int(row[i][:9]))
+                ),
+                numbers,
+            )
+            found.update({f"{end}_start": i for i in starts[:1]})
+    left = [i for i in others if i not in found.values()]
+    labels = [i for i in left if i not in numbers] or left
+    return {**found, "label": labels[0]} if len(labels) == 1 else {}
+
+
+def _flatten(row: Mapping[str, Any]) -> Cells:
+    """Spread an end that is a small object, or a span that is two numbers, over its roles."""
+    values = dict(row)
+    for end in END_NAMES:
+        cell = values.get(end)
+        if fields := cell if isinstance(cell, dict) else parse_literal(str(cell)):
+            folded = {fold_name(key): value for key, value in fields.items()}
+            values[end] = ""
+            for part, names in _PARTS.items():
+                for name in [name for name in map(fold_name, names) if name in folded][:1]:
+                    values[end + part] = folded[name]
+        # "offset" may hold both numbers too.
+        for role in (f"{end}_span", f"{end}_start"):
+            numbers = str(values.get(role) or "").strip("[]() ").replace(":", ",").split(",")
+            if len(numbers) == 2:
+                values[f"{end}_start"], values[f"{end}_end"] = numbers
+    return {role: "" if value is None else str(value) for role, value in values.items()}
