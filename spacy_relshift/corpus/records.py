@@ -134,7 +134,7 @@ def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
         record.facts = [
             Statement(
                 *(fact.head, fact.tail, fact.label, None if fact.score == 1 else fact.score),
-                tuple((place(head), place(tail)) for head, tail in fact.evidence),
+                tuple((place(pair.head), place(pair.tail)) for pair in fact.evidence),
             )
             for fact in facts
         ]

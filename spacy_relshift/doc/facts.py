@@ -180,8 +180,8 @@ def place_facts(doc: Doc) -> list[Relation]:
     for fact in facts:
         heads, tails = entities.get(fact.head), entities.get(fact.tail)
         if fact.evidence or (heads and tails):
-            head, tail = fact.evidence[0] if fact.evidence else _find_nearest(heads, tails)
-            ends = with_id(head, fact.head), with_id(tail, fact.tail)
+            best: Any = fact.evidence[0] if fact.evidence else _find_nearest(heads, tails)
+            ends = with_id(best[0], fact.head), with_id(best[1], fact.tail)
             placed.append(Relation(*ends, fact.label, fact.score))
     return placed
 

@@ -15,7 +15,17 @@ from spacy.training import Example
 from spacy.util import ensure_path, minibatch
 
 from ..doc import get_relations, set_candidates
-from ..doc.blocks import CANDIDATES, RELATIONS, Block, Header, Key, add_block, get_blocks, put_block
+from ..doc.blocks import (
+    CANDIDATES,
+    RELATIONS,
+    Block,
+    Header,
+    Key,
+    add_block,
+    get_blocks,
+    put_block,
+    scores_facts,
+)
 from ..doc.writing import pack_relations
 from ..errors import RelshiftError
 from ..shift.adjustment import Adjustment
@@ -142,7 +152,7 @@ class LabelShiftAdjuster(Pipe):
                         del doc.user_data[key]  # type: ignore[arg-type]
                 for key, _ in doc_blocks:
                     add_block(doc, RELATIONS, next(decided), key[2])
-                if (doc_blocks[0][1]["header"]["model"] or {}).get("facts"):
+                if scores_facts(doc):
                     settle_facts(doc)
 
     def _get_scores(self, doc: Doc) -> list[tuple[Key, Block]]:

@@ -89,7 +89,7 @@ def to_pubtator(record: Record, number: int) -> str:
 def _list_facts(record: Record) -> Iterable[Statement]:
     if record.facts is not None:
         return record.facts
-    facts = {}
+    facts: dict[Statement, None] = {}
     for link in record.relations:
         heads, tails = (split_ids(record.entities[end].kb_id) for end in link[:2])
         if not (heads and tails):

@@ -15,7 +15,7 @@ from ..suggester import Suggester
 # The nearest pairs of mentions that are read for one pair of entities.
 MAX_MENTION_PAIRS = 24
 # What the suggester of a fact_extractor starts from. Sentences set no limit.
-REACH = {"sentence_window": 400, "max_distance": 400}
+REACH: dict[str, Any] = {"sentence_window": 400, "max_distance": 400}
 
 
 def find_fact_candidates(

@@ -121,7 +121,7 @@ class FactExtractor(JointExtractor):
         )
         return super()._get_certainty(reading) * numpy.where(doubted, _UNLINKED_CERTAINTY, 1.0)
 
-    def _learn_pairs(self, *batch: Any) -> tuple[Any, float]:  # type: ignore[override]
+    def _learn_pairs(self, *batch: Any) -> tuple[Any, float]:
         d_tokens, loss = super()._learn_pairs(*batch)
         return _FACT_WEIGHT * d_tokens, loss
 
@@ -203,6 +203,7 @@ class FactExtractor(JointExtractor):
         columns = {label: column for column, label in enumerate(self._columns)}
         targets = numpy.zeros((len(candidates.batch.pairs), len(columns)), dtype="float32")
         for row, (doc, head, tail) in enumerate(candidates.iter_pairs()):
-            for label, target in aligned[doc].gold.get((head.kb_id_, tail.kb_id_), {}).items():  # type: ignore[call-overload]
+            key: Any = head.kb_id_, tail.kb_id_
+            for label, target in aligned[doc].gold.get(key, {}).items():
                 targets[row, columns[label]] = target
         return fill_negatives(targets, self._is("multilabel"))

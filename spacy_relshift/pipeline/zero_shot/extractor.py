@@ -88,7 +88,8 @@ class ZeroShotExtractor(EntailmentPipe):
         """Drop the pairs that no relation fits, and give the others' probabilities."""
         ends = list(zip(candidates.spans, candidates.types, strict=True))
         entries = list(self.schema.values())
-        claims, pairs, cells = [], [], []
+        claims, cells = [], []
+        pairs: list[list[int]] = []
         for pair in candidates.batch.pairs.tolist():
             for column, entry in enumerate(entries):
                 if claim := make_claim(entry, *(ends[end] for end in pair)):

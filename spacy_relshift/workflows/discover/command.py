@@ -106,7 +106,7 @@ def discover(
         likely = None
     kept = contexts
     if likely is not None and not likely.all():
-        kept = Contexts([contexts.pairs[index] for index in likely.nonzero()[0]])
+        kept = Contexts([contexts.pairs[index] for index in likely.nonzero()[0].tolist()])
     result = analyse(
         pairs,
         contexts,

@@ -78,7 +78,8 @@ def distil(
     if code is not None:
         import_file("relshift_teacher_code", code)
     opened = open_pipeline(teacher)
-    reader = blank_pipeline(opened.meta["lang"])
+    lang = opened.meta["lang"]
+    reader = blank_pipeline(lang)
     gold = [] if labelled is None else read_docs([Path(labelled)], reader)[0]
     sample_docs = None if sample is None else list(convert_docs(Path(sample), reader))
     records = _read_records(texts, opened, encoding, skip={doc.text for doc in gold})
@@ -98,10 +99,10 @@ def distil(
 
     labels = {relation.label for doc in (*docs, *gold) for relation in get_relations(doc)}
     symmetric = labels.intersection(label for lesson in lessons for label in lesson.symmetric)
-    plan = make_plan([*docs, *gold], preset, lang=reader.lang, symmetric=symmetric, steps=steps)
+    plan = make_plan([*docs, *gold], preset, lang=lang, symmetric=symmetric, steps=steps)
     for line in plan.describe():
         tell(line)
-    config = plan.make_config(lang=reader.lang, vectors=vectors, seed=seed)
+    config = plan.make_config(lang=lang, vectors=vectors, seed=seed)
     config["components"]["relation_extractor"]["soft_targets"] = True
     by_doc = dict(zip(map(id, decided), lessons, strict=True))
     soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
@@ -144,11 +145,12 @@ def _check_taught(docs: list[Doc], texts: str | Path) -> None:
 
 
 def _note_other_names(docs: list[Doc], gold: list[Doc]) -> Iterator[str]:
-    for kind, get in (("labels", get_relations), ("entity types", get_arguments)):
-        taught, known = (
-            {item.label if kind == "labels" else item.label_ for doc in part for item in get(doc)}
-            for part in (docs, gold)
-        )
+    names: dict[str, Callable[[Doc], set[str]]] = {
+        "labels": lambda doc: {relation.label for relation in get_relations(doc)},
+        "entity types": lambda doc: {span.label_ for span in get_arguments(doc)},
+    }
+    for kind, get in names.items():
+        taught, known = ({name for doc in part for name in get(doc)} for part in (docs, gold))
         if known and known.isdisjoint(taught):
             yield (
                 f"The teacher and `labelled` have no {kind} in common: {sorted(taught)} against "

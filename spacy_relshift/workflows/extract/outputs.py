@@ -79,8 +79,8 @@ def _make_line(doc: Doc, keep_tokens: bool) -> str:
         bounds = sentence_bounds(doc)
         for fields, fact in zip(item["facts"], get_facts(doc), strict=True):
             if fact.evidence:
-                head, tail = fact.evidence[0]
-                fields.update(score=fact.score, head_name=head.text, tail_name=tail.text)
+                best = fact.evidence[0]
+                fields.update(score=fact.score, head_name=best.head.text, tail_name=best.tail.text)
                 fields["sentences"] = _quote_evidence(fact, bounds)
     return to_line(item)
 
