@@ -14,6 +14,7 @@ from common import Splits, get_splits, make_parser, predict, print_table, train
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_relshift.corpus.distant.names import read_names
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc.facts import get_ids
@@ -26,6 +27,7 @@ from spacy_relshift.shift.sample import f1_score
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.evaluate import evaluate
 from spacy_relshift.workflows.train import train as train_preset
+from spacy_relshift.workflows.train.fitting import score_pipeline
 
 
 def train_once(args: argparse.Namespace, splits: Splits, preset: str, **options) -> Path:
@@ -68,6 +70,15 @@ def bc5cdr(args: argparse.Namespace) -> None:
             [preset, *(100 * x for x in f1), round(cost["seconds"]), round(cost["megabytes"])]
         )
         print(preset, {error["cause"]: error["count"] for error in found["errors"]})
+        if args.names:
+            # What `train --names` does once the weights are trained.
+            named = spacy.load(model, exclude=["label_shift_adjuster"])
+            get_extractor(named).add_names(read_names(args.names))
+            score_pipeline(named, list(read_corpus(splits.dev, named)), set_threshold=True)
+            given, found = (evaluate(named, test, entities=kind) for kind in ("gold", "predicted"))
+            f1 = (100 * scores["rel_adjusted_micro_f"] for scores in (given, found))
+            rows.append([f"{preset} --names", *f1, "", "", ""])
+            print(preset, {error["cause"]: error["count"] for error in found["errors"]})
         if preset == "fast":
             scores = [score_cooccurrence(nlp, test, gold) for gold in (True, False)]
             rows.append(["co-occurrence", *scores, "", "", ""])
@@ -153,6 +164,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--presets", nargs="+", default=["fast", "accurate"])
     parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--names", type=Path, help="a table of MeSH's names and ids")
     parser.add_argument("--recogniser", default="en_core_web_sm")
     args = parser.parse_args()
     for name in args.parts:

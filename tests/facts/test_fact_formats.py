@@ -108,3 +108,11 @@ def test_bc5cdr_is_the_same_in_both_formats(shared_data, tmp_path):
         )
         assert result.counts.relations == {"CID": 1066}
     assert (tmp_path / "a.pubtator").read_bytes() == (tmp_path / "b.pubtator").read_bytes()
+
+
+def test_docred_documents_with_no_title_share_no_entity(tmp_path, blank):
+    vertices = [[{"sent_id": 0, "pos": [0, 1], "type": "X"}]]
+    items = [{"sents": [[word]], "vertexSet": vertices, "labels": []} for word in "AB"]
+    (tmp_path / "a.json").write_text(json.dumps(items))
+    convert(tmp_path / "a.json", tmp_path / "a.spacy")
+    assert len({doc.ents[0].kb_id_ for doc in read_corpus(tmp_path / "a.spacy", blank)}) == 2

@@ -4,6 +4,7 @@ Each label is kept as a fact. It is also given as a relation: which two mentions
 recorded, so the closest two stand for each pair of entities, and no other pair of mentions counts.
 """
 
+from hashlib import blake2b
 from itertools import accumulate, combinations
 
 from ...errors import RelshiftError
@@ -18,7 +19,8 @@ MAX_ENTITIES = 500
 def _read(item: Item, context: Context) -> Record:
     sentences = [expect_list(words, str, "a sentence") for words in get(item, "sents", list)]
     record = from_sentences(sentences)
-    record.id = get_id(item, "title")
+    # The entities' ids start with it, and must differ from those of other documents.
+    record.id = get_id(item, "title") or blake2b(record.text.encode(), digest_size=6).hexdigest()
     starts = [0, *accumulate(map(len, sentences))]
     vertices = get(item, "vertexSet", list)
     if len(vertices) > MAX_ENTITIES:

@@ -109,8 +109,8 @@ def read_items(
         for line, kind, content in _read(path, encoding, text_unit, text_key):
             yield Item(name, line, kind, content)
     except (RelshiftError, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
-        reason = f"nothing from here to the end of the file could be read: {error}"
-        yield Item(name, line + 1, "unreadable", reason)
+        rest = "nothing from here to the end of the file could be read: " if line else ""
+        yield Item(name, line + 1, "unreadable", f"{rest}{error}")
 
 
 def parse_record(item: Item, tally: Tally, text_key: str = "text", *, where: str = "") -> Record:
