@@ -95,12 +95,15 @@ class JointExtractor(RelationExtractor):
         return JointPredictions(reading.candidates, self._score_reading(reading), reading.entities)
 
     def _score_reading(self, reading: Reading) -> ndarray:
-        scores = to_numpy(self._classifier.predict(reading.vectors))
+        scores = self._classify(reading)
         scores[:, 1:] *= self._get_certainty(reading)[:, None]
         real = scores[:, 1:]
         rest = (1 - real).prod(axis=1) if self._is("multilabel") else 1 - real.sum(axis=1)
         scores[:, 0] = numpy.maximum(scores[:, 0], rest)
         return self._correct(scores, to_numpy(reading.vectors), self._is("multilabel"))
+
+    def _classify(self, reading: Reading) -> ndarray:
+        return to_numpy(self._classifier.predict(reading.vectors))
 
     def _get_certainty(self, reading: Reading) -> ndarray:
         """A relation holds only if both of its arguments are right."""

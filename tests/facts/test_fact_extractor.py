@@ -76,6 +76,12 @@ def test_given_ids_are_kept_and_the_others_are_linked_or_marked(nlp):
     assert sorted(keys(nlp.get_pipe("label_shift_adjuster")(again))) == sorted(keys(doc))
 
 
+def test_a_saved_model_weighs_the_precedents_of_ids(nlp):
+    before = score_table([nlp(TEXT)])
+    nlp.get_pipe("relation_extractor").cfg["precedents"]["seen"]["D14"] += 10**12
+    assert numpy.sum(score_table([nlp(TEXT)]), axis=0)[1] < numpy.sum(before, axis=0)[1] - 0.1
+
+
 def test_the_same_in_any_batch_or_copy_and_the_adjuster_decides_afresh(nlp):
     texts = [doc.text for doc in read_labelled("test.txt", nlp)]
     expected = score_table(nlp.pipe(texts))

@@ -14,8 +14,9 @@ from thinc.api import Model, to_numpy
 from ...doc import get_facts
 from ...doc.arguments import collect_arguments, set_arguments
 from ...doc.blocks import Header
-from ...doc.facts import UNLINKED, get_ids, place_facts
+from ...doc.facts import UNLINKED, get_ids, place_facts, split_ids
 from ...errors import RelshiftError
+from ...shift.adjustment import shift_logits
 from ...shift.priors import Priors
 from ..candidates import Arguments, Candidates, TypeTranslator
 from ..decisions import pack_scores, store_scores
@@ -23,6 +24,7 @@ from ..joint import JointExtractor, Reading
 from ..training.targets import AlignedExample, fill_negatives
 from .candidates import find_fact_candidates
 from .linker import Linker
+from .precedents import count_precedents, weigh_precedents
 
 N_EVIDENCE = 3
 # A pair that scores less for every label gets its nearest mentions as its evidence.
@@ -58,7 +60,7 @@ class FactExtractor(JointExtractor):
         super().__init__(vocab, model, name, **settings)
         if model.get_ref("pairs").name != "fact_head":
             raise RelshiftError(f"'{name}' needs a spacy-relshift.FactModel.v1 as its model.")
-        self.cfg["lexicon"] = {}
+        self.cfg.update(lexicon={}, precedents=count_precedents([], ()))
         self._linker = Linker(self.cfg["lexicon"])
 
     def add_names(self, names: Iterable[tuple[str, str, str]]) -> None:
@@ -113,6 +115,12 @@ class FactExtractor(JointExtractor):
         keys = zip((owners - 1).tolist(), (span.kb_id_ for span in candidates.spans), strict=True)
         return candidates, mentions, numpy.array([surest[key] for key in keys])
 
+    def _classify(self, reading: Reading) -> ndarray:
+        ids, pairs = [s.kb_id_ for s in reading.candidates.spans], reading.candidates.batch.pairs
+        offsets = weigh_precedents(self.cfg["precedents"], ids, pairs, self._columns)
+        scores = shift_logits(super()._classify(reading), offsets, self._is("multilabel"))
+        return scores.astype("float32")
+
     def _get_certainty(self, reading: Reading) -> ndarray:
         spans, pairs = reading.candidates.spans, reading.candidates.batch.pairs
         unlinked = numpy.array([span.kb_id_.startswith(UNLINKED) for span in spans], dtype=bool)
@@ -165,7 +173,7 @@ class FactExtractor(JointExtractor):
         labels: list[str] | None = None,
         priors: Priors | None = None,
     ) -> None:
-        """As for JointExtractor. The linker learns the examples' names."""
+        """As for JointExtractor. The examples' names and precedents are learned too."""
         if not labels and not any(get_facts(example.reference) for example in get_examples()):
             raise RelshiftError(
                 "No training Doc has a fact. Assign doc._.facts, or convert PubTator, BioC or "
@@ -173,6 +181,13 @@ class FactExtractor(JointExtractor):
             )
         super().initialize(get_examples, nlp=nlp, labels=labels, priors=priors)
         self.add_names(name for e in get_examples() for name in self._list_names(e.reference))
+        docs = (example.reference for example in get_examples())
+        self.cfg["precedents"] = count_precedents(
+            ((self._type_ids(doc), get_facts(doc)) for doc in docs), self.symmetric_labels
+        )
+
+    def _type_ids(self, doc: Doc) -> dict[str, str]:
+        return {kb_id: kind for _, kind, ids in self._list_names(doc) for kb_id in split_ids(ids)}
 
     def _list_names(self, doc: Doc) -> Iterator[tuple[str, str, str]]:
         # An id that starts with its document's own, as for DocRED, means nothing outside it.
