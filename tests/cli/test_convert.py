@@ -58,7 +58,7 @@ def test_a_split_keeps_a_named_document_on_one_side(tmp_path, output, files):
 @pytest.mark.parametrize(
     "name, content, message",
     [
-        ("a.jsonl", GOOD + '{"text": "Ada",}\n', r"a\.jsonl, line 2: malformed JSON"),
+        ("a.jsonl", GOOD + '{"text": "Ada",,}\n', r"a\.jsonl, line 2: malformed JSON"),
         ("a.jsonl", GOOD + "{'text': __import__('os')}\n", "line 2: malformed JSON"),
         ("a.json", json.dumps(ITEMS["spert"])[:-1], "Is the file complete"),
         ("a.jsonl", record(text="Lima"), "line 2: the entity at 14-18 lies outside the text"),

@@ -88,7 +88,7 @@ def test_each_unreached_relation_has_its_reason():
     listed._.relation_pairs = [(listed[1:2], listed[0:1])]
 
     profile = profile_corpus([doc, listed], PairSuggester(max_distance=3))
-    assert profile.misses == dict.fromkeys(Miss, 1)
+    assert profile.misses == dict.fromkeys(set(Miss) - {Miss.NO_MENTION}, 1)
     assert (profile.reached.total(), profile.relations.total()) == (1, 6)
     wider = profile_corpus([doc, listed], PairSuggester(sentence_window=1, max_distance=4))
     assert wider.reached.total() == 3

@@ -99,3 +99,5 @@ def test_the_demos_names_fit_its_clusters(name, tmp_path):
         ("PERSON", "founded", "ORG"),
         ("ORG", "based_in", "GPE"),
     }
+    with pytest.warns(RelshiftWarning, match="Cluster 29 holds the pairs that were set aside"):
+        name("cluster,name\n29,born_in\n0,none\n", folder=tmp_path / "demo")

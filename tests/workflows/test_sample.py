@@ -78,6 +78,9 @@ def test_the_file_converts_as_drawn_and_as_corrected(nlp, tmp_path, format):
     records = sample(nlp, source, path, format=format).records
     assert f"in the format {format}" in relshift("convert", path, output).output
     docs = list(read_corpus(output, NLP))
+    if format != "native":
+        # A tool's copies of one text are joined.
+        records = [r for i, r in enumerate(records) if r.text not in [x.text for x in records[:i]]]
     assert [doc.user_data["id"] for doc in docs] == [record.id for record in records]
     assert [triples(doc) for doc in docs] == [triples(nlp(record.text)) for record in records]
     assert sum(len(doc._.relations) for doc in docs) >= 20

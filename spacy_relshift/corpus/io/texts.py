@@ -8,6 +8,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import IO, Any, Literal, NamedTuple
@@ -17,7 +18,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ...doc.arguments import clear_arguments
-from ...errors import RelshiftError, located
+from ...errors import RelshiftError, located, suggest
 from ..records import Record, record_to_doc
 from ..repair.offsets import compose_accents, fit_offsets
 from ..tally import Tally
@@ -43,6 +44,9 @@ _TEXT_COLUMNS = (
     "paragraph",
     "message",
 )
+_DAMAGE = (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError)
+# How much of a file is read to tell its format.
+_START_CHARS = 20_000
 _BIOC_JSON = re.compile(r'"passages"\s*:\s*\[\s*\{.*?"infons"', re.DOTALL)
 _NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|\]|$)|\{\s*$)")
 
@@ -108,7 +112,7 @@ def read_items(
     try:
         for line, kind, content in _read(path, encoding, text_unit, text_key):
             yield Item(name, line, kind, content)
-    except (RelshiftError, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError) as error:
+    except (RelshiftError, *_DAMAGE) as error:
         rest = "nothing from here to the end of the file could be read: " if line else ""
         yield Item(name, line + 1, "unreadable", f"{rest}{error}")
 
@@ -195,7 +199,12 @@ def _read_rows(path: Path, encoding: str, text_key: str) -> Iterator[_Entry]:
     table = read_table(path, encoding=encoding, columns=(*names, "id"))
     errors: list[RelshiftError] = []
     table.reject = errors.append
-    column, id_column = table.require(names, "`text_key`"), table.find(["id"])
+    column, id_column = table.find(names), table.find(["id"])
+    if column is None:
+        raise RelshiftError(
+            f"no column is called '{text_key}'. Give the texts that heading or, in `extract`, name "
+            f"their column with `text_key`. {suggest(text_key, filter(None, table.header))}"
+        )
     for row in table.rows:
         yield from ((row.line, "unreadable", str(error)) for error in errors)
         errors.clear()
@@ -215,8 +224,11 @@ def _find_documents(path: Path, encoding: str) -> Iterator[_Entry] | None:
     """Read PubTator or BioC as native records, or give None for any other file."""
     if not path.is_file():
         return None
-    with _open(path, encoding) as stream:
-        start = stream.read(20_000)
+    start = ""
+    # Damage is reported where the reading meets it, after the documents that precede it.
+    with suppress(*_DAMAGE), _open(path, encoding) as stream:
+        while line := stream.readline(_START_CHARS - len(start)):
+            start += line
     if pubtator.is_pubtator(start.removeprefix("\ufeff")):
         found = pubtator.split_documents(path, encoding)
         return (_as_entry(ls[0][0], pubtator.parse_document, ls, path) for ls in found)

@@ -51,6 +51,7 @@ def write_folder(
             "method": {k: v if isinstance(v, int | float) else str(v) for k, v in method.items()},
             "notes": discovery.notes,
             "sizes": [cluster.size for cluster in discovery.clusters],
+            "set_aside": [cluster.number for cluster in discovery.clusters if cluster.set_aside],
             "scores": discovery.scores,
         }
         srsly.write_json(staged / SUMMARY, summary)

@@ -82,7 +82,7 @@ def distil(
     reader = blank_pipeline(lang)
     gold = [] if labelled is None else read_docs([Path(labelled)], reader)[0]
     sample_docs = None if sample is None else list(convert_docs(Path(sample), reader))
-    records = _read_records(texts, opened, encoding, skip={doc.text for doc in gold})
+    records = _read_records(texts, opened, encoding, skip={doc.text.strip() for doc in gold})
 
     store = find_store(opened, output.absolute().parent, saved=opened is not teacher)
     tell(f"The teacher's labels are kept in {store}")
@@ -123,7 +123,7 @@ def _read_records(
 ) -> list[Record]:
     docs = read_texts(path, teacher, encoding=encoding)
     records = [replace(doc_to_record(doc), relations=[]) for doc in docs if doc.text.strip()]
-    if not (records := [record for record in records if record.text not in skip]):
+    if not (records := [record for record in records if record.text.strip() not in skip]):
         raise RelshiftError(f"{path} has no texts{' that are not in `labelled`' * bool(skip)}.")
     if not get_entity_finders(teacher) and not any(record.entities for record in records):
         # A component of the user's own may find entities without saying so.

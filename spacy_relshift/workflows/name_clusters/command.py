@@ -47,13 +47,21 @@ def name_clusters(
     RETURNS (CorpusCounts): What was written.
     """
     folder, names = Path(folder), Path(names)
-    read_summary(folder)
+    set_aside = read_summary(folder).get("set_aside", ())
     shares = None if split is None else parse_split(split)
     writers = PartWriters(Path(output), shares, names, folder / CLUSTERS, folder / DOCS)
     members, examples = _read_members(folder / CLUSTERS)
     clusters = {member.cluster for group in members.values() for member in group}
     named = read_names(names, clusters, examples, encoding)
     records = list(_label_records(folder, members, named))
+    for number in named.keys() & set_aside:
+        if (label := named[number].label) != NO_RELATION:
+            warnings.warn(
+                f"Cluster {number} holds the pairs that were set aside, which have nothing in "
+                f"common, and all are now '{label}'. Leave it unnamed, or name it {NO_RELATION}.",
+                RelshiftWarning,
+                stacklevel=2,
+            )
     if not any(name.label == NO_RELATION for name in named.values()):
         warnings.warn(
             f"No cluster is named {NO_RELATION}, so a model will take most pairs to be related. "
