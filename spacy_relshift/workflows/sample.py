@@ -138,7 +138,7 @@ def sample(
             f"None of the {len(records):,} drawn {unit} has two {entities} entities, so there "
             f"is no candidate pair. {fix}, or give `entities_from`."
         )
-    _write([WRITERS[format](record) for record in records], output, format == "label-studio")
+    _write([WRITERS[format](record) for record in records], output, format)
     counts = Counter(link.label for record in records for link in record.facts or record.relations)
     labels = (*getattr(get_extractor(nlp), "labels", ()), *counts)
     relations = {name: counts[name] for name in labels if name != NO_RELATION}
@@ -252,9 +252,12 @@ def _cut_out(sentence: Span, name: str, arguments: list[Span]) -> Record:
     return record
 
 
-def _write(items: list[dict[str, Any]], output: Path, as_array: bool) -> None:
+def _write(items: list[dict[str, Any]], output: Path, format: str) -> None:
     with atomic_output(output) as staged, text_writer(staged) as write:
-        if as_array:
+        if format == "label-studio":
             write(json.dumps(items, ensure_ascii=False, indent=1, default=str) + "\n")
+        elif format == "doccano":
+            # doccano guesses a file's encoding, and can take UTF-8 for Windows-1252.
+            write("".join(json.dumps(item, default=str) + "\n" for item in items))
         else:
             write("".join(map(to_line, items)))

@@ -139,3 +139,9 @@ def test_bad_options_are_refused(nlp, tmp_path, name, options, message):
     source = write_files(tmp_path, {"target.jsonl": [{"text": DOCS[0].text}]})
     with pytest.raises(RelshiftError, match=message):
         sample(nlp, source, tmp_path / name, **options)
+
+
+def test_doccano_gets_ascii_so_that_it_need_not_guess_an_encoding(nlp, tmp_path):
+    source = write_files(tmp_path, {"target.txt": "🎉 " + DOCS[0].text})
+    sample(nlp, source, output := tmp_path / "drawn.jsonl", format="doccano")
+    assert json.loads(output.read_bytes().decode("ascii"))["text"].startswith("🎉 ")

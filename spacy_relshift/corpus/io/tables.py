@@ -70,14 +70,13 @@ class Table:
                 return folded.index(name)
         return None
 
-    def require(self, names: Sequence[str], option: str = "") -> int:
-        """Find a column as `find` does, or say which option names it."""
+    def require(self, names: Sequence[str]) -> int:
+        """Find a column as `find` does, or refuse the table."""
         index = self.find(names)
         if index is None:
-            fix = f" Name the column with {option}." if option else ""
             raise RelshiftError(
                 f"{self.path} has no column '{names[0]}' in its header (line {self.header_line})."
-                f"{fix} {suggest(names[0], filter(None, self.header))}"
+                f" {suggest(names[0], filter(None, self.header))}"
             )
         return index
 
