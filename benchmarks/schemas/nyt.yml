@@ -1,4 +1,4 @@
-# Twelve of NYT's 22 labels, chosen with the test set's label counts in view.
+# Every label of NYT's training set.
 /location/location/contains:
   says: "{tail} is located in {head}."
   head: LOCATION
@@ -47,3 +47,43 @@
   says: "{tail} founded {head}."
   head: ORGANIZATION
   tail: PERSON
+/business/company/place_founded:
+  says: "{head} was founded in {tail}."
+  head: ORGANIZATION
+  tail: LOCATION
+/business/company/major_shareholders:
+  says: "{tail} owns part of {head}."
+  head: ORGANIZATION
+  tail: PERSON
+/business/company_shareholder/major_shareholder_of:
+  says: "{head} owns part of {tail}."
+  head: PERSON
+  tail: ORGANIZATION
+/business/company/advisors:
+  says: "{tail} advises {head}."
+  head: ORGANIZATION
+  tail: PERSON
+/sports/sports_team/location:
+  says: "{head} is a sports team from {tail}."
+  head: ORGANIZATION
+  tail: LOCATION
+/sports/sports_team_location/teams:
+  says: "{tail} is a sports team from {head}."
+  head: LOCATION
+  tail: ORGANIZATION
+/people/person/religion:
+  says: "The religion of {head} is {tail}."
+  head: PERSON
+  tail: ORGANIZATION
+/people/person/ethnicity:
+  says: "The ethnicity of {head} is {tail}."
+  head: PERSON
+  tail: [PERSON, LOCATION]
+/people/ethnicity/people:
+  says: "The ethnicity of {tail} is {head}."
+  head: [PERSON, LOCATION]
+  tail: PERSON
+/people/ethnicity/geographic_distribution:
+  says: "The {head} people live in {tail}."
+  head: LOCATION
+  tail: LOCATION
