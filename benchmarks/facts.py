@@ -101,17 +101,21 @@ def incomplete(args: argparse.Namespace) -> None:
         collect_sample(predict(nlp, part), extractor=get_extractor(nlp))
         for part in (whole.dev, whole.test)
     )
-    setup = make_setup(dev, nlp.get_pipe("label_shift_adjuster").settings)
-    draws = (
-        numpy.random.default_rng(seed).permutation(dev.sample.n_sentences) < 40
+    print(f"With all facts: {100 * full['rel_adjusted_micro_f']:.1f}")
+    draws = [
+        dev.sample.take(numpy.random.default_rng(seed).permutation(dev.sample.n_sentences) < 40)
         for seed in range(40)
-    )
-    fits = [setup.base, *(METHODS["auto"](dev.sample.take(d), setup).adjustment for d in draws)]
-    before, *after = 100 * f1_score(numpy.array([test.sample.tally(f).sum(axis=0) for f in fits]))
-    print(
-        f"All facts {100 * full['rel_adjusted_micro_f']:.1f}, half {before:.1f}, "
-        f"calibrated {numpy.mean(after):.1f}"
-    )
+    ]
+    rows = []
+    for name, settings in (
+        ("none", {}),
+        ("train's", nlp.get_pipe("label_shift_adjuster").settings),
+    ):
+        setup = make_setup(dev, settings)
+        fits = [setup.base, *(METHODS["auto"](drawn, setup).adjustment for drawn in draws)]
+        f1 = 100 * f1_score(numpy.array([test.sample.tally(fit).sum(axis=0) for fit in fits]))
+        rows.append([name, float(f1[0]), float(f1[1:].mean())])
+    print_table(["With half; threshold", "Before", "Calibrated"], rows)
 
 
 def redocred(args: argparse.Namespace) -> None:
