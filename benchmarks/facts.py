@@ -126,11 +126,10 @@ def redocred(args: argparse.Namespace) -> None:
     splits = Splits("redocred", *(folder / f"{part}.spacy" for part in ("train", "dev", "test")))
     limits = {"training.max_steps": 1600, "training.patience": 400}
     by_mentions = spacy.load(train(args, "multilabel", splits, overrides=limits))
-    by_facts = spacy.load(train_once(args, splits, "fast"))
+    by_facts = spacy.load(train_once(args, splits, "fast"), exclude=["label_shift_adjuster"])
     rows = []
     for name, nlp in (("multilabel.cfg", by_mentions), ("fact_extractor, fast", by_facts)):
-        if "label_shift_adjuster" not in nlp.pipe_names:
-            nlp.add_pipe("label_shift_adjuster").fit(predict(nlp, splits.dev), "min-score")
+        nlp.add_pipe("label_shift_adjuster").fit(predict(nlp, splits.dev), "min-score")
         examples = [
             Example(e.predicted, _keep_facts(e.reference)) for e in predict(nlp, splits.test)
         ]

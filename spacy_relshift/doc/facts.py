@@ -94,6 +94,11 @@ def get_ids(mention: Span) -> list[str]:
     return split_ids(mention.kb_id_) or [UNLINKED + name.replace("|", "/")]
 
 
+def is_local(mention: Span) -> bool:
+    """Whether a mention's id starts with its Doc's, as for DocRED, and means nothing outside."""
+    return mention.kb_id_.startswith(f"{mention.doc.user_data.get('id')}#")
+
+
 def group_mentions(doc: Doc) -> dict[str, list[Span]]:
     """Each entity's mentions, by its id."""
     entities: dict[str, list[Span]] = {}

@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import partial
 from itertools import zip_longest
 
 from spacy.training import Example
 
 from ..doc import NO_RELATION, get_candidates
 from ..doc.blocks import scores_facts
-from .scorer import Offsets, get_triples, make_aligner, name_entities, reverse
+from .scorer import Offsets, get_triples, make_aligner, match_local_ids, name_entities, reverse
 
 NO_CANDIDATE = "(not a candidate)"
 REVERSED = "(reversed)"
@@ -35,7 +36,7 @@ def count_confusions(examples: Iterable[Example]) -> Counter[tuple[str, str]]:
         if errors:
             to_offsets = make_aligner(example.predicted, example.reference)
             if scores_facts(example.predicted):
-                to_offsets = name_entities
+                to_offsets = partial(name_entities, names=match_local_ids(example))
             scored = {to_offsets(c.head, c.tail) for c in get_candidates(example.predicted)}
             for place, labels in errors.items():
                 nothing = NO_RELATION if {place, reverse(place)} & scored else NO_CANDIDATE

@@ -1,7 +1,7 @@
 """Precision, recall and F1 over sets of (head, tail, label) triples."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import partial
 from itertools import product
 from typing import Any
@@ -14,7 +14,7 @@ from spacy.util import registry
 from ..doc import Relation, get_pairs, get_relations, pair_offsets
 from ..doc.arguments import SpanFinder, get_arguments
 from ..doc.blocks import CANDIDATES, get_blocks, scores_facts
-from ..doc.facts import get_facts, get_ids, has_facts, has_only_facts
+from ..doc.facts import get_facts, get_ids, has_facts, has_only_facts, is_local
 from .decisions import get_raw_relations
 
 Offsets = tuple[int, int, int, int]
@@ -136,7 +136,7 @@ def _get_fact_triples(
 ) -> tuple[set[Triple], set[Triple]]:
     """Triples with the two ids in place of offsets. Relations state the facts of their mentions."""
 
-    def read(doc: Doc, getter: Callable[[Doc], Iterable[Relation]]) -> set[Any]:
+    def read(doc: Doc, getter: Callable[[Doc], Iterable[Relation]], names: Any) -> set[Any]:
         if getter is get_relations and has_facts(doc):
             found = [((fact.head, fact.tail), fact.label) for fact in get_facts(doc)]
         else:
@@ -145,14 +145,44 @@ def _get_fact_triples(
                 for r in getter(doc)
                 for ids in product(get_ids(r.head), get_ids(r.tail))
             ]
+        found = [((names.get(a, a), names.get(b, b)), label) for (a, b), label in found]
         return {(min(ids, ids[::-1]) if label in symmetric else ids, label) for ids, label in found}
 
-    return read(example.predicted, getter), read(example.reference, get_relations)
+    names = match_local_ids(example)
+    return read(example.predicted, getter, names), read(example.reference, get_relations, {})
 
 
-def name_entities(head: Span, tail: Span) -> Any:
-    """Name a pair of entities, as `make_aligner` does a pair of mentions."""
-    return head.kb_id_, tail.kb_id_
+def match_local_ids(example: Example) -> dict[str, str]:
+    """No linker can give an id that is local to a gold Doc. So such an entity is matched, one to
+    one, with the predicted entity that has the most of its mentions.
+
+    RETURNS (dict[str, str]): The gold id of each predicted id that has a match.
+    """
+    local = [span for span in get_arguments(example.reference) if is_local(span)]
+    if not local:
+        return {}
+    to_offsets = make_aligner(example.predicted, example.reference)
+    gold = {to_offsets(span, span): span.kb_id_ for span in local}
+    shared = Counter(
+        (kb_id, gold[place])
+        for span in get_arguments(example.predicted)
+        if (place := to_offsets(span, span)) in gold
+        for kb_id in get_ids(span)
+    )
+    names, taken = {}, set()
+    for (found, true), _ in shared.most_common():
+        if found not in names and true not in taken:
+            names[found] = true
+            taken.add(true)
+    return names
+
+
+def name_entities(head: Span, tail: Span, names: Mapping[str, str] | None = None) -> Any:
+    """Name a pair of entities, as `make_aligner` does a pair of mentions.
+
+    names (Mapping[str, str] | None): What `match_local_ids` gives, for a predicted pair.
+    """
+    return tuple((names or {}).get(span.kb_id_, span.kb_id_) for span in (head, tail))
 
 
 def make_matcher(example: Example, overlap: bool) -> Callable[[Span, Span], Offsets]:

@@ -2,6 +2,7 @@
 
 import csv
 import pickle
+import re
 
 import numpy
 import pytest
@@ -116,6 +117,19 @@ def test_evaluate_calibrate_inspect_and_sample_count_facts(nlp, folder):
         "sample", "model", "test.txt", "drawn.jsonl", "-n", 5
     )
     assert evaluate(nlp, "drawn.jsonl")["support"] == {"CID": 5}
+
+
+def test_ids_that_are_local_to_a_document_are_matched_by_their_mentions(nlp, folder):
+    blocks = enumerate(make_pubtator(12, 1).strip().split("\n\n"))
+    local = "\n\n".join(re.sub(r"\tD(?=\d)", f"\t{number}#", block) for number, block in blocks)
+    (folder / "local.txt").write_text(local + "\n")
+    for entities in ("gold", "predicted"):
+        assert evaluate(nlp, "local.txt", entities=entities)["rel_adjusted_micro_f"] == 1
+    relshift("calibrate", "model", "local.txt", "local", "--method", "refit")
+    assert keys(spacy.load("local")(TEXT)) == [("D1", "CID", "D14")]
+    (folder / "turned.txt").write_text(re.sub(r"CID\t(.+)\t(.+)", r"CID\t\2\t\1", local) + "\n")
+    errors = evaluate(nlp, "turned.txt")["errors"]
+    assert [(error["cause"], error["count"]) for error in errors] == [("wrong direction", 12)]
 
 
 def test_extract_and_graph_go_by_ids_through_jsonl_or_a_cleaned_table(nlp, folder):

@@ -10,7 +10,7 @@ from ...doc import Relation, get_candidates
 from ...doc.arguments import SpanFinder, get_arguments
 from ...doc.facts import group_mentions, place_facts, with_id
 from ..causes import Error
-from ..scorer import get_symmetric_labels, get_triples, name_entities, reverse
+from ..scorer import get_symmetric_labels, get_triples, match_local_ids, name_entities, reverse
 
 
 def find_fact_errors(example: Example) -> Iterator[Error]:
@@ -19,10 +19,12 @@ def find_fact_errors(example: Example) -> Iterator[Error]:
     predicted: Any
     gold: Any
     predicted, gold = get_triples(example)
-    shown = [_place(doc, predicted - gold), _place(reference, gold - predicted)]
-    entities, true_entities = group_mentions(doc), group_mentions(reference)
+    names = match_local_ids(example)
+    shown = [_place(doc, predicted - gold, names), _place(reference, gold - predicted, {})]
+    entities = {names.get(kb_id, kb_id) for kb_id in group_mentions(doc)}
+    true_entities = group_mentions(reference)
     finder = SpanFinder((span.start_char, span.end_char) for span in get_arguments(doc))
-    scored = {name_entities(found.head, found.tail) for found in get_candidates(doc)}
+    scored = {name_entities(found.head, found.tail, names) for found in get_candidates(doc)}
     symmetric = get_symmetric_labels(doc)
 
     def check(kb_id: str) -> str | None:
@@ -45,8 +47,8 @@ def find_fact_errors(example: Example) -> Iterator[Error]:
     yield from (Error("spurious", None, fact) for fact in shown[0].values())
 
 
-def _place(doc: Doc, triples: set[Any]) -> dict[Any, Relation]:
-    placed = {(name_entities(r.head, r.tail), r.label): r for r in place_facts(doc)}
+def _place(doc: Doc, triples: set[Any], names: dict[str, str]) -> dict[Any, Relation]:
+    placed = {(name_entities(r.head, r.tail, names), r.label): r for r in place_facts(doc)}
     return {
         (ids, label): placed.get((ids, label))
         or placed.get((reverse(ids), label))

@@ -14,7 +14,7 @@ from thinc.api import Model, to_numpy
 from ...doc import get_facts
 from ...doc.arguments import collect_arguments, set_arguments
 from ...doc.blocks import Header
-from ...doc.facts import UNLINKED, get_ids, place_facts, split_ids
+from ...doc.facts import UNLINKED, get_ids, is_local, place_facts, split_ids
 from ...errors import RelshiftError
 from ...shift.adjustment import shift_logits
 from ...shift.priors import Priors
@@ -190,10 +190,8 @@ class FactExtractor(JointExtractor):
         return {kb_id: kind for _, kind, ids in self._list_names(doc) for kb_id in split_ids(ids)}
 
     def _list_names(self, doc: Doc) -> Iterator[tuple[str, str, str]]:
-        # An id that starts with its document's own, as for DocRED, means nothing outside it.
-        local = f"{doc.user_data.get('id')}#"
         for span in collect_arguments(doc, self.spans_key):
-            if not span.kb_id_.startswith(local):
+            if not is_local(span):
                 yield span.text, self.entity_map.get(span.label_) or span.label_, span.kb_id_
 
     def _get_gold(self, reference: Doc) -> Sequence[Any]:

@@ -18,7 +18,7 @@ from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
 from ..refit import Refittable
-from ..scorer import Offsets, get_triples, make_aligner, name_entities, reverse
+from ..scorer import Offsets, get_triples, make_aligner, match_local_ids, name_entities, reverse
 
 
 class ScoredCorpus(NamedTuple):
@@ -174,7 +174,8 @@ def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]
 def _read_facts(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
     """The same for pairs of entities, where a whole document takes the place of a sentence."""
     gold = sorted(get_triples(example, lambda doc: ())[1])
-    by_ids = {name_entities(c.head, c.tail): c for c in get_candidates(example.predicted)}
+    names = match_local_ids(example)
+    by_ids = {name_entities(c.head, c.tail, names): c for c in get_candidates(example.predicted)}
     if gold or by_ids:
         n_gold.append(len(gold))
     gold_labels.update(label for _, label in gold)
