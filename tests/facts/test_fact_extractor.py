@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 from spacy_relshift import RelshiftError, build_graph
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.annotations import read_labelled
+from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.pipeline.facts.candidates import MAX_MENTION_PAIRS, REACH, find_fact_candidates
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.workflows.evaluate import evaluate
@@ -130,6 +131,19 @@ def test_ids_that_are_local_to_a_document_are_matched_by_their_mentions(nlp, fol
     (folder / "turned.txt").write_text(re.sub(r"CID\t(.+)\t(.+)", r"CID\t\2\t\1", local) + "\n")
     errors = evaluate(nlp, "turned.txt")["errors"]
     assert [(error["cause"], error["count"]) for error in errors] == [("wrong direction", 12)]
+
+
+@pytest.mark.parametrize("n_labels, weight", [(1, 5), (20, 1)])
+def test_many_labels_do_not_swamp_the_start_of_training(nlp, n_labels, weight):
+    docs = list(read_labelled("test.txt", nlp))
+    for doc in docs:
+        doc._.facts = [(f.head, f.tail, f"R{i}") for f in doc._.facts for i in range(n_labels)]
+    fresh = spacy.blank("en")
+    extractor = fresh.add_pipe("fact_extractor")
+    fresh.initialize(lambda: [make_example(fresh, doc, gold_entities=False) for doc in docs])
+    scores = extractor.predict(docs).scores
+    assert extractor.cfg["fact_weight"] == weight
+    assert scores[:, 1:].sum(axis=1).mean() == pytest.approx(0.14, abs=0.03)
 
 
 def test_extract_and_graph_go_by_ids_through_jsonl_or_a_cleaned_table(nlp, folder):

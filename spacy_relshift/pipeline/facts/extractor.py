@@ -29,10 +29,12 @@ from .precedents import count_precedents, weigh_precedents
 N_EVIDENCE = 3
 # A pair that scores less for every label gets its nearest mentions as its evidence.
 _PLAUSIBLE = 0.01
-# How far to trust a fact about an entity that was found here and that the lexicon lacks. And how
-# much more a fact's loss counts than a mention's, of which there are many. Set on dev data.
+# How far to trust a fact about an entity that was found here and that the lexicon lacks. And the
+# most that a fact's loss outweighs a mention's, where facts are the rarer. Set on dev data.
 _UNLINKED_CERTAINTY = 0.3
-_FACT_WEIGHT = 5.0
+_MAX_FACT_WEIGHT = 5.0
+# The odds that training starts from, of a pair having any label at all.
+_FIRST_ODDS = numpy.exp(-2)
 
 
 class FactPredictions(NamedTuple):
@@ -60,7 +62,7 @@ class FactExtractor(JointExtractor):
         super().__init__(vocab, model, name, **settings)
         if model.get_ref("pairs").name != "fact_head":
             raise RelshiftError(f"'{name}' needs a spacy-relshift.FactModel.v1 as its model.")
-        self.cfg.update(lexicon={}, precedents=count_precedents([], ()))
+        self.cfg.update(lexicon={}, precedents=count_precedents([], ()), fact_weight=1.0)
         self._linker = Linker(self.cfg["lexicon"])
 
     def add_names(self, names: Iterable[tuple[str, str, str]]) -> None:
@@ -131,7 +133,7 @@ class FactExtractor(JointExtractor):
 
     def _learn_pairs(self, *batch: Any) -> tuple[Any, float]:
         d_tokens, loss = super()._learn_pairs(*batch)
-        return _FACT_WEIGHT * d_tokens, loss
+        return self.cfg["fact_weight"] * d_tokens, loss
 
     def _find(
         self,
@@ -185,6 +187,12 @@ class FactExtractor(JointExtractor):
         self.cfg["precedents"] = count_precedents(
             ((self._type_ids(doc), get_facts(doc)) for doc in docs), self.symmetric_labels
         )
+        n_mentions = sum(len(collect_arguments(e.y, self.spans_key)) for e in get_examples())
+        n_facts = sum(len(get_facts(example.reference)) for example in get_examples())
+        self.cfg["fact_weight"] = min(max(n_mentions / max(n_facts, 1), 1.0), _MAX_FACT_WEIGHT)
+        if self._is("multilabel") and (set_odds := self._classifier.attrs.get("set_priors")):
+            odds = _FIRST_ODDS / max(len(self._columns) - 1, 1)
+            set_odds(self._classifier, numpy.full(len(self._columns), odds))
 
     def _type_ids(self, doc: Doc) -> dict[str, str]:
         return {kb_id: kind for _, kind, ids in self._list_names(doc) for kb_id in split_ids(ids)}
