@@ -15,7 +15,6 @@ from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc import NO_RELATION, set_pairs
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.pipeline.fitting.settings import resolve_settings
-from spacy_relshift.shift.adjustment import Adjustment
 from spacy_relshift.workflows.calibrate import fit_adjuster
 from spacy_relshift.workflows.pipelines import choose_entities, predict_examples
 from tests.models.encoder_util import CONFIGS
@@ -140,7 +139,9 @@ def test_a_refit_gives_the_scores_that_it_was_fitted_to_give(nlp, tmp_path):
     priors = fit_adjuster(copy, gold, entities, "refit").settings["calibration"]["priors"]
     examples = list(predict_examples(copy, gold, entities))
     after = collect_sample(examples).sample
-    assert after.log_loss(Adjustment()) < 0.8 * before.log_loss(Adjustment())
+    # Sample.log_loss caps a very sure mistake, and the fit does not.
+    new, old = (-(s.targets * numpy.log(s.scores + 1e-30)).sum() for s in (after, before))
+    assert new < 0.8 * old
     adjustment = resolve_settings(copy.pipeline[-1][1].settings, collect_sample(examples).header)
     assert_allclose(after.rescore(adjustment).mean(axis=0), list(priors.values()), atol=1e-4)
 

@@ -250,7 +250,6 @@ def test_another_encoding_is_named_and_then_read(run, tmp_path):
         ("in.jsonl", LINES, ["out.csv", "--format", "spacy"], "disagrees"),
         ("in.jsonl", LINES, ["out", "--format", "json"], "Did you mean 'jsonl'"),
         ("in.jsonl", LINES, ["out", "--encoding", "rot13"], "not a text encoding"),
-        ("in.csv", "id,note\n1,x", ["out.jsonl"], "no column is called 'text'"),
         ("in.pdf", "%PDF-1.7", ["out.jsonl"], "can't be read as texts"),
         ("in.txt", "\n", ["out.jsonl"], "the input is empty"),
         ("in.txt", "Ada . Oslo .", ["out.jsonl"], "candidate pair"),
@@ -262,6 +261,13 @@ def test_a_refusal_says_why_and_writes_nothing(run, tmp_path, name, content, arg
     assert result.exit_code == 1
     assert message in result.output
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, content)]
+
+
+def test_a_table_with_no_text_column_is_listed_as_unreadable(run, tmp_path):
+    result = run("in.csv", "id,note\n1,x", "out.jsonl")
+    assert result.exit_code == 1 and not (tmp_path / "out.jsonl").exists()
+    for text in (result.output, (tmp_path / "out.errors.jsonl").read_text()):
+        assert "no column is called 'text'" in text
 
 
 def test_the_vocabulary_stops_growing(run, monkeypatch):
