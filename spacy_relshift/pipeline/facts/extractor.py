@@ -187,8 +187,10 @@ class FactExtractor(JointExtractor):
         self.cfg["precedents"] = count_precedents(
             ((self._type_ids(doc), get_facts(doc)) for doc in docs), self.symmetric_labels
         )
-        n_mentions = sum(len(collect_arguments(e.y, self.spans_key)) for e in get_examples())
-        n_facts = sum(len(get_facts(example.reference)) for example in get_examples())
+        n_mentions = n_facts = 0
+        for example in get_examples():
+            n_mentions += len(collect_arguments(example.reference, self.spans_key))
+            n_facts += len(get_facts(example.reference))
         self.cfg["fact_weight"] = min(max(n_mentions / max(n_facts, 1), 1.0), _MAX_FACT_WEIGHT)
         if self._is("multilabel") and (set_odds := self._classifier.attrs.get("set_priors")):
             odds = _FIRST_ODDS / max(len(self._columns) - 1, 1)
