@@ -1,7 +1,8 @@
 """What `auto` gains or loses for some pipelines, over random samples of 20 and 80 test sentences.
 
-Each of RUNS is DATA_SET:MODEL. MODEL is a config, which is trained, or a pipeline's folder, whose
-own entities are used if `:predicted` follows. `:verified` adds the data set's schema.
+Each of RUNS is DATA_SET:MODEL. MODEL is a config or a preset, which is trained, or a pipeline's
+folder. `:verified` adds the data set's schema. With `:predicted`, the entities are the pipeline's
+own or, if it finds none, those of the `fast` preset, trained on the same data.
 """
 
 import argparse
@@ -10,12 +11,21 @@ from pathlib import Path
 
 import numpy
 import spacy
-from common import get_splits, make_parser, print_table, remembering, score_typed_pairs, train
+from common import (
+    Splits,
+    get_splits,
+    make_parser,
+    print_table,
+    remembering,
+    score_typed_pairs,
+    train,
+)
 from pgr import get_pgr_splits
+from plain_text import train_preset
 from zero_shot import add_verifier
 
 from spacy_relshift.corpus.io.corpora import read_corpus
-from spacy_relshift.pipeline.assembly import get_extractor
+from spacy_relshift.pipeline.assembly import add_entity_finder, get_entity_finders, get_extractor
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.shift.methods import METHODS
@@ -26,15 +36,30 @@ from spacy_relshift.workflows.pipelines import predict_examples
 SIZES = (20, 80)
 
 
+def get_any_splits(args: argparse.Namespace, name: str) -> Splits:
+    return get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
+
+
+def get_pipeline(args: argparse.Namespace, splits: Splits, model: str, seed: int) -> spacy.Language:
+    if Path(model).is_dir():
+        return spacy.load(model)
+    if model in ("fast", "accurate"):
+        return spacy.load(train_preset(args, splits.name, model, seed))
+    overrides = {"paths.vectors": args.vectors} if model == "vectors" else {}
+    return spacy.load(train(args, model, splits, seed, overrides))
+
+
 def measure(args: argparse.Namespace, run: str, seed: int) -> numpy.ndarray:
     """RETURNS (ndarray): (len(SIZES), n_draws, 2) F1 on the other sentences, before and after."""
     name, model, *flags = run.split(":")
-    splits = get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
-    nlp = spacy.load(model if Path(model).is_dir() else train(args, model, splits, seed))
+    splits = get_any_splits(args, name)
+    nlp = get_pipeline(args, splits, model, seed)
+    entities = "predicted" if "predicted" in flags else "gold"
+    if entities == "predicted" and not get_entity_finders(nlp):
+        add_entity_finder(nlp, get_pipeline(args, splits, "fast", seed))
     verified = "verified" in flags
     with remembering(args, add_verifier(nlp, name)) if verified else nullcontext():
         settings = reset_adjuster(nlp).settings
-        entities = "predicted" if "predicted" in flags else "gold"
         examples = predict_examples(nlp, read_corpus(splits.test, nlp), entities)
         collected = collect_sample(examples, extractor=get_extractor(nlp))
     data, setup = collected.sample, make_setup(collected, settings)
@@ -53,12 +78,13 @@ def main() -> None:
     parser.add_argument("names", nargs="+", metavar="RUNS")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--draws", type=int, default=40)
+    parser.add_argument("--vectors", default="en_core_web_lg", help="for the `vectors` config")
     args = parser.parse_args()
     rows, baselines = [], {}
     for run in args.names:
         scores = numpy.concatenate([measure(args, run, seed) for seed in range(args.seeds)], axis=1)
         if (name := run.partition(":")[0]) not in baselines:
-            splits = get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
+            splits = get_any_splits(args, name)
             baselines[name] = score_typed_pairs(splits.train, splits.test)
         rows.append([run[-60:], baselines[name], float(scores[..., 0].mean())])
         for before, after in scores.transpose(0, 2, 1):
