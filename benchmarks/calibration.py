@@ -21,7 +21,7 @@ from common import (
     train,
 )
 from pgr import get_pgr_splits
-from plain_text import train_preset
+from plain_text import score_baseline, train_preset
 from zero_shot import add_verifier
 
 from spacy_relshift.corpus.io.corpora import read_corpus
@@ -83,10 +83,12 @@ def main() -> None:
     rows, baselines = [], {}
     for run in args.names:
         scores = numpy.concatenate([measure(args, run, seed) for seed in range(args.seeds)], axis=1)
-        if (name := run.partition(":")[0]) not in baselines:
+        name, _, *flags = run.split(":")
+        score = score_baseline if "predicted" in flags else score_typed_pairs
+        if (name, score) not in baselines:
             splits = get_any_splits(args, name)
-            baselines[name] = score_typed_pairs(splits.train, splits.test)
-        rows.append([run[-60:], baselines[name], float(scores[..., 0].mean())])
+            baselines[name, score] = score(splits.train, splits.test)
+        rows.append([run[-60:], baselines[name, score], float(scores[..., 0].mean())])
         for before, after in scores.transpose(0, 2, 1):
             change = after - before
             rows[-1] += [
