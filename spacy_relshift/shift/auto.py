@@ -87,6 +87,7 @@ class _Trial:
     def weigh(self) -> tuple[dict[str, float], str]:
         """RETURNS (tuple[dict[str, float], str]): Each candidate's share, and the evidence."""
         plain, *losses = (self._shift(x).log_loss(Adjustment()) for x in self.offsets.values())
+        plain = min(plain, _allow_for_entities(self._shift(self.offsets[NOTHING])))
         head_starts = [_REFIT_HEAD_START * (name == "refit") for name in self.offsets][1:]
         shares = softmax(head_starts - numpy.array(losses) / _NATS).tolist()
         full = dict(zip(self.offsets, [0.0, *shares], strict=True))
@@ -143,6 +144,18 @@ def _fit_candidates(sample: Sample, setup: Setup) -> dict[str, Correction]:
             *arrays, vectors=sample.vectors, centre=centre, multilabel=multilabel
         )
     return fitted
+
+
+def _allow_for_entities(sample: Sample) -> float:
+    """The log loss when every relation's score is scaled by the chance that its entities are right.
+
+    A recogniser's mistakes make scores too high without any shift. Correcting for them saves log
+    loss, but can't tell which pairs they are in, and so only adds noise to the decisions.
+    """
+    scores = sample.scores.copy()
+    scores[:, 1:] *= sample.entity_accuracy
+    scores[:, 0] += (sample.scores - scores).sum(axis=1)
+    return replace(sample, scores=scores).log_loss(Adjustment())
 
 
 def _no_correction(sample: Sample) -> Correction:

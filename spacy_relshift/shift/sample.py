@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy
 from numpy import ndarray
 
-from .adjustment import Adjustment, Decisions, Layout, apply_adjustment, rescore
+from .adjustment import TINY, Adjustment, Decisions, Layout, apply_adjustment, rescore
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +18,7 @@ class Sample:
     sentences (ndarray): (n_pairs,) the number of each pair's sentence.
     n_gold (ndarray): (n_sentences,) gold relations, with those that no candidate reached.
     vectors (ndarray | None): (n_pairs, width) what the extractor's classifier read.
+    spurious (ndarray | None): (n_pairs,) marks the pairs with an entity that is not a gold one.
     """
 
     scores: ndarray
@@ -26,6 +27,7 @@ class Sample:
     n_gold: ndarray
     layout: Layout = Layout()  # noqa: RUF009
     vectors: ndarray | None = None
+    spurious: ndarray | None = None
 
     @property
     def n_sentences(self) -> int:
@@ -46,6 +48,16 @@ class Sample:
             reached -= self.gold[mirror > numpy.arange(len(mirror))][:, symmetric].sum()
         return max(0.0, float(self.n_gold.sum() - reached))
 
+    @property
+    def entity_accuracy(self) -> float:
+        """The share of the relations' scores that goes to pairs of gold entities. As a sample may
+        mark only the entities that it relates, it is at least the share of relations reached."""
+        if self.spurious is None:
+            return 1.0
+        mass = self.scores[:, 1:].sum(axis=1)
+        wasted = mass[self.spurious].sum() / max(mass.sum(), TINY)
+        return float(1 - min(wasted, self.n_missed / max(self.n_gold.sum(), 1)))
+
     def take(self, chosen: ndarray) -> "Sample":
         """Keep the sentences that an (n_sentences,) mask marks."""
         rows = chosen[self.sentences]
@@ -53,9 +65,9 @@ class Sample:
         if layout.mirror is not None:
             layout = layout._replace(mirror=(rows.cumsum() - 1)[layout.mirror[rows]])
         sentences = (chosen.cumsum() - 1)[self.sentences[rows]]
-        vectors = None if self.vectors is None else self.vectors[rows]
+        optional = (None if x is None else x[rows] for x in (self.vectors, self.spurious))
         return Sample(
-            self.scores[rows], self.gold[rows], sentences, self.n_gold[chosen], layout, vectors
+            self.scores[rows], self.gold[rows], sentences, self.n_gold[chosen], layout, *optional
         )
 
     def get_raw(self, adjustment: Adjustment) -> ndarray:

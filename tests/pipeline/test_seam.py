@@ -53,6 +53,16 @@ def test_a_symmetric_relation_is_found_and_missed_once(blank):
     assert collect_sample([spacy.training.Example(doc, gold)]).sample.n_missed == 0
 
 
+def test_pairs_with_a_wrong_entity_are_marked(blank):
+    gold = make_doc(blank.vocab, "Ada wed Gus", ENTS, [(0, 1, "wed")])
+    doc = make_doc(blank.vocab, "Ada wed Gus", [*ENTS, (1, 2, "PERSON")])
+    ada, wed, gus = doc.ents
+    set_candidates(doc, [Relation(ada, gus, "wed", 0.9), Relation(ada, wed, "wed", 0.9)])
+    sample = collect_sample([spacy.training.Example(doc, gold)]).sample
+    assert sample.spurious.tolist() == (~sample.gold[:, 1]).tolist()
+    assert sample.spurious.sum() == 1
+
+
 def test_independent_labels_can_both_hold(blank):
     doc = make_doc(blank.vocab, "Ada wed Gus", ENTS)
     set_candidates(doc, [Relation(*doc.ents, "a", 0.9, {"a": 0.9, "b": 0.8})], multilabel=True)

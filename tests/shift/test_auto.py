@@ -115,3 +115,29 @@ def test_a_named_method_that_is_expected_to_lose_says_so():
     (note,) = note_expected_loss("ba-set", METHODS["ba-set"], make_timid_sample(), SETUP)
     assert "ba-set is expected to lower F1" in note
     assert note_expected_loss("ba-set", METHODS["ba-set"], simulate(300), SETUP) == []
+
+
+def misrecognise(sample, seed):
+    """Half of the pairs have a wrong entity, which nothing in their scores shows."""
+    spurious = numpy.random.default_rng(seed).random(len(sample.gold)) < 0.5
+    gold = numpy.where(spurious[:, None], [True, False, False], sample.gold)
+    return replace(sample, gold=gold, spurious=spurious)
+
+
+def find_strength(sample):
+    return 1 - fit_auto(sample, SETUP).choice.weights["no adjustment"]
+
+
+def test_a_recognisers_mistakes_are_not_taken_for_a_shift():
+    samples = [misrecognise(simulate(80, SOURCE, seed=s), s + 9) for s in range(8)]
+    assert numpy.mean([find_strength(sample) for sample in samples]) < 0.1
+    assert numpy.mean([find_strength(replace(s, spurious=None)) for s in samples]) > 0.4
+
+
+def test_a_shift_is_corrected_despite_a_recognisers_mistakes():
+    assert find_strength(misrecognise(simulate(200), 1)) > 0.9
+
+
+def test_entities_that_a_sample_leaves_unmarked_are_not_mistakes():
+    sample = simulate(30)
+    assert replace(sample, spurious=sample.gold[:, 0]).entity_accuracy == 1

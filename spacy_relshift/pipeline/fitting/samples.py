@@ -12,8 +12,9 @@ from spacy.training import Example
 from spacy.util import minibatch
 
 from ...doc import Relation, get_candidates, get_facts, get_pairs, get_relations, pair_offsets
+from ...doc.arguments import get_arguments
 from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_facts
-from ...doc.facts import has_facts, has_only_facts
+from ...doc.facts import get_ids, has_facts, has_only_facts
 from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
@@ -47,6 +48,7 @@ class _Part(NamedTuple):
     ends: ndarray
     sentences: list[int]
     gold: list[tuple[int, str]]
+    spurious: list[bool]
     doc: Doc
     places: list[tuple[Any, ...]]
 
@@ -106,8 +108,10 @@ def collect_sample(
         layout = layout._replace(symmetric=symmetric, mirror=find_mirrors(*ends.T))
     sentences = numpy.concatenate([part.sentences for part in parts])
     vectors = _read_vectors(extractor, parts) if isinstance(extractor, Refittable) else None
+    spurious = numpy.concatenate([part.spurious for part in parts])
+    totals = numpy.array(n_gold, dtype="float64")
     return ScoredCorpus(
-        Sample(scores, gold, sentences, numpy.array(n_gold, dtype="float64"), layout, vectors),
+        Sample(scores, gold, sentences, totals, layout, vectors, spurious),
         {**header, "labels": labels},
         Counter({label: n for label, n in gold_labels.items() if label not in columns}),
         annotated,
@@ -168,7 +172,8 @@ def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]
     if not by_place:
         return None
     gold = [(to_offsets(r.head, r.tail), r.label) for r in get_relations(reference)]
-    return _make_part(doc, by_place, gold, list(map(sentence_of, by_place)))
+    entities = {to_offsets(span, span)[:2] for span in get_arguments(reference)}
+    return _make_part(doc, by_place, gold, entities, list(map(sentence_of, by_place)))
 
 
 def _read_facts(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
@@ -179,11 +184,18 @@ def _read_facts(example: Example, n_gold: list[int], gold_labels: Counter[str]) 
     if gold or by_ids:
         n_gold.append(len(gold))
     gold_labels.update(label for _, label in gold)
-    return _make_part(example.x, by_ids, gold, [len(n_gold) - 1] * len(by_ids)) if by_ids else None
+    if not by_ids:
+        return None
+    entities = {(kb_id,) for span in get_arguments(example.reference) for kb_id in get_ids(span)}
+    return _make_part(example.x, by_ids, gold, entities, [len(n_gold) - 1] * len(by_ids))
 
 
 def _make_part(
-    doc: Doc, by_place: dict[Any, Relation], triples: list[Any], sentences: list[int]
+    doc: Doc,
+    by_place: dict[Any, Relation],
+    triples: list[Any],
+    entities: set[Any],
+    sentences: list[int],
 ) -> _Part:
     rows = {place: row for row, place in enumerate(by_place)}
     symmetric = next(iter(by_place.values())).get("model", {}).get("symmetric", ())
@@ -196,10 +208,11 @@ def _make_part(
     labels = tuple(dict.fromkeys(label for table in tables for label in table))
     scores = numpy.array([[table.get(label, 0.0) for label in labels] for table in tables])
     spans: dict[Any, int] = {}
-    halves = ((place[: len(place) // 2], place[len(place) // 2 :]) for place in by_place)
+    halves = [(place[: len(place) // 2], place[len(place) // 2 :]) for place in by_place]
+    spurious = [not entities.issuperset(pair) for pair in halves]
     ends = [[spans.setdefault(end, len(spans)) for end in pair] for pair in halves]
     names = [_name_pair(found.head, found.tail) for found in by_place.values()]
-    return _Part(labels, scores, numpy.array(ends), sentences, gold, doc, names)
+    return _Part(labels, scores, numpy.array(ends), sentences, gold, spurious, doc, names)
 
 
 def _name_pair(head: Span, tail: Span) -> tuple[Any, ...]:
