@@ -10,6 +10,7 @@ import wasabi
 from check_inputs import is_shipped
 
 from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.pipeline.assembly import get_extractor
 
 DEMO_TEXTS = Path("assets/demo/show.txt")
 N_TEXTS = 4
@@ -53,8 +54,10 @@ def main() -> None:
     parser.add_argument("metrics", type=Path, help="what `relshift evaluate --output` wrote for it")
     parser.add_argument("--source", default="", help="the file that the test corpus was made from")
     args = parser.parse_args()
-    print_scores(srsly.read_json(args.metrics))
     nlp = spacy.load(args.model)
+    if getattr(get_extractor(nlp), "is_refitted", False):
+        print("Calibration refitted the classifier, so even the raw scores include its gain.\n")
+    print_scores(srsly.read_json(args.metrics))
     print_relations(nlp, choose_texts(nlp, args.test, args.source))
 
 
