@@ -20,7 +20,6 @@ from common import (
     score_typed_pairs,
     train,
 )
-from pgr import get_pgr_splits
 from plain_text import score_baseline, train_preset
 from zero_shot import add_verifier
 
@@ -36,10 +35,6 @@ from spacy_relshift.workflows.pipelines import predict_examples
 SIZES = (20, 80)
 
 
-def get_any_splits(args: argparse.Namespace, name: str) -> Splits:
-    return get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
-
-
 def get_pipeline(args: argparse.Namespace, splits: Splits, model: str, seed: int) -> spacy.Language:
     if Path(model).is_dir():
         return spacy.load(model)
@@ -52,7 +47,7 @@ def get_pipeline(args: argparse.Namespace, splits: Splits, model: str, seed: int
 def measure(args: argparse.Namespace, run: str, seed: int) -> numpy.ndarray:
     """RETURNS (ndarray): (len(SIZES), n_draws, 2) F1 on the other sentences, before and after."""
     name, model, *flags = run.split(":")
-    splits = get_any_splits(args, name)
+    splits = get_splits(args, name)
     nlp = get_pipeline(args, splits, model, seed)
     entities = "predicted" if "predicted" in flags else "gold"
     if entities == "predicted" and not get_entity_finders(nlp):
@@ -86,7 +81,7 @@ def main() -> None:
         name, _, *flags = run.split(":")
         score = score_baseline if "predicted" in flags else score_typed_pairs
         if (name, score) not in baselines:
-            splits = get_any_splits(args, name)
+            splits = get_splits(args, name)
             baselines[name, score] = score(splits.train, splits.test)
         rows.append([run[-60:], baselines[name, score], float(scores[..., 0].mean())])
         for before, after in scores.transpose(0, 2, 1):

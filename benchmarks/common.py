@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import spacy
 import srsly
 import wasabi
+from pgr import convert_pgr
 from spacy.training import Example
 from studies.noise import NOISES
 
@@ -85,6 +86,8 @@ def get_splits(args: argparse.Namespace, name: str) -> Splits:
     clean, _, noise = name.partition("+")
     if noise:
         return _add_noise(get_splits(args, clean), noise, folder)
+    if name == "pgr" and not folder.exists():
+        convert_pgr(args.data / name, folder)
     if not folder.exists():
         source, train, dev, test = DATA_SETS[name]
         with (

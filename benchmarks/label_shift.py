@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy
 import spacy
-from common import Splits, get_splits, make_parser, predict, print_table, score_typed_pairs, train
-from pgr import get_pgr_splits
+from common import get_splits, make_parser, predict, print_table, score_typed_pairs, train
 from studies.label_shares import draw_stratified
 
 from spacy_relshift.corpus.io.corpora import read_corpus
@@ -23,12 +22,8 @@ from spacy_relshift.workflows.evaluate.protocol import run_protocol
 Run = tuple[spacy.Language, ScoredCorpus]
 
 
-def _get_splits(args: argparse.Namespace, name: str) -> Splits:
-    return get_pgr_splits(args) if name == "pgr" else get_splits(args, name)
-
-
 def score_test_set(args: argparse.Namespace, name: str) -> Iterator[Run]:
-    splits = _get_splits(args, name)
+    splits = get_splits(args, name)
     for seed in range(args.seeds):
         nlp = spacy.load(train(args, "default", splits, seed))
         yield nlp, collect_sample(predict(nlp, splits.test), extractor=get_extractor(nlp))
@@ -51,7 +46,7 @@ def compare(args: argparse.Namespace) -> None:
         sample = runs[0][1].sample
         columns = [mean_f1(runs, share, args.draws) for share in (0.2, 0.05)]
         print(f"{name}: {sample.n_sentences} sentences, {len(sample.gold):,} pairs")
-        splits = _get_splits(args, name)
+        splits = get_splits(args, name)
         print(f"Every pair of the right types: {score_typed_pairs(splits.train, splits.test):.1f}")
         rows = [[method, *(column[method] for column in columns)] for method in columns[0]]
         print_table(["Method", "20% sample", "5% sample"], rows)

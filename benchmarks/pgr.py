@@ -1,43 +1,39 @@
 """The PGR corpus: distant gene–phenotype labels to train on, and an expert's to test on."""
 
-import argparse
 import csv
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from pathlib import Path
 
 import spacy
-from common import Splits
 from spacy.tokens import Doc
 
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.files import atomic_output
 
 
-def get_pgr_splits(args: argparse.Namespace) -> Splits:
-    """Convert PGR, unless that has been done. A tenth of the training abstracts is the dev set."""
-    folder = args.runs / "corpus" / "pgr"
-    if not folder.exists():
-        tables = {}
-        for name in ("original_dataset_70", "expert"):
-            with (args.data / "pgr" / f"{name}.tsv").open(encoding="utf8", newline="") as file:
-                tables[name] = list(csv.reader(file, delimiter="\t"))[1:]
-        # The verdict on the distant label is correct, incorrect or one of several kinds of unsure.
-        test = [
-            (row, (row[10] == "1") == (row[11].strip().upper() == "C"))
-            for row in tables["expert"]
-            if row[11].strip().upper() in ("C", "I")
-        ]
-        parts: dict[str, list] = {"train": [], "dev": [], "test": test}
-        abstracts = {row[0] for row, _ in test}
-        for row in tables["original_dataset_70"]:
-            if row[0] not in abstracts:
-                part = "train" if zlib.crc32(row[0].encode()) % 10 else "dev"
-                parts[part].append((row, row[10] == "True"))
-        with atomic_output(folder, marker="test.spacy") as staged:
-            for part, rows in parts.items():
-                write_corpus(_make_docs(rows), staged / f"{part}.spacy")
-    return Splits("pgr", *(folder / f"{part}.spacy" for part in ("train", "dev", "test")))
+def convert_pgr(source: Path, folder: Path) -> None:
+    """Write the three splits. A tenth of the training abstracts is the dev set."""
+    tables = {}
+    for name in ("original_dataset_70", "expert"):
+        with (source / f"{name}.tsv").open(encoding="utf8", newline="") as file:
+            tables[name] = list(csv.reader(file, delimiter="\t"))[1:]
+    # The verdict on the distant label is correct, incorrect or one of several kinds of unsure.
+    test = [
+        (row, (row[10] == "1") == (row[11].strip().upper() == "C"))
+        for row in tables["expert"]
+        if row[11].strip().upper() in ("C", "I")
+    ]
+    parts: dict[str, list] = {"train": [], "dev": [], "test": test}
+    abstracts = {row[0] for row, _ in test}
+    for row in tables["original_dataset_70"]:
+        if row[0] not in abstracts:
+            part = "train" if zlib.crc32(row[0].encode()) % 10 else "dev"
+            parts[part].append((row, row[10] == "True"))
+    with atomic_output(folder, marker="test.spacy") as staged:
+        for part, rows in parts.items():
+            write_corpus(_make_docs(rows), staged / f"{part}.spacy")
 
 
 def _make_docs(rows: Iterable[tuple[list[str], bool]]) -> Iterator[Doc]:

@@ -14,7 +14,7 @@ from spacy.util import minibatch
 from ...doc import Relation, get_candidates, get_facts, get_pairs, get_relations, pair_offsets
 from ...doc.arguments import get_arguments
 from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_facts
-from ...doc.facts import get_ids, has_facts, has_only_facts
+from ...doc.facts import group_mentions, has_facts, has_only_facts
 from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
@@ -186,7 +186,7 @@ def _read_facts(example: Example, n_gold: list[int], gold_labels: Counter[str]) 
     gold_labels.update(label for _, label in gold)
     if not by_ids:
         return None
-    entities = {(kb_id,) for span in get_arguments(example.reference) for kb_id in get_ids(span)}
+    entities = {(kb_id,) for kb_id in group_mentions(example.reference)}
     return _make_part(example.x, by_ids, gold, entities, [len(n_gold) - 1] * len(by_ids))
 
 
