@@ -26,7 +26,7 @@ from .repair.merging import merge_repeats, merge_runs
 from .repair.offsets import compose_accents, fit_offsets, shorten_line_ends
 from .tally import Tally
 
-_CONVERT_OPTION = re.compile("`(format|encoding|columns|offsets|negative_labels|pairs)[`=]")
+_CONVERT_OPTION = re.compile("`(format|columns|offsets|negative_labels|pairs)[`=]")
 
 
 class Annotations(NamedTuple):
@@ -79,10 +79,10 @@ def read_annotations(
     return Annotations(records, Counter(kind.name for _, kind in inputs), negatives)
 
 
-def convert_docs(path: Path, nlp: Language) -> Iterator[Doc]:
+def convert_docs(path: Path, nlp: Language, *, encoding: str = "utf-8") -> Iterator[Doc]:
     """Read what `relshift convert` would write with no options. Its repairs become warnings. Of a
     folder that holds corpora, as of one that it wrote, only those are read."""
-    context = Context(nlp.vocab)
+    context = Context(nlp.vocab, encoding)
     try:
         for source in _find_corpora(path, context) or [path]:
             for record in read_annotations(source, nlp, context).records:
@@ -94,12 +94,12 @@ def convert_docs(path: Path, nlp: Language) -> Iterator[Doc]:
         warnings.warn(line, RelshiftWarning, stacklevel=2)
 
 
-def read_labelled(path: Path | str, nlp: Language) -> Iterator[Doc]:
+def read_labelled(path: Path | str, nlp: Language, *, encoding: str = "utf-8") -> Iterator[Doc]:
     """Stream a corpus as it is, and convert annotations in any other format."""
     path = Path(path)
-    if not _is_corpus(path, Context(nlp.vocab)):
-        return convert_docs(path, nlp)
-    return read_corpus(path, nlp, require_relations=True)
+    if not _is_corpus(path, Context(nlp.vocab, encoding)):
+        return convert_docs(path, nlp, encoding=encoding)
+    return read_corpus(path, nlp, require_relations=True, encoding=encoding)
 
 
 def _find_corpora(path: Path, context: Context) -> list[Path]:

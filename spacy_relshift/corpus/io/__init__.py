@@ -1,5 +1,1 @@
 """Reading and writing files."""
-
-from .corpora import read_corpus, write_corpus
-
-__all__ = ["read_corpus", "write_corpus"]

@@ -27,13 +27,14 @@ _PUBTATOR = re.compile(r"(?i)\.pubtator(\.txt)?$")
 
 
 def read_corpus(
-    path: Path | str, nlp: Language, *, require_relations: bool = False
+    path: Path | str, nlp: Language, *, require_relations: bool = False, encoding: str = "utf-8"
 ) -> Iterator[Doc]:
     """Stream the Docs of a corpus. Entities that had to be repaired are counted in a warning.
 
     path (Path | str): A `.spacy` or native `.jsonl(.gz)` file, or a folder of them.
     nlp (Language): Gives the vocabulary, and the tokenizer for records without tokens.
     require_relations (bool): Refuse a DocBin that has lost its relations, or never had any.
+    encoding (str): The encoding of JSONL files.
     YIELDS (Doc): With an id and metadata, if any, in `user_data["id"]` and `user_data["meta"]`.
     """
     tally = Tally()
@@ -41,7 +42,7 @@ def read_corpus(
         if file.suffix.lower() == ".spacy":
             yield from read_docbin(file, nlp.vocab, require_relations=require_relations)
         elif content_suffix(file) in (".jsonl", ".json", ".ndjson"):
-            yield from _read_native(file, nlp, tally)
+            yield from _read_native(file, nlp, tally, encoding)
         else:
             raise RelshiftError(
                 f"{file} is not a .spacy or .jsonl corpus. Make one with `relshift convert`."
@@ -107,8 +108,8 @@ def check_corpus_output(path: Path, *inputs: Path) -> None:
     check_output(path, *inputs)
 
 
-def _read_native(path: Path, nlp: Language, tally: Tally) -> Iterator[Doc]:
-    for where, item in read_json(path):
+def _read_native(path: Path, nlp: Language, tally: Tally, encoding: str) -> Iterator[Doc]:
+    for where, item in read_json(path, encoding):
         try:
             record = read_native(item, tally, where)
         except RelshiftError as error:
