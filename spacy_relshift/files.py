@@ -2,11 +2,14 @@
 
 Output appears whole or not at all. A hidden folder beside it holds a receipt with its digest. A
 file that doesn't match its receipt is kept aside under a name that a warning gives. A folder with
-other people's files in it is refused before the work starts.
+other people's files in it is refused before the work starts. Unfinished work lies in a hidden
+folder that its process keeps locked, so the next run can tell and clear one that a kill has left.
 """
 
 import hashlib
 import json
+import os
+import secrets
 import shutil
 import tempfile
 import warnings
@@ -15,6 +18,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from .errors import RelshiftError, RelshiftWarning
 
@@ -25,6 +30,8 @@ PIPELINE = "vocab/strings.json"
 
 _STAGING = f"{STATE}-"
 _RECEIPTS = Path(STATE, "written")
+_ID_BYTES = 8
+_LOCK, _WORK = "lock", "work"
 
 
 def check_output(
@@ -36,15 +43,17 @@ def check_output(
     marker (str | None): For folder output, a file that every such folder holds.
     reads (Collection[str]): How the names of the files that it reads in a folder end.
     """
-    if marker is not None:
-        check_folder(path, marker)
+    check_writable(path)
     check_not_input(path, *inputs, reads=reads)
     if marker is None:
         if path.is_dir():
             raise RelshiftError(f"{path} is a folder. Give the name of a file to write.")
         return
+    check_folder(path, marker)
     if Path.cwd().is_relative_to(path.resolve()):
         raise RelshiftError(f"{path} holds the working directory. Give a new folder inside it.")
+    if os.path.ismount(path.resolve()):
+        raise RelshiftError(f"{path} is a mount point. Give a new folder inside it.")
     if written := _read_receipt(path.resolve()).get("files"):
         for name, _ in sorted(digest_files(path).items() - written.items()):
             raise RelshiftError(
@@ -55,10 +64,32 @@ def check_output(
 
 def check_folder(path: Path, marker: str) -> None:
     """Refuse to write into a folder that is neither empty nor of the kind that a marker shows."""
-    if path.exists() and not path.is_dir():
+    if os.path.isfile(path):
         raise RelshiftError(f"{path} is a file. Give the name of a folder to write.")
+    check_writable(path / marker)
     if path.is_dir() and any(path.iterdir()) and not (path / marker).exists():
         raise RelshiftError(f"{path} already holds other files. Give a new or empty folder.")
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a path that can't be written, by trying its name and its receipt's in a scratch
+    folder as near to it as exists."""
+    try:
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise PermissionError("it is read-only")
+        if _is_stream(path):
+            return
+        target = path.resolve()
+        for wanted in (target, _locate_receipt(target)):
+            parent = next(folder for folder in wanted.parents if folder.exists())
+            if not parent.is_dir():
+                raise NotADirectoryError(f"{parent} is a file")
+            with _hold_folder(parent, private=True) as scratch:
+                (scratch / wanted.relative_to(parent)).mkdir(parents=True)
+    except (OSError, RuntimeError) as error:
+        # Before Python 3.13, a loop of links is a RuntimeError.
+        reason = getattr(error, "strerror", None) or error
+        raise RelshiftError(f"Can't write {path}: {reason}. Give another output.") from None
 
 
 def check_not_input(output: Path, *inputs: Path, reads: Collection[str] = ("",)) -> None:
@@ -99,7 +130,7 @@ def atomic_outputs(paths: Iterable[Path], *, owner: str = "") -> Iterator[list[P
             target = None if _is_stream(path) else path.resolve()
             if target is not None:
                 target.parent.mkdir(parents=True, exist_ok=True)
-            folder = tempfile.TemporaryDirectory(prefix=_STAGING, dir=target and target.parent)
+            folder = scratch_folder(target, private=False)
             moves.append((Path(stack.enter_context(folder), path.resolve().name), path, target))
         yield [staged for staged, *_ in moves]
         digests = [digest_files(staged) for staged, *_ in moves]
@@ -113,6 +144,20 @@ def atomic_outputs(paths: Iterable[Path], *, owner: str = "") -> Iterator[list[P
             elif new and target is not None:
                 staged.replace(target)
                 _write_receipt(target, {"version": FORMAT_VERSION, "owner": owner, "files": new})
+
+
+@contextmanager
+def scratch_folder(beside: Path | None = None, *, private: bool = True) -> Iterator[Path]:
+    """Give an empty folder that is removed at the end or, after a kill, by the next run.
+
+    beside (Path | None): An output, in whose folder to make it, or else in the nearest above that
+        exists. By default it is among the system's temporary files.
+    private (bool): Whether only this user may read it. What is moved out of a private folder
+        stays private on Windows, so stage no output in one.
+    """
+    above = beside.resolve().parents if beside else [Path(tempfile.gettempdir())]
+    with _hold_folder(next(filter(Path.exists, above)), private=private) as folder:
+        yield folder
 
 
 def find_owned(folder: Path, owner: str) -> list[Path]:
@@ -152,6 +197,34 @@ def digest_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+@contextmanager
+def _hold_folder(parent: Path, *, private: bool) -> Iterator[Path]:
+    _clear_abandoned(parent)
+    folder = parent / f"{_STAGING}{secrets.token_hex(_ID_BYTES)}"
+    # Only on Windows does what is made inside inherit this mode.
+    folder.mkdir(0o700 if private or os.name != "nt" else 0o777)
+    try:
+        with FileLock(folder / _LOCK, thread_local=False):
+            (folder / _WORK).mkdir()
+            try:
+                yield folder / _WORK
+            finally:
+                shutil.rmtree(folder / _WORK, ignore_errors=True)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _clear_abandoned(parent: Path) -> None:
+    """The folder for work exists only while its lock is held, unless the holder has died."""
+    for work in list(parent.glob(f"{_STAGING}{'[0-9a-f]' * 2 * _ID_BYTES}/{_WORK}")):
+        # A lock that is held is a TimeoutError, and another user's is a PermissionError.
+        with suppress(OSError):
+            if not work.parent.is_symlink() and (work.parent / _LOCK).is_file():
+                with FileLock(work.parent / _LOCK, timeout=0):
+                    shutil.rmtree(work)
+                shutil.rmtree(work.parent)
+
+
 def _is_stream(path: Path) -> bool:
     # Under /dev, a name such as stderr may lead to a file that the shell has open.
     in_dev = path.absolute().parent.as_posix() in ("/dev", "/dev/fd", "/proc/self/fd")
@@ -167,12 +240,16 @@ def _make_room(target: Path, staged: Path, new: Mapping[str, str], owner: str) -
         return
     empty = {".": hashlib.sha256().hexdigest()}
     discard(target, receipt["files"] if ours else {}, new, empty)
-    (target.parent / _RECEIPTS / f"{target.name}.receipt").unlink(missing_ok=True)
+    _locate_receipt(target).unlink(missing_ok=True)
+
+
+def _locate_receipt(path: Path) -> Path:
+    return path.parent / _RECEIPTS / f"{path.name}.receipt"
 
 
 def _read_receipt(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
-        receipt = json.loads((path.parent / _RECEIPTS / f"{path.name}.receipt").read_bytes())
+        receipt = json.loads(_locate_receipt(path).read_bytes())
         if isinstance(receipt, dict) and receipt.get("version") == FORMAT_VERSION:
             return receipt
     return {}
@@ -182,4 +259,4 @@ def _write_receipt(path: Path, receipt: Mapping[str, Any]) -> None:
     # A part of a folder that is still being written is covered by that folder's receipt.
     if not any(part.startswith(_STAGING) for part in path.parent.parts):
         (path.parent / _RECEIPTS).mkdir(parents=True, exist_ok=True)
-        (path.parent / _RECEIPTS / f"{path.name}.receipt").write_text(json.dumps(receipt))
+        _locate_receipt(path).write_text(json.dumps(receipt))

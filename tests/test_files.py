@@ -1,8 +1,12 @@
 """Nothing that a user made or changed is lost to any command's output."""
 
 import os
+import signal
 import stat
+import subprocess
+import sys
 import threading
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -10,7 +14,7 @@ import spacy
 
 from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.files import atomic_output
+from spacy_relshift.files import PIPELINE, atomic_output, check_output, scratch_folder
 from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.extract import extract
@@ -165,3 +169,76 @@ def test_an_edited_shard_is_kept(tmp_path, text_model_path):
     with pytest.warns(RelshiftWarning, match="kept as"):
         extract(text_model_path, tmp_path / "in", tmp_path / "out")
     assert (tmp_path / "out" / "a.jsonl.bak").read_text() == "mine"
+
+
+@pytest.mark.parametrize("marker", [None, PIPELINE])
+@pytest.mark.parametrize(
+    "name", ["file/out", "file/new/out", "n" * 300, f"new/{'n' * 300}/out", "n" * 250, "loop"]
+)
+def test_an_impossible_output_is_refused_and_nothing_is_left(tmp_path, name, marker):
+    (tmp_path / "file").write_text("mine")
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(RelshiftError, match="Can't write"):
+        check_output(tmp_path / name, tmp_path / "file", marker=marker)
+    check_output(tmp_path / "new" / "out", marker=marker)
+    assert sorted(os.listdir(tmp_path)) == ["file", "loop"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs permission bits")
+@pytest.mark.parametrize("marker", [None, PIPELINE])
+def test_an_output_without_permission_is_refused(tmp_path, marker):
+    (tmp_path / "closed").mkdir(0o555)
+    user = os.geteuid()
+    # Root may write anywhere.
+    os.seteuid(user or 65534)
+    try:
+        with pytest.raises(RelshiftError, match="Permission denied"):
+            check_output(tmp_path / "closed" / "new" / "out", marker=marker)
+    finally:
+        os.seteuid(user)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs permission bits")
+def test_scratch_is_private_and_outputs_are_ordinary(tmp_path):
+    with scratch_folder(tmp_path / "new" / "model") as folder:
+        assert stat.S_IMODE(folder.parent.stat().st_mode) == 0o700
+        write(folder / "corpus", "text")
+    assert not os.listdir(tmp_path)
+    for path in (tmp_path / "plain", tmp_path / "ours"):
+        with atomic_output(path, marker="a") if path.name == "ours" else nullcontext(path) as made:
+            made.mkdir()
+            (made / "a").write_text("text")
+    for name in ("", "a"):
+        assert len({(tmp_path / top / name).stat().st_mode for top in ("plain", "ours")}) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name == "nt", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+def test_what_a_killed_run_left_is_cleared_but_not_while_it_lives(tmp_path, name):
+    script = """if True:
+        import pathlib, spacy_relshift.cli as cli, spacy_relshift.files as files
+
+        @cli.app.command("wait")
+        def wait():
+            with files.scratch_folder(pathlib.Path("model")) as folder:
+                with files.atomic_output(pathlib.Path("out")) as staged:
+                    for path in (folder / "corpus", staged):
+                        path.write_text("unfinished")
+                    input("ready\\n")
+
+        cli.main()
+    """
+    (tmp_path / ".relshift-notes" / "work").mkdir(parents=True)
+    (tmp_path / ".relshift-notes" / "lock").touch()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, "wait"], cwd=tmp_path, **pipes) as run:
+        assert run.stdout.readline() == b"ready\n"
+        check_output(tmp_path / "out")
+        assert len(list(tmp_path.glob("*/work/*"))) == 2
+        run.send_signal(getattr(signal, name))
+        assert run.wait() != 0
+    if name == "SIGKILL":
+        assert len(listing(tmp_path)) == 3
+        check_output(tmp_path / "out")
+    assert os.listdir(tmp_path) == [".relshift-notes"]

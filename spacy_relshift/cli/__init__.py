@@ -1,7 +1,9 @@
 """The `relshift` command. Each module here parses one command, calls its workflow and prints."""
 
 import importlib
+import io
 import pkgutil
+import signal
 import sys
 import warnings
 from typing import Any
@@ -24,6 +26,11 @@ def main() -> None:
         return default_format(message, category, *args, **kwargs)
 
     warnings.formatwarning = format_warning
+    # On Windows a pipe has the code page's encoding, which most of the world's names don't fit.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # Ending by an exception removes unfinished output, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(prog_name="relshift")
     except OSError as error:
