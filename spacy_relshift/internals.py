@@ -5,8 +5,8 @@ tests/test_internals.py has a test for each item, which fails when the library c
 
 import traceback
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from copy import copy
 from typing import Any
 
 import torch
@@ -72,34 +72,38 @@ def keep_picklable(network: Any) -> None:
 def supports_bfloat16(device: torch.device) -> bool:
     """Whether the hardware computes in bfloat16. Emulating it is slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
-@contextmanager
-def skip_unused_work(network: Any, length: int) -> Iterator[None]:
+def skip_unused_work(network: Any, length: int) -> Any:
     """DeBERTa scores every piece against all 512 relative positions, and then keeps the few that
     the input has. Its classifier reads only the last layer's first piece. Leaving out the rest
-    gives the same result in a quarter less time."""
+    gives the same result in a quarter less time.
+
+    RETURNS (PreTrainedModel): A network for inputs of this length. The given one is not changed.
+    """
     config = network.config
     span = getattr(config, "position_buckets", 0)
     if config.model_type != "deberta-v2" or not config.relative_attention or length >= span // 2:
-        yield
-        return
+        return network
+    network = _share_weights(network)
     encoder = network.base_model.encoder
     near = encoder.get_rel_embedding()[span - length : span + length]
-    attentions = [layer.attention.self for layer in encoder.layer]
-    hook = encoder.layer[-1].attention.register_forward_hook(_keep_first_piece)
-    try:
-        encoder.get_rel_embedding = lambda: near
-        for attention in attentions:
-            attention.pos_ebd_size = length
-        yield
-    finally:
-        hook.remove()
-        del encoder.get_rel_embedding
-        for attention in attentions:
-            attention.pos_ebd_size = span
+    encoder.get_rel_embedding = lambda: near
+    for layer in encoder.layer:
+        layer.attention.self.pos_ebd_size = length
+    encoder.layer[-1].attention.register_forward_hook(_keep_first_piece)
+    return network
+
+
+def _share_weights(module: Any) -> Any:
+    """Copy a tree of modules, but not their weights."""
+    twin = copy(module)
+    twin._modules = {name: child and _share_weights(child) for name, child in twin._modules.items()}
+    twin._forward_hooks = OrderedDict(twin._forward_hooks)
+    return twin
 
 
 def _keep_first_piece(module: Any, inputs: Any, output: Any) -> Any:

@@ -96,7 +96,9 @@ def test_skipping_unused_work_changes_no_answer(length):
     torch.manual_seed(0)
     network = transformers.DebertaV2ForSequenceClassification(config).eval()
     ids = torch.randint(20, (3, length))
-    with internals.skip_unused_work(network, length):
-        quick = network(ids).logits
-        assert network.base_model(ids)[0].shape[1] == (1 if length < 16 else length)
-    assert torch.allclose(quick, network(ids).logits, atol=1e-4)
+    expected, quick = network(ids).logits, internals.skip_unused_work(network, length)
+    assert quick.base_model(ids)[0].shape[1] == (1 if length < 16 else length)
+    assert torch.allclose(quick(ids).logits, expected, atol=1e-4)
+    # Another thread may be using or saving the network.
+    assert network.base_model(ids)[0].shape[1] == length
+    assert pickle.loads(pickle.dumps(network))(ids).logits.equal(expected)

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy
 import torch
-from thinc.util import get_torch_default_device
 
-from ..errors import RelshiftError, import_extra
-from ..internals import supports_bfloat16
+from ..models.transformer.loading import Checkpoint
+from ..models.transformer.network import autocast
+from ..models.transformer.sources import MASKED_MODEL
 from ..progress import progress
 from .condense import condense, standardise
 from .contexts import Contexts
@@ -29,7 +29,7 @@ class Prompt(NamedTuple):
 def transformer(
     contexts: Contexts,
     *,
-    encoder: str = "distilbert/distilroberta-base",
+    encoder: str = MASKED_MODEL,
     seed: int = 0,
     dimensions: Size = 32,
     neighbours: Count = 20,
@@ -79,26 +79,16 @@ def _encode(tokenizer: Any, model: Any, prompts: list[Prompt]) -> numpy.ndarray:
     pieces = inputs.pop("offset_mapping")[:, None]
     ranges = torch.tensor([prompt.ranges for prompt in prompts])[:, :, None]
     inside = ((pieces[..., 1] > ranges[..., 0]) & (pieces[..., 0] < ranges[..., 1])).float()
-    with torch.autocast("cpu", torch.bfloat16, enabled=supports_bfloat16(torch.device("cpu"))):
+    with autocast(model.device, bfloat16=True):
         states = model(**inputs.to(model.device)).last_hidden_state.float().cpu()
     return (inside @ states / inside.sum(dim=2, keepdim=True).clamp(min=1)).transpose(0, 1).numpy()
 
 
 def _load(encoder: str) -> tuple[Any, Any]:
-    transformers = import_extra("transformers", "transformers")
-    try:
-        # The prompt is at the end, so a long text must lose its start.
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            encoder, truncation_side="left", trust_remote_code=False
-        )
-        if tokenizer.mask_token is None:
+    # The prompt is at the end, so a long text must lose its start.
+    settings = {"truncation_side": "left"}
+    checkpoint = Checkpoint(encoder, "masked language model", tokenizer_config=settings)
+    with checkpoint.explaining():
+        if checkpoint.tokenizer.mask_token is None:
             raise ValueError("It has no mask token.")
-        model = transformers.AutoModelForMaskedLM.from_pretrained(
-            encoder, use_safetensors=True, trust_remote_code=False
-        )
-    except (OSError, ValueError) as error:
-        raise RelshiftError(
-            f"`encoder`: can't load '{encoder}' as a masked language model. Give a Hugging Face "
-            f"name or a folder, such as distilbert/distilroberta-base. {str(error).splitlines()[0]}"
-        ) from None
-    return tokenizer, model.base_model.to(get_torch_default_device(), torch.float32).eval()
+    return checkpoint.tokenizer, checkpoint.load_network().base_model

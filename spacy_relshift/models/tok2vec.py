@@ -14,6 +14,7 @@ from ..errors import RelshiftError
 from .batch import EncoderInput, PairBatch
 from .chunks import join_chunks
 from .pooling import PAIR_FEATURE_ROWS, TYPE_ROWS, PairIndex, chunk_pairs, index_pairs
+from .transformer.loading import load_transformers, lock_transformers
 
 _FEATURE_WIDTH = 16
 _N_FEATURES = 7
@@ -29,6 +30,7 @@ def build_tok2vec_encoder(
     tok2vec (Model[list[Doc], list[Floats2d]]): Gives a vector for each token.
     hidden_width (int): The width of a pair's vector.
     """
+    lock_transformers(tok2vec)
     embed: Model = Embed(_FEATURE_WIDTH, PAIR_FEATURE_ROWS + sum(TYPE_ROWS))
     return Model(
         "tok2vec_encoder",
@@ -42,6 +44,7 @@ def build_tok2vec_encoder(
 
 def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
     tok2vec, embed, hidden = model.layers
+    load_transformers(tok2vec)
     tok2vec.initialize(X=None if X is None else X[0])
     embed.initialize()
     width = _N_POOLED * tok2vec.get_dim("nO") + _N_FEATURES * _FEATURE_WIDTH

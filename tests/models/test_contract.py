@@ -61,8 +61,6 @@ def test_same_after_saving(nlp, tmp_path):
 
 
 def test_same_when_the_first_calls_come_from_four_threads(nlp, tmp_path):
-    if "transformer" in nlp.pipe_names:
-        pytest.skip("spacy-transformers' shared component is not safe to call from threads")
     nlp.to_disk(tmp_path)
     fresh, start = spacy.load(tmp_path), Barrier(4)
 

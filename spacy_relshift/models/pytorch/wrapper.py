@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy
 import torch
-from thinc.api import Model, MPSOps, Ops, torch2xp, xp2torch
+from thinc.api import Model, Ops, torch2xp, xp2torch
 from thinc.types import Floats2d
 from torch import Tensor, nn
 
@@ -92,10 +92,14 @@ class _LazyModule:
 
 def to_tensor(ops: Ops, array: Any) -> Tensor:
     """Put an array on the device of a layer's ops. Left to itself, Thinc picks that of the current
-    ops, which a new thread or a Dask task doesn't inherit."""
+    ops, which a new thread or a Dask task doesn't inherit.
+
+    Under Apple's MPS that is the CPU, where Thinc keeps its arrays. A copy on the GPU would miss
+    the optimizer's updates, and PyTorch 2.4 has no `embedding_bag` there.
+    """
     array = ops.xp.ascontiguousarray(ops.xp.asarray(array))
     device = "cpu" if ops.xp is numpy else f"cuda:{array.device.id}"
-    return xp2torch(array, device=torch.device("mps" if isinstance(ops, MPSOps) else device))
+    return xp2torch(array, device=torch.device(device))
 
 
 def _init(layer: Model, X: Any = None, Y: Any = None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy
 from spacy.util import registry
-from thinc.api import Embed, Model, torch2xp, xp2torch
+from thinc.api import Embed, Model, torch2xp
 from thinc.types import Floats2d
 
 from ...errors import RelshiftError
@@ -14,9 +14,9 @@ from ..batch import EncoderInput, PairBatch
 from ..chunks import join_chunks
 from ..features import hash_rows
 from ..pooling import TYPE_ROWS, chunk_pairs, index_pairs
-from ..pytorch.wrapper import wrap_module
+from ..pytorch.wrapper import to_tensor, wrap_module
 from ..triangles import find_triangles
-from .loading import check_transformer, load_transformer
+from .loading import check_transformer, load_transformers
 from .markers import MarkedText, mark_arguments
 from .network import ONE_PASS_AT_A_TIME, SPEED_UP, FastPooler, read_pieces, running
 from .pieces import split_text, split_words
@@ -76,7 +76,7 @@ def build_marker_transformer_v1(
 def _init(model: Model, X: EncoderInput | None = None, Y: Any = None) -> None:
     transformer: Any
     transformer, markers, pooler = model.layers
-    load_transformer(transformer)
+    load_transformers(transformer)
     pieces = transformer.transformer.get_input_embeddings().weight.detach()
     markers.set_dim("nO", pieces.shape[1], force=True)
     table = numpy.random.normal(
@@ -120,7 +120,7 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
     halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
 
     network = transformer.transformer
-    vectors = xp2torch(halves, requires_grad=is_train, device=network.device)
+    vectors = to_tensor(model.ops, halves).requires_grad_(is_train)
     with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
         markers = SPEED_UP * (vectors[::2] + vectors[1::2])
         settings = {name: model.attrs[name] for name in ("window", "layers")}
@@ -131,7 +131,7 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
 
     def backprop(d_pieces: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.
-        pieces.backward(xp2torch(d_pieces, device=network.device))
+        pieces.backward(to_tensor(model.ops, d_pieces))
         backprop_markers(torch2xp(vectors.grad, ops=model.ops))  # type: ignore[arg-type]
 
     return torch2xp(pieces.detach(), ops=model.ops), backprop  # type: ignore[return-value]

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy
 import torch
 from numpy import ndarray
-from thinc.util import get_torch_default_device
 
-from ...errors import RelshiftError, import_extra
-from ...internals import skip_unused_work, supports_bfloat16
+from ...errors import RelshiftError
+from ...internals import skip_unused_work
 from ...progress import progress
 from ..passages import group_by_length
-from .network import ONE_PASS_AT_A_TIME
+from .loading import Checkpoint
+from .network import ONE_PASS_AT_A_TIME, autocast, get_max_pieces
+from .sources import ENTAILMENT_MODEL
 
-DEFAULT_ENCODER = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+DEFAULT_ENCODER = ENTAILMENT_MODEL
 
 _MAX_PIECES = 512
 _MAX_REMEMBERED = 100_000
@@ -39,30 +40,12 @@ class Entailment:
         source (str | Path): A Hugging Face name or a folder, with safetensors weights.
         bfloat16 (bool): Compute in bfloat16 where the hardware has it.
         """
-        transformers = import_extra("transformers", "transformers")
-        try:
-            config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-            self.column = _find_column(config.id2label, source)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
-                source, trust_remote_code=False
-            )
-            self.network = transformers.AutoModelForSequenceClassification.from_pretrained(
-                source, use_safetensors=True, trust_remote_code=False
-            )
-        except RelshiftError:
-            raise
-        except Exception as error:
-            # A download, a config and a file of weights each fail with errors of their own.
-            raise RelshiftError(
-                f"Can't load the entailment model '{source}'. Give `encoder` a Hugging Face name "
-                "or a folder, with safetensors weights. The cause: "
-                + str(error).strip().partition("\n")[0]
-            ) from None
-        self.network.float().requires_grad_(False).eval().to(get_torch_default_device())
-        self.bfloat16 = bfloat16 and config.hidden_size >= _BFLOAT16_WIDTH
-        # RoBERTa and its kin keep two positions for themselves.
-        positions = getattr(config, "max_position_embeddings", -1)
-        self.max_pieces = min(_MAX_PIECES, positions - 2) if positions > 0 else _MAX_PIECES
+        checkpoint = Checkpoint(source, "entailment model")
+        self.column = _find_column(checkpoint.config.id2label, source)
+        self.tokenizer = checkpoint.tokenizer
+        self.network = checkpoint.load_network().requires_grad_(False)
+        self.bfloat16 = bfloat16 and checkpoint.config.hidden_size >= _BFLOAT16_WIDTH
+        self.max_pieces = get_max_pieces(self.network, _MAX_PIECES)
         self.answers: dict[Question, float] = {}
 
     def __call__(self, questions: Sequence[Question]) -> ndarray:
@@ -93,13 +76,9 @@ class Entailment:
 
     def _run(self, inputs: Any) -> list[float]:
         device = self.network.device
-        mixed = self.bfloat16 and supports_bfloat16(device)
-        with (
-            torch.inference_mode(),
-            torch.autocast(device.type, torch.bfloat16, enabled=mixed),
-            skip_unused_work(self.network, inputs["input_ids"].shape[1]),
-        ):
-            logits = self.network(**inputs.to(device)).logits.float()
+        with torch.inference_mode(), autocast(device, self.bfloat16):
+            network = skip_unused_work(self.network, inputs["input_ids"].shape[1])
+            logits = network(**inputs.to(device)).logits.float()
         others = [column for column in range(logits.shape[1]) if column != self.column]
         return (logits[:, self.column] - logits[:, others].logsumexp(dim=1)).tolist()
 

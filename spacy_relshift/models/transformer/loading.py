@@ -1,19 +1,92 @@
-"""Loading a pretrained transformer, with errors that give the fix."""
+"""The one way that a Hugging Face model is loaded, and its use in spacy-transformers' layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+import torch
 from spacy.language import Language
-from spacy.util import registry
+from spacy.util import SimpleFrozenDict, registry
+from thinc.api import Model, get_torch_default_device
 
 from ...errors import RelshiftError, import_extra
-from .network import keep_float32
+from .network import ONE_PASS_AT_A_TIME, keep_float32
+from .sources import REVISIONS, note_source
+
+_CLASSES = {
+    "transformer": "AutoModel",
+    "entailment model": "AutoModelForSequenceClassification",
+    "masked language model": "AutoModelForMaskedLM",
+}
+# Given no tokenizer's files, transformers makes one up from the special pieces and a few more.
+_MIN_PIECES = 10
+
+
+class Checkpoint:
+    """A model's config and tokenizer, and on request its weights. Only safetensors are read, and
+    no code that comes with the model is run."""
+
+    def __init__(
+        self,
+        name: str | Path,
+        kind: str = "transformer",
+        *,
+        tokenizer_config: Mapping[str, Any] = SimpleFrozenDict(),
+        transformer_config: Mapping[str, Any] = SimpleFrozenDict(),
+    ) -> None:
+        """
+        name (str | Path): A Hugging Face name or a folder.
+        kind (str): "transformer", "entailment model" or "masked language model".
+        tokenizer_config (Mapping), transformer_config (Mapping): Settings for `from_pretrained`.
+        """
+        transformers = import_extra("transformers", "transformers")
+        self.name, self.kind = str(name), kind
+        self.revision = transformer_config.get("revision", REVISIONS.get(self.name))
+        self._class = getattr(transformers, _CLASSES[kind])
+        self._options = {"revision": self.revision or "main", "trust_remote_code": False}
+        with self.explaining():
+            self.config = transformers.AutoConfig.from_pretrained(
+                self.name, **{**transformer_config, **self._options}
+            )
+            self.tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(
+                self.name, **{**tokenizer_config, **self._options}
+            )
+            if len(tokenizer) - len(tokenizer.get_added_vocab()) < _MIN_PIECES:
+                raise ValueError("It has no tokenizer. Add one with `tokenizer.save_pretrained`.")
+
+    def load_network(self) -> Any:
+        """RETURNS (PreTrainedModel): The network in float32, on the current device."""
+        with self.explaining():
+            network = self._class.from_pretrained(
+                self.name, config=self.config, use_safetensors=True, **self._options
+            )
+        keep_float32(network)
+        return network.to(get_torch_default_device())
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """A download, a config and a file of weights each fail with errors of their own."""
+        try:
+            yield
+        except Exception as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise RelshiftError(
+                f"Can't load the {self.kind} '{self.name}'. Give a Hugging Face name, or a folder "
+                f"with a config, a tokenizer and safetensors weights. The cause: {reason}"
+            ) from None
 
 
 @registry.callbacks("spacy-relshift.require_transformers.v1")
 def make_extra_check() -> Callable[[type[Language]], type[Language]]:
     """For [nlp.before_creation]: name the missing extra before spaCy misses its functions."""
     return _require_extra
+
+
+@registry.callbacks("spacy-relshift.lock_transformers.v1")
+def make_transformer_lock() -> Callable[[Language], Language]:
+    """For [nlp.after_pipeline_creation]: make a shared transformer safe to call from threads."""
+    return _lock_all
 
 
 @registry.callbacks("spacy-relshift.load_transformers.v1")
@@ -27,24 +100,61 @@ def _require_extra(language: type[Language]) -> type[Language]:
     return language
 
 
-def _load_all(nlp: Language) -> Language:
-    for _, pipe in nlp.pipeline:
-        if "has_transformer" in getattr(getattr(pipe, "model", None), "attrs", ()):
-            load_transformer(pipe.model)  # type: ignore[attr-defined]
+def _lock_all(nlp: Language) -> Language:
+    for _, pipe in nlp.components:
+        lock_transformers(getattr(pipe, "model", None))
     return nlp
 
 
-def load_transformer(transformer: Any) -> None:
-    try:
-        transformer.initialize()
-    except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise RelshiftError(
-            f"Can't load the transformer '{transformer.attrs['name']}'. Set `name` to an encoder "
-            "on the Hugging Face Hub, such as sentence-transformers/all-MiniLM-L6-v2, or to a "
-            f"folder that holds one. The cause: {reason}"
-        ) from None
-    keep_float32(transformer.transformer)
+def _load_all(nlp: Language) -> Language:
+    for _, pipe in nlp.pipeline:
+        load_transformers(getattr(pipe, "model", None))
+    return nlp
+
+
+def find_transformers(model: Any) -> list[Any]:
+    """RETURNS (list[TransformerModel]): spacy-transformers' layers in a component's model."""
+    layers = model.walk() if isinstance(model, Model) else ()
+    return [layer for layer in layers if "has_transformer" in layer.attrs]
+
+
+def lock_transformers(model: Any) -> None:
+    """Thinc turns a network's dropout back on after each pass, while another thread may be in the
+    middle of its own."""
+    for layer in find_transformers(model):
+        layer.replace_callbacks(_forward_in_turn, init=layer.init)
+
+
+def _forward_in_turn(layer: Any, docs: Any, is_train: bool) -> Any:
+    from spacy_transformers.layers.transformer_model import forward
+
+    with ONE_PASS_AT_A_TIME:
+        return forward(layer, docs, is_train)
+
+
+def load_transformers(model: Any) -> None:
+    """Give pretrained weights to each transformer in a model that has none yet."""
+    for layer in find_transformers(model):
+        if not layer.attrs["has_transformer"]:
+            _load(layer)
+
+
+def _load(layer: Any) -> None:
+    from spacy_transformers.data_classes import HFObjects
+
+    checkpoint = Checkpoint(
+        layer.attrs["name"],
+        tokenizer_config=layer._init_tokenizer_config,
+        transformer_config={**layer._init_transformer_config, "return_dict": True},
+    )
+    tokenizer, network = checkpoint.tokenizer, checkpoint.load_network()
+    with checkpoint.explaining(), torch.no_grad():
+        # This fails for a model that is no encoder.
+        network(**tokenizer(["a"], padding=True, return_tensors="pt").to(network.device))
+    note_source(network, checkpoint.name, checkpoint.revision)
+    vocab_file = getattr(tokenizer, "vocab_file", None)
+    vocab = Path(vocab_file).read_bytes() if vocab_file else b""
+    layer.attrs["set_transformer"](layer, HFObjects(tokenizer, network, vocab))
 
 
 def check_transformer(transformer: Any, layers: int, window: int) -> None:

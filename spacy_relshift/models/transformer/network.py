@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy
@@ -56,6 +56,19 @@ def keep_float32(network: Any) -> None:
         setattr(network.config, name, torch.float32)
 
 
+def autocast(device: torch.device, bfloat16: bool) -> AbstractContextManager:
+    """Compute in bfloat16 if that is wanted and native. PyTorch 2.4 has no autocast for Apple's
+    MPS, not even one that is turned off."""
+    mixed = bfloat16 and supports_bfloat16(device)
+    return torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext()
+
+
+def get_max_pieces(network: Any, wanted: int) -> int:
+    """RoBERTa and its kin keep two positions for themselves. XLNet has no limit, and says -1."""
+    positions = getattr(network.config, "max_position_embeddings", -1)
+    return min(wanted, positions - 2) if positions > 0 else wanted
+
+
 @contextmanager
 def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
     """Set dropout, gradients and precision for a forward pass."""
@@ -67,7 +80,7 @@ def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
     mixed = is_train and bfloat16 and supports_bfloat16(device)
     with (
         torch.set_grad_enabled(is_train),
-        torch.autocast(device.type, torch.bfloat16, enabled=mixed),
+        autocast(device, mixed),
         # On a CPU, the fused kernel's backward pass is four times slower in bfloat16.
         sdpa_kernel(SDPBackend.MATH) if mixed and device.type == "cpu" else nullcontext(),
     ):
@@ -90,15 +103,11 @@ def read_pieces(
     added (tuple[ndarray, Tensor]): Some pieces, and the vector to add to each one's embedding.
     window (int): The most pieces to read in one pass, if the network can take that many.
     layers (int): How many of the top layers to add up, if the network has that many.
-    RETURNS (Tensor): (n_pieces, width).
+    RETURNS (Tensor): (n_pieces, width), on the device of the added vectors.
     """
     prefix, suffix = _get_special_ids(tokenizer)
     n_special = len(prefix) + len(suffix)
-    # RoBERTa and its kin keep two positions for themselves. XLNet has no limit, and says -1.
-    positions = getattr(network.config, "max_position_embeddings", -1)
-    windows = cut_windows(
-        bounds, (min(window, positions - 2) if positions > 0 else window) - n_special
-    )
+    windows = cut_windows(bounds, get_max_pieces(network, window) - n_special)
 
     def to_tensor(array: ndarray) -> Tensor:
         return torch.from_numpy(array).to(network.device)
@@ -107,7 +116,7 @@ def read_pieces(
     with torch.no_grad():
         ids = numpy.concatenate([ids, numpy.array([*prefix, *suffix], dtype="int64")])
         embedded = network.get_input_embeddings()(to_tensor(ids))
-    embedded = embedded.index_add(0, to_tensor(added[0]), added[1])
+    embedded = embedded.index_add(0, to_tensor(added[0]), added[1].to(network.device))
 
     outputs, numbers = [], []
     for members in group_by_length(windows.stops - windows.starts, min_size=512, max_size=2048):
@@ -130,9 +139,8 @@ def read_pieces(
         kept = (rows >= group.keep_starts[:, None]) & (rows < group.keep_stops[:, None]) & mask
         outputs.append(states.flatten(0, 1).index_select(0, to_tensor(numpy.flatnonzero(kept))))
         numbers.append(expand_ranges(group.keep_starts, group.keep_stops))
-    return (
-        torch.cat(outputs).float().index_select(0, to_tensor(numpy.concatenate(numbers).argsort()))
-    )
+    order = to_tensor(numpy.concatenate(numbers).argsort())
+    return torch.cat(outputs).float().index_select(0, order).to(added[1].device)
 
 
 def _get_special_ids(tokenizer: Any) -> tuple[list[int], list[int]]:

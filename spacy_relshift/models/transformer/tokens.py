@@ -4,17 +4,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy
-import torch
 from spacy.attrs import IS_LOWER, IS_SPACE, IS_TITLE, IS_UPPER, SPACY
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import Linear, Model, torch2xp, xp2torch, zero_init
+from thinc.api import Linear, Model, torch2xp, zero_init
 from thinc.types import Floats2d
 from torch.nn import functional
 
 from ..batch import TokenBatch, expand_ranges
 from ..chunks import join_chunks, split_by_doc
-from .loading import check_transformer, load_transformer
+from ..pytorch.wrapper import to_tensor
+from .loading import check_transformer, load_transformers
 from .network import ONE_PASS_AT_A_TIME, read_pieces, running
 from .pieces import split_text
 
@@ -56,7 +56,7 @@ def build_transformer_tokens(
 def _init(model: Model, X: Any = None, Y: Any = None) -> None:
     transformer: Any
     transformer, forms = model.layers
-    load_transformer(transformer)
+    load_transformers(transformer)
     forms.set_dim("nO", transformer.transformer.get_input_embeddings().weight.shape[1], force=True)
     forms.initialize()
     model.set_dim("nO", transformer.get_dim("nO"), force=True)
@@ -90,7 +90,7 @@ def _read(
     numpy.maximum.at(piece_forms, members, forms.repeat(lengths, axis=0))
     embedded, backprop_forms = model.layers[1](model.ops.asarray(piece_forms), is_train)
 
-    added = xp2torch(embedded, requires_grad=is_train, device=network.device)
+    added = to_tensor(model.ops, embedded).requires_grad_(is_train)
     with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
         vectors = read_pieces(
             network,
@@ -101,15 +101,13 @@ def _read(
             window=model.attrs["window"],
             layers=model.attrs["layers"],
         )
-        bags = [
-            torch.from_numpy(a).to(network.device) for a in (members, lengths.cumsum() - lengths)
-        ]
+        bags = [to_tensor(model.ops, array) for array in (members, lengths.cumsum() - lengths)]
         tokens = functional.embedding_bag(bags[0], vectors, bags[1])
         tokens = functional.layer_norm(tokens, tokens.shape[1:]).float()
 
     def backprop(d_tokens: Floats2d) -> None:
-        # This leaves the network's gradients where spacy-transformers' shim forms for them.
-        tokens.backward(xp2torch(d_tokens, device=network.device))
+        # This leaves the network's gradients where spacy-transformers' shim looks for them.
+        tokens.backward(to_tensor(model.ops, d_tokens))
         backprop_forms(torch2xp(added.grad, ops=model.ops))  # type: ignore[arg-type]
 
     return torch2xp(tokens.detach(), ops=model.ops), backprop

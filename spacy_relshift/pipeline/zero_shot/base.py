@@ -15,6 +15,7 @@ from spacy.util import ensure_path, minibatch
 from ...errors import RelshiftError
 from ...internals import AddedHook
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment
+from ...models.transformer.sources import note_source
 from ..candidates import EntityMap, check_entity_map
 from ..saved import FORMAT_VERSION, check_version, find_overrides, survives_config
 from .schema import Schema, read_schema, to_settings
@@ -94,7 +95,13 @@ class EntailmentPipe(AddedHook, Pipe):
         """The entailment model, fetched now if it has not been."""
         if self._entailment is None:
             self._entailment = Entailment(self.encoder, bfloat16=self.bfloat16)
+            note_source(self._entailment.network, self.encoder)
         return self._entailment
+
+    def rename_encoder(self, name: str) -> None:
+        """Save another name for the model, whose weights stay as they are."""
+        self.load_model()
+        self.encoder = self._configured["encoder"] = name
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         raise NotImplementedError

@@ -13,6 +13,7 @@ import torch
 
 from ...corpus.io.texts import Item
 from ...errors import RelshiftError, RelshiftWarning, import_extra
+from ..pipelines import use_gpu
 from .batches import BatchRunner, Job, Result
 from .shards import Shard, fingerprint_pipelines, write_shard
 
@@ -138,6 +139,8 @@ class _Task:
             _limit_threads(self.job.threads),
             warnings.catch_warnings(record=True) as caught,
         ):
+            # CUDA's current device is a thread's own, and any thread may be given a task.
+            use_gpu(self.job.gpu_id)
             result = self.function(_load_once(self.job), self.argument)
         return result, [str(warning.message) for warning in caught]
 

@@ -13,13 +13,13 @@ from thinc.api import Config
 from ...doc import Relation, get_relations, pair_offsets
 from ...doc.facts import get_facts, place_facts
 from ...errors import RelshiftError, suggest
+from ...models.transformer.loading import Checkpoint
+from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from ...pipeline.facts.candidates import REACH
 from ...pipeline.training.data_summary import get_type_pairs
 from ..init_config import read_config
 
 PRESETS = ("accurate", "fast")
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 # The config of each preset, by whether the model finds entities too.
 _CONFIGS = {
@@ -181,16 +181,12 @@ def make_plan(
 
 
 def _read_width(encoder: str) -> int:
-    from transformers import AutoConfig
-
     try:
-        return AutoConfig.from_pretrained(encoder, trust_remote_code=False).hidden_size
-    except (OSError, ValueError, AttributeError) as error:
-        raise RelshiftError(
-            f"Can't load the transformer '{encoder}'. Give `encoder` a Hugging Face name "
-            "or a folder, or give `preset=fast`, which needs no download. The cause: "
-            + str(error).strip().partition("\n")[0]
-        ) from None
+        checkpoint = Checkpoint(encoder)
+        with checkpoint.explaining():
+            return checkpoint.config.hidden_size
+    except RelshiftError as error:
+        raise RelshiftError(f"`encoder`: {error} `preset=fast` needs no transformer.") from None
 
 
 def _choose_reach(links: Sequence[Sequence[Relation]], facts: bool) -> tuple[int, int, float]:

@@ -1,0 +1,69 @@
+"""Where a network's pretrained weights came from, and under which licence."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENTAILMENT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+MASKED_MODEL = "distilbert/distilroberta-base"
+
+# A default's weights stay those that were measured, whatever its repository is given later.
+REVISIONS = {
+    ENGLISH_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL_ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    ENTAILMENT_MODEL: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
+    MASKED_MODEL: "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
+}
+_LICENSES = {
+    ENGLISH_ENCODER: "apache-2.0",
+    MULTILINGUAL_ENCODER: "apache-2.0",
+    ENTAILMENT_MODEL: "mit",
+    MASKED_MODEL: "apache-2.0",
+}
+# A key of the network's config, which every way of saving the network keeps.
+_KEY = "relshift_source"
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+def get_source(network: Any, name: str) -> dict[str, str]:
+    """Describe a network as an entry of spaCy's meta "sources". Nothing is downloaded.
+
+    name (str): The Hugging Face name or the folder that it was first loaded from. A folder's path
+        is no part of the entry.
+    """
+    if noted := getattr(network.config, _KEY, None):
+        return dict(noted)
+    if os.path.isdir(name) or not _HUB_NAME.fullmatch(name):
+        return {"name": f"local {type(network).__name__}", "url": "", "license": "unknown"}
+    url = f"https://huggingface.co/{name}"
+    return {"name": name, "url": url, "license": _LICENSES.get(name, "unknown")}
+
+
+def note_source(network: Any, name: str, revision: str | None = None) -> None:
+    """Keep the licence and the revision of a network that has just been fetched."""
+    import huggingface_hub as hub
+
+    is_folder, revision = os.path.isdir(name), revision or REVISIONS.get(name)
+    if not is_folder:
+        setattr(network.config, _KEY, None)
+    source = get_source(network, name)
+    if not is_folder:
+        cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(cached, str):
+            source["revision"] = Path(cached).parent.name
+    if name not in _LICENSES:
+        # A card that is missing, out of reach or badly written leaves the licence unknown.
+        with suppress(Exception):
+            card = hub.metadata_load(
+                Path(name, "README.md")
+                if is_folder
+                else hub.hf_hub_download(name, "README.md", revision=revision)
+            )
+            found = card and (card.get("license_name") or card["license"])
+            if found:
+                source["license"] = ", ".join(found) if isinstance(found, list) else str(found)
+    setattr(network.config, _KEY, source)
