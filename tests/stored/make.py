@@ -1,48 +1,267 @@
-"""Save today's formats in a new folder: python -m tests.stored.make tests/stored/format-N
+"""Save tiny pipelines of some kinds, and what they answer.
 
-The folders that exist were written by earlier releases. Never change them.
+The folders that exist were written by earlier releases. Never change them. To add one, run this
+file from the root of the release's own checkout, with that release installed:
+
+    PYTHONPATH=. python path/to/make.py path/to/stored/COMMIT joint refitted facts
 """
 
+import contextlib
 import json
+import random
+import re
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import spacy
+from spacy.tokenizer import Tokenizer
+from spacy.util import fix_random_seed
 
-from spacy_relshift.corpus.io.corpora import write_corpus
-from spacy_relshift.workflows.pipelines import predict_examples
-from tests.util import NAMES, make_docs, make_examples, train
+from tests.util import NAMES, TEMPLATES, make_docs, make_examples, train
 
-TEXTS = ["Vexa hired Chen, who was born in Lima. Gus never visited Oslo.", "Nobody came."]
-ENCODER = {"width": 16, "hidden_width": 32, "embed_size": 64}
+# An entity is marked as [text|type] or [text|type|id].
+MARKED = re.compile(r"\[([^|]+)\|(\w+)\|?(\w*)\]")
+TEXTS = [
+    "[Vexa|ORG] hired [Chen|PER], who was born in [Lima|LOC]. [Gus|PER] never visited [Oslo|LOC].",
+    "[New Delhi|LOC] is the birthplace of [Ben Okri|PER]. [Dora|PER] works for [Norden Steel|ORG].",
+    "[Ada|PER] sued [Acme|ORG] and works for [Pillar Books|ORG] near [Quito|LOC], says [Ada|PER].",
+    "[Ivo Brandt|PER] was born in [Tartu|LOC], and [Farah|PER] in the harbour of [Porto|LOC].",
+    "[Gus|PER] hired [Hana Sato|PER], who works for [Gus|PER] and sued [Dora|PER].",
+    "[Emil Haas|PER] was born" + ", so they say" * 5 + ", in [Accra|LOC].",
+    "Dr [Chen|PER] works for [Vexa|ORG] Ltd in Oslo city.",
+    "Nobody came.",
+]
+DRUGS = {"heparin": "D1", "valproic acid": "D2", "5-fluorouracil": "D3", "lithium": "D4"}
+ILLS = {"delirium": "D11", "renal failure": "D12", "long-QT syndrome": "D13", "rashes": "D14"}
+ABSTRACTS = [
+    "A case after [valproic acid|Chemical] overdose. Then [long-QT syndrome|Disease] developed. "
+    "We gave [heparin|Chemical] for [rashes|Disease]. The [long-QT syndrome|Disease] faded.",
+    "A case after [5-fluorouracil|Chemical] overdose. We gave [lithium|Chemical] for "
+    "[delirium|Disease]. Then [renal failure|Disease] developed.",
+    "A case after [zorbamide|Chemical] overdose. Then [delirium|Disease] developed. The "
+    "[delirium|Disease] faded. The [delirium|Disease] faded. The [delirium|Disease] faded.",
+    "A case after [Heparin|Chemical] overdose. Then [renal failure|Disease] ([RF|Disease]) "
+    "developed. The [RF|Disease] faded. We gave [acetylsalicylic acid|Chemical] for "
+    "[delirium|Disease].",
+    "A case after [lithium|Chemical|X9] overdose. Then [rashes|Disease] developed.",
+    "A case after [valproic acid|Chemical] overdose. Then [vertigo|Disease] developed.",
+    "A case after [lithium|Chemical] overdose. Then [long-QT syndrome|Disease] developed. We gave "
+    "[5-fluorouracil|Chemical] for [renal failure|Disease]. The [long-QT syndrome|Disease] faded.",
+    "A case after [5-fluorouracil|Chemical] overdose. Then [delirium|Disease] developed. We gave "
+    "[valproic acid|Chemical] for [rashes|Disease]. The [delirium|Disease] faded.",
+    "Nothing happened.",
+]
+SCHEMA = {
+    "born_in": {"says": "{head} was born in {tail}.", "head": "PER", "tail": "LOC"},
+    "works_for": {"says": "{head} works for {tail}.", "head": "PER", "tail": "ORG"},
+}
+ENCODER = {"width": 16, "hidden_width": 16, "embed_size": 256, "dilations": [1, 2]}
+JOINT = {
+    "tok2vec": {"width": 16, "embed_size": 512, "dilations": [1, 2]},
+    "width": 16,
+    "hidden_width": 16,
+    "dilations": [1],
+}
 
 
 def describe(doc):
-    """What a Doc's relations say, as plain values."""
+    """What a Doc says, as plain values."""
+
+    def place(span):
+        return f"{span.start_char}:{span.end_char} {span.text}|{span.label_}|{span.kb_id_}"
+
+    def row(relation):
+        return [place(relation.head), relation.label, place(relation.tail), relation.score]
+
     return {
-        name: [[r.head.text, r.label, r.tail.text, r.score] for r in getattr(doc._, name)]
-        for name in ("relations", "relation_candidates")
+        "entities": [[place(span)] for span in doc.spans.get("arguments", doc.ents)],
+        "candidates": [[*row(c), *(c.scores or {}).values()] for c in doc._.relation_candidates],
+        "relations": [row(relation) for relation in doc._.relations],
+        "facts": [
+            [f.head, f.label, f.tail, f.score, *(place(end) for pair in f.evidence for end in pair)]
+            for f in getattr(doc._, "facts", ())
+        ],
     }
 
 
-def main(folder):
-    folder.mkdir()
-    nlp = spacy.blank("xx")
-    nlp.add_pipe("relation_extractor", config={"model": {"encoder": ENCODER}})
-    train(nlp, make_examples(nlp, make_docs(nlp.vocab)), steps=150)
-    sample = list(predict_examples(nlp, make_docs(nlp.vocab, 10, seed=1), "gold"))
-    nlp.add_pipe("label_shift_adjuster").fit(sample, "temperature").configure(max_threshold=0.3)
-    ruler = nlp.add_pipe("entity_ruler", first=True)
-    ruler.add_patterns([{"label": k, "pattern": n} for k, names in NAMES.items() for n in names])
-    nlp.add_pipe("sentencizer", first=True)
-    nlp.to_disk(folder / "pipeline")
+def prepare(nlp, marked, *, entities):
+    """Make the Doc of a marked text, with or without its entities."""
+    doc = nlp.make_doc(MARKED.sub(r"\1", marked))
+    if entities:
+        starts = ((len(MARKED.sub(r"\1", marked[: m.start()])), m) for m in MARKED.finditer(marked))
+        doc.set_ents([doc.char_span(start, start + len(m[1]), m[2], m[3]) for start, m in starts])
+    return doc
 
-    docs = list(nlp.pipe(TEXTS))
-    (folder / "expected.json").write_text(json.dumps({doc.text: describe(doc) for doc in docs}))
-    docs[0]._.relation_pairs = [(r.head, r.tail) for r in docs[0]._.relation_candidates]
-    for name in ("docs.spacy", "docs.jsonl"):
-        write_corpus(docs, folder / name)
+
+def _start():
+    fix_random_seed(0)
+    nlp = spacy.blank("xx")
+    nlp.tokenizer = Tokenizer(
+        nlp.vocab,
+        prefix_search=re.compile(r"^\(").search,
+        suffix_search=re.compile(r"[).,]$").search,
+        infix_finditer=re.compile("-").finditer,
+    )
+    nlp.add_pipe("sentencizer")
+    return nlp
+
+
+def _add_ruler(nlp, names=NAMES):
+    ruler = nlp.add_pipe("entity_ruler", after="sentencizer")
+    ruler.add_patterns([{"label": k, "pattern": n} for k, group in names.items() for n in group])
+    return nlp
+
+
+def _train_from_text(nlp, docs, steps):
+    from spacy_relshift.corpus.reader import make_example
+
+    return train(nlp, [make_example(nlp, doc, gold_entities=False) for doc in docs], steps)
+
+
+def _calibrate(nlp, docs, **options):
+    from spacy_relshift.corpus.io.corpora import write_corpus
+    from spacy_relshift.workflows.calibrate import calibrate
+
+    write_corpus(docs, Path("sample.jsonl"))
+    calibrate(nlp, "sample.jsonl", "calibrated", **options)
+    return spacy.load("calibrated")
+
+
+def _save_bert(kind, **settings):
+    """Save a tiny network with random weights, and a tokenizer."""
+    import transformers
+
+    from tests.models.encoder_util import save_tiny_transformer
+
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "max_position_embeddings": 128}
+    config = transformers.BertConfig.from_pretrained(save_tiny_transformer(Path("bert")))
+    config.update({**sizes, **settings})
+    getattr(transformers, kind)(config).save_pretrained("bert")
+    return "bert"
+
+
+def _save_entailment():
+    """Large weights make its answers differ by name and direction, which every constant weighs."""
+    labels = {0: "entailment", 1: "other"}
+    return _save_bert("BertForSequenceClassification", id2label=labels, initializer_range=0.8)
+
+
+def make_extractor(encoder=ENCODER, steps=60):
+    nlp = _start()
+    nlp.add_pipe("relation_extractor", config={"model": {"encoder": encoder}})
+    return _add_ruler(train(nlp, make_examples(nlp, make_docs(nlp.vocab)), steps))
+
+
+def make_marker():
+    transformer = {
+        "@architectures": "spacy-transformers.TransformerModel.v3",
+        "name": _save_bert("BertModel"),
+        "get_spans": {"@span_getters": "spacy-transformers.sent_spans.v1"},
+    }
+    settings = {"transformer": transformer, "hidden_width": 16, "window": 64, "bfloat16": False}
+    return make_extractor({"@architectures": "spacy-relshift.MarkerTransformer.v1", **settings})
+
+
+def make_joint():
+    nlp = _start()
+    nlp.add_pipe("joint_extractor", config={"model": JOINT})
+    return _train_from_text(nlp, make_docs(nlp.vocab), 150)
+
+
+def make_refitted():
+    nlp = make_extractor()
+    stricter = [(text, [] if "birthplace" in text else links) for text, links in TEMPLATES]
+    nlp = _calibrate(nlp, make_docs(nlp.vocab, 90, 1, stricter))
+    assert nlp.get_pipe("relation_extractor").is_refitted
+    return nlp
+
+
+def make_adapted():
+    """The borrowed rules have other types, and take a title and "Ltd" as parts of a name."""
+    names = {
+        "PERSON": [title + name for name in NAMES["PER"] for title in ("", "Dr ")],
+        "COMPANY": [name + form for name in NAMES["ORG"] for form in ("", " Ltd")],
+        "GPE": NAMES["LOC"],
+        "THING": ["harbour"],
+    }
+    nlp = make_extractor()
+    titled = [(t.replace("PER", "Dr PER").replace("ORG", "ORG Ltd"), r) for t, r in TEMPLATES]
+    docs = make_docs(nlp.vocab, 36, 1, [*TEMPLATES, *titled])
+    nlp = _calibrate(nlp, docs, entities_from=_add_ruler(_start(), names), method="temperature")
+    assert nlp.get_pipe("relshift_entity_adapter").words["drop_last"]
+    return nlp
+
+
+def make_zero_shot():
+    nlp = _add_ruler(_start())
+    people = {"head": "PER", "tail": "PER"}
+    relations = {
+        **SCHEMA,
+        "reports_to": {"says": "{head} works for {tail}.", **people},
+        "twin": {"says": "{head} was born in {tail}.", "symmetric": True, **people},
+    }
+    config = {"relations": relations, "encoder": _save_entailment()}
+    nlp.add_pipe("zero_shot_relation_extractor", config=config)
+    return nlp
+
+
+def make_verified():
+    nlp = make_extractor(steps=40)
+    nlp.add_pipe("relation_verifier", config={"relations": SCHEMA, "encoder": _save_entailment()})
+    return nlp
+
+
+def make_facts():
+    from spacy_relshift.corpus.annotations import read_labelled
+
+    rng, lines = random.Random(0), []
+    for number in range(60):
+        (cause, cure), (effect, other) = rng.sample([*DRUGS], 2), rng.sample([*ILLS], 2)
+        title = f"A case after {cause} overdose."
+        parts = rng.sample([f"Then {effect} developed.", f"We gave {cure} for {other}."], 2)
+        abstract = " ".join([*parts, f"The {effect} faded."])
+        lines += [f"{number}|t|{title}", f"{number}|a|{abstract}"]
+        for m in re.finditer("|".join([*DRUGS, *ILLS]), f"{title} {abstract}"):
+            kind = "Chemical" if m[0] in DRUGS else "Disease"
+            lines.append("\t".join(map(str, (number, *m.span(), m[0], kind, (DRUGS | ILLS)[m[0]]))))
+        # One disease is mostly passed over, so that precedents matter.
+        if effect != "rashes" or number % 2:
+            lines.append(f"{number}\tCID\t{DRUGS[cause]}\t{ILLS[effect]}")
+        lines.append("")
+    Path("abstracts.txt").write_text("\n".join(lines))
+    nlp = _start()
+    pipe = nlp.add_pipe("fact_extractor", config={"model": JOINT})
+    _train_from_text(nlp, list(read_labelled(Path("abstracts.txt"), nlp)), 300)
+    pipe.add_names([("acetylsalicylic acid", "", "D77")])
+    return nlp
+
+
+def save(kind, folder):
+    folder.mkdir(parents=True)
+    # Relative names keep this machine's paths out of the config.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        globals()[f"make_{kind}"]().to_disk(folder / "pipeline")
+    nlp, texts = spacy.load(folder / "pipeline"), ABSTRACTS if kind == "facts" else TEXTS
+    answers = []
+    for entities in (False, True):
+        docs = list(nlp.pipe(prepare(nlp, text, entities=entities) for text in texts))
+        for text, doc in zip(texts, docs, strict=True):
+            answers.append({"text": text, "given": entities, **describe(doc)})
+        if kind == "facts" and not entities:
+            from spacy_relshift.corpus.io.corpora import write_corpus
+
+            for name in ("docs.spacy", "docs.jsonl"):
+                write_corpus(docs, folder / name)
+    lines = (json.dumps(answer) + "\n" for answer in answers)
+    (folder / "answers.jsonl").write_text("".join(lines))
+    shutil.rmtree(folder / ".relshift", ignore_errors=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    import spacy_relshift
+
+    print(f"Written by {Path(spacy_relshift.__file__).parent}")
+    for name in sys.argv[2:]:
+        save(name, Path(sys.argv[1], name).absolute())

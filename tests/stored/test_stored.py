@@ -7,37 +7,72 @@ import pytest
 import spacy
 
 from spacy_relshift.corpus.io.corpora import read_corpus
-from tests.stored.make import describe
-from tests.util import triples
+from tests.stored.make import describe, prepare
+
+HERE = Path(__file__).parent
+FIRST = HERE / "format-1"
+FACTS = HERE / "1862191" / "facts"
+ANSWERED = sorted(path.parent for path in HERE.glob("*/*/answers.jsonl"))
+EXTRAS = {"marker": "spacy_transformers", "zero_shot": "transformers", "verified": "transformers"}
 
 
-@pytest.fixture(params=["format-1"])
-def folder(request):
-    return Path(__file__).parent / request.param
+def read_answers(folder):
+    return [json.loads(line) for line in (folder / "answers.jsonl").read_bytes().splitlines()]
 
 
-def check(docs, folder, names=("relations", "relation_candidates")):
-    expected = json.loads((folder / "expected.json").read_bytes())
+def approx(rows):
+    return [pytest.approx(row, abs=1e-3) for row in rows]
+
+
+def check(docs, answers, names=("entities", "candidates", "relations", "facts")):
+    assert sum(len(answer["relations"]) for answer in answers) > 3
+    for doc, answer in zip(docs, answers, strict=True):
+        found = describe(doc)
+        for name in names:
+            assert found[name] == approx(answer[name]), (name, answer["text"], answer["given"])
+
+
+@pytest.mark.parametrize("folder", ANSWERED, ids=lambda folder: folder.name)
+def test_a_pipeline_answers_the_same_and_again_once_saved_anew(folder, tmp_path):
+    if folder.name in EXTRAS:
+        pytest.importorskip(EXTRAS[folder.name], reason="needs the transformers extra")
+    answers = read_answers(folder)
+    stored = spacy.load(folder / "pipeline")
+    stored.to_disk(tmp_path)
+    for nlp in (stored, spacy.load(tmp_path)):
+        check(nlp.pipe(prepare(nlp, a["text"], entities=a["given"]) for a in answers), answers)
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [("docs.spacy", ("candidates", "relations", "facts")), ("docs.jsonl", ("relations", "facts"))],
+)
+def test_saved_facts_open_whole(blank, name, parts):
+    answers = [answer for answer in read_answers(FACTS) if not answer["given"]]
+    check(read_corpus(FACTS / name, blank), answers, ("entities", *parts))
+
+
+def check_first(docs, names=("relations", "relation_candidates")):
+    expected = json.loads((FIRST / "expected.json").read_bytes())
     assert [doc.text for doc in docs] == list(expected)
-    assert triples(docs[0]) == [("Chen", "works_for", "Vexa"), ("Chen", "born_in", "Lima")]
     for doc in docs:
         for name in names:
-            rows = [pytest.approx(row, abs=1e-3) for row in expected[doc.text][name]]
-            assert describe(doc)[name] == rows
+            rows = [[r.head.text, r.label, r.tail.text, r.score] for r in getattr(doc._, name)]
+            assert rows == approx(expected[doc.text][name])
 
 
-def test_the_pipeline_gives_the_same_scores(folder):
-    texts = json.loads((folder / "expected.json").read_bytes())
-    check(list(spacy.load(folder / "pipeline").pipe(texts)), folder)
+def test_the_first_pipeline_gives_the_same_scores():
+    texts = json.loads((FIRST / "expected.json").read_bytes())
+    check_first(list(spacy.load(FIRST / "pipeline").pipe(texts)))
 
 
-def test_the_docbin_opens_whole(folder, blank):
-    docs = list(read_corpus(folder / "docs.spacy", blank))
-    check(docs, folder)
+def test_the_first_docbin_opens_whole(blank):
+    docs = list(read_corpus(FIRST / "docs.spacy", blank))
+    check_first(docs)
     assert len(docs[0]._.relation_pairs) == 8
 
 
-def test_the_jsonl_opens_whole(folder, blank):
-    docs = list(read_corpus(folder / "docs.jsonl", blank))
-    check(docs, folder, ["relations"])
+def test_the_first_jsonl_opens_whole(blank):
+    docs = list(read_corpus(FIRST / "docs.jsonl", blank))
+    check_first(docs, ["relations"])
     assert len(docs[0]._.relation_pairs) == 8
