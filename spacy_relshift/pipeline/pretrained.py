@@ -6,7 +6,7 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..models.transformer.loading import find_transformers
+from ..models.transformer.loading import add_requirement, find_transformers
 from ..models.transformer.sources import get_source
 from .zero_shot.base import EntailmentPipe
 
@@ -29,11 +29,15 @@ def list_pretrained(nlp: Language) -> list[dict[str, str]]:
 
 def forget_paths(nlp: Language) -> None:
     """Wherever a pipeline would save the path of a pretrained model's folder, put the name that
-    `list_pretrained` gives the model. The weights are saved whole, so the path is not needed."""
+    `list_pretrained` gives the model. The weights are saved whole, so the path is not needed.
+
+    The meta's requirements get the transformers that is needed to load them again.
+    """
     for pipe_name, pipe in nlp.components:
         names = []
         for name, network, tokenizer in _find_networks(pipe):
             names.append(get_source(network, name)["name"])
+            add_requirement(nlp)
             network.config.name_or_path = names[-1]
             for key in [key for key in tokenizer.init_kwargs if key.endswith(("_file", "_path"))]:
                 del tokenizer.init_kwargs[key]

@@ -2,11 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import spacy
 from spacy.language import Language
-from thinc.api import NumpyOps, get_current_ops, set_current_ops, use_ops
+from thinc.api import MPSOps, NumpyOps, get_current_ops, set_current_ops, use_ops
 
 from spacy_relshift.corpus.io.texts import Item
+from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.workflows.extract.batches import BatchRunner, Job
 from tests.util import make_docs, score_table, strip
 
@@ -36,6 +38,18 @@ def test_a_task_in_a_new_thread_has_the_ops_that_the_pipeline_was_loaded_with(
     with ThreadPoolExecutor(1) as pool:
         result = pool.submit(runner.run, [Item("a", 1, "text", "Ada was born in Oslo.")]).result()
     assert (result.summary.relations, SEEN) == (1, [MarkedOps])
+
+
+@pytest.mark.parametrize("name", ["default", "accurate", "transformer"])
+def test_under_mps_the_layers_learn_on_the_cpu(workshop, name):
+    def learn(ops):
+        nlp = workshop.initialize(name)
+        for layer in nlp.pipeline[-1][1].model.walk():
+            layer.ops = ops
+        examples = [make_example(nlp, doc, gold_entities=True) for doc in make_docs(nlp.vocab, 6)]
+        return [nlp.update(examples)["relation_extractor"] for _ in range(3)]
+
+    assert learn(MPSOps()) == pytest.approx(learn(NumpyOps()), rel=1e-3)
 
 
 def test_the_current_device_plays_no_part(trained, monkeypatch):

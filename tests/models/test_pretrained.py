@@ -79,6 +79,16 @@ def test_a_borrowed_component_forgets_the_path_in_both_pipelines(workshop, folde
         assert find("private-", folder.parent / "saved") == []
 
 
+@pytest.mark.parametrize("name", [*CONFIGS, "relation_verifier"])
+def test_the_meta_asks_for_the_transformers_that_saves_it(workshop, folder, name):
+    nlp = build(workshop, name, folder)
+    needed = "transformers>=" + ("4.45" if transformers.__version__[0] == "4" else "5")
+    assert nlp.meta["requirements"] == [needed]
+    nlp.meta["requirements"] = ["own", "transformers>=4.45"]
+    forget_paths(nlp)
+    assert nlp.meta["requirements"] == ["own", needed]
+
+
 def test_a_pipeline_with_no_transformer_is_left_alone(trained):
     before = trained.config.to_str()
     forget_paths(trained)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import torch
@@ -49,11 +51,12 @@ class Checkpoint:
             self.config = transformers.AutoConfig.from_pretrained(
                 self.name, **{**transformer_config, **self._options}
             )
-            self.tokenizer = tokenizer = transformers.AutoTokenizer.from_pretrained(
+        with self.explaining("It has no tokenizer that can be read. "):
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 self.name, **{**tokenizer_config, **self._options}
             )
-            if len(tokenizer) - len(tokenizer.get_added_vocab()) < _MIN_PIECES:
-                raise ValueError("It has no tokenizer. Add one with `tokenizer.save_pretrained`.")
+            if len(self.tokenizer) - len(self.tokenizer.get_added_vocab()) < _MIN_PIECES:
+                raise ValueError("Add its own with tokenizer.save_pretrained(folder).")
 
     def load_network(self) -> Any:
         """RETURNS (PreTrainedModel): The network in float32, on the current device."""
@@ -65,12 +68,12 @@ class Checkpoint:
         return network.to(get_torch_default_device())
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining(self, cause: str = "") -> Iterator[None]:
         """A download, a config and a file of weights each fail with errors of their own."""
         try:
             yield
         except Exception as error:
-            reason = str(error).strip().partition("\n")[0]
+            reason = cause + shorten(str(error), 250)
             raise RelshiftError(
                 f"Can't load the {self.kind} '{self.name}'. Give a Hugging Face name, or a folder "
                 f"with a config, a tokenizer and safetensors weights. The cause: {reason}"
@@ -109,7 +112,21 @@ def _lock_all(nlp: Language) -> Language:
 def _load_all(nlp: Language) -> Language:
     for _, pipe in nlp.pipeline:
         load_transformers(getattr(pipe, "model", None))
+    add_requirement(nlp)
     return nlp
+
+
+def add_requirement(nlp: Language) -> None:
+    """Have `spacy package` list a transformers that can read what the installed one saves. Version
+    4 can't load some tokenizers that 5 has saved, such as DeBERTa's and XLM-RoBERTa's."""
+    try:
+        major = version("transformers").partition(".")[0]
+    except PackageNotFoundError:
+        # Loading the model will say how to install it.
+        return
+    needed = f"transformers>={'4.45' if major == '4' else major}"
+    others = [r for r in nlp.meta.get("requirements", ()) if not r.startswith("transformers>=")]
+    nlp.meta["requirements"] = sorted([*others, needed])
 
 
 def find_transformers(model: Any) -> list[Any]:

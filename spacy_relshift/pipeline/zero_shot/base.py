@@ -15,6 +15,7 @@ from spacy.util import ensure_path, minibatch
 from ...errors import RelshiftError
 from ...internals import AddedHook
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment
+from ...models.transformer.loading import add_requirement
 from ...models.transformer.sources import note_source
 from ..candidates import EntityMap, check_entity_map
 from ..saved import FORMAT_VERSION, check_version, find_overrides, survives_config
@@ -24,7 +25,6 @@ _FILE = "cfg.json"
 _FOLDER = "entailment"
 # Enough for questions to find others of their length, and few enough for progress to show.
 _MAX_BATCH = 64
-_REQUIREMENT = "transformers>=4.45"
 
 
 class EntailmentPipe(AddedHook, Pipe):
@@ -84,8 +84,7 @@ class EntailmentPipe(AddedHook, Pipe):
             config = nlp.get_pipe_config(self.name)
             if isinstance(config["relations"], str) or not survives_config(config["relations"]):
                 config["relations"] = None
-            # `spacy package` lists these in the wheel.
-            nlp.meta["requirements"] = sorted({*nlp.meta.get("requirements", ()), _REQUIREMENT})
+            add_requirement(nlp)
 
     def initialize(self, get_examples: Any = None, *, nlp: Language | None = None) -> None:
         """Fetch the entailment model. There is nothing to learn."""
