@@ -18,7 +18,7 @@ def convert_command(
         None,
         help="native, prodigy, label-studio, doccano, ubiai, brat, webanno, spert, tagged, cotype, "
         "triples, semeval, tacred, opennre, fewrel, dygie, crossre, glirel, spacy-llm, docred, "
-        "pubtator, bioc, spacy or table. By default the content decides.",
+        "pubtator, bioc, ddi, drugprot, uima, spacy or table. By default the content decides.",
     ),
     lang: str = LANG,
     split: str | None = SPLIT,

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,9 +16,10 @@ from ..progress import progress
 from .formats.base import Context, Format
 from .formats.detection import find_inputs
 from .formats.docbin import is_from_tutorial
+from .formats.inception import describe_versions
 from .io.archives import unpacking
 from .io.corpora import CORPUS_SUFFIXES, read_corpus
-from .io.sources import content_suffix, list_files
+from .io.sources import JSON_SUFFIXES, content_suffix, list_files
 from .language import note_unspaced_text
 from .records import Record, check_record, record_to_doc
 from .repair.annotators import merge_annotators
@@ -55,16 +57,16 @@ def read_annotations(
     tally = context.tally
     with unpacking(source, tally) as unpacked:
         inputs = find_inputs(unpacked, format, context)
-        found = []
+        found = {}
         for file, kind in inputs:
             try:
-                found += [(r, kind) for r in _read(file, kind, context, offsets, nlp.max_length)]
+                found[file] = _read(file, kind, context, offsets, nlp.max_length)
             except RelshiftError as error:
                 if len(inputs) == 1:
                     raise
                 context.reject(error)
         _check_faults(tally.faults, context.n_read)
-        records = _join_copies(found, annotators, tally)
+        records = _join_copies(found, dict(inputs), annotators, tally)
     if not any(record.entities for record in records):
         raise RelshiftError(
             " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
@@ -112,23 +114,35 @@ def _find_corpora(path: Path, context: Context) -> list[Path]:
 
 
 def _is_corpus(path: Path, context: Context) -> bool:
-    """Whether the first .spacy or .jsonl file is in no other tool's format."""
-    suffixes = CORPUS_SUFFIXES if path.is_dir() else (*CORPUS_SUFFIXES, ".json", ".ndjson")
-    for file in (file for file in list_files(path) if content_suffix(file) in suffixes):
-        try:
-            kind = find_inputs(file, None, context)[0][1].name
-            return not is_from_tutorial(file) if kind == "spacy" else kind == "native"
-        except RelshiftError:
-            return True
-    return False
+    """Whether the first .spacy or .jsonl file is in our own format, and none is a tool's export."""
+    suffixes = CORPUS_SUFFIXES if path.is_dir() else (".spacy", *JSON_SUFFIXES)
+    files = [file for file in list_files(path) if content_suffix(file) in suffixes]
+    kinds = {}
+    for file in files:
+        with suppress(RelshiftError):
+            kinds[file] = find_inputs(file, None, context)[0][1]
+    if not files or any(kind.annotators for kind in kinds.values()):
+        return False
+    name = kinds[files[0]].name if files[0] in kinds else "native"
+    return not is_from_tutorial(files[0]) if name == "spacy" else name == "native"
 
 
-def _join_copies(found: list[tuple[Record, Format]], policy: str, tally: Tally) -> list[Record]:
-    """The file of someone who annotated nothing doesn't show which tool it is from."""
-    texts = {record.text for record, kind in found if kind.annotators}
-    copies = [r for r, kind in found if kind.annotators or (r.text in texts and not r.entities)]
+def _join_copies(
+    found: dict[Path, list[Record]], kinds: dict[Path, Format], policy: str, tally: Tally
+) -> list[Record]:
+    """Of the records from annotation tools, keep one for each text that someone has annotated."""
+    describe_versions(
+        {file: r for file in found if kinds[file].name in ("webanno", "uima") for r in found[file]}
+    )
+    has_export = any(kind.annotators for kind in kinds.values())
+    copies = []
+    for file, records in found.items():
+        # The file of someone who annotated nothing doesn't show which tool it is from.
+        is_blank = kinds[file].name == "native" and not any(r.entities for r in records)
+        if kinds[file].annotators or (has_export and is_blank):
+            copies += records
     dropped = set(map(id, copies)) - set(map(id, merge_annotators(copies, policy, tally)))
-    return [record for record, _ in found if id(record) not in dropped]
+    return [record for records in found.values() for record in records if id(record) not in dropped]
 
 
 def _check_faults(faults: list[str], n_read: int) -> None:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy
 from spacy.language import Language
@@ -18,8 +18,10 @@ from ..errors import RelshiftError, located
 from .tally import Tally
 
 UNTYPED = "ENTITY"
+UNLABELLED = "RELATED"
 
 Range = tuple[int, int]
+State = Literal["unknown", "untouched", "finished", "final"]
 
 
 class Entity(NamedTuple):
@@ -61,6 +63,7 @@ class Record:
     meta: Anything. Records with the same `meta["document"]` stay on one side of a split.
     facts: None if the text is not annotated with facts.
     where: The file and line, for messages.
+    state: What an annotation tool says of this copy of the text. "final" is a curator's.
     """
 
     text: str
@@ -73,6 +76,7 @@ class Record:
     meta: dict[str, Any] = field(default_factory=dict)
     where: str = field(default="", compare=False)
     facts: list[Statement] | None = None
+    state: State = field(default="unknown", compare=False)
 
 
 def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> Doc:

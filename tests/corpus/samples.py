@@ -228,6 +228,7 @@ def write_files(folder, files):
     for name, content in files.items():
         if isinstance(content, list):
             content = as_lines(content)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return folder / name if len(files) == 1 else folder
 

@@ -14,12 +14,17 @@ from spacy_relshift.cli import app
 from spacy_relshift.corpus.io import archives
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.io.texts import read_texts
+from spacy_relshift.doc.facts import get_ids
 from spacy_relshift.workflows.compare.score_table import read_scores
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.inspect.command import inspect_corpora
 
 CASES = Path(__file__).with_name("cases")
 TEXT = "Ada left Oslo for Oslo"
+
+
+def names(doc, kb_id):
+    return {span.text for span in doc.ents if kb_id in get_ids(span)}
 
 
 @pytest.mark.parametrize("folder", sorted(CASES.iterdir()), ids=lambda folder: folder.name)
@@ -35,8 +40,17 @@ def test_case(folder, tmp_path, blank):
     docs = list(read_corpus(output, blank))
     assert len({doc.text for doc in docs}) == len(docs)
     assert [[f.head, f.label, f.tail] for doc in docs for f in doc._.facts] == case.get("facts", [])
+    assert len({doc.user_data.get("id") for doc in docs}) >= case.get("n_ids", 1)
+    if "facts_by_name" in case:
+        assert case["facts_by_name"] == [
+            [*names(doc, f.head), f.label, *names(doc, f.tail)] for doc in docs for f in doc._.facts
+        ]
+
+    def spell(span):
+        return span.text.replace(" ", "") if "zh" in case["args"] else span.text
+
     found = [
-        [r.head.text, r.head.start_char, r.label, r.tail.text, r.tail.start_char]
+        [spell(r.head), r.head.start_char, r.label, spell(r.tail), r.tail.start_char]
         for doc in docs
         for r in doc._.relations
     ]
@@ -165,6 +179,7 @@ def test_brat_sets_are_symmetric_and_a_bad_file_spoils_only_itself(read):
         },
         {"a.jsonl": [{"Text": TEXT, "e1_span": [0, 3], "e2_span": "(18, 22)", "rel": "to"}]},
         {"a.csv": f"text,head,head_offset,tail,tail_offset,label\n{TEXT},Ada,0,Oslo,4,to"},
+        {"a.csv": f"text,h,h span,t,t span,label\n{TEXT},Ada,0:1,Oslo,4:5,to"},
     ],
 )
 def test_one_pair_a_row_whatever_holds_it(read, files):

@@ -30,6 +30,7 @@ def item(name, number=0):
 
 # These are tested on files of their own.
 WITH_CASES = {"bioc", "glirel", "pubtator", "spacy-llm", "tagged", "triples", "webanno"}
+WITH_CASES |= {"ddi", "drugprot", "uima"}
 
 
 def test_every_text_format_has_a_sample():
@@ -89,7 +90,7 @@ def test_a_folder_may_mix_formats_and_its_other_files_are_counted(tmp_path):
 def test_records_without_annotations_do_not_decide_the_format(tmp_path):
     blank = {"text": "Nothing here.", "entities": [], "relations": []}
     out = Converted(tmp_path, {"a.jsonl": [blank, *ITEMS["doccano"]]})
-    assert (list(out.result.formats), len(out.docs), out.triples) == (["doccano"], 4, TRIPLES)
+    assert (list(out.result.formats), len(out.docs), out.triples) == (["doccano"], 3, TRIPLES)
 
 
 def test_numbers_that_became_floats_and_padded_types_are_read_as_they_were_meant(tmp_path):

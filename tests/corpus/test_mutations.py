@@ -6,8 +6,11 @@ import io
 import os
 import random
 import zlib
+from pathlib import Path
 
+import openpyxl
 import pytest
+import srsly
 from spacy.tokens import DocBin
 
 from spacy_relshift import RelshiftError
@@ -16,6 +19,8 @@ from spacy_relshift.workflows import convert as workflow
 from tests.corpus.samples import FILES, ITEMS, NLP, TABLE, write_files
 from tests.util import make_docs
 
+CASES = Path(__file__).with_name("cases")
+SAMPLES = ITEMS | {"triples": list(srsly.read_jsonl(CASES / "rebel-jsonl/input.jsonl"))}
 ROUNDS = int(os.environ.get("RELSHIFT_TEST_ROUNDS", 40))
 VALUES = [None, True, -1, 0, 1, 5, 10**30, 0.5, float("nan"), "", " ", "x", "1", "🎉", "\0"]
 VALUES += [[], [[]], [None], [0, 0], [-1, 99], [""], {}, {"start": 0}, [{}], "NO_RELATION"]
@@ -64,12 +69,12 @@ def damage(data, rng):
     return data
 
 
-@pytest.mark.parametrize("name", ITEMS)
+@pytest.mark.parametrize("name", SAMPLES)
 def test_any_value_in_any_field(check, name):
     rng = random.Random(name)
-    check({"a.jsonl": ITEMS[name][:2]})
+    check({"a.jsonl": SAMPLES[name][:2]})
     for _ in range(ROUNDS):
-        items = copy.deepcopy(ITEMS[name][:2])
+        items = copy.deepcopy(SAMPLES[name][:2])
         parent, key = rng.choice(list(list_slots(items)))
         if rng.random() < 0.15:
             del parent[key]
@@ -87,6 +92,18 @@ def test_any_bytes_in_any_place(check, name):
         check(FILES[name] | {file: damage(FILES[name][file].encode(), rng)})
 
 
+@pytest.mark.parametrize(
+    "case", ["bioc-roles", "ddi-xml", "drugprot-three-tsv", "uima-cas-xmi", "webanno-tsv"]
+)
+def test_any_bytes_in_a_case(check, case):
+    rng = random.Random(case)
+    paths = sorted((CASES / case).rglob("*.[xt]*"))
+    check(files := {path.name: path.read_bytes() for path in paths})
+    for _ in range(ROUNDS):
+        name = rng.choice(list(files))
+        check(files | {name: damage(files[name], rng)})
+
+
 def test_a_damaged_docbin(check):
     rng = random.Random(0)
     data = DocBin(docs=make_docs(NLP.vocab, 2), store_user_data=True).to_bytes()
@@ -97,7 +114,7 @@ def test_a_damaged_docbin(check):
 
 
 def test_a_damaged_workbook(check):
-    book = pytest.importorskip("openpyxl").Workbook()
+    book = openpyxl.Workbook()
     for row in TABLE:
         book.active.append(row)
     book.save(stream := io.BytesIO())

@@ -1,8 +1,11 @@
 import io
 
+import openpyxl
 import pytest
 
 from spacy_relshift import RelshiftError
+from spacy_relshift.corpus.io.tables import read_table
+from spacy_relshift.corpus.io.texts import read_items, read_text_records
 from tests.corpus.samples import SENTENCES, TABLE, TRIPLES, Converted, as_table, rows
 
 HEADER, *BODY = TABLE
@@ -31,7 +34,7 @@ def test_a_messy_table_reads_as_the_clean_one(tmp_path, name):
 
 
 def test_a_workbook_with_a_cover_sheet_a_title_and_numeric_offsets(tmp_path):
-    book = pytest.importorskip("openpyxl").Workbook()
+    book = openpyxl.Workbook()
     book.active.append(["Exported in May", "text"])
     sheet = book.create_sheet("Pairs")
     for row in (["Pairs"], [], ["Text", "e1 start", "e1 end", "e2 start", "e2 end", "Label"]):
@@ -40,9 +43,61 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_numeric_offsets(tmp_path):
         sheet.append([s.text, head.start, float(head.end), str(tail.start), tail.end, label])
     book.save(stream := io.BytesIO())
     assert Converted(tmp_path, {"a.xlsx": stream.getvalue()}).triples == TRIPLES
-    book.copy_worksheet(sheet)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    for name, table in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in table:
+            sheet.append(row)
     book.save(stream := io.BytesIO())
-    with pytest.raises(RelshiftError, match=r"on the sheets \['Pairs', 'Pairs Copy'"):
+    return stream.getvalue()
+
+
+def test_every_sheet_of_pairs_is_read_by_its_own_header(tmp_path):
+    data = workbook(
+        Key=[["Relation", "Head type", "Tail type"], ["born_in", "PER", "LOC"]],
+        One=[HEADER, *BODY[:2]],
+        Two=[
+            row[::-1]
+            for row in (["Sentence", "Subject", "Object", "Relation", "a", "b"], *BODY[2:])
+        ],
+        Faulty=[["text", "head", "tail", "lable"], BODY[0][:4]],
+    )
+    out = Converted(tmp_path, {"a.xlsx": data})
+    assert out.triples == TRIPLES and out.result.tally.total("skipped") == 1
+    assert "Sheet 'Faulty'" in out.summary and "passed over (first: Key)" in out.summary
+
+
+@pytest.mark.parametrize("escape", ["_x000D_", "_x005F_x000D_"])
+def test_excels_escape_for_a_line_end_is_no_text(tmp_path, escape):
+    row = [f"Lima is where{escape}\nChen was born", f"Chen{escape}\n", "Lima", f"born_in{escape}"]
+    out = Converted(tmp_path, {"a.xlsx": workbook(A=[HEADER[:4], row])})
+    assert (out.docs[0].text, out.triples) == ("Lima is where\nChen was born", TRIPLES[2:])
+
+
+def test_texts_and_other_tables_come_from_every_sheet_too(tmp_path):
+    (path := tmp_path / "a.xlsx").write_bytes(
+        workbook(Cover=[["Of May"]], A=[["id", "text"], [1, "a"]], B=[["Text", "ID"], ["b", 2]])
+    )
+    assert [(r.id, r.text) for r in read_text_records(path)] == [("1", "a"), ("2", "b")]
+    assert len({item.line for item in read_items(path, "a", "utf-8")}) == 2
+    table = read_table(path, columns=["id", "text"])
+    assert [(row.sheet, *row.cells) for row in table.rows] == [("A", "1", "a"), ("B", "2", "b")]
+    path.write_bytes(workbook(A=[["id", "text"], [1, "a"]], B=[["id", "body"], [2, "b"]]))
+    with pytest.raises(RelshiftError, match="sheet 'B' has the column 'body'"):
+        read_table(path, columns=["id", "text", "body"])
+
+
+def test_a_cell_in_a_far_corner_is_refused_but_an_empty_one_is_harmless(tmp_path):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(A=TABLE)))
+    book["A"]["CA1000000"].number_format = "0.0"
+    book.save(stream := io.BytesIO())
+    assert Converted(tmp_path, {"a.xlsx": stream.getvalue()}).triples == TRIPLES
+    book["A"]["CA1000000"] = "x"
+    book.save(stream := io.BytesIO())
+    with pytest.raises(RelshiftError, match="10,000,000 empty cells"):
         Converted(tmp_path, {"a.xlsx": stream.getvalue()})
 
 

@@ -1,5 +1,6 @@
 """What the formats' readers share."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,8 +11,8 @@ from spacy.vocab import Vocab
 
 from ...errors import RelshiftError, located
 from ..io.jsonstream import read_json
-from ..records import UNTYPED, Entity, Link, Record
-from ..repair.mentions import unescape_brackets
+from ..records import UNTYPED, Entity, Link, Range, Record
+from ..repair.mentions import fold, unescape_brackets
 from ..tally import Tally
 
 Item = dict[str, Any]
@@ -25,6 +26,7 @@ class Context:
     where: The place being read.
     strict: Whether one bad record stops the reading.
     n_read: The good records so far.
+    first_roles: For each label and pair of roles, the role that was first seen as the head.
     """
 
     vocab: Vocab
@@ -34,6 +36,7 @@ class Context:
     where: str = ""
     strict: bool = False
     n_read: int = 0
+    first_roles: dict[Hashable, str] = field(default_factory=dict)
 
     def reject(self, error: RelshiftError) -> None:
         """Skip a bad record. The error names its place."""
@@ -126,6 +129,28 @@ def token_entity(
             f"{len(tokens)} tokens. This format counts tokens from 0, not characters."
         )
     return Entity(tokens[start][0], tokens[end - 1][1], label, kb_id)
+
+
+def fit_tokens(record: Record, start: int, end: int, name: str, context: Context) -> Range:
+    """Check token offsets, whose end is exclusive, against the name that stands beside them."""
+    tokens, wanted = record.tokens or [], unescape_brackets(name)
+
+    def fits(first: int, stop: int) -> bool:
+        if not 0 <= first < stop <= len(tokens):
+            return False
+        found = record.text[tokens[first][0] : tokens[stop - 1][1]]
+        return found == wanted or "".join(fold(found).split()) == "".join(fold(wanted).split())
+
+    if not wanted or fits(start, end):
+        return start, end
+    # The other kind of end, a count from 1, and a count of characters.
+    guesses = [(start + i, end + j) for i, j in ((0, 1), (0, -1), (-1, -1), (-1, 0))]
+    guesses.append((bisect_left(tokens, (start, 0)), bisect_left(tokens, (end, 0))))
+    if fitting := [guess for guess in guesses if fits(*guess)]:
+        context.repaired("entity whose offsets, such as an inclusive end, were fitted to its name")
+        return fitting[0]
+    context.note("entity whose name is not at its offsets, placed by the offsets")
+    return start, end
 
 
 def set_pair(record: Record, head: Entity, tail: Entity, label: str) -> Record:

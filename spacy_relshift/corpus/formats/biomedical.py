@@ -21,4 +21,4 @@ def _read_bioc(path: Path, context: Context) -> Iterator[Record]:
 
 
 PUBTATOR = Format("pubtator", _read_pubtator, offsets="chars")
-BIOC = Format("bioc", _read_bioc, bioc.is_bioc, offsets="chars")
+BIOC = Format("bioc", _read_bioc, bioc.is_bioc)

@@ -6,6 +6,7 @@ from itertools import permutations
 from pathlib import Path
 
 from ...errors import RelshiftError
+from ..io.roles import is_reversed
 from ..io.sources import MAX_RECORD_CHARS, content_suffix, open_text, read_lines
 from ..records import Entity, Record
 from .base import Context, Format, Linker
@@ -73,7 +74,10 @@ def _read_line(line: str, linker: Linker) -> None:
         linker.add(key, Entity(int(start), int(end), label, text="" if gaps else text))
     elif match := _RELATION.fullmatch(line):
         label, first_role, first, second_role, second = match.groups()
-        swapped = (first_role.lower(), second_role.lower()) == ("arg2", "arg1")
+        if (swapped := is_reversed(first_role, second_role)) is None:
+            # brat writes a project's own roles head first. Other programs may not keep to that.
+            roles = label, frozenset((first_role, second_role))
+            swapped = context.first_roles.setdefault(roles, first_role) != first_role
         linker.link(*((second, first) if swapped else (first, second)), label)
     elif match := _SET.fullmatch(line):
         context.note("symmetric relation, stored once in each direction")

@@ -1,4 +1,4 @@
-"""CoType's JSONL: a sentence, with entities and relations given as strings. And plain triples.
+"""CoType's JSONL: a sentence, with entities and relations given as strings.
 
 Relations join names, not mentions, so each name becomes one entity. The entities' "start" is an
 ordinal and can't place them.
@@ -8,14 +8,11 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...errors import RelshiftError
-from ..io.fields import expect, get, get_id, get_list, get_name
+from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from ..repair.labels import is_negative
 from ..repair.mentions import find_mentions, fold, unescape_brackets
 from .base import Context, Format, Item, Linker, json_reader
-
-_TRIPLE_KEYS = ("triple_list", "spo_list", "triples")
 
 
 def _read_item(item: Item, context: Context) -> Record:
@@ -45,7 +42,7 @@ def _read_item(item: Item, context: Context) -> Record:
         links.append((head, tail, get_name(link, "label")))
 
     linker = Linker(record, context)
-    _place(types, linker)
+    place_names(types, linker)
     for head, tail, label in links:
         if head != tail or not is_negative(label):
             linker.link(head, tail, label)
@@ -54,32 +51,6 @@ def _read_item(item: Item, context: Context) -> Record:
 
 def _get_text(item: Item, key: str) -> str:
     return unescape_brackets(get(item, key, str))
-
-
-def _read_triples(item: Item, context: Context) -> Record:
-    """CasRel's and OneRel's `triple_list`, and DuIE's `spo_list`, are the same with less."""
-    types, links = {}, []
-    for triple in get(
-        item, next((key for key in _TRIPLE_KEYS if key in item), "triple_list"), list, []
-    ):
-        if not isinstance(triple, dict):
-            if len(parts := expect(triple, list, "A triple")) != 3:
-                raise RelshiftError(f"a triple must be [head, label, tail], not {parts[:5]}.")
-            triple = dict(zip(("subject", "predicate", "object"), parts, strict=True))
-        fields = {k: v.get("@value") if isinstance(v, dict) else v for k, v in triple.items()}
-        head, label, tail = (get_name(fields, key) for key in ("subject", "predicate", "object"))
-        for name, end in ((head, "subject"), (tail, "object")):
-            types[name] = get_name(fields, f"{end}_type", UNTYPED)
-        links.append({"em1Text": head, "em2Text": tail, "label": label})
-    mentions = [{"text": name, "label": label} for name, label in types.items()]
-    text = get(item, "text", str)
-    if any(len(find_mentions(text, name)) > 1 for name in types):
-        context.note("text in which a name occurs more than once; its first mention was taken")
-    record = _read_item(
-        {"sentText": text, "entityMentions": mentions, "relationMentions": links}, context
-    )
-    record.id, record.sents = get_id(item, "id"), None
-    return record
 
 
 def _choose_type(label: str, context: Context) -> str:
@@ -91,7 +62,7 @@ def _choose_type(label: str, context: Context) -> str:
     return max(sorted(roots), key=roots.__getitem__)
 
 
-def _place(types: dict[str, str], linker: Linker) -> None:
+def place_names(types: dict[str, str], linker: Linker) -> None:
     """Put each name on its first mention that is not part of a longer name."""
     text = linker.record.text
     covered = bytearray(len(text))
@@ -101,7 +72,7 @@ def _place(types: dict[str, str], linker: Linker) -> None:
             linker.context.skipped("entity that is not in its sentence")
             continue
         free = (place for place in places if not any(covered[slice(*place)]))
-        linker.add(name, Entity(*next(free, places[0]), types[name]))
+        linker.add(name, Entity(*next(free, places[0]), types[name], text=name))
         for start, end in places:
             covered[start:end] = b"\1" * (end - start)
 
@@ -120,10 +91,3 @@ def _read(path: Path, context: Context) -> Iterable[Record]:
 
 
 FORMAT = Format("cotype", _read, lambda item: "sentText" in item)
-
-
-TRIPLES = Format(
-    "triples",
-    json_reader(_read_triples),
-    lambda item: "text" in item and any(k in item for k in _TRIPLE_KEYS),
-)

@@ -6,17 +6,20 @@ from pathlib import Path
 
 from ...errors import RelshiftError, suggest
 from ..io import bioc, pubtator
+from ..io.archives import list_members
 from ..io.jsonstream import read_json
-from ..io.sources import content_suffix, list_files, open_text
+from ..io.sources import JSON_SUFFIXES, content_suffix, list_files, read_start
 from ..io.tables import TABLE_SUFFIXES, fold_name
-from ..io.texts import BIOMEDICAL_SUFFIXES
+from ..io.texts import TEXT_SUFFIXES
 from . import (
     brat,
     cotype,
     crossre,
+    ddi,
     docbin,
     doccano,
     docred,
+    drugprot,
     dygie,
     fewrel,
     glirel,
@@ -29,32 +32,31 @@ from . import (
     spert,
     table,
     tacred,
+    triples,
     ubiai,
+    uima,
     webanno,
 )
 from .base import Context, Format
 from .biomedical import BIOC, PUBTATOR
+from .inception import drop_project_files
 
 # In the order in which they are tried on a JSON object.
 _FORMATS = (
-    *(module.FORMAT for module in (native, label_studio, spacy_llm, doccano, ubiai, glirel)),
-    *(cotype.TRIPLES, prodigy.FORMAT, spert.TAGGED, brat.FORMAT, webanno.FORMAT),
+    *(module.FORMAT for module in (triples, native, label_studio, spacy_llm, doccano, ubiai)),
+    *(glirel.FORMAT, prodigy.FORMAT, spert.TAGGED, brat.FORMAT, webanno.FORMAT, uima.FORMAT),
     *(module.FORMAT for module in (spert, cotype, semeval, tacred, opennre, fewrel, dygie)),
-    *(crossre.FORMAT, docred.FORMAT, PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
+    *(module.FORMAT for module in (crossre, docred, ddi, drugprot)),
+    *(PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
 )
 FORMATS: dict[str, Format] = {known.name: known for known in _FORMATS}
 
-_ALIASES = {"jsonl": "native", "csv": "table", "tsv": "table", "xlsx": "table", "docbin": "spacy"}
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_DATA_SUFFIXES = (
-    *_JSON_SUFFIXES,
-    *TABLE_SUFFIXES,
-    ".ann",
-    ".spacy",
-    ".txt",
-    ".text",
-    *BIOMEDICAL_SUFFIXES,
-)
+_ALIASES = {
+    **dict.fromkeys(("csv", "tsv", "xlsx"), "table"),
+    **{"jsonl": "native", "docbin": "spacy", "xmi": "uima"},
+    **{"chemprot": "drugprot", "rebel": "triples"},
+}
+_DATA_SUFFIXES = (*TEXT_SUFFIXES, *TABLE_SUFFIXES, ".ann", ".text", ".xmi", ".zip")
 _MAX_ODD_RECORDS = 20
 _JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
 
@@ -79,16 +81,16 @@ def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tup
     if not path.is_dir():
         return [(path, chosen or _detect(path, context.encoding) or _fall_back(path, context))]
     inputs = []
-    for file in files:
+    for file in drop_project_files(files, context.tally):
         suffix = content_suffix(file)
-        if suffix == ".txt" and brat.find_partner(file, ".ann"):
+        if _is_read_with_another(file, context.encoding):
             continue
         try:
             found = _detect(file, context.encoding) if suffix in _DATA_SUFFIXES else None
         except RelshiftError as error:
             context.reject(error)
             continue
-        if chosen and chosen.recognise and suffix in _JSON_SUFFIXES:
+        if chosen and chosen.recognise and suffix in JSON_SUFFIXES:
             found = found or chosen
         if found is None:
             context.tally.add("skipped", "file in no known format", str(file))
@@ -104,6 +106,13 @@ def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tup
     return inputs
 
 
+def _is_read_with_another(path: Path, encoding: str) -> bool:
+    if content_suffix(path) == ".txt" and brat.find_partner(path, ".ann"):
+        return True
+    abstracts = drugprot.find_tables(path, encoding).get("abstracts", path)
+    return abstracts != path or path.name.lower() == uima.TYPE_SYSTEM
+
+
 def _detect(path: Path, encoding: str) -> Format | None:
     suffix = content_suffix(path)
     if suffix == ".spacy":
@@ -112,14 +121,23 @@ def _detect(path: Path, encoding: str) -> Format | None:
         return table.FORMAT
     if suffix == ".ann" or (suffix == ".txt" and brat.find_partner(path, ".ann")):
         return brat.FORMAT
-    with open_text(path, encoding) as stream:
-        start = stream.read(20_000)
-    if suffix in _JSON_SUFFIXES or _JSON_START.match(start):
+    if suffix == ".zip":
+        names = (member.filename.lower() for member in list_members(path))
+        return uima.FORMAT if any(name.endswith(".xmi") for name in names) else None
+    if drugprot.find_tables(path, encoding):
+        return drugprot.FORMAT
+    # XML may declare another encoding.
+    start = read_start(path, encoding, "replace" if suffix in (".xml", ".xmi") else "strict")
+    if suffix in JSON_SUFFIXES or _JSON_START.match(start):
         return _detect_json(path, encoding)
     if start.lstrip().startswith(webanno.START):
         return webanno.FORMAT
-    if pubtator.is_pubtator(start) or bioc.is_xml(start):
-        return BIOC if bioc.is_xml(start) else PUBTATOR
+    if bioc.is_xml(start):
+        return BIOC
+    if start.lstrip().startswith("<") and (uima.NAMESPACE in start or ddi.START.search(start)):
+        return uima.FORMAT if uima.NAMESPACE in start else ddi.FORMAT
+    if pubtator.is_pubtator(start):
+        return PUBTATOR
     lines = [line.strip().lower() for line in start.splitlines() if line.strip()]
     first = next((number for number, line in enumerate(lines) if "<e1>" in line), None)
     if first is not None:
@@ -146,12 +164,11 @@ def _detect_json(path: Path, encoding: str) -> Format | None:
 
 def _fall_back(path: Path, context: Context) -> Format:
     """Take a file that nothing recognised for a table if it may be one, or say what it holds."""
-    with open_text(path, context.encoding) as stream:
-        start = stream.read(20_000)
+    start = read_start(path, context.encoding, "strict")
     if not start.strip(" \t\r\n[]"):
         raise RelshiftError(f"{path} is empty.")
     hint = ""
-    if content_suffix(path) in _JSON_SUFFIXES or _JSON_START.match(start):
+    if content_suffix(path) in JSON_SUFFIXES or _JSON_START.match(start):
         if context.columns:
             return table.FORMAT
         for _, item in islice(read_json(path, context.encoding), 1):

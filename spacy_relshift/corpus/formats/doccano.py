@@ -33,7 +33,8 @@ def to_task(record: Record) -> dict[str, Any]:
 
 
 def _recognise(item: Item) -> bool:
-    return first_has(item, "entities", "start_offset")
+    untouched = item.get("entities") == [] and "Comments" in item
+    return untouched or first_has(item, "entities", "start_offset")
 
 
 def _read(item: Item, context: Context) -> Record:
@@ -44,8 +45,8 @@ def _read(item: Item, context: Context) -> Record:
     linker = Linker(record, context)
     for number, entity in enumerate(get_list(item, "entities", dict)):
         start, end = get(entity, "start_offset", int), get(entity, "end_offset", int)
-        label = get_name(entity, "label", UNTYPED)
-        linker.add(get_name(entity, "id", str(number)), Entity(start, end, label))
+        label, text = get_name(entity, "label", UNTYPED), get(entity, "text", str, "")
+        linker.add(get_name(entity, "id", str(number)), Entity(start, end, label, text=text))
     for link in get_list(item, "relations", dict):
         linker.link(get_name(link, "from_id"), get_name(link, "to_id"), get_name(link, "type"))
     return record

@@ -11,7 +11,7 @@ from ...errors import RelshiftError
 from ..io.fields import expect_list, expect_range, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Link, Range, Record, Statement
 from ..repair.mentions import closest_pair
-from .base import Context, Format, Item, from_sentences, json_reader, token_entity
+from .base import Context, Format, Item, fit_tokens, from_sentences, json_reader, token_entity
 
 MAX_ENTITIES = 500
 
@@ -31,7 +31,7 @@ def _read(item: Item, context: Context) -> Record:
     for vertex in vertices:
         members = expect_list(vertex, dict, '"vertexSet"')
         kb_id = f"{record.id}#{len(mentions)}"
-        entities = [_read_mention(member, record, starts, kb_id) for member in members]
+        entities = [_read_mention(member, record, starts, kb_id, context) for member in members]
         mentions.append([(entity.start, entity.end) for entity in entities])
         for entity in entities:
             if index.setdefault((entity.start, entity.end), len(index)) == len(record.entities):
@@ -62,7 +62,9 @@ def _read(item: Item, context: Context) -> Record:
     return record
 
 
-def _read_mention(item: Item, record: Record, starts: list[int], kb_id: str) -> Entity:
+def _read_mention(
+    item: Item, record: Record, starts: list[int], kb_id: str, context: Context
+) -> Entity:
     sentence = get(item, "sent_id", int)
     start, end = expect_range(item.get("pos"), '"pos"')
     if not 0 <= sentence < len(starts) - 1:
@@ -73,7 +75,9 @@ def _read_mention(item: Item, record: Record, starts: list[int], kb_id: str) -> 
             "tokens from 0."
         )
     label = get_name(item, "type", UNTYPED)
-    return token_entity(record, starts[sentence] + start, starts[sentence] + end, label, kb_id)
+    start, end = starts[sentence] + start, starts[sentence] + end
+    place = fit_tokens(record, start, end, get_name(item, "name", ""), context)
+    return token_entity(record, *place, label, kb_id)
 
 
 FORMAT = Format("docred", json_reader(_read), lambda item: "vertexSet" in item)

@@ -3,7 +3,16 @@
 from ...errors import RelshiftError
 from ..io.fields import expect, expect_range, get, get_id, get_list, get_name
 from ..records import UNTYPED, Record
-from .base import Context, Format, Item, Linker, from_sentences, json_reader, token_entity
+from .base import (
+    Context,
+    Format,
+    Item,
+    Linker,
+    fit_tokens,
+    from_sentences,
+    json_reader,
+    token_entity,
+)
 
 
 def _read(item: Item, context: Context) -> Record:
@@ -15,9 +24,8 @@ def _read(item: Item, context: Context) -> Record:
         first, last = place = expect_range(position, "An entity's position")
         if place not in linker.index:
             # Some of its data sets have exclusive ends, which the name shows.
-            words = get_list(item, "tokenized_text", str)[first:last]
-            exclusive = words and "".join(words) == "".join(str(name).split())
-            linker.add(place, token_entity(record, first, last + (not exclusive), label))
+            fitted = fit_tokens(record, first, last + 1, name if type(name) is str else "", context)
+            linker.add(place, token_entity(record, *fitted, label))
         return place
 
     for entity in get_list(item, "ner", list):

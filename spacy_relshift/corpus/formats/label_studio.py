@@ -6,11 +6,9 @@ from typing import Any
 from ...errors import RelshiftError
 from ..io.fields import get, get_id, get_list, get_name
 from ..io.hypertext import Page
-from ..records import UNTYPED, Entity, Record
+from ..records import UNLABELLED, UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions
 from .base import Context, Format, Item, Linker, json_reader
-
-UNLABELLED = "RELATED"
 
 _ADDRESS = re.compile(
     r"(?:/?data/(?:upload|local-files)/|upload/\d+/|/storage-data/).*|[a-z][\w-]*://\S+"
@@ -74,8 +72,10 @@ def _read_annotation(item: Item, annotation: Item, context: Context) -> Record:
             f"data.{key} holds the path of an uploaded file ({data[key].strip()[:200]}), and not "
             "its text, which the export lacks. Put the file's text in its place."
         )
-    page = Page(data[key]) if any(r.get("type") == "hypertextlabels" for r in results) else None
+    page = Page(data[key]) if any(map(_is_in_html, results)) else None
     record = Record(data[key] if page is None else page.text, id=get_id(data, "source_id"))
+    if any(key in item for key in _ANNOTATION_KEYS):
+        record.state = "finished"
     if record.id is None:
         record.id = get_id(item, "id")
     record.meta = {name: value for name, value in data.items() if name not in (key, "source_id")}
@@ -98,6 +98,13 @@ def _read_annotation(item: Item, annotation: Item, context: Context) -> Record:
         if result.get("type") == "relation":
             _read_relation(result, linker)
     return record
+
+
+def _is_in_html(result: Item) -> bool:
+    """A region of a HyperText starts at an XPath, whichever tag labels it."""
+    start = get(result, "value", dict, {}).get("start")
+    is_path = isinstance(start, str) and start[:1] in ("/", "")
+    return result.get("type") == "hypertextlabels" or (result.get("type") == "labels" and is_path)
 
 
 def _find_region(value: Item, page: Page | None) -> tuple[int, int]:

@@ -2,7 +2,16 @@
 
 from ..io.fields import expect_range, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
-from .base import Context, Format, Item, from_sentences, json_reader, set_pair, token_entity
+from .base import (
+    Context,
+    Format,
+    Item,
+    fit_tokens,
+    from_sentences,
+    json_reader,
+    set_pair,
+    token_entity,
+)
 
 
 def _recognise(item: Item) -> bool:
@@ -21,16 +30,17 @@ def _read(item: Item, context: Context) -> Record:
         text = get(item, "text", str)
         record = Record(text, sents=[(0, len(text))])
     record.id = get_id(item, "id")
-    head, tail = (_read_entity(get(item, role, dict), record) for role in ("h", "t"))
+    head, tail = (_read_entity(get(item, role, dict), record, context) for role in ("h", "t"))
     return set_pair(record, head, tail, get_name(item, "relation"))
 
 
-def _read_entity(item: Item, record: Record) -> Entity:
+def _read_entity(item: Item, record: Record, context: Context) -> Entity:
     start, end = expect_range(item.get("pos"), '"pos"')
     label, kb_id = get_name(item, "type", UNTYPED), get_name(item, "id", "")
+    name = get_name(item, "name", "")
     if record.tokens is None:
-        return Entity(start, end, label, kb_id, get(item, "name", str, ""))
-    return token_entity(record, start, end, label, kb_id)
+        return Entity(start, end, label, kb_id, name)
+    return token_entity(record, *fit_tokens(record, start, end, name, context), label, kb_id)
 
 
 FORMAT = Format("opennre", json_reader(_read), _recognise, "chars", one_pair_each=True)

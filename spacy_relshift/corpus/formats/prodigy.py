@@ -1,6 +1,7 @@
 """Prodigy's JSONL, as `rel.manual` reads it and `db-out` writes it."""
 
 from bisect import bisect_left
+from pathlib import Path
 from typing import Any
 
 from ...errors import RelshiftError
@@ -51,12 +52,24 @@ def _recognise(item: Item) -> bool:
     return "text" in item and "entities" not in item and marked
 
 
-def _read(item: Item, context: Context) -> Record | None:
+def _read(path: Path, context: Context) -> list[Record]:
+    records = list(json_reader(_read_task)(path, context))
+    if any(record.state == "finished" for record in records):
+        # Among answered tasks, the spans of one with no answer are only suggestions.
+        for record in records:
+            if record.state == "unknown":
+                record.state = "untouched"
+    return records
+
+
+def _read_task(item: Item, context: Context) -> Record | None:
     answer = get(item, "answer", str, "accept")
     if answer != "accept":
         context.skipped(f"task with the answer '{answer}'")
         return None
     record = Record(get(item, "text", str), id=get_id(item, "id"), meta=get(item, "meta", dict, {}))
+    if item.get("answer") is not None:
+        record.state = "finished"
     tokens = get_list(item, "tokens", dict)
     try:
         record.tokens = read_ranges({"t": [t.get("text") for t in tokens]}, "t", record.text)
@@ -104,4 +117,4 @@ def _span_at(index: int, tokens: list[Item], spans: list[Item]) -> Item:
     return min(around, key=lambda span: _place(span)[1], default=tokens[index])
 
 
-FORMAT = Format("prodigy", json_reader(_read), _recognise, "chars", annotators=True)
+FORMAT = Format("prodigy", _read, _recognise, "chars", annotators=True)

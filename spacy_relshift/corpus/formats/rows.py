@@ -5,8 +5,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from ...errors import RelshiftError
 from ..io.jsonstream import parse_literal, read_json
-from ..io.sources import content_suffix, open_text
+from ..io.sources import content_suffix, read_start
 from ..io.tables import (
     END_NAMES,
     NUMBER,
@@ -16,7 +17,7 @@ from ..io.tables import (
     find_columns,
     fold_name,
     name_end_columns,
-    read_table,
+    read_tables,
     require_roles,
 )
 from ..repair.mentions import find_mentions
@@ -81,8 +82,7 @@ def read_rows(path: Path, context: Context) -> Iterator[tuple[str, Cells]]:
 def _is_json(path: Path, context: Context) -> bool:
     if content_suffix(path) in (*TABLE_SUFFIXES, ".xls"):
         return False
-    with open_text(path, context.encoding) as stream:
-        return stream.read(2000).lstrip().startswith(("{", "["))
+    return read_start(path, context.encoding).lstrip().startswith(("{", "["))
 
 
 def _read_json(path: Path, context: Context) -> Iterator[tuple[str, Table, dict[str, int], list]]:
@@ -97,19 +97,38 @@ def _read_json(path: Path, context: Context) -> Iterator[tuple[str, Table, dict[
 
 
 def _read_table(path: Path, context: Context) -> Iterator[tuple[str, Table, dict[str, int], list]]:
-    names = chain(*COLUMNS.values(), context.columns.values())
-    table = read_table(path, encoding=context.encoding, columns=names)
-    table.reject = context.reject
+    names = [*chain(*COLUMNS.values()), *context.columns.values()]
+    usable, unusable = [], []
+    for table in read_tables(path, encoding=context.encoding, columns=names):
+        table.reject = context.reject
+        try:
+            usable.append((table, _find_roles(table, context)))
+        except RelshiftError as error:
+            unusable.append((table, error))
+    if not usable:
+        raise max(unusable, key=lambda found: len(found[0].header))[1]
+    for table, reason in unusable:
+        # A cover or a key to the labels has no texts. A sheet that has is data with a fault.
+        if len(table.header) > 2 and {*map(fold_name, table.header)} & {*COLUMNS["text"]}:
+            context.reject(RelshiftError(f"Sheet '{table.sheet}' of {reason}"))
+        else:
+            context.tally.add("note", "sheet with no table of pairs, passed over", table.sheet)
+    for table, columns in usable:
+        for row in table.rows:
+            yield table.where(row), table, columns, row.cells
+
+
+def _find_roles(table: Table, context: Context) -> dict[str, int]:
     columns = find_columns(table, COLUMNS, context.columns)
     if not context.columns and not {"text", "label"} & columns.keys():
-        start = [Row(table.header_line, table.header), *islice(table.rows, _N_SAMPLED)]
+        start = [Row(table.header_line, table.header, table.sheet), *islice(table.rows, _N_SAMPLED)]
         if guessed := _guess_columns([row.cells for row in start]):
             columns, table.rows = guessed, chain(start, table.rows)
             read_as = ", ".join(f"{role} in column {i + 1}" for role, i in columns.items())
-            context.tally.add("note", f"table with no header, read with the {read_as}", str(path))
+            reason = f"table with no header, read with the {read_as}"
+            context.tally.add("note", reason, str(table.path))
     require_roles(table, columns, ("text", "label"))
-    for row in table.rows:
-        yield table.where(row), table, columns, row.cells
+    return columns
 
 
 def _guess_columns(rows: list[list[str]]) -> dict[str, int]:

@@ -9,7 +9,8 @@ def _read(item: Item, context: Context) -> Record:
     record = Record(get(item, "text", str), id=get_id(item, "id"))
     for entity in get_list(item, "ents", dict):
         start, end = get(entity, "start_char", int), get(entity, "end_char", int)
-        record.entities.append(Entity(start, end, get_name(entity, "label", UNTYPED)))
+        label, text = get_name(entity, "label", UNTYPED), get(entity, "text", str, "")
+        record.entities.append(Entity(start, end, label, text=text))
     for link in get_list(item, "relations", dict):
         head, tail = get(link, "dep", int), get(link, "dest", int)
         record.relations.append(Link(head, tail, get_name(link, "relation")))

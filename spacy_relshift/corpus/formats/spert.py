@@ -8,7 +8,7 @@ import re
 from ...errors import RelshiftError
 from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Link, Record
-from .base import Context, Format, Item, from_sentences, json_reader, token_entity
+from .base import Context, Format, Item, fit_tokens, from_sentences, json_reader, token_entity
 
 _TAG_KEYS = ("tags", "ner_tags", "bio", "labels")
 _TAG = re.compile(r"([BILUES])(?:[-_](.+))?", re.IGNORECASE)
@@ -23,7 +23,9 @@ def _read(item: Item, context: Context) -> Record:
     record.id = get_id(item, "orig_id", "id")
     for entity in get_list(item, "entities", dict):
         start, end = get(entity, "start", int), get(entity, "end", int)
-        record.entities.append(token_entity(record, start, end, get_name(entity, "type")))
+        name = get_name(entity, "text", "") or get_name(entity, "name", "")
+        place = fit_tokens(record, start, end, name, context)
+        record.entities.append(token_entity(record, *place, get_name(entity, "type")))
     if "entities" not in item:
         tags = get_list(
             item, next((key for key in _TAG_KEYS if key in item), "tags"), str, required=True

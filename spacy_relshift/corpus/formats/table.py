@@ -56,12 +56,8 @@ def _find_places(cells: Mapping[str, str], role: str, context: Context) -> list[
             f"the {role} {name[:60]!r} is not in the text. Check which columns are read, and name "
             "them with `columns`."
         )
-    if start is None:
-        return places
-    context.repaired("start offset that is not its name's, moved to the nearest mention")
-    # It may count words.
-    by_words = [place for place in places if len(text[: place[0]].split()) == start]
-    return by_words[:1] or [min(places, key=lambda place: abs(place[0] - start))]
+    # The name shows later what the start counts.
+    return places if start is None else [(start, start + len(name.encode()))]
 
 
 def _describe(record: Record, cells: Mapping[str, str]) -> None:

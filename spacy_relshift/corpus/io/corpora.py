@@ -19,7 +19,7 @@ from .docbin import DocBinWriter, read_docbin
 from .jsonstream import read_json
 from .native import read_native, record_to_line
 from .pubtator import to_pubtator
-from .sources import content_suffix, list_files
+from .sources import JSON_SUFFIXES, content_suffix, list_files
 
 CORPUS_SUFFIXES = (".spacy", ".jsonl")
 
@@ -41,7 +41,7 @@ def read_corpus(
     for file in list_files(Path(path), CORPUS_SUFFIXES):
         if file.suffix.lower() == ".spacy":
             yield from read_docbin(file, nlp.vocab, require_relations=require_relations)
-        elif content_suffix(file) in (".jsonl", ".json", ".ndjson"):
+        elif content_suffix(file) in JSON_SUFFIXES:
             yield from _read_native(file, nlp, tally, encoding)
         else:
             raise RelshiftError(

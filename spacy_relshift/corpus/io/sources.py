@@ -4,14 +4,16 @@ import codecs
 import gzip
 import warnings
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from ...errors import RelshiftError, RelshiftWarning
 
 MAX_RECORD_CHARS = 50_000_000
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 
 
 def content_suffix(path: Path) -> str:
@@ -63,24 +65,41 @@ def check_encoding(encoding: str) -> str:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
-    """Open a text file, gzipped or not, without its byte-order mark. Line ends are kept."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def open_binary(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file for reading, unpacking it if its name ends in .gz."""
+    opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        codec = "utf-8-sig" if check_encoding(encoding) == "utf-8" else encoding
-        stream = opener(path, "rt", encoding=codec, newline="")
+        stream = opener(path, "rb")
     except OSError as error:
         raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
     try:
         with stream:
+            yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RelshiftError(f"{path} is not a whole gzip file: {error}.") from None
+
+
+@contextmanager
+def open_text(
+    path: Path, encoding: str = "utf-8", *, errors: str = "strict", newline: str | None = ""
+) -> Iterator[IO[str]]:
+    """Open a text file, gzipped or not, without its byte-order mark. `errors` and `newline` are
+    those of `open`, but line ends are kept by default."""
+    codec = "utf-8-sig" if check_encoding(encoding) == "utf-8" else encoding
+    try:
+        with open_binary(path) as raw, TextIOWrapper(raw, codec, errors, newline) as stream:
             yield stream
     except UnicodeError as error:
         raise RelshiftError(
             f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as UTF-8, "
             "or name its encoding with `encoding`, such as cp1252 or utf-16."
         ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise RelshiftError(f"{path} is not a whole gzip file: {error}.") from None
+
+
+def read_start(path: Path, encoding: str, errors: str = "replace") -> str:
+    """Read enough of a text file to tell its format."""
+    with open_text(path, encoding, errors=errors) as stream:
+        return stream.read(20_000)
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:

@@ -1,17 +1,18 @@
 """Reading CSV, TSV and xlsx tables as people really save them."""
 
 import csv
-import datetime
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ...errors import RelshiftError, import_extra, suggest
+from ...errors import RelshiftError, RelshiftWarning, suggest
 from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
+from .workbooks import read_sheets
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
 END_NAMES = {
@@ -27,10 +28,11 @@ _NOT_IN_NAME = re.compile(r"[\W_]+")
 
 
 class Row(NamedTuple):
-    """A row's line number in the file, and its cells as strings."""
+    """A row's line number in the file, its cells as strings, and its sheet in a workbook."""
 
     line: int
     cells: list[str]
+    sheet: str = ""
 
 
 def _raise(error: RelshiftError) -> None:
@@ -52,10 +54,12 @@ class Table:
     rows: Iterator[Row]
     header_line: int
     separator: str
+    sheet: str = ""
     reject: Callable[[RelshiftError], object] = _raise
 
     def where(self, row: Row) -> str:
-        return f"{self.path}, {'line' if self.separator else 'row'} {row.line}"
+        place = f"sheet '{row.sheet}', row" if row.sheet else "line"
+        return f"{self.path}, {place} {row.line}"
 
     def find(self, names: Iterable[str]) -> int | None:
         """Find the column for the first of some names that the header has, in any spelling."""
@@ -86,13 +90,13 @@ def fold_name(name: str) -> str:
     return _NOT_IN_NAME.sub("", name).casefold()
 
 
-def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> Table:
-    """Open a table for streaming. Titles above the header and blank rows are passed over.
+def read_tables(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> list[Table]:
+    """Open a file's tables for streaming. Titles above a header and blank rows are passed over.
 
     path (Path): Text that is separated by tabs, semicolons, commas or bars, and may be gzipped.
-        Or an xlsx file: the sheet with most of `columns` is read, or else the first with cells.
+        Or an xlsx file, in which each sheet with cells is a table.
     encoding (str): The encoding of a text file.
-    columns (Iterable[str]): Names that the header may have. The first row with most of them is
+    columns (Iterable[str]): Names that a header may have. The first row with most of them is
         the header. If none has two, it is the first row that is about as wide as the table.
     """
     known = {fold_name(name) for name in columns}
@@ -101,21 +105,35 @@ def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = 
     if content_suffix(path) == ".xls":
         raise RelshiftError(f"{path} is in Excel's old format. Save it as .xlsx or .csv.")
     if content_suffix(path) == ".xlsx":
-        separator, rows = "", _read_sheet(path, known)
+        found = [
+            _start_table(path, map(Row, count(1), rows, repeat(name)), "", known)
+            for name, rows in read_sheets(path)
+        ]
     else:
         lines = read_lines(path, encoding)
         start = list(islice(lines, _SAMPLE_ROWS))
         separator = _find_separator(start, known)
         rows = _read_separated(chain(start, lines), separator, path)
-    rows = (row for row in rows if "".join(row.cells).strip())
-    sample = list(islice(rows, _SAMPLE_ROWS))
-    if not sample:
+        found = [_start_table(path, rows, separator, known)]
+    if not any(found):
         raise RelshiftError(f"{path} is empty.")
-    position = _find_header([row.cells for row in sample], known)
-    line, header = sample[position]
-    table = Table(path, [cell.strip() for cell in header], iter(()), line, separator)
-    table.rows = _fit_rows(table, chain(sample[position + 1 :], rows))
-    return table
+    return [table for table in found if table]
+
+
+def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> Table:
+    """Open a file as one table, with the arguments of `read_tables`. A workbook's sheets that
+    have two of `columns` are joined. If none has, its first sheet that is no cover is read."""
+    known = {fold_name(name) for name in columns}
+    tables = read_tables(path, encoding=encoding, columns=known)
+    if named := [table for table in tables if _count_known(table.header, known) > 1]:
+        return _join_sheets(named, known) if len(named) > 1 else named[0]
+    first, *others = [table for table in tables if sum(map(bool, table.header)) > 2] or [
+        max(tables, key=lambda table: sum(map(bool, table.header)))
+    ]
+    if others:
+        message = f"Of {path}, only the sheet '{first.sheet}' is read. Save others as files."
+        warnings.warn(message, RelshiftWarning, stacklevel=2)
+    return first
 
 
 def find_columns(
@@ -162,6 +180,37 @@ def require_roles(table: Table, found: Collection[str], roles: Iterable[str]) ->
                 f"is {header}. Name the column with `columns={role}=NAME`, "
                 "or add a header if that line is data."
             )
+
+
+def _start_table(path: Path, rows: Iterator[Row], separator: str, known: set[str]) -> Table | None:
+    rows = (row for row in rows if "".join(row.cells).strip())
+    if not (sample := list(islice(rows, _SAMPLE_ROWS))):
+        return None
+    position = _find_header([row.cells for row in sample], known)
+    line, header, sheet = sample[position]
+    table = Table(path, [cell.strip() for cell in header], iter(()), line, separator, sheet)
+    table.rows = _fit_rows(table, chain(sample[position + 1 :], rows))
+    return table
+
+
+def _join_sheets(tables: list[Table], known: set[str]) -> Table:
+    """Put each sheet's cells under the header of the sheet that has the most columns."""
+    widest = max(tables, key=lambda table: _count_known(table.header, known))
+    for table in tables:
+        if extra := known.intersection(map(fold_name, table.header)) - {
+            *map(fold_name, widest.header)
+        }:
+            raise RelshiftError(
+                f"{table.path}: the sheet '{table.sheet}' has the column '{min(extra)}', and the "
+                f"sheet '{widest.sheet}' has not. Give the sheets the same headings."
+            )
+    places = [[table.find([name]) for name in widest.header] for table in tables]
+    rows = (
+        row._replace(cells=["" if index is None else row.cells[index] for index in indices])
+        for table, indices in zip(tables, places, strict=True)
+        for row in table.rows
+    )
+    return replace(widest, rows=rows)
 
 
 def _count_known(cells: Iterable[str], known: set[str]) -> int:
@@ -218,7 +267,7 @@ def _fit_rows(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
                     )
                 )
                 continue
-            row = Row(row.line, (row.cells + [""] * width)[:width])
+            row = row._replace(cells=(row.cells + [""] * width)[:width])
         if row.cells != table.header:
             yield row
 
@@ -259,48 +308,3 @@ def _swallows_rows(lines: list[str], cells: list[str]) -> bool:
     """Whether what reads as one quoted cell of several lines is whole rows of unquoted TSV."""
     tabs = [line.count("\t") for line in lines if line.strip()]
     return len(tabs) > 1 and min(tabs) > 0 and sum(tabs) >= len(cells) and len(set(tabs)) == 1
-
-
-def _read_sheet(path: Path, known: set[str]) -> Iterator[Row]:
-    openpyxl = import_extra("openpyxl", "analysis")
-    try:
-        with path.open("rb") as stream:
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            if (sheet := _choose_sheet(book.worksheets, known, path)) is not None:
-                yield from _sheet_rows(sheet)
-    except RelshiftError:
-        raise
-    except Exception:
-        # openpyxl passes on whatever zipfile, zlib and the XML parser raise.
-        raise RelshiftError(f"{path} is not a readable xlsx workbook. Save it again.") from None
-
-
-def _choose_sheet(sheets: Iterable[Any], known: set[str], path: Path) -> Any:
-    named = {}
-    for sheet in sheets:
-        start = [row.cells for row in islice(_sheet_rows(sheet), _SAMPLE_ROWS) if any(row.cells)]
-        if start:
-            named[sheet] = max(_count_known(cells, known) for cells in start)
-    most = max(named.values(), default=0)
-    best = [sheet for sheet, count in named.items() if count == most or most < 2]
-    if most > 1 and len(best) > 1:
-        raise RelshiftError(
-            f"{path} has the same kind of table on the sheets {[sheet.title for sheet in best]}. "
-            "Put the rows on one sheet, or save each sheet as a file."
-        )
-    return best[0] if best else None
-
-
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
-    # The size that a sheet states for itself is often wrong.
-    sheet.reset_dimensions()
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield Row(number, [_cell_text(value) for value in values])
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
-        return value.date().isoformat()
-    return "" if value is None else str(value)

@@ -1,17 +1,16 @@
 """Reading raw input: plain text, JSONL with a "text" field, a table, a DocBin, PubTator or BioC.
 
-A file is first cut into items, so that a bad record spoils nothing but itself.
+A file is cut into items, so that a bad one spoils nothing but itself. An item becomes a record,
+and a record a Doc.
 """
 
-import gzip
 import json
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -19,7 +18,7 @@ from spacy.vocab import Vocab
 
 from ...doc.arguments import clear_arguments
 from ...errors import RelshiftError, located, suggest
-from ..records import Record, record_to_doc
+from ..records import Record, doc_to_record, record_to_doc
 from ..repair.offsets import compose_accents, fit_offsets
 from ..tally import Tally
 from . import bioc, pubtator
@@ -27,12 +26,18 @@ from .docbin import read_docbin
 from .fields import first_has
 from .jsonstream import read_json
 from .native import read_native, record_to_json
-from .sources import MAX_RECORD_CHARS, check_encoding, content_suffix, list_files
-from .tables import TABLE_SUFFIXES, read_table
+from .sources import (
+    JSON_SUFFIXES,
+    MAX_RECORD_CHARS,
+    check_encoding,
+    content_suffix,
+    list_files,
+    open_text,
+    read_start,
+)
+from .tables import TABLE_SUFFIXES, Table, read_tables
 
-_JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
-BIOMEDICAL_SUFFIXES = (".pubtator", ".xml")
-TEXT_SUFFIXES = (".txt", *_JSON_SUFFIXES, ".spacy", *BIOMEDICAL_SUFFIXES)
+TEXT_SUFFIXES = (".txt", *JSON_SUFFIXES, ".spacy", ".pubtator", ".xml")
 
 _TEXT_COLUMNS = (
     "text",
@@ -44,13 +49,10 @@ _TEXT_COLUMNS = (
     "paragraph",
     "message",
 )
-_DAMAGE = (gzip.BadGzipFile, EOFError, zlib.error, UnicodeError)
-# How much of a file is read to tell its format.
-_START_CHARS = 20_000
 _BIOC_JSON = re.compile(r'"passages"\s*:\s*\[\s*\{.*?"infons"', re.DOTALL)
-_NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|\]|$)|\{\s*$)")
+_NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|\]|$)|\{[ \t\r]*$)", re.MULTILINE)
 
-# An Item without its file.
+# An Item without its file. The content of "json" may also be parsed already: a dict or a Record.
 _Entry = tuple[int, Any, Any]
 
 
@@ -85,42 +87,47 @@ def read_texts(
         if file.suffix.lower() == ".spacy":
             yield from read_docbin(file, nlp.vocab)
             continue
-        for record in read_text_records(file, tally, encoding):
-            compose_accents(record, tally)
+        for record in _read_records(file, tally, encoding):
             doc = record_to_doc(record, nlp, tally)
             if not record.entities:
                 clear_arguments(doc)
             yield doc
 
 
-def read_text_records(path: Path, tally: Tally, encoding: str = "utf-8") -> Iterator[Record]:
-    """Stream one plain text or JSONL file as records. The first bad one is an error."""
-    if content_suffix(path) in (".pdf", ".docx"):
-        raise RelshiftError(
-            f"{path} can't be read as texts. Give plain text with one document a line, JSONL "
-            'with a "text" field, a table with a text column, or a .spacy file.'
-        )
-    for item in read_items(path, str(path), check_encoding(encoding)):
-        yield parse_record(item, tally, where=f"{path}, line {item.line}")
+def read_text_records(
+    path: Path | str, tally: Tally | None = None, encoding: str = "utf-8"
+) -> Iterator[Record]:
+    """Stream what `read_texts` does as records, without tokenizing. The first bad one is an error.
+    `record_to_doc` checks the offsets."""
+    tally = Tally() if tally is None else tally
+    for file in list_files(Path(path), TEXT_SUFFIXES):
+        if file.suffix.lower() == ".spacy":
+            yield from map(doc_to_record, read_docbin(file, Vocab()))
+        else:
+            yield from _read_records(file, tally, encoding)
 
 
 def read_items(
     path: Path, name: str, encoding: str, text_unit: str = "line", text_key: str = "text"
 ) -> Iterator[Item]:
-    """Stream a file's documents. Damage that ends the reading is the last item."""
-    line = 0
-    try:
-        for line, kind, content in _read(path, encoding, text_unit, text_key):
-            yield Item(name, line, kind, content)
-    except (RelshiftError, *_DAMAGE) as error:
-        rest = "nothing from here to the end of the file could be read: " if line else ""
-        yield Item(name, line + 1, "unreadable", f"{rest}{error}")
+    """Stream a file's documents, to be parsed in another process. Damage that ends the reading is
+    the last item."""
+    for line, kind, content in _read_entries(path, encoding, text_unit, text_key):
+        if isinstance(content, Record):
+            content = record_to_json(content)
+            content[text_key] = content.pop("text")
+        is_parsed = kind == "json" and not isinstance(content, str)
+        yield Item(name, line, kind, json.dumps(content) if is_parsed else content)
 
 
 def parse_record(item: Item, tally: Tally, text_key: str = "text", *, where: str = "") -> Record:
     """Read a line of text or JSON. Fields that the native format lacks join the metadata."""
     with located(where):
-        fields = _parse_fields(item, text_key)
+        fields = item.content if isinstance(item.content, dict) else _parse_fields(item, text_key)
+        if not isinstance(fields, dict) or text_key not in fields:
+            raise RelshiftError(
+                f'expected a JSON object with a "{text_key}" field. `text_key` names another.'
+            )
     text = fields.pop(text_key)
     native = {key: value for key, value in fields.items() if _is_native(fields, key)}
     record = read_native({**native, "text": text}, tally, where)
@@ -128,7 +135,31 @@ def parse_record(item: Item, tally: Tally, text_key: str = "text", *, where: str
     return record
 
 
-def _parse_fields(item: Item, text_key: str) -> dict[str, Any]:
+def _read_records(path: Path, tally: Tally, encoding: str) -> Iterator[Record]:
+    if content_suffix(path) in (".pdf", ".docx"):
+        raise RelshiftError(
+            f"{path} can't be read as texts. Give plain text with one document a line, JSONL "
+            'with a "text" field, a table with a text column, or a .spacy file.'
+        )
+    for line, kind, record in _read_entries(path, check_encoding(encoding), "line", "text"):
+        if not isinstance(record, Record):
+            item = Item(str(path), line, kind, record)
+            record = parse_record(item, tally, where=f"{path}, line {line}")
+        compose_accents(record, tally)
+        yield record
+
+
+def _read_entries(path: Path, encoding: str, text_unit: str, text_key: str) -> Iterator[_Entry]:
+    line = 0
+    try:
+        for line, kind, content in _read(path, encoding, text_unit, text_key):
+            yield line, kind, content
+    except RelshiftError as error:
+        rest = "nothing from here to the end of the file could be read: " if line else ""
+        yield line + 1, "unreadable", f"{rest}{error}"
+
+
+def _parse_fields(item: Item, text_key: str) -> Any:
     if item.kind == "unreadable":
         raise RelshiftError(item.content)
     if re.search("[\0\udc80-\udcff]", item.content):
@@ -139,16 +170,11 @@ def _parse_fields(item: Item, text_key: str) -> dict[str, Any]:
     if item.kind == "text":
         return {text_key: item.content}
     try:
-        fields = json.loads(item.content)
+        return json.loads(item.content)
     except json.JSONDecodeError as error:
         raise RelshiftError(f"malformed JSON at character {error.pos}: {error.msg}.") from None
     except (ValueError, RecursionError):
         raise RelshiftError("the JSON is nested too deeply, or has too long a number.") from None
-    if not isinstance(fields, dict) or text_key not in fields:
-        raise RelshiftError(
-            f'expected a JSON object with a "{text_key}" field. `text_key` names another.'
-        )
-    return fields
 
 
 def _is_native(fields: dict[str, Any], key: str) -> bool:
@@ -177,38 +203,62 @@ def _read(path: Path, encoding: str, text_unit: str, text_key: str) -> Iterator[
             fields = doc.to_dict(exclude=["tensor", "user_data"])
             yield number, "doc", {**fields, "user_data": doc.user_data}
     elif suffix in (*TABLE_SUFFIXES, ".xls"):
-        yield from _read_rows(path, encoding, text_key)
-    elif documents := _find_documents(path, encoding):
-        yield from documents
-    elif suffix not in _JSON_SUFFIXES:
-        if text_unit == "file":
-            yield from _read_whole(path, encoding)
-        else:
-            lines = _read_lines(path, encoding, "text")
-            yield from _join_paragraphs(lines) if text_unit == "paragraph" else lines
-    elif _NOT_JSON_LINES.match(next(_read_lines(path, encoding, "json"), ("",))[-1]):
-        for number, (_, fields) in enumerate(read_json(path, encoding), 1):
-            yield number, "json", json.dumps(fields)
+        yield from _read_sheets(path, encoding, text_key)
     else:
-        yield from _read_lines(path, encoding, "json")
+        yield from _read_text_file(path, encoding, text_unit)
 
 
-def _read_rows(path: Path, encoding: str, text_key: str) -> Iterator[_Entry]:
-    """A row's other cells are its id and its metadata."""
+def _read_text_file(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:
+    start, is_json = "", content_suffix(path) in JSON_SUFFIXES
+    # A pipe can be read only once. Damage is reported after the documents that precede it.
+    with suppress(RelshiftError):
+        start = read_start(path, encoding) if path.is_file() else ""
+    if pubtator.is_pubtator(start):
+        for found in pubtator.split_documents(path, encoding):
+            yield _as_entry(found[0][0], pubtator.parse_document, found, path)
+    elif bioc.is_xml(start) or (is_json and _BIOC_JSON.search(start)):
+        for number, (where, item) in enumerate(bioc.split_documents(path, encoding), 1):
+            yield _as_entry(number, bioc.parse_document, item, Tally(), where)
+    elif content_suffix(path) in (".xml", ".xmi"):
+        raise RelshiftError(f"{path} is not BioC. Make other XML JSONL with `relshift convert`.")
+    elif is_json and _NOT_JSON_LINES.match(start):
+        for number, (_, fields) in enumerate(read_json(path, encoding), 1):
+            yield number, "json", fields
+    elif is_json or text_unit == "line":
+        yield from _read_lines(path, encoding, "json" if is_json else "text")
+    elif text_unit == "file":
+        yield from _read_whole(path, encoding)
+    else:
+        yield from _join_paragraphs(_read_lines(path, encoding, "text"))
+
+
+def _read_sheets(path: Path, encoding: str, text_key: str) -> Iterator[_Entry]:
+    """Rows are numbered on from one sheet to the next, since a text's id may be its number."""
     names = _TEXT_COLUMNS if text_key == "text" else (text_key,)
-    table = read_table(path, encoding=encoding, columns=(*names, "id"))
-    errors: list[RelshiftError] = []
-    table.reject = errors.append
-    column, id_column = table.find(names), table.find(["id"])
-    if column is None:
+    tables = read_tables(path, encoding=encoding, columns=(*names, "id"))
+    columns = [(table, column) for table in tables if (column := table.find(names)) is not None]
+    if not columns:
+        headings = [name for table in tables for name in table.header if name]
         raise RelshiftError(
             f"no column is called '{text_key}'. Give the texts that heading or, in `extract`, name "
-            f"their column with `text_key`. {suggest(text_key, filter(None, table.header))}"
+            f"their column with `text_key`. {suggest(text_key, headings)}"
         )
+    last = 0
+    for table, column in columns:
+        above = last
+        for line, kind, content in _read_rows(table, column, text_key):
+            yield (last := above + line), kind, content
+
+
+def _read_rows(table: Table, column: int, text_key: str) -> Iterator[_Entry]:
+    """A row's other cells are its id and its metadata."""
+    errors: list[RelshiftError] = []
+    table.reject = errors.append
+    id_column = table.find(["id"])
+    others = [i for i, name in enumerate(table.header) if name and i not in (column, id_column)]
     for row in table.rows:
         yield from ((row.line, "unreadable", str(error)) for error in errors)
         errors.clear()
-        others = [i for i, name in enumerate(table.header) if name and i not in (column, id_column)]
         fields: Any = {
             text_key: row.cells[column],
             "meta": {table.header[i]: row.cells[i] for i in others},
@@ -216,46 +266,22 @@ def _read_rows(path: Path, encoding: str, text_key: str) -> Iterator[_Entry]:
         if id_column is not None and row.cells[id_column].strip():
             fields["id"] = row.cells[id_column].strip()
         if row.cells[column].strip():
-            yield row.line, "json", json.dumps(fields)
+            yield row.line, "json", fields
     yield from ((0, "unreadable", str(error)) for error in errors)
-
-
-def _find_documents(path: Path, encoding: str) -> Iterator[_Entry] | None:
-    """Read PubTator or BioC as native records, or give None for any other file."""
-    if not path.is_file():
-        return None
-    start = ""
-    # Damage is reported where the reading meets it, after the documents that precede it.
-    with suppress(*_DAMAGE), _open(path, encoding) as stream:
-        while line := stream.readline(_START_CHARS - len(start)):
-            start += line
-    if pubtator.is_pubtator(start.removeprefix("\ufeff")):
-        found = pubtator.split_documents(path, encoding)
-        return (_as_entry(ls[0][0], pubtator.parse_document, ls, path) for ls in found)
-    is_json = content_suffix(path) in _JSON_SUFFIXES and _BIOC_JSON.search(start)
-    if is_json or bioc.is_xml(start) or content_suffix(path) == ".xml":
-        numbered = enumerate(bioc.split_documents(path, encoding), 1)
-        return (_as_entry(n, bioc.parse_document, item, Tally(), "") for n, (_, item) in numbered)
-    return None
 
 
 def _as_entry(number: int, parse: Callable[..., Record], *arguments: Any) -> _Entry:
     try:
         record = parse(*arguments)
         fit_offsets([record], Tally(), units="auto", likely="chars")
-        return number, "json", json.dumps(record_to_json(record))
+        return number, "json", record
     except RelshiftError as error:
         return number, "unreadable", str(error)
 
 
-def _open(path: Path, encoding: str) -> IO[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    # Bytes that don't decode are kept, for `parse_record` to refuse that one document.
-    return opener(path, "rt", encoding=encoding, errors="surrogateescape")
-
-
 def _read_lines(path: Path, encoding: str, kind: str) -> Iterator[_Entry]:
-    with _open(path, encoding) as stream:
+    # Bytes that don't decode are kept, for `parse_record` to refuse that one document.
+    with open_text(path, encoding, errors="surrogateescape", newline=None) as stream:
         for number, line in enumerate(iter(lambda: stream.readline(MAX_RECORD_CHARS), ""), 1):
             if len(line) == MAX_RECORD_CHARS:
                 while line and not line.endswith("\n"):
@@ -266,7 +292,7 @@ def _read_lines(path: Path, encoding: str, kind: str) -> Iterator[_Entry]:
 
 
 def _read_whole(path: Path, encoding: str) -> Iterator[_Entry]:
-    with _open(path, encoding) as stream:
+    with open_text(path, encoding, errors="surrogateescape", newline=None) as stream:
         text = stream.read(MAX_RECORD_CHARS)
     if len(text) == MAX_RECORD_CHARS:
         yield _too_long(1, "file")

@@ -15,6 +15,7 @@ _NEEDED: dict[str, Callable[[int], float]] = {
     "all": lambda n: n,
 }
 POLICIES = (*_NEEDED, "last", "separate")
+UNTOUCHED = "text that nobody has annotated"
 # Agreement is measured among this many annotators of a text.
 _MAX_COMPARED = 20
 
@@ -22,17 +23,17 @@ _Triple = tuple[Range, Range, str]
 
 
 def merge_annotators(records: Sequence[Record], policy: str, tally: Tally) -> list[Record]:
-    """Keep one of the records with each text, changed in place to what its annotators gave."""
-    if policy == "separate":
-        return list(records)
+    """Keep one of the records with each text, changed in place to what its annotators gave. A text
+    that nobody has annotated is left out, or a model would learn that it holds nothing."""
     groups: dict[str, list[Record]] = {}
     for record in records:
         groups.setdefault(record.text, []).append(record)
     kept, shared, total, disputed = [], 0, 0, []
     for group in groups.values():
-        copies = [record for record in group if record.entities] or group[:1]
-        reason = "copy of a text that nobody annotated, ignored"
-        tally.add("note", reason, group[0].where, len(group) - len(copies))
+        copies = _choose_copies(group, tally)
+        if policy == "separate" or not copies:
+            kept += copies
+            continue
         triples = list(map(_list_triples, copies))
         for one, other in combinations(triples[:_MAX_COMPARED], 2):
             shared += len(one.keys() & other.keys())
@@ -51,6 +52,29 @@ def merge_annotators(records: Sequence[Record], policy: str, tally: Tally) -> li
         reason = f"text with several annotators, joined as `annotators={policy}`; {agreement}"
         tally.add("note", reason, disputed[0], len(disputed))
     return kept
+
+
+def _choose_copies(group: list[Record], tally: Tally) -> list[Record]:
+    """Of the copies of one text, take the curator's, or else those that someone has worked on."""
+    where = group[0].where
+    if final := [record for record in group if record.state == "final"]:
+        tally.add("note", "copy that a curator's version replaces", where, len(group) - len(final))
+        return final
+    # A project may start from suggestions, which a copy has from the moment that it is opened.
+    starts = [(r.entities, r.relations) for r in group if r.state == "untouched"]
+    copies = [
+        record
+        for record in group
+        if record.state == "finished"
+        or (record.entities and (record.entities, record.relations) not in starts)
+    ]
+    if copies:
+        tally.add(
+            "note", "copy of a text with no work in it, ignored", where, len(group) - len(copies)
+        )
+    else:
+        tally.add("skipped", UNTOUCHED, where)
+    return copies
 
 
 def _list_triples(record: Record) -> dict[_Triple, Link]:

@@ -11,6 +11,9 @@ from ..records import Entity, Range, Record
 from ..tally import Tally
 from .mentions import find_mentions, fold, inside_word, is_unspaced
 
+MAX_GAP = 100_000
+
+_MAX_KEPT_GAP = 1000
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 # A name in a script without spaces holds no line break or clause mark, and starts at no quote.
 _CLAUSE_MARKS = re.compile(
@@ -34,6 +37,7 @@ def _compose(text: str) -> str:
 
 
 _UTF16 = _Counting("UTF-16 units", _ASTRAL, lambda _: "..")
+_BYTES = _Counting("UTF-8 bytes", re.compile("[^\0-\x7f]"), lambda found: "." * len(found.encode()))
 _COMPOSED = _Counting("composed characters", _DECOMPOSED, _compose)
 _SHORT_LINE_ENDS = _Counting("CRLF as one character", _LINE_END, lambda _: "\n")
 _LONG_LINE_ENDS = _Counting("line ends as two characters", re.compile("(?<!\r)\n"), lambda _: "..")
@@ -63,8 +67,29 @@ def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: 
                     _apply(changes, counting, tally)
             elif counting is _SHORT_LINE_ENDS and after <= before:
                 _settle_line_ends(changes, tally, in_browser=likely == "utf-16")
+        _try_bytes(records, tally)
     _check_texts(records, tally)
     _note_cut_words(records, tally)
+
+
+def fit_gap(size: int) -> int:
+    """Choose how many spaces stand for the gap that a file states between two parts of a text."""
+    if size > MAX_GAP:
+        raise RelshiftError(
+            f"a passage starts {size:,} characters beyond the text before it, and the limit is "
+            f"{MAX_GAP:,}. Correct its offset."
+        )
+    return 1 if size < 0 or size > _MAX_KEPT_GAP else size
+
+
+def _try_bytes(records: Sequence[Record], tally: Tally) -> None:
+    """Only the names beside the offsets can show that these count bytes."""
+    named = [r for r in records if not r.text.isascii() and any(e.text for e in r.entities)]
+    if any(_count_misfits(record, record.entities) for record in named):
+        changes = _recount(named, _BYTES)
+        before = sum(_count_misfits(record, record.entities) for record, _ in changes)
+        if 2 * sum(_count_misfits(record, entities) for record, entities in changes) < before:
+            _apply(changes, _BYTES, tally)
 
 
 def _settle_line_ends(
@@ -146,6 +171,9 @@ def _count_misfits(record: Record, entities: Iterable[Entity]) -> int:
 
     def fits(entity: Entity) -> bool:
         found = text[entity.start : entity.end]
+        # An inclusive end is mended later.
+        if entity.text and entity.text == text[entity.start : entity.end + 1]:
+            return True
         if entity.end > len(text) or not found:
             return False
         if entity.text:
@@ -172,14 +200,17 @@ def _check_texts(records: Iterable[Record], tally: Tally) -> None:
     missing = []
     for record in records:
         text = record.text
-        limit = to_utf16(text, len(text))
         for index, entity in enumerate(record.entities):
             stated += bool(entity.text)
-            outside = entity.start < 0 or entity.end > limit
-            if not entity.text or outside or _same(text[entity.start : entity.end], entity.text):
+            outside = entity.start < 0 or entity.end > len(text)
+            found = text[entity.start : entity.end]
+            if not entity.text or (not outside and _same(found, entity.text)):
                 continue
-            if places := find_mentions(text, entity.text):
-                start, end = min(places, key=lambda place: abs(place[0] - entity.start))
+            if entity.start >= 0 and text.startswith(entity.text, entity.start):
+                record.entities[index] = entity._replace(end=entity.start + len(entity.text))
+                reason = "entity whose end, such as an inclusive one, was fitted to its text"
+            elif places := find_mentions(text, entity.text):
+                start, end = _choose_place(text, places, entity.start)
                 record.entities[index] = entity._replace(start=start, end=end)
                 reason = "entity whose offsets miss its text, moved to the nearest match"
             else:
@@ -194,6 +225,15 @@ def _check_texts(records: Iterable[Record], tally: Tally) -> None:
                 f"{record.text[entity.start : entity.end][:80]!r} at {entity.start}-{entity.end}. "
                 "Most entities are like this: check that the annotations belong to this text."
             )
+
+
+def _choose_place(text: str, places: list[Range], start: int) -> Range:
+    """Take the mention nearest to a start or, if none is close, the one that it counts words to."""
+    nearest = min(places, key=lambda place: abs(place[0] - start))
+    if abs(nearest[0] - start) > 2 and 0 <= start < len(text):
+        for rest in text.split(maxsplit=start)[start:]:
+            return next((place for place in places if place[0] == len(text) - len(rest)), nearest)
+    return nearest
 
 
 def _note_cut_words(records: Sequence[Record], tally: Tally) -> None:
