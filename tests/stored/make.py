@@ -161,7 +161,10 @@ def make_marker():
         "get_spans": {"@span_getters": "spacy-transformers.sent_spans.v1"},
     }
     settings = {"transformer": transformer, "hidden_width": 16, "window": 64, "bfloat16": False}
-    return make_extractor({"@architectures": "spacy-relshift.MarkerTransformer.v1", **settings})
+    nlp = make_extractor({"@architectures": "spacy-relshift.MarkerTransformer.v1", **settings}, 50)
+    # The versions differ where a token ends within a word piece.
+    nlp.tokenizer.suffix_search = re.compile(r"[).,]$|(?<=birth)place$|(?<=visit)ed$").search
+    return nlp
 
 
 def make_joint():
