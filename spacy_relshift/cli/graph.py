@@ -3,6 +3,7 @@ from pathlib import Path
 import typer
 
 from ._app import app, print_table
+from ._corpus import ENCODING
 
 
 @app.command("graph")
@@ -19,6 +20,7 @@ def graph_cli(
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label whose two directions are one fact. Repeat for more."
     ),
+    encoding: str = ENCODING,
 ) -> None:
     """Merge relation mentions into a graph of facts."""
     from ..workflows.graph import export_graph
@@ -26,6 +28,7 @@ def graph_cli(
     nodes, edges = export_graph(
         data,
         output,
+        encoding=encoding,
         min_score=min_score,
         min_count=min_count,
         max_evidence=max_evidence,

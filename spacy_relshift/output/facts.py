@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
+from ..corpus.repair.labels import _usual_negatives, is_negative
 from ..doc import Relation, get_relations
 from ..doc.facts import UNLINKED, get_facts, place_facts, split_ids
 from ..doc.relation import Pair
@@ -20,6 +21,8 @@ from ..pipeline.name_matcher import strip_name
 
 # The most tokens of evidence on each side of an argument. It matters where sentences aren't marked.
 CONTEXT = 50
+# What people and their tools put where there is no id.
+_NO_IDS = ("", "nil", "na", "n/a", "none", "null", "nan", "unknown", "?", "#n/a")
 
 
 class Evidence(NamedTuple):
@@ -104,21 +107,25 @@ def merge_facts(
     entities: dict[str, MergedEntity] = {}
     facts: dict[tuple[str, str, str], MergedFact] = {}
     for mention in mentions:
-        if not min_score or mention.evidence.score >= min_score:
+        passes = not min_score or mention.evidence.score >= min_score
+        if passes and not is_negative(mention.label):
             head, tail = (_count_mention(entities, end) for end in mention[:2])
             if mention.symmetric or mention.label in symmetric:
                 head, tail = sorted((head, tail))
             fact = facts.setdefault((head, tail, mention.label), MergedFact())
             fact.add(mention.evidence, max_evidence)
 
-    if labels := {label for _, _, label in facts}:
+    labels = {label for _, _, label in facts}
+    # "false" and its kin are negative only in a table of two labels.
+    labels -= _usual_negatives(labels)
+    if labels:
         for label in sorted(symmetric - labels):
             message = f"No relation has the symmetric label '{label}'."
             warnings.warn(f"{message} {suggest(label, sorted(labels))}", RelshiftWarning, 3)
     edges = [
         (head, tail, {"label": label, **fact.describe()})
         for (head, tail, label), fact in sorted(facts.items(), key=lambda x: (-x[1].count, x[0]))
-        if fact.count >= min_count
+        if fact.count >= min_count and label in labels
     ]
     used = sorted({node for edge in edges for node in edge[:2]})
     return FactGraph({node: entities[node].describe() for node in used}, edges)
@@ -155,18 +162,25 @@ def list_mentions(docs: Iterable[Doc]) -> Iterator[Mention]:
 def _describe_end(span: Span, ent: Span) -> End:
     """ent (Span): The Doc's entity in the same place. A linker that ran after the extractor left
     its kb_id there."""
-    kb_id = next((found for found in (span.kb_id_, ent.kb_id_) if split_ids(found)), "")
-    return End(span.text, span.label_ or ent.label_, kb_id)
+    return End(span.text, span.label_ or ent.label_, clean_id(span.kb_id_) or clean_id(ent.kb_id_))
+
+
+def clean_id(kb_id: str) -> str:
+    """Empty an id that stands for none, under which all unknown entities would be one."""
+    return kb_id if split_ids(kb_id) and kb_id.casefold() not in _NO_IDS else ""
+
+
+def normalise_name(name: str) -> str:
+    return strip_name(unicodedata.normalize("NFKC", " ".join(name.split()))).casefold()
 
 
 def _count_mention(entities: dict[str, MergedEntity], end: End) -> str:
     """Add a mention to its entity, and return the entity's id."""
-    name, kb_id = " ".join(end.name.split()), end.kb_id if split_ids(end.kb_id) else ""
+    name, kb_id = " ".join(end.name.split()), end.kb_id
     # The id of an unlinked abbreviation holds its long form.
     known_as = kb_id.removeprefix(UNLINKED) if kb_id.startswith(UNLINKED) else name
     kb_id = "" if kb_id.startswith(UNLINKED) else kb_id
-    normalised = strip_name(unicodedata.normalize("NFKC", known_as)).casefold()
-    node = kb_id or f"{end.type.replace(':', '%3A')}:{normalised}"
+    node = kb_id or f"{end.type.replace(':', '%3A')}:{normalise_name(known_as)}"
     if node not in entities:
         entities[node] = MergedEntity(kb_id)
     entities[node].names[name] += 1
@@ -194,4 +208,4 @@ def quote(relation: Relation | Pair, bounds: list[int]) -> str:
 
 
 def _commonest(counts: Counter[str]) -> str:
-    return min(counts, key=lambda value: (-counts[value], value))
+    return min(counts, key=lambda value: (not value, -counts[value], value))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from spacy.tokens import Doc
 
 from ..errors import RelshiftError, import_extra
-from ..files import atomic_output, atomic_outputs, check_folder
+from ..files import atomic_output, atomic_outputs, check_folder, check_writable
 from .escaping import xml_text
 from .facts import FactGraph, list_mentions, merge_facts
 from .tables import open_table
@@ -58,6 +58,7 @@ def build_graph(
 def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
     """Find the writer for a path by its suffix, or refuse the path before the work is done."""
     suffix = path.suffix.lower()
+    check_writable(path)
     if not suffix or path.is_dir():
         check_folder(path, EDGES_FILE)
         return _write_neo4j
