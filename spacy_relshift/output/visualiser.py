@@ -9,7 +9,7 @@ from spacy.displacy.render import DEFAULT_LABEL_COLORS
 from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations, pair_offsets
-from ..doc.blocks import CANDIDATES, get_blocks
+from ..doc.arguments import SPANS_KEY
 from ..errors import RelshiftError
 from ..files import atomic_output
 from ..pipeline.decisions import get_raw_relations
@@ -86,13 +86,10 @@ def render(
     return picture
 
 
-def render_each(spans: Iterable[Span], *, width: int, spans_key: str = "arguments") -> list[str]:
-    """Draw an SVG for each Span, with one colour for a type in all, and any predicted scores."""
-    docs = [_as_doc(span, spans_key) for span in spans]
-    arcs = [
-        _find_arcs(doc, changes=False, scores=bool(get_blocks(doc, CANDIDATES))) for doc in docs
-    ]
-    return [xml_text(_to_svg([drawing])) for drawing in _draw_all(docs, arcs, spans_key, width)]
+def render_each(docs: list[Doc], scores: Iterable[bool], *, width: int) -> list[str]:
+    """Draw an SVG for each Doc, with its scores or without, and one colour for a type in all."""
+    arcs = [_find_arcs(d, changes=False, scores=s) for d, s in zip(docs, scores, strict=True)]
+    return [xml_text(_to_svg([drawing])) for drawing in _draw_all(docs, arcs, SPANS_KEY, width)]
 
 
 def _draw_all(docs: list[Doc], arcs: list[list[Arc]], spans_key: str, width: int) -> list[Drawing]:

@@ -1,14 +1,19 @@
 """The causes of errors, and the page that shows them."""
 
+import re
+
 import pytest
+from spacy.tokens import Span
 from spacy.training import Example
 
 from spacy_relshift import NO_RELATION, set_candidates
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.pipeline.candidates import TypeTranslator
 from spacy_relshift.pipeline.causes import find_errors, summarise_errors
+from spacy_relshift.pipeline.facts.causes import find_fact_errors
 from spacy_relshift.pipeline.scorer import score_entities, score_relations
 from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.evaluate.report import write_report
 from tests.util import make_doc, make_docs, run_in_browser
 
 TEXT = "Ben Okri left Oslo today"
@@ -94,3 +99,28 @@ def test_the_report_filters_by_cause_and_label_and_keeps_text_as_text(
             choose(cause, "all"), document.images.length, document.querySelectorAll("svg").length];
     """
     assert run_in_browser(tmp_path / "errors.html", script) == "3,2,1,2,0,6"
+
+
+@pytest.mark.parametrize("facts", [False, True])
+def test_a_passage_shows_just_the_sentences_of_two_distant_arguments(blank, tmp_path, facts):
+    words = ["Ada", "left", ".", *["So", "on", "."] * 100, "Oslo", "lost", "Gus", "."]
+    ents = [(0, 1, "PER", "A"), (303, 304, "LOC", "O"), (305, 306, "PER", "G")]
+    starts = [i % 3 == 0 and i < 306 for i in range(len(words))]
+    predicted, gold = (make_doc(blank.vocab, words, sent_starts=starts) for _ in range(2))
+    for doc in (predicted, gold):
+        doc.set_ents([Span(doc, *ent[:3], kb_id=ent[3]) for ent in ents])
+    predicted._.relations = [(*predicted.ents[1:], "lost", 0.75)]
+    if facts:
+        gold._.facts = [("A", "O", "left"), ("O", "G", "lost")]
+    else:
+        gold._.relations = [(*gold.ents[:2], "left"), (*gold.ents[1:], "lost")]
+    example = Example(predicted, gold)
+    found = find_fact_errors(example) if facts else find_errors(example, TypeTranslator({}), "none")
+    metrics = {**summarise_errors(errors := list(found), 2), "entities": "gold", "match": "exact"}
+    write_report(tmp_path / "errors.html", [example], [errors], metrics)
+    pictures = re.findall("(?s)<svg.*?</svg>", (tmp_path / "errors.html").read_text("utf8"))
+    texts = [" ".join(re.findall(">([^<>]*)</text>", picture)) for picture in pictures]
+    assert len(texts) == 2 and all("Ada left . … Oslo lost Gus ." in text for text in texts)
+    titles = [set(re.findall("<title>(.*?)</title>", picture)) for picture in pictures]
+    assert titles[0] == {"Ada → left → Oslo (1.00)", "Oslo → lost → Gus (1.00)"}
+    assert titles[1] == {"Oslo → lost → Gus (0.75)"}

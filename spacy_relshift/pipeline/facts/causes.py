@@ -1,6 +1,8 @@
 """Why each fact was missed or made up."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from spacy.tokens import Doc
@@ -27,6 +29,11 @@ def find_fact_errors(example: Example) -> Iterator[Error]:
     scored = {name_entities(found.head, found.tail, names) for found in get_candidates(doc)}
     symmetric = get_symmetric_labels(doc)
 
+    wrong = defaultdict(list)
+    for key in shown[0]:
+        wrong[key[0]].append(key)
+
+    @cache
     def check(kb_id: str) -> str | None:
         if kb_id in entities:
             return None
@@ -37,7 +44,7 @@ def find_fact_errors(example: Example) -> Iterator[Error]:
     for (ids, label), fact in shown[1].items():
         faults = sorted(filter(None, map(check, ids)))
         turned = (reverse(ids), label)
-        rivals = [key for key in (turned, *(k for k in shown[0] if k[0] == ids)) if key in shown[0]]
+        rivals = [key for key in (turned, *wrong[ids]) if key in shown[0]]
         if faults or not rivals:
             reached = ids in scored or (label in symmetric and reverse(ids) in scored)
             yield Error([*faults, "not found" if reached else "out of reach"][0], fact, None)

@@ -1,15 +1,17 @@
 """The page of `evaluate --report`: the sentences with errors, gold beside predicted."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ...doc import Relation, set_relations
+from ...doc import Relation, get_relations, set_relations
+from ...doc.arguments import SPANS_KEY, get_arguments
 from ...doc.facts import has_only_facts, place_facts
 from ...output.escaping import xml_text
 from ...output.facts import sentence_bounds
@@ -22,6 +24,9 @@ _WIDTH = 560
 # The most tokens to show on each side of an error, where sentences are not marked.
 _CONTEXT = 60
 
+# The stretches of text that a passage shows, as character offsets.
+_Place = tuple[tuple[int, int], ...]
+
 
 def write_report(
     path: Path, examples: Sequence[Example], errors: Sequence[list[Error]], metrics: dict[str, Any]
@@ -29,7 +34,8 @@ def write_report(
     """errors (Sequence[list[Error]]): Those of each Example."""
     found = (p for pair in zip(examples, errors, strict=True) for p in _find_passages(*pair))
     passages = list(islice(found, MAX_PASSAGES))
-    pictures = iter(render_each((span for p in passages for span in p["spans"]), width=_WIDTH))
+    docs = [doc for passage in passages for doc in passage["docs"]]
+    pictures = iter(render_each(docs, [False, True] * len(passages), width=_WIDTH))
     for passage in passages:
         passage.update(gold=next(pictures), predicted=next(pictures))
     shown = [error for passage in passages for error in passage["errors"]]
@@ -45,24 +51,62 @@ def write_report(
     )
 
 
+class _Excerpts:
+    """Cuts passages from a Doc. `Span.as_doc` would go through the whole Doc for each."""
+
+    def __init__(self, doc: Doc, relations: Iterable[Relation]) -> None:
+        self.doc = doc
+        self.spans: dict[int, list[Span]] = defaultdict(list)
+        for span in get_arguments(doc):
+            self.spans[span.start].append(span)
+        self.relations: dict[tuple[int, int], list[Relation]] = defaultdict(list)
+        for relation in relations:
+            self.relations[relation.head.start, relation.tail.start].append(relation)
+        self.starts = {start for pair in self.relations for start in pair}
+
+    def cut(self, place: _Place) -> Doc:
+        words: list[tuple[str, bool, bool]] = []
+        moved: dict[int, int] = {}
+        for part in place:
+            words += [("…", True, False)] * bool(words)
+            for token in self.doc.char_span(*part, alignment_mode="expand") or ():
+                moved[token.i] = len(words)
+                words.append((token.text, bool(token.whitespace_), bool(token.is_sent_start)))
+        texts, spaces, starts = ([word[column] for word in words] for column in range(3))
+        doc = Doc(self.doc.vocab, texts, spaces, sent_starts=starts)  # type: ignore[arg-type]
+
+        def move(span: Span) -> Span | None:
+            if span.end - 1 not in moved:
+                return None
+            return Span(doc, moved[span.start], moved[span.end - 1] + 1, span.label)
+
+        doc.spans[SPANS_KEY] = [
+            new for i in moved for s in self.spans.get(i, ()) if (new := move(s))
+        ]
+        relations = []
+        for pair in product([i for i in moved if i in self.starts], repeat=2):
+            for old in self.relations.get(pair, ()):  # type: ignore[arg-type]
+                if (head := move(old.head)) and (tail := move(old.tail)):
+                    relations.append(Relation(head, tail, old.label, old.score))
+                    relations[-1]["model"] = old.get("model")
+        set_relations(doc, relations)
+        return doc
+
+
 def _find_passages(example: Example, errors: list[Error]) -> Iterator[dict[str, Any]]:
-    doc = example.predicted
-    bounds = sentence_bounds(doc) if errors else []
-    reference = example.reference
-    if errors and has_only_facts(reference):
-        reference = reference.copy()
-        set_relations(reference, place_facts(reference))
-    by_place: dict[tuple[int, int], list[Error]] = {}
+    if not errors:
+        return
+    doc, reference = example.predicted, example.reference
+    gold = place_facts(reference) if has_only_facts(reference) else get_relations(reference)
+    sides = _Excerpts(reference, gold), _Excerpts(doc, get_relations(doc))
+    bounds = sentence_bounds(doc)
+    by_place: dict[_Place, list[Error]] = defaultdict(list)
     for error in errors:
-        ends = [_project(span, doc) for span in (error.relation.head, error.relation.tail)]
-        first, last = min(span.start for span in ends), max(span.end for span in ends)
-        start = max(bounds[bisect_right(bounds, first) - 1], first - _CONTEXT)
-        end = min(bounds[bisect_left(bounds, last)], last + _CONTEXT)
-        by_place.setdefault((start, end), []).append(error)
-    for (start, end), found in sorted(by_place.items(), key=lambda item: item[0]):
+        by_place[_find_place(error.relation, doc, bounds)].append(error)
+    for place, found in sorted(by_place.items(), key=lambda item: item[0]):
         yield {
-            "name": xml_text(str(example.reference.user_data.get("id", ""))),
-            "spans": (_project(doc[start:end], reference), doc[start:end]),
+            "name": xml_text(str(reference.user_data.get("id", ""))),
+            "docs": [side.cut(place) for side in sides],
             "errors": [
                 {
                     "cause": error.cause,
@@ -75,8 +119,18 @@ def _find_passages(example: Example, errors: list[Error]) -> Iterator[dict[str, 
         }
 
 
-def _project(span: Span, doc: Doc) -> Span:
-    return doc.char_span(span.start_char, span.end_char, alignment_mode="expand") or doc[:]
+def _find_place(relation: Relation, doc: Doc, bounds: list[int]) -> _Place:
+    """The sentences of the two arguments, with the text between them if that is short."""
+    parts = []
+    for end in (relation.head, relation.tail):
+        # A fact about an entity that is never mentioned is shown at the start.
+        span = doc.char_span(end.start_char, end.end_char, alignment_mode="expand") or doc[:1]
+        start = max(bounds[bisect_right(bounds, span.start) - 1], span.start - _CONTEXT)
+        parts.append((start, min(bounds[bisect_left(bounds, span.end)], span.end + _CONTEXT)))
+    first, second = parts = sorted(parts)
+    if second[0] - first[1] <= _CONTEXT:
+        parts = [(first[0], max(first[1], second[1]))]
+    return tuple((doc[start:end].start_char, doc[start:end].end_char) for start, end in parts)
 
 
 def _describe(relation: Relation | None) -> str:
