@@ -9,6 +9,7 @@ import srsly
 import wasabi
 from check_inputs import is_shipped
 
+from spacy_relshift.cli import escape_unprintable
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.pipeline.assembly import get_extractor
 
@@ -54,6 +55,7 @@ def main() -> None:
     parser.add_argument("metrics", type=Path, help="what `relshift evaluate --output` wrote for it")
     parser.add_argument("--source", default="", help="the file that the test corpus was made from")
     args = parser.parse_args()
+    escape_unprintable()
     nlp = spacy.load(args.model)
     if getattr(get_extractor(nlp), "is_refitted", False):
         print("Calibration refitted the classifier, so even the raw scores include its gain.\n")

@@ -8,6 +8,8 @@ import sys
 import warnings
 from typing import Any
 
+import wasabi.util
+
 from ..errors import RelshiftWarning
 from ._app import app, with_flags
 
@@ -15,6 +17,14 @@ __all__ = ["app", "main"]
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")
+
+
+def escape_unprintable() -> None:
+    """Print a character as its code if standard output can't hold it, as on Windows in a pipe."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # wasabi encodes a message in this, and decodes it as UTF-8, which fails on any "é" in cp1252.
+    wasabi.util.ENCODING = "utf-8"
 
 
 def main() -> None:
@@ -26,9 +36,7 @@ def main() -> None:
         return default_format(message, category, *args, **kwargs)
 
     warnings.formatwarning = format_warning
-    # On Windows a pipe has the code page's encoding, which most of the world's names don't fit.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_unprintable()
     # Ending by an exception removes unfinished output, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

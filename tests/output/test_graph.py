@@ -1,6 +1,9 @@
 import csv
 import json
+import os
 import re
+import subprocess
+import sys
 
 import networkx
 import pytest
@@ -11,6 +14,7 @@ import spacy_relshift
 from spacy_relshift import Relation, RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.workflows.extract.outputs import encode_docs, open_writer
 from spacy_relshift.workflows.graph import export_graph
 
 nlp = spacy.blank("en")
@@ -166,3 +170,121 @@ def test_a_refusal_writes_nothing(tmp_path, docs, arguments, message):
     assert result.exit_code == 1
     assert message in result.output
     assert [path.name for path in tmp_path.glob("[!.]*")] == ["in.jsonl"]
+
+
+@pytest.mark.parametrize("label", ["no_relation", "No Relation", "NA", "other", "无关系"])
+def test_a_negative_label_makes_no_edge(label):
+    docs = [mention("Ada saw Paris", "Ada", "Paris", name) for name in (label, "saw")]
+    assert only_edge(spacy_relshift.build_graph(docs))["label"] == "saw"
+
+
+DRUGS = {"heparin": "D1", "lithium": "D2", "ASA": "D3", "zeta": "unlinked:zeta"}
+ILLS = {"rash": "D11", "nausea": "D12", "anaemia": "D13"}
+UNTOUCHED = {("D1", "causes", "D11"): 2, ("D2", "causes", "D12"): 1, ("D3", "causes", "D13"): 1}
+
+
+@pytest.fixture
+def merge_edited(tmp_path):
+    """Gives a function that changes the last row of an extracted table, and says what it adds."""
+
+    def merge(drug, ill, changes, without=()):
+        pairs = [("heparin", "rash")] * 2 + [("lithium", "nausea"), ("ASA", "anaemia"), (drug, ill)]
+        docs = [
+            mention(
+                f"After {head} came {tail}, unlike\nwith lithium and aspirin.",
+                *(head, tail, "causes", 0.5),
+                types=("Drug", "Ill"),
+                kb_ids=(DRUGS.get(head, "D9"), ILLS[tail]),
+            )
+            for head, tail in pairs
+        ]
+        with open_writer(path := tmp_path / "found.csv", "csv") as write:
+            write(encode_docs(docs, [], "csv"))
+        rows = read_table(path)
+        rows[-1].update(changes)
+        with path.open("w", encoding="utf8", newline="") as file:
+            columns = [name for name in rows[0] if name not in without]
+            writer = csv.DictWriter(file, columns, delimiter=";", extrasaction="ignore")
+            writer.writeheader()
+            writer.writerows(rows)
+        edges = export_graph(path, tmp_path / "facts.csv").edges
+        counts = {(head, edge["label"], tail): edge["count"] for head, tail, edge in edges}
+        assert all(counts[key] >= count for key, count in UNTOUCHED.items())
+        return [" ".join(key) for key, count in counts.items() if count > UNTOUCHED.get(key, 0)]
+
+    return merge
+
+
+ADDED = {f"{end}_{part}": "" for end in ("head", "tail") for part in ("type", "kb_id", "start")}
+
+
+@pytest.mark.parametrize(
+    ("drug", "changes", "expected"),
+    [
+        ("heparin", {}, "D1 causes D11"),
+        ("heparin", {"head": " HEPARIN", "label": "Causes "}, "D1 causes D11"),
+        ("heparin", {"head": "warfarin"}, "Drug:warfarin causes D11"),
+        ("heparin", {"head": "warfarin", "head_kb_id": "D7"}, "D7 causes D11"),
+        ("heparin", {"head": "aspirin"}, "Drug:aspirin causes D11"),
+        ("heparin", {"head": "asa"}, "D3 causes D11"),
+        ("heparin", {"head": "lithium"}, "D2 causes D11"),
+        ("heparin", {"head": "ASA", "head_kb_id": "D3"}, "D3 causes D11"),
+        ("heparin", {"head_kb_id": "D7"}, "D7 causes D11"),
+        ("heparin", {"head_kb_id": ""}, "Drug:heparin causes D11"),
+        ("heparin", {"head_kb_id": "N/A", "head_type": "drug"}, "Drug:heparin causes D11"),
+        ("heparin", {"head": "rash", "tail": "heparin"}, "D11 causes D1"),
+        ("cocaine", {"head": "crack", "head_kb_id": "D7", "head_start": ""}, "D7 causes D11"),
+        ("heparin", {**ADDED, "head": "Lithium", "sentence": ""}, "D2 causes D11"),
+        ("zeta", {}, "Drug:zeta causes D11"),
+        ("zeta", {"head": "zetamide"}, "Drug:zetamide causes D11"),
+        ("zeta", {"head": "heparin"}, "D1 causes D11"),
+    ],
+)
+def test_an_edited_row_means_what_it_shows(merge_edited, drug, changes, expected):
+    assert merge_edited(drug, "rash", changes) == [expected]
+
+
+def test_edits_that_offsets_do_not_show(merge_edited):
+    swapped = {"head": "anaemia", "tail": "heparin"}
+    assert merge_edited("heparin", "anaemia", swapped) == ["D13 causes D1"]
+    offsets = ["head_start", "head_end", "tail_start", "tail_end"]
+    found = merge_edited("heparin", "rash", {"head": "warfarin"}, without=offsets)
+    assert found == ["Drug:warfarin causes D11"]
+
+
+def test_false_is_negative_beside_true():
+    docs = [mention("Ada saw Paris", "Ada", "Paris", name) for name in ("False", "True")]
+    assert only_edge(spacy_relshift.build_graph(docs))["label"] == "True"
+
+
+def test_a_row_that_is_marked_as_negative_is_left_out(merge_edited):
+    assert merge_edited("heparin", "nausea", {"label": "no relation", "score": ""}) == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"score": " "}, "line 6: the score .* is empty"),
+        ({"score": "85"}, "line 6: the score .* not '85'"),
+        ({"head": "warfarin"}, "(?s)may be the old.*line 6: 'warfarin', D9"),
+    ],
+)
+def test_an_edit_that_could_mean_two_things_is_named(merge_edited, changes, message):
+    with pytest.raises(RelshiftError, match=message):
+        merge_edited("cocaine", "rash", changes)
+
+
+@pytest.mark.slow
+def test_names_that_standard_output_cannot_hold_are_escaped(tmp_path):
+    (tmp_path / "in.csv").write_text("head,label,tail\nZoé,生于,Łódź\n", encoding="utf8")
+    # spaCy prints its messages with wasabi.
+    script = """if True:
+        import atexit, wasabi, spacy_relshift.cli
+        atexit.register(wasabi.msg.info, "Zo\\xe9 \\u751f")
+        spacy_relshift.cli.main()
+    """
+    command = [sys.executable, "-c", script, "graph", "in.csv", "out.csv"]
+    env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    run = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="cp1252")
+    assert (run.returncode, run.stderr) == (0, "")
+    assert re.search(r"(?s)Zoé +\\u751f\\u4e8e +\\u0141ód.*Zoé \\u751f", run.stdout)
