@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,29 @@ from tests.util import NAMES, ROOT, train_extractor
 
 # The models here are too small to gain from threads.
 torch.set_num_threads(1)
+
+# The skips that no install of .ci/run could prevent.
+_MAY_SKIP = re.compile(r"\.\./shared|\bGPU\b|names no environment with the tool")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))
+
+
+def _fail_if_skipped(report):
+    """With RELSHIFT_TEST_STRICT, as in CI, a missing package, model or program is a failure."""
+    is_strict = os.environ.get("RELSHIFT_TEST_STRICT")
+    if is_strict and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if not _MAY_SKIP.search(reason):
+            report.outcome, report.longrepr = "failed", f"{reason}, which CI doesn't allow."
+    return report
 
 
 @pytest.fixture
