@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import spacy
@@ -125,6 +126,13 @@ def test_no_kind_of_model_gets_a_made_up_tokenizer(tmp_path, kind):
     transformers.AutoConfig.for_model(kind).save_pretrained(tmp_path)
     with pytest.raises(RelshiftError, match="It has no tokenizer"):
         Checkpoint(tmp_path)
+
+
+def test_models_that_are_loaded_from_threads_are_whole(folder):
+    checkpoints = [Checkpoint(folder, "masked language model") for _ in range(12)]
+    with ThreadPoolExecutor(4) as pool:
+        for network in pool.map(Checkpoint.load_network, checkpoints):
+            assert network.get_output_embeddings().weight is network.get_input_embeddings().weight
 
 
 def test_pickled_weights_are_not_read(workshop, folder):

@@ -60,7 +60,8 @@ class Checkpoint:
 
     def load_network(self) -> Any:
         """RETURNS (PreTrainedModel): The network in float32, on the current device."""
-        with self.explaining():
+        # transformers patches its classes while it loads, and two threads would leave them patched.
+        with ONE_PASS_AT_A_TIME, self.explaining():
             network = self._class.from_pretrained(
                 self.name, config=self.config, use_safetensors=True, **self._options
             )

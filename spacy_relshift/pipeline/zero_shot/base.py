@@ -16,6 +16,7 @@ from ...errors import RelshiftError
 from ...internals import AddedHook
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ...models.transformer.loading import add_requirement
+from ...models.transformer.network import ONE_PASS_AT_A_TIME
 from ...models.transformer.sources import note_source
 from ..candidates import EntityMap, check_entity_map
 from ..saved import FORMAT_VERSION, check_version, find_overrides, survives_config
@@ -28,7 +29,13 @@ _MAX_BATCH = 64
 
 
 class EntailmentPipe(AddedHook, Pipe):
-    """A component that asks whether descriptions of relations follow from a Doc's text."""
+    """A component that asks whether descriptions of relations follow from a Doc's text.
+
+    tuning (NamedTuple): The constants that turn answers into scores, which are saved. Its class's
+        defaults are what a file that lacks them gets, so a new tuning is a new instance.
+    """
+
+    tuning: Any
 
     def __init__(
         self,
@@ -92,10 +99,11 @@ class EntailmentPipe(AddedHook, Pipe):
 
     def load_model(self) -> Entailment:
         """The entailment model, fetched now if it has not been."""
-        if self._entailment is None:
-            self._entailment = Entailment(self.encoder, bfloat16=self.bfloat16)
-            note_source(self._entailment.network, self.encoder)
-        return self._entailment
+        with ONE_PASS_AT_A_TIME:
+            if self._entailment is None:
+                self._entailment = Entailment(self.encoder, bfloat16=self.bfloat16)
+                note_source(self._entailment.network, self.encoder)
+            return self._entailment
 
     def rename_encoder(self, name: str) -> None:
         """Save another name for the model, whose weights stay as they are."""
@@ -144,9 +152,15 @@ class EntailmentPipe(AddedHook, Pipe):
     def _get_settings(self) -> dict[str, Any]:
         return {"relations": self.relations, "entity_map": self.entity_map, "encoder": self.encoder}
 
+    def _get_state(self) -> dict[str, Any]:
+        return {"tuning": self.tuning._asdict()}
+
+    def _set_state(self, saved: Mapping[str, Any]) -> None:
+        self.tuning = type(self.tuning)(**saved.get("tuning", {}))
+
     def _to_json(self) -> str:
         saved = {"version": FORMAT_VERSION, "configured": self._configured, **self._get_settings()}
-        return json.dumps(saved, indent=2)
+        return json.dumps({**saved, **self._get_state()}, indent=2)
 
     def _from_json(self, text: str) -> bool:
         """RETURNS (bool): Whether the saved model is wanted, and not one in the config."""
@@ -156,6 +170,7 @@ class EntailmentPipe(AddedHook, Pipe):
         if overrides.get("encoder") == DEFAULT_ENCODER:
             del overrides["encoder"]
         saved.update(overrides)
+        self._set_state(saved)
         self._schema = read_schema(saved["relations"]) if saved["relations"] else {}
         self.entity_map, self.encoder = saved["entity_map"], saved["encoder"]
         self._entailment = None
