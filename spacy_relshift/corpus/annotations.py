@@ -25,7 +25,7 @@ from .records import Record, check_record, record_to_doc
 from .repair.annotators import merge_annotators
 from .repair.labels import LabelRules, relabel, resolve_directions
 from .repair.merging import merge_repeats, merge_runs
-from .repair.offsets import compose_accents, fit_offsets, shorten_line_ends
+from .repair.offsets import check_names, compose_accents, fit_offsets, shorten_line_ends
 from .tally import Tally
 
 _CONVERT_OPTION = re.compile("`(format|columns|offsets|negative_labels|pairs)[`=]")
@@ -159,6 +159,7 @@ def _read(path: Path, kind: Format, context: Context, offsets: str, limit: int) 
     for record in found:
         with context.reading(record.where):
             check_record(record, limit, has_offsets=bool(kind.offsets))
+            check_names(record)
             compose_accents(record, context.tally)
             if kind.raw_line_ends:
                 shorten_line_ends(record)

@@ -191,6 +191,12 @@ def test_triples_under_the_keys_of_public_sets(tmp_path, fields):
     assert places(Converted(tmp_path, {"a.jsonl": [{"text": TEXT, **fields}]})) == [(0, "to", 13)]
 
 
+def test_a_record_whose_entity_nothing_can_place_is_skipped(tmp_path):
+    [good] = write_named("native", 0, 3, 13, 17)["a.jsonl"]
+    out = Converted(tmp_path, {"a.jsonl": [good, good | {"text": "Somebody else in Oslo"}]})
+    assert len(out.docs) == 1 and "'Åsa' is not in the text, which has 'Som'" in out.summary
+
+
 def test_offsets_past_the_end_of_the_text_move_to_their_name(tmp_path):
     assert places(Converted(tmp_path, write_named("triples", 2, 5, 20, 24))) == [(0, "to", 18)]
 

@@ -13,7 +13,7 @@ from ..records import Entity, Record
 from .base import Context, Format, Linker
 
 # DrugProt's own files are called "abstracs". Some of ChemProt's test files end in "_gs".
-_NAME = re.compile(r"(?i)(.*)(abstract?s?|entit(?:y|ies)|relations?|gold_standard)(?:_gs)?(.*)")
+_NAME = re.compile(r"(.*)(abstract?s?|entit(?:y|ies)|relations?|gold_standard)(?:_gs)?(.*)")
 _KINDS = {"a": "abstracts", "e": "entities", "r": "relations", "g": "gold standard"}
 _ENTITY = re.compile(r"(?m)^[^\t]+\t[^\t]+\t[^\t]+\t\d+\t\d+\t")
 _HEADINGS = ("pmid", "id", "article_id", "doc_id")
@@ -21,12 +21,12 @@ _HEADINGS = ("pmid", "id", "article_id", "doc_id")
 
 def find_tables(path: Path, encoding: str) -> dict[str, Path]:
     """Find the tables of the set that a file belongs to, by their kinds. Empty if there is none."""
-    if not (own := _NAME.fullmatch(path.name)):
+    if not (own := _NAME.fullmatch(path.name.lower())):
         return {}
     tables = {
-        _KINDS[match[2][0].lower()]: file
+        _KINDS[match[2][0]]: file
         for file in sorted(path.parent.iterdir())
-        if (match := _NAME.fullmatch(file.name)) and match.group(1, 3) == own.group(1, 3)
+        if (match := _NAME.fullmatch(file.name.lower())) and match.group(1, 3) == own.group(1, 3)
     }
     with suppress(KeyError, RelshiftError):
         if tables["abstracts"] and _ENTITY.search(read_start(tables["entities"], encoding)):
@@ -59,7 +59,7 @@ def _read_rows(path: Path, context: Context) -> Iterator[tuple[str, str, list[st
         if cells and name.strip().lower() not in _HEADINGS:
             yield f"{path}, line {number}", name.strip(), cells
         elif name and not cells:
-            context.tally.add("skipped", "line with no tab", f"{path}, line {number}")
+            context.reject(RelshiftError(f"{path}, line {number}: expected tabs between fields."))
 
 
 def _add_entity(cells: list[str], linker: Linker) -> None:

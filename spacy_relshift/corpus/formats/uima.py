@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,7 +34,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
     with unpacking(path, context.tally) as unpacked:
         for file in list_files(unpacked, (".xmi",)):
             context.where = str(path)
-            yield _to_record(_load(file, context.encoding), Path(path.stem).name, context)
+            yield _to_record(_load(file, context.encoding), path.stem, context)
 
 
 def _load(path: Path, encoding: str) -> "Cas":
@@ -77,12 +77,13 @@ def _infer_types(root: Element) -> "TypeSystem":
     import cassis
 
     features: dict[str, dict[str, str]] = {}
-    for element in (element for element in root if "end" in element.attrib):
+    spans = {element.get("xmi:id"): element for element in root if "end" in element.attrib}
+    for element in spans.values():
         prefix, _, name = element.tag.partition(":")
         package = root.attrib[f"xmlns:{prefix}"].removeprefix("http:///").removesuffix(".ecore")
         name = f"{package.replace('/', '.')}.{name}".removeprefix("uima.noNamespace.")
         known = features.setdefault(name, {})
-        ends = [key for key in _find_ends(element.keys()) if element.attrib[key].isdecimal()]
+        ends = [key for key in _find_ends(element.keys()) if element.attrib[key] in spans]
         for key in (key for key in element.attrib if key not in _PLACE):
             known.setdefault(key, _ANNOTATION if key in ends else "uima.cas.String")
         known.update((child.tag, "uima.cas.StringArray") for child in element)
@@ -95,7 +96,7 @@ def _infer_types(root: Element) -> "TypeSystem":
     return types
 
 
-def _find_ends(features: Any) -> list[str]:
+def _find_ends(features: Iterable[str]) -> list[str]:
     """The head's and the tail's feature, such as Governor and Dependent. None in a span's type."""
     ranked = {rank_role(name): name for name in features}
     return [ranked[1], ranked[2]] if 1 in ranked and 2 in ranked else []
@@ -110,7 +111,8 @@ def _to_record(cas: "Cas", name: str, context: Context) -> Record:
     links = []
     for kind, annotations in list(layers.items()):
         features = annotations[0].type.all_features
-        if ends := _find_ends(f.name for f in features if not f.rangeType.name.endswith("String")):
+        references = (f.name for f in features if not cas.typesystem.is_primitive(f.rangeType))
+        if ends := _find_ends(references):
             links += [(link, link[ends[0]], link[ends[1]]) for link in layers.pop(kind)]
     related = {end.type.name for _, *pair in links for end in pair if hasattr(end, "type")}
     mentions = [k for k in layers if k.endswith(".NamedEntity") or not k.startswith(_BUILT_IN)]

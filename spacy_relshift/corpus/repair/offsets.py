@@ -227,6 +227,20 @@ def _check_texts(records: Iterable[Record], tally: Tally) -> None:
             )
 
 
+def check_names(record: Record) -> None:
+    """Refuse an entity that neither its name nor its offsets can place. A name that is merely
+    spelled another way has offsets that cover whole words."""
+    for entity in record.entities:
+        found = record.text[entity.start : entity.end]
+        if entity.text and not _same(found, entity.text):
+            edges = any(inside_word(record.text, edge) for edge in entity[:2])
+            if edges or found != found.strip():
+                raise RelshiftError(
+                    f"the entity {entity.text[:80]!r} is not in the text, which has {found[:80]!r} "
+                    f"at {entity.start}-{entity.end}."
+                )
+
+
 def _choose_place(text: str, places: list[Range], start: int) -> Range:
     """Take the mention nearest to a start or, if none is close, the one that it counts words to."""
     nearest = min(places, key=lambda place: abs(place[0] - start))
