@@ -3,14 +3,17 @@
 tests/test_internals.py has a test for each item, which fails when the library changes.
 """
 
-import traceback
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from copy import copy
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch
+from spacy.language import Language
 from spacy.tokens import Doc
+
+from .doc.arguments import SPANS_KEY, get_arguments, has_arguments
 
 _HOOKED = "_output_capturing_hooks_installed"
 
@@ -40,11 +43,41 @@ class AddedHook:
             self.on_added()
 
 
-def in_training_loop() -> bool:
-    """Whether the caller runs under `spacy train`, whose evaluations are of the dev set. spaCy
-    passes a component nothing that tells them from a user's `nlp.evaluate` of a test set."""
-    modules = (frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None))
-    return "spacy.training.loop" in modules
+class Arrival(NamedTuple):
+    """entities (list | None): The start, end and type of each, if the Doc had them set."""
+
+    nlp: Language
+    entities: list[tuple[int, int, str]] | None
+
+
+class Arrivals:
+    """Knows which pipeline a Doc is going through, and how it came in.
+
+    A Doc that a ruler has been through looks just like one whose entities a user has set, and
+    spaCy tells a component neither. All input passes through `Language._ensure_doc`, so the first
+    of these objects wraps that. The wrapper changes no Doc.
+    """
+
+    _by_doc: ClassVar[WeakKeyDictionary[Doc, Arrival]] = WeakKeyDictionary()
+    _ensure_doc = staticmethod(Language._ensure_doc)
+
+    def __init__(self) -> None:
+        Language._ensure_doc = Arrivals._note  # type: ignore[assignment, method-assign]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Arrivals, ()
+
+    def get(self, doc: Doc) -> Arrival | None:
+        """None if the Doc was handed straight to a component."""
+        return self._by_doc.get(doc)
+
+    @staticmethod
+    def _note(nlp: Language, doc_like: Any) -> Doc:
+        doc, entities = Arrivals._ensure_doc(nlp, doc_like), None
+        if not isinstance(doc_like, str) and has_arguments(doc, SPANS_KEY):
+            entities = [(span.start, span.end, span.label_) for span in get_arguments(doc)]
+        Arrivals._by_doc[doc] = Arrival(nlp, entities)
+        return doc
 
 
 def slice_doc(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:

@@ -1,18 +1,16 @@
 """Each test fails when a library changes the private part that internals.py leans on."""
 
 import pickle
+import weakref
 
 import pytest
 import torch
 from spacy.language import Language
 from spacy.pipeline import Pipe
-from spacy.training.initialize import init_nlp
-from spacy.training.loop import train
-from spacy.util import load_config
 
 from spacy_relshift import internals
-from tests.models.encoder_util import save_corpus, save_tiny_transformer
-from tests.util import ROOT, make_doc
+from tests.models.encoder_util import save_tiny_transformer
+from tests.util import make_doc
 
 
 class Probe(internals.ResumeHook, Pipe):
@@ -25,10 +23,6 @@ class Probe(internals.ResumeHook, Pipe):
     def on_resume(self):
         self.calls.append("resumed")
 
-    def score(self, examples, **options):
-        self.calls.append(internals.in_training_loop())
-        return {}
-
 
 Language.factory("test_probe", func=lambda nlp, name: Probe())
 
@@ -39,14 +33,14 @@ def test_resume_training_is_noticed(blank):
     assert probe.calls == ["resumed"]
 
 
-def test_the_training_loop_is_told_from_a_users_evaluation(tmp_path):
-    corpus = str(save_corpus(tmp_path / "corpus.spacy"))
-    settings = {"paths.train": corpus, "paths.dev": corpus, "training.max_steps": 1}
-    nlp = init_nlp(load_config(ROOT / "configs/default.cfg", settings))
-    probe = nlp.add_pipe("test_probe")
-    train(nlp)
-    nlp.evaluate([])
-    assert probe.calls == [True, False]
+def test_every_way_into_a_pipeline_is_noticed_and_no_doc_is_kept_alive(blank):
+    arrivals, given = internals.Arrivals(), make_doc(blank.vocab, "a b", [(0, 1, "X")])
+    assert arrivals.get(given) is None
+    docs = [blank("a b"), *blank.pipe(["a b", blank.make_doc("a b"), given, given.to_bytes()])]
+    assert [arrivals.get(doc).entities for doc in docs] == [None] * 3 + [[(0, 1, "X")]] * 2
+    assert arrivals.get(given).nlp is blank
+    first = weakref.ref(docs.pop(0))
+    assert first() is None
 
 
 def test_slices_are_those_of_as_doc(blank):

@@ -11,7 +11,7 @@ import numpy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.util import registry
+from spacy.util import dot_to_object, registry
 
 from ..doc import get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import copy_arguments
@@ -19,6 +19,7 @@ from ..doc.blocks import RELATIONS, get_blocks
 from ..doc.facts import get_facts, has_facts, has_only_facts, set_facts
 from ..errors import RelshiftError
 from ..internals import slice_doc
+from ..pipeline.training.held_out import DEV_MARK
 from .io.corpora import read_corpus
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
@@ -66,10 +67,15 @@ class Corpus:
         self.augmenter = augmenter
 
     def __call__(self, nlp: Language) -> Iterator[Example]:
+        config = nlp.config.interpolate()
+        dev_path = dot_to_object(config, config["training"]["dev_corpus"]).get("path")
+        is_dev = dev_path is not None and Path(dev_path) == self.path
         docs = (doc for doc in read_corpus(self.path, nlp, require_relations=True) if len(doc))
         for doc in islice(docs, self.limit or None):
             for piece in split_doc(doc, self.max_length):
                 for reference in self._augment(nlp, piece):
+                    if is_dev:
+                        reference.user_data[DEV_MARK] = True
                     yield make_example(
                         nlp,
                         reference,

@@ -52,8 +52,13 @@ def collect_arguments(doc: Doc, spans_key: str, extra: Iterable[Span] = ()) -> l
     """A Doc's arguments and some other spans, in text order, one for each stretch of tokens."""
     if not extra and spans_key not in doc.spans:
         return list(doc.ents)
+    return order_spans([*get_arguments(doc, spans_key), *extra])
+
+
+def order_spans(spans: Iterable[Span]) -> list[Span]:
+    """Put spans in text order, keeping the first for each stretch of tokens."""
     by_place: dict[tuple[int, int], Span] = {}
-    for span in (*get_arguments(doc, spans_key), *extra):
+    for span in spans:
         if len(span):
             by_place.setdefault((span.start, span.end), span)
     return [by_place[place] for place in sorted(by_place)]

@@ -70,6 +70,8 @@ class Block(TypedDict):
     text: NotRequired[str]
     # For rows that are pairs of entities: (n_rows, n, 2) int32 arguments, best first, or -1.
     evidence: NotRequired[bytes]
+    # If a model found the arguments: (n_arguments,) float64, the probability that each is right.
+    certainty: NotRequired[bytes]
     # In place of rows: each fact's head, tail, label, score and pairs of arguments. And the length
     # of the text that they are about.
     facts: NotRequired[Sequence[Any]]
@@ -123,9 +125,13 @@ def get_blocks(doc: Doc, kind: Kind) -> list[tuple[Key, Block]]:
     return found
 
 
+def joins_entities(header: Header) -> bool:
+    """Whether a block's rows are pairs of entities, and not of mentions."""
+    return bool(header["model"] and header["model"].get("facts"))
+
+
 def scores_facts(doc: Doc) -> bool:
-    """Whether a Doc's candidates are pairs of entities, and not of mentions."""
-    return any((b["header"]["model"] or {}).get("facts") for _, b in get_blocks(doc, CANDIDATES))  # type: ignore[call-overload]
+    return any(joins_entities(block["header"]) for _, block in get_blocks(doc, CANDIDATES))
 
 
 def put_block(doc: Doc, kind: Kind, block: Block | None) -> None:

@@ -2,10 +2,9 @@
 
 import math
 import re
-import unicodedata
 import zlib
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from spacy.tokens import Doc, Span
@@ -13,6 +12,7 @@ from spacy.tokens import Doc, Span
 from ..errors import RelshiftError
 from .arguments import get_arguments, text_length
 from .blocks import FACTS, PAIRS, Block, find_span, get_blocks, make_block, put_block
+from .names import fold_text
 from .reading import get_relations
 from .relation import NO_RELATION, Pair, Relation
 from .writing import as_argument, check_arguments
@@ -90,8 +90,7 @@ def split_ids(kb_id: str) -> list[str]:
 
 def get_ids(mention: Span) -> list[str]:
     """A mention's ids or, if it has none, the one that it shares with all of the same name."""
-    name = " ".join(unicodedata.normalize("NFKC", mention.text).casefold().split())
-    return split_ids(mention.kb_id_) or [UNLINKED + name.replace("|", "/")]
+    return split_ids(mention.kb_id_) or [UNLINKED + fold_text(mention.text).replace("|", "/")]
 
 
 def is_local(mention: Span) -> bool:
@@ -99,10 +98,19 @@ def is_local(mention: Span) -> bool:
     return mention.kb_id_.startswith(f"{mention.doc.user_data.get('id')}#")
 
 
+def list_names(
+    mentions: Iterable[Span], types: Mapping[str, str | None]
+) -> Iterator[tuple[str, str, str]]:
+    """The text, the translated type and the id of each mention whose id means anything outside."""
+    for span in mentions:
+        if not is_local(span):
+            yield span.text, types.get(span.label_) or span.label_, span.kb_id_
+
+
 def group_mentions(doc: Doc) -> dict[str, list[Span]]:
     """Each entity's mentions, by its id."""
     entities: dict[str, list[Span]] = {}
-    for mention in get_arguments(doc):
+    for mention in sorted(get_arguments(doc), key=lambda span: span.start):
         for kb_id in get_ids(mention):
             entities.setdefault(kb_id, []).append(mention)
     return entities
@@ -196,9 +204,16 @@ def with_id(mention: Span, kb_id: str) -> Span:
 
 
 def _find_nearest(heads: Any, tails: Any) -> tuple[Span, Span]:
-    marked = sorted(
-        [*((s.start, 0, s) for s in heads), *((s.start, 1, s) for s in tails)], key=lambda x: x[:2]
-    )
-    neighbours = ((a, b) for a, b in pairwise(marked) if a[1] != b[1])
-    first, second = min(neighbours, key=lambda pair: (pair[1][0] - pair[0][0]) or math.inf)
-    return (first[2], second[2]) if first[1] == 0 else (second[2], first[2])
+    """Both are in text order. The cost is that of the shorter, as one entity may be everywhere."""
+    few, many = sorted((heads, tails), key=len)
+    pairs = []
+    for span in few:
+        at = bisect_left(many, span.start, key=lambda other: other.start)
+        near = many[max(at - 1, 0) : at + 2]
+        pairs += [(span, other) if few is heads else (other, span) for other in near]
+
+    def rank(pair: tuple[Span, Span]) -> tuple[float, int]:
+        first, second = sorted(span.start for span in pair)
+        return (second - first) or math.inf, first
+
+    return min(pairs, key=rank)

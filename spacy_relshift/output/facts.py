@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
-from ..corpus.repair.labels import _usual_negatives, is_negative
+from ..corpus.repair.labels import find_usual_negatives, is_negative
 from ..doc import Relation, get_relations
 from ..doc.facts import UNLINKED, get_facts, place_facts, split_ids
 from ..doc.relation import Pair
@@ -117,7 +117,7 @@ def merge_facts(
 
     labels = {label for _, _, label in facts}
     # "false" and its kin are negative only in a table of two labels.
-    labels -= _usual_negatives(labels)
+    labels -= find_usual_negatives(labels)
     if labels:
         for label in sorted(symmetric - labels):
             message = f"No relation has the symmetric label '{label}'."

@@ -24,7 +24,6 @@ from ..doc.blocks import (
     add_block,
     get_blocks,
     put_block,
-    scores_facts,
 )
 from ..doc.writing import pack_relations
 from ..errors import RelshiftError
@@ -32,9 +31,9 @@ from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
 from .assembly import DescribedExtractor, get_extractor, get_extractors
 from .decisions import decide_blocks
-from .facts.settling import settle_facts
 from .fitting.fits import fit_settings
 from .fitting.settings import SETTINGS, check_settings, resolve_settings
+from .pairing.settling import settle
 from .saved import FORMAT_VERSION, check_version, find_overrides
 
 _FILE = "adjuster.json"
@@ -152,8 +151,7 @@ class LabelShiftAdjuster(Pipe):
                         del doc.user_data[key]  # type: ignore[arg-type]
                 for key, _ in doc_blocks:
                     add_block(doc, RELATIONS, next(decided), key[2])
-                if scores_facts(doc):
-                    settle_facts(doc)
+                settle(doc, doc_blocks[0][1]["header"])
 
     def _get_scores(self, doc: Doc) -> list[tuple[Key, Block]]:
         blocks = get_blocks(doc, CANDIDATES)

@@ -1,6 +1,7 @@
 """What the components of a pipeline do, and putting an entity finder in front of them."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -13,10 +14,12 @@ from ..doc.arguments import SPANS_KEY
 from ..doc.blocks import Header
 from ..errors import RelshiftError
 from .candidates import TypeTranslator
+from .credits import credit_pipeline
 from .entity_adapter import FACTORY as ADAPTER
 from .entity_adapter import EntityAdapter
 
 CANDIDATES = "doc._.relation_candidates"
+_ENTITIES = {"doc.ents", "doc.spans"}
 
 
 @runtime_checkable
@@ -76,7 +79,7 @@ def get_relation_setters(nlp: Language) -> list[str]:
 
 def get_entity_finders(nlp: Language) -> list[str]:
     """The names of the enabled components that set entities or span groups."""
-    return _assigning(nlp, "doc.ents", "doc.spans")
+    return _assigning(nlp, *_ENTITIES)
 
 
 def get_entity_setters(nlp: Language) -> list[str]:
@@ -84,6 +87,13 @@ def get_entity_setters(nlp: Language) -> list[str]:
     is never one: if it can find entities, it keeps any that it is given."""
     extractor = _drop_rescorers(nlp, get_extractors(nlp))[-1:]
     return [name for name in get_entity_finders(nlp) if name not in extractor]
+
+
+def follows_only_rulers(nlp: Language, pipe: Any) -> bool:
+    """Whether the entities that reach a component are the matches of rules, and so not all."""
+    before = takewhile(lambda item: item[1] is not pipe, nlp.pipeline)
+    finders = [other for name, other in before if _ENTITIES & {*nlp.get_pipe_meta(name).assigns}]
+    return bool(finders) and all(isinstance(other, EntityRuler | SpanRuler) for other in finders)
 
 
 def get_entity_types(nlp: Language) -> set[str]:
@@ -117,7 +127,7 @@ def make_entity_finder(source: str | Path | Language, *, keep_tags: bool = True)
     config = opened.config.copy()
     config["nlp"].update(pipeline=[], disabled=[])
     config["components"], config["initialize"]["components"] = {}, {}
-    nlp = load_model_from_config(config, vocab=opened.vocab, meta=dict(opened.meta))
+    nlp = load_model_from_config(config, vocab=opened.vocab)
     nlp.tokenizer, nlp.max_length = opened.tokenizer, opened.max_length
     add_entity_finder(nlp, opened, keep_tags=keep_tags)
     return nlp
@@ -141,9 +151,13 @@ def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = Fals
         if name in finders or name not in get_relation_setters(source)
     ]
     share_vectors(nlp, source)
+    credit_pipeline(nlp, source)
     replaced = [name for name in get_entity_setters(nlp) if finders and name != ADAPTER]
     for name in {*replaced, *(get_sentence_setters(nlp) if splitters else ())}:
         nlp.remove_pipe(name)
+    for name in get_entity_finders(nlp) if finders else ():
+        # One that could find the rest has been told where the entities come from.
+        getattr(nlp.get_pipe(name), "cfg", {})["borrows_entities"] = True
     for name in reversed(names):
         new_name = name
         while new_name in nlp.component_names:

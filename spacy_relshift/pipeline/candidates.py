@@ -9,7 +9,7 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 
 from ..doc import get_pairs
-from ..doc.arguments import SPANS_KEY, collect_arguments, find_unlisted, get_arguments
+from ..doc.arguments import SPANS_KEY, collect_arguments, find_unlisted, get_arguments, order_spans
 from ..errors import RelshiftError, RelshiftWarning
 from ..models.batch import PairBatch
 from .suggester import BatchSuggester, Suggester, TypePairs
@@ -24,11 +24,15 @@ class Candidates(NamedTuple):
     batch (PairBatch): The arrays. Pairs are in text order, by head and then by tail.
     spans (list[Span]): The Span of each of `batch.arguments`.
     types (list[str]): Each one's entity type, after `entity_map`.
+    mentions (Sequence): For each Doc, all that are to be set on it, or None to leave its own.
+    notes (Mapping | None): More fields for each Doc's block of scores.
     """
 
     batch: PairBatch
     spans: list[Span]
     types: list[str]
+    mentions: Sequence[list[Span] | None] = ()
+    notes: Mapping[str, Sequence[bytes]] | None = None
 
     def iter_pairs(self) -> Iterator[tuple[int, Span, Span]]:
         """YIELDS (tuple[int, Span, Span]): Each pair's Doc index, head and tail."""
@@ -61,14 +65,14 @@ def find_candidates(
     suggester: Suggester,
     *,
     entity_map: TypeTranslator | None = None,
-    learned_type_pairs: TypePairs | None = None,
+    type_pairs: TypePairs | None = None,
     given: Sequence[SpanPairs | None] | None = None,
     arguments: Arguments = None,
 ) -> Candidates:
     """Find the pairs to score: a Doc's `relation_pairs` if it has them, else the suggester's.
 
     entity_map (TypeTranslator | None): Translates types. None drops that type's spans.
-    learned_type_pairs (Collection | None): For a suggester with `learn_type_pairs`.
+    type_pairs (Collection | None): For a suggester with `learn_type_pairs`.
     given (Sequence | None): For each Doc, what to use in place of its `relation_pairs`.
     arguments (Sequence | None): And in place of its arguments, distinct and in text order.
     """
@@ -97,6 +101,8 @@ def find_candidates(
         found = arguments and arguments[index]
         if not isinstance(found, list):
             found = collect_arguments(doc, spans_key, ends)
+        elif ends and given is None:
+            found = order_spans([*found, *ends])
         if entity_map:
             found = [s for s in found if entity_map[s.label_] is not None or s in ends]
         if pairs is not None:
@@ -127,7 +133,7 @@ def find_candidates(
     if spans:
         pairs_found = batch.pairs
         if by_batch is not None and len(skip) < len(docs):
-            suggested = by_batch.suggest(batch, skip=skip, learned=learned_type_pairs)
+            suggested = by_batch.suggest(batch, skip=skip, learned=type_pairs)
             if closed:
                 suggested = suggested[~numpy.isin(suggested, closed).any(axis=1)]
             pairs_found = numpy.concatenate([pairs_found, suggested])

@@ -4,12 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from spacy.tokens import Span
-from spacy.training import Example
-
-from ..doc import Relation, get_candidates, get_relations
-from ..doc.arguments import SpanFinder, collect_arguments
-from .scorer import Offsets, Triple, get_symmetric_labels, get_triples, make_matcher, reverse
+from ..doc import Relation
+from .matching import MentionMatch, Place, reverse
 
 # Each cause, and what to do about it.
 CAUSES = {
@@ -41,48 +37,20 @@ class Error(NamedTuple):
 
 
 def find_errors(
-    example: Example, types: Mapping[str, str | None], spans_key: str, *, overlap: bool = False
+    match: MentionMatch, types: Mapping[str, str | None], spans_key: str
 ) -> Iterator[Error]:
     """Give each gold relation the first cause in CAUSES that applies. Entity types count here.
 
     types (TypeTranslator): What the extractor calls each predicted type.
     """
-    doc = example.predicted
-    to_offsets, to_nearest = make_matcher(example, overlap), make_matcher(example, True)
-    symmetric = get_symmetric_labels(doc)
-
-    def index(relations: Sequence[Relation], counted: set[Triple]) -> dict[Triple, Relation]:
-        places = ((to_offsets(r.head, r.tail), r) for r in relations)
-        keyed = {(min(p, reverse(p)) if r.label in symmetric else p, r.label): r for p, r in places}
-        return {key: relation for key, relation in keyed.items() if key in counted}
-
-    counted = get_triples(example, overlap=overlap)
-    predicted, gold = map(index, map(get_relations, (doc, example.reference)), counted)
-    candidates = get_candidates(doc)
-    scored = {to_offsets(found.head, found.tail) for found in candidates}
-    ends = [
-        span for found in (*candidates, *predicted.values()) for span in (found.head, found.tail)
-    ]
-    spans = [
-        span for span in collect_arguments(doc, spans_key, ends) if types[span.label_] is not None
-    ]
-    places = [to_offsets(span, span)[:2] for span in spans]
-    finder = SpanFinder(places)
-
-    def check(span: Span) -> str | None:
-        place = to_offsets(span, span)[:2]
-        if (found := finder.find(*place)) is None:
-            return "entity missed"
-        if places[found] != place:
-            return "boundary"
-        return None if types[spans[found].label_] in (span.label_, types[span.label_]) else "type"
-
+    predicted = match.show(match.doc, match.predicted())
+    gold = match.show(match.reference, match.gold)
+    check = match.make_check(types, spans_key)
     # The predictions that are wrong, by the gold entities that they are nearest to.
-    wrong: dict[Offsets, list[Relation]] = {}
+    wrong: dict[Place, list[Relation]] = {}
     for key in sorted(predicted.keys() - gold.keys()):
-        wrong.setdefault(to_nearest(predicted[key].head, predicted[key].tail), []).append(
-            predicted[key]
-        )
+        found = predicted[key]
+        wrong.setdefault(match.name_nearest(found.head, found.tail), []).append(found)
     for key, relation in sorted(gold.items()):
         faults = check(relation.head), check(relation.tail)
         cause = next((cause for cause in CAUSES if cause in faults), None)
@@ -90,14 +58,14 @@ def find_errors(
             if cause:
                 yield Error(cause, relation, predicted[key])
             continue
-        place = to_offsets(relation.head, relation.tail)
+        place = match.name(relation.head, relation.tail)
         forward, backward = wrong.get(place, []), wrong.get(reverse(place), [])
         turned = [found for found in backward if found.label == relation.label]
         instead = next(iter(turned or forward or backward), None)
         if instead is not None:
             (backward if turned or not forward else forward).remove(instead)
             cause = cause or ("wrong direction" if turned else "wrong label")
-        reached = place in scored or (relation.label in symmetric and reverse(place) in scored)
+        reached = match.candidates.keys() & match.list_orders(place, relation.label)
         yield Error(cause or ("not found" if reached else "out of reach"), relation, instead)
     for relations in wrong.values():
         yield from (Error("spurious", None, relation) for relation in relations)

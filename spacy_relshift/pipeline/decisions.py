@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -18,13 +18,12 @@ from ..doc.blocks import (
     make_block,
     put_block,
     row_dtype,
-    scores_facts,
 )
 from ..doc.reading import read_relations
 from ..doc.relation import describe_span
 from ..shift.adjustment import Adjustment, Layout, apply_adjustment, find_mirrors
 from .candidates import Candidates
-from .facts.settling import settle_facts
+from .pairing.settling import settle
 
 
 class JoinedScores(NamedTuple):
@@ -53,7 +52,13 @@ def pack_scores(header: Header, candidates: Candidates, scores: ndarray) -> list
     places = zip(
         pairwise(batch.argument_bounds.tolist()), pairwise(byte_bounds.tolist()), strict=True
     )
-    return [make_block(header, arguments[a:b], packed[c:d]) for (a, b), (c, d) in places]
+    blocks: list[Any] = [
+        make_block(header, arguments[a:b], packed[c:d]) for (a, b), (c, d) in places
+    ]
+    for field, values in (candidates.notes or {}).items():
+        for block, value in zip(blocks, values, strict=True):
+            block[field] = value
+    return blocks
 
 
 def fill_scores(rows: ndarray, header: Header, scores: ndarray) -> None:
@@ -70,8 +75,7 @@ def store_scores(docs: Iterable[Doc], blocks: Sequence[Block]) -> None:
     for doc, scored, decided in zip(docs, blocks, decide_blocks(blocks), strict=True):
         put_block(doc, CANDIDATES, scored)
         put_block(doc, RELATIONS, decided)
-        if scores_facts(doc):
-            settle_facts(doc)
+        settle(doc, scored["header"])
 
 
 def join_blocks(blocks: Sequence[Block]) -> JoinedScores:

@@ -11,6 +11,8 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from ..doc.arguments import SPANS_KEY, SpanFinder, get_arguments, set_arguments
+from ..doc.blocks import CANDIDATES, get_blocks
+from ..internals import Arrivals
 from .saved import FORMAT_VERSION, check_version
 
 FACTORY = "relshift_entity_adapter"
@@ -33,11 +35,18 @@ class EntityAdapter:
         self.name = name
         self.types: dict[str, str | None] = {}
         self.words: dict[str, set[str]] = {edit: set() for edit in EDITS}
+        self._arrivals = Arrivals()
 
     def __call__(self, doc: Doc) -> Doc:
+        arrival, outputs = self._arrivals.get(doc), self.types.values()
+        # An entity that came with the Doc, and has a type of the annotations, needs no adapting.
+        own = {entity for entity in (arrival and arrival.entities) or () if entity[2] in outputs}
+        is_rerun = own and get_blocks(doc, CANDIDATES)
         spans = []
         for span in get_arguments(doc):
-            if label := self.rename(span.label_):
+            if (span.start, span.end, span.label_) in own:
+                spans.append(span)
+            elif not is_rerun and (label := self.rename(span.label_)):
                 spans.append(Span(doc, *self._move(span), label, kb_id=span.kb_id))
         if doc.spans.pop(SPANS_KEY, None) is None:
             spans = filter_spans(spans)

@@ -1,6 +1,7 @@
-"""The `relation_extractor` component."""
+"""The trainable component behind `relation_extractor`, `joint_extractor` and `fact_extractor`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy
@@ -14,11 +15,13 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
 from thinc.types import Floats2d
 
-from ..doc import NO_RELATION, Relation, get_relations
+from ..doc import NO_RELATION
+from ..doc.arguments import collect_arguments
 from ..doc.blocks import Header
+from ..doc.facts import list_names
 from ..errors import RelshiftError
-from ..internals import ResumeHook, in_training_loop
-from ..models.losses import Loss, backprop_loss, cross_entropy
+from ..internals import ResumeHook
+from ..models.losses import Loss, cross_entropy
 from ..shift.priors import Priors
 from .candidates import (
     Arguments,
@@ -26,13 +29,14 @@ from .candidates import (
     EntityMap,
     TypeTranslator,
     check_entity_map,
-    find_candidates,
-    get_spans_key,
     warn_of_unseen_types,
 )
-from .decisions import pack_scores, store_scores
+from .flow import Flow, Grouping
+from .grouping.linker import Name, check_name_types
+from .pairing.mentions import MentionPairs
 from .refit import Refittable, get_features
-from .saved import FORMAT_VERSION, check_version, find_overrides
+from .runners.pairs import PairRunner, Reading
+from .saved import FORMAT_VERSION, check_version, find_overrides, migrate_extractor
 from .suggester import PairSuggester, Suggester
 from .training.data_summary import (
     check_summary,
@@ -42,15 +46,15 @@ from .training.data_summary import (
     make_example,
     summarise_examples,
 )
-from .training.held_out import record_held_out
-from .training.targets import AlignedExample, align_example, make_targets
+from .training.held_out import is_dev_set, record_held_out
+from .training.targets import AlignedExample, make_targets
 
 # Bounds the memory that a batch of long Docs takes.
 _TOKENS_PER_BATCH = 20_000
 
 
 class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
-    """Scores pairs of spans, and sets `doc._.relation_candidates` and `doc._.relations`."""
+    """Takes Docs through the flow, and sets `doc._.relation_candidates` and `doc._.relations`."""
 
     def __init__(
         self,
@@ -58,6 +62,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         model: Model,
         name: str = "relation_extractor",
         *,
+        runner: PairRunner | None = None,
+        grouping: Grouping | None = None,
+        pairing: MentionPairs | None = None,
         suggester: Suggester | None = None,
         loss: Loss = cross_entropy,
         symmetric_labels: Sequence[str] = (),
@@ -67,7 +74,10 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
     ) -> None:
         """
         model (Model): Gives the probability of each label for each pair, NO_RELATION first.
-        suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs to score.
+        runner (PairRunner | None): Runs that model, and may have it find the mentions.
+        grouping (Grouping | None): Says which mentions are one entity.
+        pairing (MentionPairs | None): Says what a candidate is.
+        suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs of mentions.
         loss (Callable): Gives the gradient and the loss, from the scores and the targets.
         symmetric_labels (Sequence[str]): The labels that hold in both directions.
         entity_map (Mapping[str, str | None] | None): See the property.
@@ -77,6 +87,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self.model = model
         self.name = name
         self.suggester = suggester or PairSuggester()
+        self.runner = runner or PairRunner(model)
+        self.grouping = grouping
+        self.pairing = pairing or MentionPairs()
         self.loss = loss
         self.soft_targets = soft_targets
         self.scorer = scorer
@@ -89,17 +102,30 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
             "type_pairs": [],
             "held_out": None,
             "symmetric_labels": list(symmetric_labels),
+            "grouping": getattr(grouping, "state", {}),
+            "pairing": self.pairing.state,
         }
         self.entity_map = entity_map
         self.cfg["configured"] = {key: self.cfg[key] for key in ("symmetric_labels", "entity_map")}
         self._new_run = True
         self._in_training = False
         self._warned_types: set[str] = set()
+        self.runner.attach(self)
+        self.pairing.check_model(model, name)
+
+    @property
+    def flow(self) -> Flow:
+        return Flow(self.suggester, self.grouping, self.pairing)
 
     @property
     def labels(self) -> tuple[str, ...]:
         """The relation types. The model's columns are NO_RELATION and then these."""
         return tuple(self.cfg["labels"])
+
+    @property
+    def entity_labels(self) -> tuple[str, ...]:
+        """The entity types that it finds itself."""
+        return tuple(self.cfg.get("entity_labels", ()))
 
     @property
     def label_data(self) -> list[str]:
@@ -126,7 +152,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
 
     @property
     def spans_key(self) -> str:
-        return get_spans_key(self.suggester)
+        return self.flow.spans_key
 
     @property
     def held_out(self) -> dict[str, Any] | None:
@@ -142,10 +168,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
 
     @property
     def _classifier(self) -> Model:
-        return self.model.maybe_get_ref("classifier") or self.model
-
-    def _to_device(self, array: Any) -> Floats2d:
-        return self.model.ops.asarray2f(array)
+        return self.runner.classifier
 
     def _is(self, attr: str) -> bool:
         return bool(self._classifier.attrs.get(attr))
@@ -167,6 +190,18 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self.vocab.strings.add(label)
         return 1
 
+    def add_names(self, names: Iterable[Name], *, replace: bool = True) -> None:
+        """Teach the linker names, each with an entity type ("" for any) and an id.
+
+        replace (bool): Whether these ids win over any that the names have.
+        """
+        if not hasattr(self.grouping, "learn"):
+            raise RelshiftError(f"'{self.name}' has no linker to teach. A fact_extractor has one.")
+        names = list(names)
+        if known := self.cfg["entity_types"]:
+            check_name_types(names, known)
+        self.grouping.learn(names, replace=replace)  # type: ignore[union-attr]
+
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         batch: list[Doc] = []
         n_tokens = 0
@@ -180,42 +215,56 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
 
     def predict(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and their raw probabilities."""
-        candidates, scores, vectors = self._score_pairs(docs)
-        return candidates, self._correct(scores, vectors, self._is("multilabel"))
+        reading, candidates, vectors = self._read(list(docs))
+        batch, multilabel = candidates.batch, self._is("multilabel")
+        scores = self.runner.classify(vectors, batch)
+        scores = self.pairing.shift(candidates, scores, self._columns, multilabel)
+        notes = {}
+        if (certainty := self.runner.get_certainty(reading, candidates)) is not None:
+            self._discount(scores, candidates, certainty)
+            packed, bounds = certainty.astype("<f8").tobytes(), 8 * batch.argument_bounds
+            notes["certainty"] = [packed[start:end] for start, end in pairwise(bounds.tolist())]
+        scores = self._correct(scores, vectors, multilabel)
+        notes |= self.pairing.explain(
+            batch,
+            scores,
+            lambda part: self.runner.classify(self.runner.encode(reading, part), part),
+        )
+        return candidates._replace(notes=notes), scores
 
-    def _score_pairs(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray, ndarray | None]:
-        """The pairs, their scores before any refit, and the classifier's input if it has one."""
-        if self.model.name != "relation_model":
-            return *self._run(self.model, docs, len(self._columns)), None
-        candidates, vectors = self.encode(docs)
-        return candidates, to_numpy(self._classifier.predict(self._to_device(vectors))), vectors
-
-    def read_features(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
-        candidates, scores, vectors = self._score_pairs(docs)
-        return candidates, get_features(scores, vectors)
-
-    def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
-        """RETURNS (tuple[Candidates, ndarray]): The pairs, and the encoder's vector for each."""
-        return self._run(self.model.get_ref("encoder"), docs, self._classifier.maybe_get_dim("nI"))
-
-    def _check_trained(self) -> None:
+    def _read(self, docs: list[Doc]) -> tuple[Reading, Candidates, Floats2d | None]:
         if not self.labels or self._classifier.has_dim("nO") is None:
             raise RelshiftError(
                 f"'{self.name}' is not trained. Train it with `spacy train`, or call "
                 "nlp.initialize(get_examples) and nlp.update, or source a trained one."
             )
+        reading, known = self.runner.read(docs), self.cfg["entity_types"]
+        types, type_pairs = TypeTranslator(self.entity_map, known), self.cfg["type_pairs"]
+        candidates = self.flow.find(docs, types, found=reading.mentions, type_pairs=type_pairs)
+        warn_of_unseen_types(self.name, candidates, known, self._warned_types)
+        return reading, candidates, self.runner.encode(reading, candidates.batch)
 
-    def _run(self, model: Model, docs: Iterable[Doc], width: Any) -> tuple[Candidates, ndarray]:
-        self._check_trained()
-        candidates = self._find(list(docs))
-        if not len(candidates.batch.pairs):
-            return candidates, numpy.zeros((0, width or 0), dtype="float32")
-        self._warn_of_unseen_types(candidates)
-        return candidates, to_numpy(model.predict(candidates.batch.to_input()))
+    def _discount(self, scores: ndarray, candidates: Candidates, certainty: ndarray) -> None:
+        """A relation holds only if both of its arguments are right."""
+        pairs, real = candidates.batch.pairs, scores[:, 1:]
+        certainty = self.pairing.weigh_mentions(candidates.batch, certainty)
+        both = certainty[pairs].prod(axis=1)
+        if trust := getattr(self.grouping, "trust", None):
+            trusted = numpy.where(certainty < 1, list(map(trust, candidates.spans)), 1.0)
+            both *= trusted[pairs].min(axis=1, initial=1.0)
+        real *= both[:, None]
+        rest = (1 - real).prod(axis=1) if self._is("multilabel") else 1 - real.sum(axis=1)
+        scores[:, 0] = numpy.maximum(scores[:, 0], rest)
+
+    def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
+        """RETURNS (tuple[Candidates, ndarray]): The pairs, and the classifier's input."""
+        _, candidates, vectors = self._read(list(docs))
+        scores: Any = self.runner.classify(None, candidates.batch) if vectors is None else None
+        return candidates, get_features(scores, vectors)
 
     def set_annotations(self, docs: Iterable[Doc], predictions: tuple[Candidates, ndarray]) -> None:
         """Store what `predict` gave for the same Docs."""
-        store_scores(docs, pack_scores(self.make_header(), *predictions))
+        self.flow.store(list(docs), self.make_header(), *predictions)
 
     def update(
         self,
@@ -236,17 +285,13 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self._in_training = True
         self.set_refit(None)
         set_dropout_rate(self.model, drop)
-        losses[self.name] += self._learn(examples)
+        losses[self.name] += self.runner.learn(self._take_in(examples), self._to_learn, self.loss)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
 
-    def _learn(self, examples: Sequence[Example]) -> float:
-        candidates, targets = self._make_targets(examples)
-        if len(targets) and not self._is("fixed_bias"):
-            self._count(targets)
-        inputs, gold = candidates.batch.to_input(), self._to_device(targets)
-        return backprop_loss(self.model, self.loss, inputs, gold)
+    def finish_update(self, sgd: Optimizer) -> None:
+        self.runner.finish_update(sgd)
 
     def get_loss(
         self, examples: Iterable[Example], scores: tuple[Candidates, Floats2d]
@@ -256,14 +301,14 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         if not len(probabilities):
             return 0.0, probabilities
         targets = self._to_targets(self._align(examples), candidates)
-        gradient, loss = self.loss(probabilities, self._to_device(targets))
+        gradient, loss = self.loss(probabilities, targets)
         return loss, gradient
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         """Score the raw decisions. Under `spacy train`, also keep the summary of the dev set that
         lets the adjuster estimate priors without labels."""
         examples = list(examples)
-        if self._in_training and in_training_loop():
+        if self._in_training and is_dev_set(examples):
             self.cfg["held_out"] = record_held_out(examples)
         return super().score(examples, **kwargs)
 
@@ -285,7 +330,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         for label in labels or ():
             self.add_label(label)
         summary = summarise_examples(
-            get_examples(), self._find_gold, self.symmetric_labels, self._get_gold
+            get_examples(), self._find_gold, self.symmetric_labels, self.pairing.get_gold
         )
         for label in sorted(summary.labels):
             self.add_label(label)
@@ -293,11 +338,18 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self._learn_type_pairs(summary.type_pairs)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *summary.entity_types})
         check_symmetric(self.symmetric_labels, self.labels)
-        candidates, targets = self._make_targets(summary.sample or [make_example(self.vocab)])
-        self.model.initialize(X=candidates.batch.to_input(), Y=self._to_device(targets))
+        sample = self._take_in(summary.sample or [make_example(self.vocab)])
+        candidates, targets = self._find_targets(sample)
+        self.model.initialize(X=candidates.batch.to_input(), Y=targets)
         self.cfg.update(counts={}, n_pairs=0.0, held_out=None, refit=None)
         if self._is("fixed_bias"):
             self._freeze_bias(get_examples, nlp, priors)
+        self.runner.initialize()
+        self.pairing.initialize(lambda: (example.reference for example in get_examples()), self)
+        if hasattr(self.grouping, "learn"):
+            mentions = (collect_arguments(e.reference, self.spans_key) for e in get_examples())
+            names = (name for spans in mentions for name in list_names(spans, self.entity_map))
+            self.grouping.learn(names)  # type: ignore[union-attr]
         self._new_run = True
 
     def _freeze_bias(self, get_examples: Callable, nlp: Language | None, priors: Any) -> None:
@@ -308,7 +360,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
             )
         self._new_run = True
         for examples in minibatch(get_examples(), 256):
-            self._count(self._make_targets(examples)[1])
+            self._count(self._find_targets(self._take_in(examples))[1])
         counts = choose_fixed_counts(self.label_counts, self.cfg["n_pairs"], priors)
         self.cfg["counts"] = dict(zip(self._columns, counts.tolist(), strict=True))
         self.cfg["n_pairs"] = float(counts.sum())
@@ -316,10 +368,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
 
     def _align(self, examples: Iterable[Example]) -> list[AlignedExample]:
         settings = (self.spans_key, self.symmetric_labels, self.soft_targets)
-        return [align_example(example, *settings) for example in examples]
-
-    def _make_targets(self, examples: Sequence[Example]) -> tuple[Candidates, ndarray]:
-        return self._find_targets(self._take_in(examples))
+        return [self.pairing.align(self.runner.prepare(e), *settings) for e in examples]
 
     def _take_in(self, examples: Sequence[Example]) -> list[AlignedExample]:
         """Align some Examples, and learn any new labels and type pairs from them."""
@@ -327,58 +376,52 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         if getattr(self.suggester, "learn_type_pairs", False):
             for example in examples:
                 self._learn_type_pairs(
-                    get_type_pairs(self._get_gold(example.reference), self.symmetric_labels)
+                    get_type_pairs(self.pairing.get_gold(example.reference), self.symmetric_labels)
                 )
         found = {label for item in aligned for labels in item.gold.values() for label in labels}
         for label in sorted(found):
             self.add_label(label)
         return aligned
 
+    def _to_learn(
+        self, aligned: Sequence[AlignedExample], arguments: Arguments
+    ) -> tuple[Candidates, Floats2d]:
+        candidates, targets = self._find_targets(aligned, arguments)
+        if len(targets) and not self._is("fixed_bias"):
+            self._count(targets)
+        return candidates, targets
+
     def _find_targets(
         self, aligned: Sequence[AlignedExample], arguments: Arguments = None
-    ) -> tuple[Candidates, ndarray]:
-        candidates = self._find([item.doc for item in aligned], aligned, arguments)
+    ) -> tuple[Candidates, Floats2d]:
+        candidates = self._pair_up(aligned, type_pairs=self.cfg["type_pairs"], arguments=arguments)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *candidates.types})
         return candidates, self._to_targets(aligned, candidates)
 
-    def _to_targets(self, aligned: Sequence[AlignedExample], candidates: Candidates) -> ndarray:
-        return make_targets(aligned, candidates, self._columns, multilabel=self._is("multilabel"))
-
-    def _get_gold(self, reference: Doc) -> Sequence[Relation]:
-        return get_relations(reference)
-
-    def _find(
-        self,
-        docs: list[Doc],
-        aligned: Sequence[AlignedExample] | None = None,
-        arguments: Arguments = None,
-    ) -> Candidates:
-        known = self.cfg["entity_types"] if aligned is None else ()
-        return find_candidates(
-            docs,
-            self.suggester,
-            entity_map=TypeTranslator(self.entity_map, known),
-            learned_type_pairs=self.cfg["type_pairs"],
-            given=None if aligned is None else [item.pairs for item in aligned],
-            arguments=arguments,
-        )
+    def _to_targets(self, aligned: Sequence[AlignedExample], candidates: Candidates) -> Floats2d:
+        keys = zip(candidates.batch.pair_docs(), self.pairing.list_keys(candidates), strict=True)
+        gold = [aligned[doc].gold.get(key, {}) for doc, key in keys]
+        targets: Any = make_targets(gold, self._columns, self._is("multilabel"))
+        return self.model.ops.asarray2f(targets)
 
     def _find_gold(self, example: Example) -> Candidates:
         """An Example's candidates, were all type pairs learned."""
-        item = self._align([example])[0]
-        types = TypeTranslator(self.entity_map)
-        return find_candidates([item.doc], self.suggester, entity_map=types, given=[item.pairs])
+        return self._pair_up(self._align([example]))
+
+    def _pair_up(self, aligned: Sequence[AlignedExample], **options: Any) -> Candidates:
+        options.update(entity_map=TypeTranslator(self.entity_map), given=[x.pairs for x in aligned])
+        return self.pairing.find([item.doc for item in aligned], self.suggester, **options)
 
     def _learn_type_pairs(self, found: Iterable[tuple[str, str]]) -> None:
         mapped = {tuple(self.entity_map.get(name) or name for name in pair) for pair in found}
         self.cfg["type_pairs"] = sorted({*map(tuple, self.cfg["type_pairs"]), *mapped})
 
-    def _count(self, targets: ndarray) -> None:
+    def _count(self, targets: Floats2d) -> None:
         if self._new_run:
             self.cfg.update(counts={}, n_pairs=0.0)
             self._new_run = False
-        counts = self.cfg["counts"]
-        for label, count in zip(self._columns, targets.sum(0, "float64").tolist(), strict=True):
+        counts, totals = self.cfg["counts"], to_numpy(targets).sum(0, "float64")
+        for label, count in zip(self._columns, totals.tolist(), strict=True):
             counts[label] = counts.get(label, 0.0) + count
         self.cfg["n_pairs"] += len(targets)
 
@@ -398,11 +441,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
                 "symmetric": self.symmetric_labels,
                 "multilabel": self._is("multilabel"),
                 "fixed_bias": self._is("fixed_bias"),
+                **self.pairing.describe(),  # type: ignore[typeddict-item]
             },
         }
-
-    def _warn_of_unseen_types(self, candidates: Candidates) -> None:
-        warn_of_unseen_types(self.name, candidates, self.cfg["entity_types"], self._warned_types)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         return self._load(super().from_bytes, bytes_data, exclude)
@@ -418,6 +459,10 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         finally:
             # A later format is the likeliest reason for weights that don't load.
             check_version(self.cfg, self.name)
+        migrate_extractor(self.cfg)
+        self.pairing.state = self.cfg["pairing"]
+        if hasattr(self.grouping, "state"):
+            self.grouping.state = self.cfg["grouping"]  # type: ignore[union-attr]
         self.cfg.update(find_overrides(configured, self.cfg["configured"]), configured=configured)
         self._new_run, self._in_training = True, False
         return self

@@ -11,12 +11,13 @@ from ..doc import register_extensions
 from ..errors import RelshiftWarning
 from ..models import classifiers, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
 from ..models.transformer.entailment import DEFAULT_ENCODER
+from ..models.transformer.loading import lock_transformers
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
-from .facts.candidates import REACH
-from .facts.extractor import FactExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
-from .joint import JointExtractor
+from .grouping import linker  # noqa: F401
+from .pairing.entities import REACH
+from .runners.joint import JointRunner
 from .zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
 from .zero_shot.verifier import RelationVerifier
 
@@ -57,6 +58,7 @@ def _factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
 
 _EXTRACTOR_CONFIG: dict[str, Any] = {
     "suggester": {"@misc": "spacy-relshift.PairSuggester.v1"},
+    "grouping": None,
     "loss": {"@losses": "spacy-relshift.CrossEntropy.v1"},
     "symmetric_labels": [],
     "entity_map": None,
@@ -72,6 +74,7 @@ _EXTRACTOR_WEIGHTS = {
 _JOINT_CONFIG: dict[str, Any] = {
     "model": Config().from_str(_JOINT_MODEL)["model"],
     **_EXTRACTOR_CONFIG,
+    "pairing": {"@misc": "spacy-relshift.MentionPairs.v1"},
     "entity_threshold": 0.4,
     "name_swap_rate": 0.2,
     "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
@@ -98,6 +101,7 @@ def make_relation_extractor(
     name: str,
     model: Model,
     suggester: Callable,
+    grouping: Callable | None,
     loss: Callable,
     symmetric_labels: list[str],
     entity_map: dict[str, str | None] | None,
@@ -105,12 +109,15 @@ def make_relation_extractor(
     soft_targets: bool = False,
 ) -> RelationExtractor:
     """Make the component that scores pairs of entities. See RelationExtractor."""
+    for _, pipe in nlp.components:
+        lock_transformers(getattr(pipe, "model", None))
     _claim_extensions()
     return RelationExtractor(
         nlp.vocab,
         model,
         name,
         suggester=suggester,
+        grouping=grouping,
         loss=loss,
         symmetric_labels=symmetric_labels,
         entity_map=entity_map,
@@ -119,9 +126,30 @@ def make_relation_extractor(
     )
 
 
+_JOINT_ASSIGNS = ["doc.ents", "doc.spans", "doc._.relations", "doc._.relation_candidates"]
+_FACT_CONFIG = {
+    **_JOINT_CONFIG,
+    "model": {
+        **_JOINT_CONFIG["model"],
+        "@architectures": "spacy-relshift.FactModel.v1",
+        "classifier": {"@architectures": "spacy-relshift.SigmoidClassifier.v1"},
+    },
+    "grouping": {"@misc": "spacy-relshift.Linker.v1"},
+    "pairing": {"@misc": "spacy-relshift.EntityPairs.v1"},
+    "suggester": {**_EXTRACTOR_CONFIG["suggester"], **REACH, "learn_type_pairs": True},
+    "loss": {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"},
+}
+
+
+@_factory(
+    "fact_extractor",
+    assigns=[*_JOINT_ASSIGNS, "doc._.facts"],
+    default_config=_FACT_CONFIG,
+    default_score_weights=_JOINT_WEIGHTS,
+)
 @_factory(
     "joint_extractor",
-    assigns=["doc.ents", "doc.spans", "doc._.relations", "doc._.relation_candidates"],
+    assigns=_JOINT_ASSIGNS,
     default_config=_JOINT_CONFIG,
     default_score_weights=_JOINT_WEIGHTS,
 )
@@ -130,6 +158,8 @@ def make_joint_extractor(
     name: str,
     model: Model,
     suggester: Callable,
+    grouping: Callable | None,
+    pairing: Any,
     loss: Callable,
     symmetric_labels: list[str],
     entity_map: dict[str, str | None] | None,
@@ -137,71 +167,21 @@ def make_joint_extractor(
     entity_threshold: float,
     name_swap_rate: float,
     scorer: Callable | None,
-) -> JointExtractor:
-    """Make the component that finds entities and their relations. See JointExtractor."""
+) -> RelationExtractor:
+    """Make an extractor that finds its own mentions. The two factories differ in their defaults."""
     _claim_extensions()
-    return JointExtractor(
+    return RelationExtractor(
         nlp.vocab,
         model,
         name,
+        runner=JointRunner(model, entity_threshold, name_swap_rate),
+        grouping=grouping,
+        pairing=pairing,
         suggester=suggester,
         loss=loss,
         symmetric_labels=symmetric_labels,
         entity_map=entity_map,
         soft_targets=soft_targets,
-        entity_threshold=entity_threshold,
-        name_swap_rate=name_swap_rate,
-        scorer=scorer,
-    )
-
-
-@_factory(
-    "fact_extractor",
-    assigns=[
-        "doc.ents",
-        "doc.spans",
-        "doc._.facts",
-        "doc._.relations",
-        "doc._.relation_candidates",
-    ],
-    default_config={
-        **_JOINT_CONFIG,
-        "model": {
-            **_JOINT_CONFIG["model"],
-            "@architectures": "spacy-relshift.FactModel.v1",
-            "classifier": {"@architectures": "spacy-relshift.SigmoidClassifier.v1"},
-        },
-        "suggester": {**_EXTRACTOR_CONFIG["suggester"], **REACH, "learn_type_pairs": True},
-        "loss": {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"},
-    },
-    default_score_weights=_JOINT_WEIGHTS,
-)
-def make_fact_extractor(
-    nlp: Language,
-    name: str,
-    model: Model,
-    suggester: Callable,
-    loss: Callable,
-    symmetric_labels: list[str],
-    entity_map: dict[str, str | None] | None,
-    soft_targets: bool,
-    entity_threshold: float,
-    name_swap_rate: float,
-    scorer: Callable | None,
-) -> FactExtractor:
-    """Make the component that finds the facts of whole documents. See FactExtractor."""
-    _claim_extensions()
-    return FactExtractor(
-        nlp.vocab,
-        model,
-        name,
-        suggester=suggester,
-        loss=loss,
-        symmetric_labels=symmetric_labels,
-        entity_map=entity_map,
-        soft_targets=soft_targets,
-        entity_threshold=entity_threshold,
-        name_swap_rate=name_swap_rate,
         scorer=scorer,
     )
 
@@ -221,6 +201,7 @@ _ENTAILMENT_CONFIG: dict[str, Any] = {
     default_config={
         **_ENTAILMENT_CONFIG,
         "suggester": {**_EXTRACTOR_CONFIG["suggester"], "max_distance": MAX_DISTANCE},
+        "grouping": None,
     },
     default_score_weights=_EXTRACTOR_WEIGHTS,
 )
@@ -232,6 +213,7 @@ def make_zero_shot_extractor(
     bfloat16: bool,
     entity_map: dict[str, str | None] | None,
     suggester: Callable,
+    grouping: Callable | None,
     scorer: Callable | None,
 ) -> ZeroShotExtractor:
     """Make the component that needs only descriptions of relations. See ZeroShotExtractor."""
@@ -244,6 +226,7 @@ def make_zero_shot_extractor(
         bfloat16=bfloat16,
         entity_map=entity_map,
         suggester=suggester,
+        grouping=grouping,
         scorer=scorer,
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 from numpy import ndarray
 from spacy.tokens import Doc
+from thinc.api import to_numpy
 
 from ..shift.adjustment import Refit
 from .candidates import Candidates
@@ -31,11 +32,11 @@ class Refittable:
             "priors": list(map(float, priors)),
         }
 
-    def read_features(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
+    def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and what a refit reads of each."""
         raise NotImplementedError
 
-    def _correct(self, scores: ndarray, vectors: ndarray | None, multilabel: bool) -> ndarray:
+    def _correct(self, scores: ndarray, vectors: Any, multilabel: bool) -> ndarray:
         if (saved := self.cfg.get("refit")) is None or not len(scores):
             return scores
         if self._refit is None or self._refit[0] is not saved:
@@ -58,6 +59,6 @@ def undoing_refit(extractor: Any) -> Iterator[bool]:
         extractor.cfg["refit"] = saved
 
 
-def get_features(scores: ndarray, vectors: ndarray | None) -> ndarray:
+def get_features(scores: ndarray, vectors: Any) -> ndarray:
     """The classifier's input or, if a model is all one layer, its log scores."""
-    return numpy.log(numpy.maximum(scores, 1e-6)) if vectors is None else vectors
+    return numpy.log(numpy.maximum(scores, 1e-6)) if vectors is None else to_numpy(vectors)

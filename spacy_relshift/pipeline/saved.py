@@ -8,7 +8,7 @@ from thinc.api import Config
 
 from ..errors import RelshiftError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_version(saved: Mapping[str, Any], name: str) -> None:
@@ -17,6 +17,19 @@ def check_version(saved: Mapping[str, Any], name: str) -> None:
             f"'{name}' was saved in format {saved['version']}, and this release reads up to "
             f"format {FORMAT_VERSION}: pip install --upgrade spacy-relshift"
         )
+
+
+def migrate_extractor(cfg: dict[str, Any]) -> None:
+    """Bring an extractor's `cfg` from format 1, which had no grouping and no pairing."""
+    if "lexicon" in cfg:
+        lexicon: dict[str, dict[str, str]] = {}
+        for entity_type, names in cfg.pop("lexicon").items():
+            lexicon[entity_type.casefold()] = {**names, **lexicon.get(entity_type.casefold(), {})}
+        cfg["grouping"] = {"names": {}, "unordered": lexicon}
+        cfg["pairing"].update(
+            precedents=cfg.pop("precedents"), loss_weight=cfg.pop("fact_weight", 1)
+        )
+    cfg["version"] = FORMAT_VERSION
 
 
 def find_overrides(configured: Mapping[str, Any], saved: Mapping[str, Any]) -> dict[str, Any]:

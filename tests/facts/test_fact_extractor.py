@@ -15,10 +15,10 @@ from spacy_relshift import RelshiftError, build_graph
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.annotations import read_labelled
 from spacy_relshift.corpus.reader import make_example
-from spacy_relshift.pipeline.facts.candidates import MAX_MENTION_PAIRS, REACH, find_fact_candidates
+from spacy_relshift.pipeline.pairing.entities import REACH, build_entity_pairs
 from spacy_relshift.pipeline.suggester import PairSuggester
-from spacy_relshift.workflows.evaluate import evaluate
-from spacy_relshift.workflows.train import train
+from spacy_relshift.workflows.evaluate.command import evaluate
+from spacy_relshift.workflows.train.command import train
 from tests.facts.fact_util import keys, make_pubtator
 from tests.models.encoder_util import assert_gradient, save_tiny_transformer
 from tests.util import score_table
@@ -80,7 +80,7 @@ def test_given_ids_are_kept_and_the_others_are_linked_or_marked(nlp):
 
 def test_a_saved_model_weighs_the_precedents_of_ids(nlp):
     before = score_table([nlp(TEXT)])
-    nlp.get_pipe("relation_extractor").cfg["precedents"]["seen"]["D14"] += 10**12
+    nlp.get_pipe("relation_extractor").pairing.state["precedents"]["seen"]["D14"] += 10**12
     assert numpy.sum(score_table([nlp(TEXT)]), axis=0)[1] < numpy.sum(before, axis=0)[1] - 0.1
 
 
@@ -141,8 +141,8 @@ def test_many_labels_do_not_swamp_the_start_of_training(nlp, n_labels, weight):
     fresh = spacy.blank("en")
     extractor = fresh.add_pipe("fact_extractor")
     fresh.initialize(lambda: [make_example(fresh, doc, gold_entities=False) for doc in docs])
-    scores = extractor.predict(docs).scores
-    assert extractor.cfg["fact_weight"] == weight
+    scores = extractor.predict(docs)[1]
+    assert extractor.pairing.state["loss_weight"] == weight
     assert scores[:, 1:].sum(axis=1).mean() == pytest.approx(0.14, abs=0.03)
 
 
@@ -185,10 +185,10 @@ def test_a_model_of_mentions_says_that_it_cant_be_scored_on_facts(nlp, model_pat
 
 def test_the_heads_gradient(nlp):
     extractor = nlp.get_pipe("relation_extractor")
-    reading = extractor._read([nlp(TEXT)])
+    reading, candidates, _ = extractor._read([nlp(TEXT)])
     head, inputs = (
         extractor.model.get_ref("pairs"),
-        (reading.tokens.copy(), reading.candidates.batch),
+        (reading.tokens.copy(), candidates.batch),
     )
     for layer in head.layers:
         layer.attrs["dropout_rate"] = 0.0
@@ -201,8 +201,8 @@ def test_the_heads_gradient(nlp):
 def test_the_pairs_of_mentions_that_are_read_are_bounded(blank):
     doc = Doc(blank.vocab, words=["a"] * 6000)
     mentions = [Span(doc, i, i + 1, "X", kb_id=str(i % 30)) for i in range(0, 6000, 3)]
-    batch = find_fact_candidates([doc], [mentions], PairSuggester(**REACH)).batch
-    assert (len(batch.pairs), len(batch.mention_pairs)) == (90, 90 * MAX_MENTION_PAIRS)
+    batch = build_entity_pairs().find([doc], PairSuggester(**REACH), arguments=[mentions]).batch
+    assert (len(batch.pairs), len(batch.mention_pairs)) == (90, 90 * 24)
 
 
 @pytest.mark.slow

@@ -5,17 +5,16 @@ import math
 import numpy
 import pytest
 
-from spacy_relshift import Fact
-from spacy_relshift.pipeline.facts.precedents import count_precedents, weigh_precedents
+from spacy_relshift.pipeline.pairing.precedents import count_precedents, weigh_precedents
 
 TYPES = {"drug": "Chemical", "rash": "Disease", "toxicity": "Disease"}
 IDS = ["drug", "rash", "toxicity", "new"]
-DOCS = [(TYPES, [Fact("drug", "rash", "CID"), Fact("drug", "absent", "CID")])] * 3
+DOCS = [(TYPES, [("drug", "rash", "CID"), ("drug", "absent", "CID")])] * 3
 
 
 def weigh(precedents, *pairs):
     pairs = numpy.array(pairs, dtype="int64").reshape(-1, 2)
-    return weigh_precedents(precedents, IDS, pairs, ["NO_RELATION", "CID", "added later"])
+    return weigh_precedents(precedents, IDS, pairs, ["NO_RELATION", "CID", "added later"], 0.6, 2.0)
 
 
 def test_an_id_counts_by_its_record_against_its_types():

@@ -58,7 +58,7 @@ def test_given_entities_are_kept_in_a_batch_with_plain_text(nlp):
 
 def test_predict_leaves_the_docs_alone(nlp):
     doc = nlp.make_doc("Ada was born in Oslo .")
-    assert len(nlp.get_pipe("joint_extractor").predict([doc]).entities[0]) == 2
+    assert len(nlp.get_pipe("joint_extractor").predict([doc])[0].mentions[0]) == 2
     assert not doc.has_annotation("ENT_IOB") and not doc.user_data
 
 
@@ -116,7 +116,7 @@ def test_wrongly_found_spans_add_negative_pairs(nlp, tmp_path):
     nlp.to_disk(tmp_path)
     loaded = spacy.load(tmp_path)
     extractor = loaded.get_pipe("joint_extractor")
-    extractor._swapper.rate = 0
+    extractor.runner.swapper.rate = 0
     gold = make_doc(loaded.vocab, "Ada was born in Oslo .", [(0, 1, "PER")], [])
     loaded.update([make_example(loaded, gold, gold_entities=False)], sgd=False)
     assert extractor.label_counts == {"NO_RELATION": 2, "born_in": 0, "works_for": 0}

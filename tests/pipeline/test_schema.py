@@ -58,7 +58,9 @@ def test_the_general_schema_suits_spacys_english_pipelines(en_core_web_sm):
 
 
 def ask(doc, head, tail, says="{head} works for {tail}."):
-    (question,) = make_questions(Claim(doc.ents[head], doc.ents[tail], WORKS._replace(says=[says])))
+    (question,) = make_questions(
+        Claim(doc.ents[head], doc.ents[tail], WORKS._replace(says=[says])), 15
+    )
     return tuple(question)
 
 
@@ -97,4 +99,4 @@ def test_both_orders_of_a_symmetric_pair_are_one_claim(blank):
 def test_too_many_questions_are_refused_before_any_is_asked(blank):
     doc = make_doc(blank.vocab, "Ada Acme", [(0, 1, "PER"), (1, 2, "ORG")])
     with pytest.raises(RelshiftError, match="100,001 questions"):
-        judge([Claim(*doc.ents, WORKS)] * 100_001, None)
+        judge([Claim(*doc.ents, WORKS)] * 100_001, None, 15)

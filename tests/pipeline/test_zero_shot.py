@@ -3,6 +3,7 @@
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 
 import numpy
 import pytest
@@ -80,7 +81,7 @@ def test_it_loads_without_its_source_whatever_the_schema_holds(entailment, tmp_p
     loaded = spacy.load(tmp_path / "model")
     assert loaded.get_pipe(FACTORY).relations[label]["says"] == [says]
     assert score_table(run(loaded)) == score_table(run(nlp))
-    assert loaded.meta["requirements"] == ["transformers>=4.45"]
+    assert loaded.meta["requirements"] == [f"transformers>={version('transformers')[0]}"]
 
 
 def test_the_same_scores_from_every_copy_and_way_of_running(entailment):

@@ -10,9 +10,9 @@ from spacy_relshift import NO_RELATION, set_candidates
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.pipeline.candidates import TypeTranslator
 from spacy_relshift.pipeline.causes import find_errors, summarise_errors
-from spacy_relshift.pipeline.facts.causes import find_fact_errors
+from spacy_relshift.pipeline.matching import match_example
 from spacy_relshift.pipeline.scorer import score_entities, score_relations
-from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.evaluate.report import write_report
 from tests.util import make_doc, make_docs, run_in_browser
 
@@ -28,7 +28,7 @@ def make(vocab, ents, relations, scored=True):
 
 
 def causes(example, types=(), **options):
-    found = find_errors(example, TypeTranslator(dict(types)), "arguments", **options)
+    found = find_errors(match_example(example, **options), TypeTranslator(dict(types)), "arguments")
     return [error.cause for error in found]
 
 
@@ -68,7 +68,11 @@ def test_a_cause_costs_what_fixing_it_would_gain(blank):
         make(blank.vocab, [PER], []),
         make(blank.vocab, [(1, 2, "PER"), LOC], [(0, 1, "a")]),
     ]
-    errors = [error for e in examples for error in find_errors(e, TypeTranslator({}), "arguments")]
+    errors = [
+        error
+        for e in examples
+        for error in find_errors(match_example(e), TypeTranslator({}), "arguments")
+    ]
     summary = summarise_errors(errors, 3)
     assert summary["typed_micro_f"] == pytest.approx(2 / 5)
     costs = [(row["cause"], round(row["cost"], 3)) for row in summary["errors"]]
@@ -115,7 +119,7 @@ def test_a_passage_shows_just_the_sentences_of_two_distant_arguments(blank, tmp_
     else:
         gold._.relations = [(*gold.ents[:2], "left"), (*gold.ents[1:], "lost")]
     example = Example(predicted, gold)
-    found = find_fact_errors(example) if facts else find_errors(example, TypeTranslator({}), "none")
+    found = find_errors(match_example(example), TypeTranslator({}), "none")
     metrics = {**summarise_errors(errors := list(found), 2), "entities": "gold", "match": "exact"}
     write_report(tmp_path / "errors.html", [example], [errors], metrics)
     pictures = re.findall("(?s)<svg.*?</svg>", (tmp_path / "errors.html").read_text("utf8"))

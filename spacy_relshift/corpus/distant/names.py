@@ -15,9 +15,9 @@ _COLUMNS = {
 }
 
 
-def read_names(path: Path) -> list[tuple[str, str, str]]:
+def read_names(path: Path, encoding: str = "utf-8") -> list[tuple[str, str, str]]:
     """RETURNS (list[tuple[str, str, str]]): Each name or alias, its type or "", and its id."""
-    table = read_table(path, columns=chain(*_COLUMNS.values()))
+    table = read_table(path, encoding=encoding, columns=chain(*_COLUMNS.values()))
     found = find_columns(table, _COLUMNS, {})
     for role in ("name", "id"):
         table.require(_COLUMNS[role])

@@ -1,6 +1,5 @@
 """A zip file as a folder."""
 
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...errors import RelshiftError
+from ...files import scratch_folder
 from ..tally import Tally
 
 MAX_UNPACKED_BYTES = 2**30
@@ -21,10 +21,11 @@ def unpacking(source: Path, tally: Tally) -> Iterator[Path]:
     if source.suffix.lower() != ".zip" or not source.is_file():
         yield source
         return
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as scratch:
+        folder = str(scratch)
         _unpack(source, folder)
         try:
-            yield Path(folder)
+            yield scratch
         except RelshiftError as error:
             raise RelshiftError(str(error).replace(folder, str(source))) from None
         tally.faults = [fault.replace(folder, str(source)) for fault in tally.faults]

@@ -103,7 +103,7 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
     counts = Counter(link.label for r in records for link in r.relations or r.facts or ())
     _check_rules(rules, counts)
     changed = {*rules.rename, *rules.drop, *rules.reverse}
-    negatives = {*(rules.negative or _usual_negatives(counts) - changed), NO_RELATION}
+    negatives = {*(rules.negative or find_usual_negatives(counts) - changed), NO_RELATION}
     negatives.update(old for old, new in rules.rename.items() if new == NO_RELATION)
     for record in records:
         _relabel_record(record, rules, negatives, tally)
@@ -123,7 +123,7 @@ def _find_case_variants(names: set[str]) -> list[str]:
     return [" and ".join(group) for group in groups.values() if len(group) > 1]
 
 
-def _usual_negatives(labels: Iterable[str]) -> set[str]:
+def find_usual_negatives(labels: Iterable[str]) -> set[str]:
     folded = {label: label.casefold() for label in labels if label}
     for negative, positive in _BINARY_LABELS.items():
         if set(folded.values()) <= {negative, positive}:

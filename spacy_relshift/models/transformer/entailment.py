@@ -1,7 +1,6 @@
 """A pretrained model that says whether a hypothesis follows from a premise."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -12,6 +11,7 @@ import torch
 from numpy import ndarray
 
 from ...errors import RelshiftError
+from ...files import scratch_folder
 from ...internals import skip_unused_work
 from ...progress import progress
 from ..passages import group_by_length
@@ -90,15 +90,15 @@ class Entailment:
         self.tokenizer.save_pretrained(path)
 
     def to_files(self) -> dict[str, bytes]:
-        with tempfile.TemporaryDirectory() as folder:
-            self.to_disk(Path(folder))
-            return {file.name: file.read_bytes() for file in sorted(Path(folder).iterdir())}
+        with scratch_folder() as folder:
+            self.to_disk(folder)
+            return {file.name: file.read_bytes() for file in sorted(folder.iterdir())}
 
     @classmethod
     def from_files(cls, files: dict[str, bytes], **options: bool) -> "Entailment":
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with scratch_folder() as folder:
             for name, content in files.items():
-                (Path(folder) / Path(name).name).write_bytes(content)
+                (folder / Path(name).name).write_bytes(content)
             return cls(folder, **options)
 
 

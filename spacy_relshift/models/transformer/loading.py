@@ -87,12 +87,6 @@ def make_extra_check() -> Callable[[type[Language]], type[Language]]:
     return _require_extra
 
 
-@registry.callbacks("spacy-relshift.lock_transformers.v1")
-def make_transformer_lock() -> Callable[[Language], Language]:
-    """For [nlp.after_pipeline_creation]: make a shared transformer safe to call from threads."""
-    return _lock_all
-
-
 @registry.callbacks("spacy-relshift.load_transformers.v1")
 def make_transformer_loader() -> Callable[[Language], Language]:
     """For [initialize.before_init]: load each pretrained model, or say why it can't be."""
@@ -102,12 +96,6 @@ def make_transformer_loader() -> Callable[[Language], Language]:
 def _require_extra(language: type[Language]) -> type[Language]:
     import_extra("spacy_transformers", "transformers")
     return language
-
-
-def _lock_all(nlp: Language) -> Language:
-    for _, pipe in nlp.components:
-        lock_transformers(getattr(pipe, "model", None))
-    return nlp
 
 
 def _load_all(nlp: Language) -> Language:

@@ -1,8 +1,7 @@
 """Examples that have been through the extractor, as the arrays that `shift` works on."""
 
-from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy
@@ -11,15 +10,14 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ...doc import Relation, get_candidates, get_facts, get_pairs, get_relations, pair_offsets
-from ...doc.arguments import get_arguments
+from ...doc import pair_offsets
 from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_facts
-from ...doc.facts import group_mentions, has_facts, has_only_facts
+from ...doc.facts import has_facts
 from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
+from ..matching import EntityMatch, Place, halve, match_example
 from ..refit import Refittable
-from ..scorer import Offsets, get_triples, make_aligner, match_local_ids, name_entities, reverse
 
 
 class ScoredCorpus(NamedTuple):
@@ -72,8 +70,7 @@ def collect_sample(
         annotated = annotated or has_facts(example.reference)
         for _, block in get_blocks(example.predicted, CANDIDATES):
             header = _check_same_model(header, block["header"])
-        read = _read_facts if scores_facts(example.predicted) else _read_example
-        part = read(example, n_gold, gold_labels)
+        part = _read_example(example, n_gold, gold_labels)
         if part is not None:
             parts.append(part)
     if header is None or not parts:
@@ -123,7 +120,7 @@ def _read_vectors(extractor: Refittable, parts: list[_Part]) -> ndarray | None:
     changed the entities."""
     vectors = []
     for batch in minibatch(parts, 64):
-        candidates, found = extractor.read_features([part.doc for part in batch])
+        candidates, found = extractor.encode([part.doc for part in batch])
         pairs = enumerate(candidates.iter_pairs())
         rows = {(doc, _name_pair(head, tail)): row for row, (doc, head, tail) in pairs}
         wanted = [(doc, place) for doc, part in enumerate(batch) for place in part.places]
@@ -144,82 +141,43 @@ def _check_same_model(first: Header | None, header: Header) -> Header:
 
 def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
     """Read one Example's candidates, and add its sentences to `n_gold`."""
-    doc, reference = example.predicted, example.reference
-    if has_only_facts(reference) and get_facts(reference):
+    match = match_example(example)
+    if isinstance(match, EntityMatch) and not scores_facts(example.predicted):
         raise RelshiftError(
             "The data has facts of whole documents, and this pipeline finds relations between "
             "mentions. Train one on facts with `relshift train`."
         )
-    to_offsets = make_aligner(doc, reference)
-    starts = _sentence_starts(doc, to_offsets)
     numbers: dict[int, int] = {}
 
-    def sentence_of(place: Offsets) -> int:
-        sentence = bisect_right(starts, min(place[0], place[2]))
-        if sentence not in numbers:
-            numbers[sentence] = len(n_gold)
+    def sentence_of(place: Place) -> int:
+        if (unit := match.find_unit(place)) not in numbers:
+            numbers[unit] = len(n_gold)
             n_gold.append(0)
-        return numbers[sentence]
+        return numbers[unit]
 
-    for place, label in sorted(get_triples(example, lambda doc: ())[1]):
+    for place, label in sorted(match.gold):
         n_gold[sentence_of(place)] += 1
         gold_labels[label] += 1
-
-    by_place = {to_offsets(found.head, found.tail): found for found in get_candidates(doc)}
-    if (pairs := get_pairs(reference)) is not None:
-        counted = {to_offsets(*pair) for pair in pairs}
-        by_place = {place: found for place, found in by_place.items() if place in counted}
+    by_place = match.candidates
+    if match.listed is not None:
+        by_place = {place: found for place, found in by_place.items() if place in match.listed}
     if not by_place:
         return None
-    gold = [(to_offsets(r.head, r.tail), r.label) for r in get_relations(reference)]
-    entities = {to_offsets(span, span)[:2] for span in get_arguments(reference)}
-    return _make_part(doc, by_place, gold, entities, list(map(sentence_of, by_place)))
-
-
-def _read_facts(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
-    """The same for pairs of entities, where a whole document takes the place of a sentence."""
-    gold = sorted(get_triples(example, lambda doc: ())[1])
-    names = match_local_ids(example)
-    by_ids = {name_entities(c.head, c.tail, names): c for c in get_candidates(example.predicted)}
-    if gold or by_ids:
-        n_gold.append(len(gold))
-    gold_labels.update(label for _, label in gold)
-    if not by_ids:
-        return None
-    entities = {(kb_id,) for kb_id in group_mentions(example.reference)}
-    return _make_part(example.x, by_ids, gold, entities, [len(n_gold) - 1] * len(by_ids))
-
-
-def _make_part(
-    doc: Doc,
-    by_place: dict[Any, Relation],
-    triples: list[Any],
-    entities: set[Any],
-    sentences: list[int],
-) -> _Part:
     rows = {place: row for row, place in enumerate(by_place)}
-    symmetric = next(iter(by_place.values())).get("model", {}).get("symmetric", ())
-    gold = []
-    for place, label in triples:
-        places = [place, reverse(place)] if label in symmetric else [place]
-        gold += [(rows[place], label) for place in places if place in rows]
+    orders = ((order, label) for p, label in match.gold for order in match.list_orders(p, label))
+    gold = [(rows[place], label) for place, label in orders if place in rows]
+    entities, sentences = match.list_gold_ends(), list(map(sentence_of, by_place))
 
     tables = [found["scores"] for found in by_place.values()]
     labels = tuple(dict.fromkeys(label for table in tables for label in table))
     scores = numpy.array([[table.get(label, 0.0) for label in labels] for table in tables])
     spans: dict[Any, int] = {}
-    halves = [(place[: len(place) // 2], place[len(place) // 2 :]) for place in by_place]
+    halves = list(map(halve, by_place))
     spurious = [not entities.issuperset(pair) for pair in halves]
     ends = [[spans.setdefault(end, len(spans)) for end in pair] for pair in halves]
     names = [_name_pair(found.head, found.tail) for found in by_place.values()]
-    return _Part(labels, scores, numpy.array(ends), sentences, gold, spurious, doc, names)
+    return _Part(labels, scores, numpy.array(ends), sentences, gold, spurious, match.doc, names)
 
 
 def _name_pair(head: Span, tail: Span) -> tuple[Any, ...]:
     return *pair_offsets(head, tail), head.kb_id, tail.kb_id
-
-
-def _sentence_starts(doc: Doc, to_offsets: Callable[[Span, Span], Offsets]) -> list[int]:
-    if not doc.has_annotation("SENT_START"):
-        return []
-    return [to_offsets(sentence, sentence)[0] for sentence in doc.sents]

@@ -59,8 +59,8 @@ def check_summary(summary: DataSummary, *, has_labels: bool, spans_key: str) -> 
     """Refuse data that nothing can be learned from. With labels given, none at all will do."""
     if not has_labels and not summary.annotated:
         raise RelshiftError(
-            "No training Doc has doc._.relations. Assign them to each Example's reference, and "
-            "save a DocBin with DocBin(store_user_data=True) or `relshift convert`."
+            "No training Doc has doc._.relations or doc._.facts. Assign them to each Example's "
+            "reference, and save a DocBin with DocBin(store_user_data=True) or `relshift convert`."
         )
     if summary.annotated and not summary.has_arguments and not summary.sample:
         raise RelshiftError(
@@ -74,8 +74,8 @@ def check_summary(summary: DataSummary, *, has_labels: bool, spans_key: str) -> 
         )
     if not has_labels:
         raise RelshiftError(
-            "The training data has no relations, so there is nothing to learn. If it has facts, "
-            "train a fact_extractor, as `relshift train` does."
+            "The training data has no relations of the kind that this component learns. Facts need "
+            "a fact_extractor, and relations between mentions any other."
         )
 
 

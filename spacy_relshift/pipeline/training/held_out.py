@@ -12,6 +12,13 @@ from ..fitting.samples import collect_sample
 
 # Enough for the summary, which is made again at every evaluation of a training run.
 _MAX_EXAMPLES = 2000
+# The corpus reader sets this in the user data of each Doc of a config's dev corpus.
+DEV_MARK = "relshift.dev"
+
+
+def is_dev_set(examples: Sequence[Example]) -> bool:
+    """Whether these are what `spacy train` evaluates on, and not a user's test set."""
+    return bool(examples) and all(DEV_MARK in example.reference.user_data for example in examples)
 
 
 def record_held_out(examples: Sequence[Example]) -> dict[str, Any] | None:

@@ -50,7 +50,9 @@ class NameSwapper:
         return AlignedExample(
             new,
             None if item.pairs is None else [(move(head), move(tail)) for head, tail in item.pairs],
-            {(moved[a], moved[b], moved[c], moved[d]): v for (a, b, c, d), v in item.gold.items()},
+            # A key is four token offsets, or two ids.
+            {tuple(moved.get(x, x) for x in key): labels for key, labels in item.gold.items()},
+            item.has_entities,
         )
 
     def _remember(self, span: Span) -> _Name:

@@ -1,7 +1,7 @@
 """What an Example says about its candidates."""
 
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -11,8 +11,8 @@ from spacy.training import Example
 from ...doc import NO_RELATION, Relation, get_pairs, get_relations
 from ...doc.arguments import collect_arguments, copy_arguments, get_arguments, has_arguments
 from ...errors import RelshiftError
-from ..candidates import Candidates, SpanPairs
-from ..scorer import Offsets, make_aligner, reverse
+from ..candidates import SpanPairs
+from ..matching import Place, make_aligner, reverse
 
 
 class AlignedExample(NamedTuple):
@@ -20,12 +20,15 @@ class AlignedExample(NamedTuple):
 
     doc (Doc): The predicted Doc, or a copy with the gold arguments if nothing had looked for any.
     pairs (Sequence | None): The pairs in `doc` that are annotated, or None if all are.
-    gold (dict): The target of each label of each related pair, by its token offsets in `doc`.
+    gold (dict): The target of each label of each related pair, by its token offsets in `doc`
+        or by its two ids.
+    has_entities (bool): Whether the reference is annotated for entities.
     """
 
     doc: Doc
     pairs: SpanPairs | None
-    gold: dict[Offsets, dict[str, float]]
+    gold: dict[Any, dict[str, float]]
+    has_entities: bool
 
 
 def align_example(
@@ -54,7 +57,7 @@ def align_example(
             return None if wide is None else spans.get(to_offsets(wide, wide)[:2])
         return found
 
-    gold: dict[Offsets, dict[str, float]] = {}
+    gold: dict[Place, dict[str, float]] = {}
     for relation in get_relations(reference):
         head, tail = find(relation.head), find(relation.tail)
         if head is not None and tail is not None:
@@ -63,37 +66,23 @@ def align_example(
                 for order in (place, reverse(place)) if label in symmetric else (place,):
                     targets = gold.setdefault(order, {})
                     targets[label] = max(target, targets.get(label, 0.0))
-    annotated = get_pairs(reference)
-    if annotated is None:
-        return AlignedExample(
-            doc, None if own_pairs is None else [(p.head, p.tail) for p in own_pairs], gold
-        )
-    found = [(find(pair.head), find(pair.tail)) for pair in annotated]
-    return AlignedExample(doc, [(h, t) for h, t in found if h is not None and t is not None], gold)
+    pairs: Any = own_pairs and [(pair.head, pair.tail) for pair in own_pairs]
+    if (annotated := get_pairs(reference)) is not None:
+        found = [(find(pair.head), find(pair.tail)) for pair in annotated]
+        pairs = [(head, tail) for head, tail in found if head is not None and tail is not None]
+    return AlignedExample(doc, pairs, gold, has_arguments(reference, spans_key))
 
 
 def make_targets(
-    aligned: Sequence[AlignedExample],
-    candidates: Candidates,
-    labels: Sequence[str],
-    *,
-    multilabel: bool,
+    gold: Sequence[Mapping[str, float]], labels: Sequence[str], multilabel: bool
 ) -> ndarray:
-    """(n_pairs, n_labels) the gold labels' targets, and NO_RELATION for what they leave. Unless
-    the model is multi-label, a row that adds up to more than 1 is scaled down."""
+    """(n_pairs, n_labels) each pair's gold labels, and NO_RELATION for what they leave. Unless the
+    model is multi-label, a row that adds up to more than 1 is scaled down."""
     columns = {label: column for column, label in enumerate(labels)}
-    targets = numpy.zeros((len(candidates.batch.pairs), len(labels)), dtype="float32")
-    first = 0
-    for item, rows in zip(aligned, candidates.batch.to_input()[1], strict=True):
-        if item.gold:
-            for row, place in enumerate(map(tuple, rows.tolist()), start=first):
-                for label, target in item.gold.get(place, {}).items():
-                    targets[row, columns[label]] = target
-        first += len(rows)
-    return fill_negatives(targets, multilabel)
-
-
-def fill_negatives(targets: ndarray, multilabel: bool) -> ndarray:
+    targets = numpy.zeros((len(gold), len(labels)), dtype="float32")
+    for row, found in enumerate(gold):
+        for label, target in found.items():
+            targets[row, columns[label]] = target
     if multilabel:
         targets[:, 0] = (1 - targets).prod(axis=1)
         return targets

@@ -1,8 +1,8 @@
 """The `zero_shot_relation_extractor` component."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -15,8 +15,9 @@ from ...doc.blocks import Header
 from ...errors import RelshiftError, RelshiftWarning
 from ...shift.adjustment import find_mirrors
 from ..assembly import get_entity_types
-from ..candidates import Candidates, TypeTranslator, find_candidates, get_spans_key
-from ..decisions import pack_scores, store_scores
+from ..candidates import Candidates, TypeTranslator
+from ..flow import Flow, Grouping
+from ..pairing.mentions import MentionPairs
 from ..suggester import PairSuggester, Suggester
 from .base import EntailmentPipe
 from .questions import Claim, judge, make_claim
@@ -24,15 +25,25 @@ from .schema import check_types, list_types
 
 # A pair further apart is seldom related, and costs the most to ask about.
 MAX_DISTANCE = 30
-# How answers become logits. Set on dev data.
-_TEMPERATURE = 4.0
-_OFFSET = 1.15
-_NEAR = 3
-_DISTANCE_WEIGHT = 0.85
-_REVERSE_WEIGHT = 3.0
-_MAX_REVERSE = 1.5
-_RIVAL_WEIGHT = 0.25
-_SAME_NAME = 3.0
+
+
+class Tuning(NamedTuple):
+    """How answers become logits. Set on dev data. `_weigh` has the formula.
+
+    margin (int): The tokens that a premise keeps on each side of its pair.
+    """
+
+    temperature: float = 4.0
+    offset: float = 1.15
+    near: int = 3
+    far: int = 30
+    distance_weight: float = 0.85
+    reverse_weight: float = 3.0
+    max_reverse: float = 1.5
+    rival_weight: float = 0.25
+    same_name: float = 3.0
+    label_weight: float = 0.5
+    margin: int = 15
 
 
 class ZeroShotExtractor(EntailmentPipe):
@@ -44,16 +55,24 @@ class ZeroShotExtractor(EntailmentPipe):
         name: str = "zero_shot_relation_extractor",
         *,
         suggester: Suggester | None = None,
+        grouping: Grouping | None = None,
         **settings: Any,
     ) -> None:
         """
         suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs. Only those whose
             types fit a relation are scored.
+        grouping (Grouping | None): Says which mentions are one entity.
         settings (Any): As for EntailmentPipe.
         """
         super().__init__(nlp, name, **settings)
         self.suggester = suggester or PairSuggester(max_distance=MAX_DISTANCE)
+        self.grouping = grouping
+        self.tuning = Tuning()
         self._types_checked = False
+
+    @property
+    def flow(self) -> Flow:
+        return Flow(self.suggester, self.grouping, MentionPairs())
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -61,7 +80,7 @@ class ZeroShotExtractor(EntailmentPipe):
 
     @property
     def spans_key(self) -> str:
-        return get_spans_key(self.suggester)
+        return self.flow.spans_key
 
     def make_header(self) -> Header:
         """Describe this model for its blocks of scores. It has no training counts."""
@@ -80,9 +99,17 @@ class ZeroShotExtractor(EntailmentPipe):
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         types = TypeTranslator(self.entity_map, list_types(self.schema))
-        candidates = find_candidates(docs, self.suggester, entity_map=types)
+        candidates = self.flow.find(list(docs), types)
         self._warn_of_types(types, candidates.types)
-        store_scores(docs, pack_scores(self.make_header(), candidates, self._score(candidates)))
+        self.flow.store(docs, self.make_header(), candidates, self._score(candidates))
+
+    def _get_state(self) -> dict[str, Any]:
+        return {**super()._get_state(), "grouping": getattr(self.grouping, "state", None)}
+
+    def _set_state(self, saved: Mapping[str, Any]) -> None:
+        super()._set_state(saved)
+        if saved.get("grouping") and hasattr(self.grouping, "state"):
+            self.grouping.state = saved["grouping"]  # type: ignore[union-attr]
 
     def _score(self, candidates: Candidates) -> ndarray:
         """Drop the pairs that no relation fits, and give the others' probabilities."""
@@ -102,12 +129,12 @@ class ZeroShotExtractor(EntailmentPipe):
         logits[:, 0] = 0.0
         if claims:
             rows, columns = numpy.array(cells).T
-            answers = judge(claims, self.load_model())
+            answers = judge(claims, self.load_model(), self.tuning.margin)
             logits[rows, columns + 1] = _weigh(
-                claims, answers, candidates.batch.pairs[rows], columns
+                claims, answers, candidates.batch.pairs[rows], columns, self.tuning
             )
             # The more labels a pair is asked about, the likelier is a yes by chance.
-            logits[:, 1:] -= numpy.log(numpy.bincount(rows))[:, None] / 2
+            logits[:, 1:] -= self.tuning.label_weight * numpy.log(numpy.bincount(rows))[:, None]
         return softmax(logits, axis=1)
 
     def _warn_of_types(self, translator: TypeTranslator, seen: Sequence[str]) -> None:
@@ -124,7 +151,9 @@ class ZeroShotExtractor(EntailmentPipe):
                 warnings.warn(str(error), RelshiftWarning, stacklevel=2)
 
 
-def _weigh(claims: Sequence[Claim], answers: ndarray, pairs: ndarray, labels: ndarray) -> ndarray:
+def _weigh(
+    claims: Sequence[Claim], answers: ndarray, pairs: ndarray, labels: ndarray, tuning: Tuning
+) -> ndarray:
     """Turn answers into logits. An entailment model is too sure, agrees to what it knows of the
     world however far apart the names are, and often can't tell a pair from its reverse, or from
     another that shares an entity.
@@ -133,17 +162,17 @@ def _weigh(claims: Sequence[Claim], answers: ndarray, pairs: ndarray, labels: nd
     labels (ndarray): (n_claims,) label numbers.
     """
     gaps = numpy.array([max(h.start, t.start) - min(h.end, t.end) for h, t, _ in claims])
-    logits = answers / _TEMPERATURE + _OFFSET
-    logits -= _DISTANCE_WEIGHT * numpy.log(gaps.clip(_NEAR, MAX_DISTANCE) / _NEAR)
-    logits -= _SAME_NAME * numpy.array([head.text == tail.text for head, tail, _ in claims])
+    logits = answers / tuning.temperature + tuning.offset
+    logits -= tuning.distance_weight * numpy.log(gaps.clip(tuning.near, tuning.far) / tuning.near)
+    logits -= tuning.same_name * numpy.array([head.text == tail.text for head, tail, _ in claims])
     heads, tails = (pairs * (labels.max() + 1) + labels[:, None]).T
     mirror = find_mirrors(heads, tails)
     directed = numpy.array([not claim.description.symmetric for claim in claims])
     has_reverse = directed & (mirror != numpy.arange(len(mirror)))
-    against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=_MAX_REVERSE)
-    logits -= _REVERSE_WEIGHT * has_reverse * against
+    against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=tuning.max_reverse)
+    logits -= tuning.reverse_weight * has_reverse * against
     for ends in (heads, tails):
         best = numpy.full(ends.max() + 1, -numpy.inf)
         numpy.maximum.at(best, ends, answers)
-        logits -= _RIVAL_WEIGHT * (best[ends] - answers)
+        logits -= tuning.rival_weight * (best[ends] - answers)
     return logits

@@ -13,8 +13,6 @@ from ...models.transformer.entailment import Question
 from .schema import SLOT, Description
 
 MAX_QUESTIONS_PER_DOC = 100_000
-# The tokens that a premise keeps on each side of its pair. Set on dev data.
-_MARGIN = 15
 # What a premise calls the other mentions of a name that it asks about.
 _STAND_INS = ("X", "Y")
 
@@ -39,7 +37,9 @@ def make_claim(description: Description, *ends: tuple[Span, str | None]) -> Clai
     return None
 
 
-def judge(claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray]) -> ndarray:
+def judge(
+    claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray], margin: int
+) -> ndarray:
     """RETURNS (ndarray): For each claim, the log-odds of the best of its sentences."""
     if not claims:
         return numpy.zeros(0)
@@ -52,30 +52,30 @@ def judge(claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray])
             "Split the text, or give the relations head and tail types."
         )
     counts = numpy.array([len(claim.description.says) for claim in claims])
-    answers = ask([question for claim in claims for question in make_questions(claim)])
+    answers = ask([question for claim in claims for question in make_questions(claim, margin)])
     return numpy.maximum.reduceat(answers, counts.cumsum() - counts)
 
 
-def make_questions(claim: Claim) -> list[Question]:
+def make_questions(claim: Claim, margin: int) -> list[Question]:
     head, tail = claim[:2]
     names = {"head": _squeeze(head.text), "tail": _squeeze(tail.text)}
     if names["head"] == names["tail"]:
         names["tail" if head < tail else "head"] += " (2)"
-    premise = _write_premise(head, tail, names)
+    premise = _write_premise(head, tail, names, margin)
     return [
         Question(premise, SLOT.sub(lambda slot: names[slot[1].lower()], sentence))
         for sentence in claim.description.says
     ]
 
 
-def _write_premise(head: Span, tail: Span, names: dict[str, str]) -> str:
+def _write_premise(head: Span, tail: Span, names: dict[str, str], margin: int) -> str:
     """The text round a pair, in which each of the two names stands only for the pair's mention."""
     doc = head.doc
     first, last = min(head.start, tail.start), max(head.end, tail.end)
     start, end = first, last
-    while start > max(first - _MARGIN, 0) and not doc[start].is_sent_start:
+    while start > max(first - margin, 0) and not doc[start].is_sent_start:
         start -= 1
-    while end < min(last + _MARGIN, len(doc)) and not doc[end].is_sent_start:
+    while end < min(last + margin, len(doc)) and not doc[end].is_sent_start:
         end += 1
     words = [token.text for token in doc[start:end]]
     parts = [token.text_with_ws for token in doc[start:end]]

@@ -1,7 +1,7 @@
 """The `relation_verifier` component."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from spacy.language import Language
@@ -14,13 +14,21 @@ from ..decisions import fill_scores, join_blocks, store_scores
 from .base import EntailmentPipe
 from .questions import judge, make_claim
 
-# A label is asked about if it scores above this.
-_PLAUSIBLE = 0.02
-# The log-odds of a clear no, which is also the answer to a question that isn't worth asking.
-_NO = -6.0
-# An answer counts in favour only above _EAGERNESS. Set on dev data.
-_WEIGHT = 0.5
-_EAGERNESS = 1.5
+
+class Tuning(NamedTuple):
+    """Set on dev data.
+
+    plausible (float): A label is asked about if it scores above this.
+    no (float): The log-odds of a clear no, and the answer to a question that isn't worth asking.
+    weight (float), eagerness (float): How much an answer counts, and above what it is in favour.
+    margin (int): The tokens that a premise keeps on each side of its pair.
+    """
+
+    plausible: float = 0.02
+    no: float = -6.0
+    weight: float = 0.5
+    eagerness: float = 1.5
+    margin: int = 15
 
 
 class RelationVerifier(EntailmentPipe):
@@ -31,8 +39,10 @@ class RelationVerifier(EntailmentPipe):
         self, nlp: Language | None = None, name: str = "relation_verifier", **settings: Any
     ) -> None:
         super().__init__(nlp, name, **settings)
+        self.tuning = Tuning()
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
+        tuning = self.tuning
         found = [(doc, block) for doc in docs if (block := _get_block(doc))]
         tables = [join_blocks([block]) for _, block in found]
         answers = [numpy.zeros(table.scores.shape) for table in tables]
@@ -43,23 +53,23 @@ class RelationVerifier(EntailmentPipe):
             for column, label in enumerate(block["header"]["labels"]):
                 if (entry := self.schema.get(label)) is None:
                     continue
-                said[:, column] = _NO - _EAGERNESS
-                for row in numpy.flatnonzero(table.scores[:, column] > _PLAUSIBLE):
+                said[:, column] = tuning.no - tuning.eagerness
+                for row in numpy.flatnonzero(table.scores[:, column] > tuning.plausible):
                     pair = spans[table.rows["head"][row]], spans[table.rows["tail"][row]]
                     if claim := make_claim(entry, *((s, types[s.label_]) for s in pair)):
                         claims.append(claim)
                         cells.append((said, row, column))
         for (said, row, column), answer in zip(
-            cells, judge(claims, self.load_model()), strict=True
+            cells, judge(claims, self.load_model(), tuning.margin), strict=True
         ):
-            said[row, column] = max(answer, _NO) - _EAGERNESS
+            said[row, column] = max(answer, tuning.no) - tuning.eagerness
 
         blocks = []
         for (_, block), table, said in zip(found, tables, answers, strict=True):
             rows, header = table.rows.copy(), block["header"]
-            scores = shift_logits(table.scores, _WEIGHT * said, table.layout.multilabel)
+            scores = shift_logits(table.scores, tuning.weight * said, table.layout.multilabel)
             fill_scores(rows, header, scores)
-            blocks.append(make_block(header, block["arguments"], rows.tobytes()))
+            blocks.append(block | make_block(header, block["arguments"], rows.tobytes()))
         store_scores([doc for doc, _ in found], blocks)
 
 

@@ -1,5 +1,1 @@
 """`relshift evaluate`."""
-
-from .command import evaluate
-
-__all__ = ["evaluate"]

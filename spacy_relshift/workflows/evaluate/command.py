@@ -13,7 +13,6 @@ from spacy.training import Example
 
 from ...corpus.annotations import read_labelled
 from ...corpus.io.corpora import CORPUS_SUFFIXES
-from ...doc.blocks import scores_facts
 from ...errors import RelshiftError, suggest
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
@@ -24,11 +23,11 @@ from ...pipeline.assembly import get_extractor, get_spans_key, get_type_translat
 from ...pipeline.causes import find_errors, summarise_errors
 from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
-from ...pipeline.facts.causes import find_fact_errors
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
+from ...pipeline.matching import match_example
 from ...pipeline.refit import undoing_refit
-from ...pipeline.scorer import get_triples, score_entities, score_relations
+from ...pipeline.scorer import score_entities, score_relations
 from ...shift.adjustment import Adjustment
 from ..pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol
@@ -53,6 +52,7 @@ def evaluate(
     n_draws: int = 100,
     methods: Sequence[str] | None = None,
     seed: int = 0,
+    encoding: str = "utf-8",
 ) -> dict[str, Any]:
     """Score a pipeline. The arguments are those of `relshift evaluate`.
 
@@ -70,7 +70,7 @@ def evaluate(
         check_output(path, Path(data), reads=CORPUS_SUFFIXES)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     source = choose_entities(nlp, entities)
-    examples = list(predict_examples(nlp, read_labelled(data, nlp), source))
+    examples = list(predict_examples(nlp, read_labelled(data, nlp, encoding=encoding), source))
     collected = collect_sample(examples)
     metrics = score_examples(nlp, examples, source, match=match, collected=collected, report=report)
     if resample is not None:
@@ -101,10 +101,11 @@ def score_examples(
     collected = collected or collect_sample(examples)
     sample, adjustments = collected.sample, _get_adjustments(nlp, collected)
     overlap, types = match == "overlap", get_type_translator(nlp)
-    support = Counter(label for e in examples for _, label in get_triples(e, lambda doc: ())[1])
+    exact = list(map(match_example, examples))
+    support = Counter(label for found in exact for _, label in found.gold)
     metrics: dict[str, Any] = {
         "entities": entities,
-        "level": "facts" if scores_facts(examples[0].predicted) else "relations",
+        "level": exact[0].level,
         "match": match,
         "n_docs": len(examples),
         "n_pairs": len(sample.gold),
@@ -121,14 +122,10 @@ def score_examples(
     }
     metrics["confusions"] = [
         {"gold": gold, "predicted": predicted, "count": count}
-        for (gold, predicted), count in count_confusions(examples).most_common(_N_CONFUSIONS)
+        for (gold, predicted), count in count_confusions(exact).most_common(_N_CONFUSIONS)
     ]
-    if metrics["level"] == "facts":
-        errors = [list(find_fact_errors(example)) for example in examples]
-    else:
-        errors = [
-            list(find_errors(e, types, get_spans_key(nlp), overlap=overlap)) for e in examples
-        ]
+    matches = [match_example(example, overlap) for example in examples] if overlap else exact
+    errors = [list(find_errors(found, types, get_spans_key(nlp))) for found in matches]
     metrics.update(summarise_errors(list(chain(*errors)), support.total()))
     if report is not None:
         write_report(report, examples, errors, metrics)

@@ -70,6 +70,7 @@ def inspect_corpora(
     target: Path | None = None,
     *,
     lang: str = "en",
+    encoding: str = "utf-8",
     suggester: PairSuggester | None = None,
 ) -> Inspection:
     """Count what a corpus holds, and compare its labels with a target's.
@@ -82,7 +83,7 @@ def inspect_corpora(
     """
     paths = [data] if target is None else [data, target]
     suggester = suggester or PairSuggester()
-    profiles = list(_profile_all(paths, blank_pipeline(lang), suggester))
+    profiles = list(_profile_all(paths, blank_pipeline(lang), suggester, encoding))
     by_frequency = [label for profile in profiles for label, _ in profile.relations.most_common()]
     labels = list(dict.fromkeys([NO_RELATION, *by_frequency]))
     shift = None
@@ -92,10 +93,10 @@ def inspect_corpora(
 
 
 def _profile_all(
-    paths: list[Path], nlp: Language, suggester: PairSuggester
+    paths: list[Path], nlp: Language, suggester: PairSuggester, encoding: str
 ) -> Iterator[CorpusProfile]:
     for path in paths:
-        docs = map(_split_sentences, read_labelled(path, nlp))
+        docs = map(_split_sentences, read_labelled(path, nlp, encoding=encoding))
         profile = profile_corpus(progress(docs, f"Reading {path.name}"), suggester)
         if not profile.n_docs:
             raise RelshiftError(f"{path} holds no documents.")

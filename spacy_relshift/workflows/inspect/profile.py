@@ -14,8 +14,7 @@ from ...doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
 from ...doc.arguments import SPANS_KEY, collect_arguments, get_arguments
 from ...doc.facts import get_facts, has_only_facts, place_facts
 from ...pipeline.candidates import find_candidates
-from ...pipeline.facts.candidates import REACH, find_fact_candidates
-from ...pipeline.scorer import name_entities
+from ...pipeline.pairing.entities import REACH, build_entity_pairs
 from ...pipeline.suggester import PairSuggester
 
 TypePair = tuple[str, str]
@@ -116,11 +115,11 @@ def profile_corpus(docs: Iterable[Doc], suggester: PairSuggester) -> CorpusProfi
 def _count_facts(profile: CorpusProfile, doc: Doc) -> None:
     """Count pairs of entities, each at its nearest mentions, as a fact_extractor finds them."""
     arguments = collect_arguments(doc, SPANS_KEY)
-    found: Any = find_fact_candidates([doc], [arguments], PairSuggester(**REACH))
+    found: Any = build_entity_pairs().find([doc], PairSuggester(**REACH))
     nearest = found.batch.mention_pairs[found.batch.bounds[:-1]].tolist()
     pairs = [(found.spans[head], found.spans[tail]) for head, tail in nearest]
     placed = place_facts(doc)
-    missed = _count_doc(profile, doc, arguments, pairs, placed, name_entities)
+    missed = _count_doc(profile, doc, arguments, pairs, placed, lambda h, t: (h.kb_id_, t.kb_id_))
     absent = Counter(fact.label for fact in get_facts(doc)) - Counter(r.label for r in placed)
     profile.has_facts = True
     profile.relations += absent

@@ -8,21 +8,17 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ...doc import Fact
-
-# The documents' worth of evidence that an id starts with, at the rate of its type. And how much
-# its log-odds count beside the model's, which knows some of this already. Set on dev data.
-_PRIOR_DOCS = 2.0
-_WEIGHT = 0.6
 _ROLES = ("head", "tail")
 
 # "seen" is the documents that mention each id. For each role, "held" is those in which an id has
 # it, by label, and "rates" is the share of all such chances that were taken.
 Precedents = dict[str, Any]
+# A fact's head, tail and label.
+Triple = tuple[str, str, str]
 
 
 def count_precedents(
-    docs: Iterable[tuple[Mapping[str, str], Sequence[Fact]]], symmetric: Collection[str]
+    docs: Iterable[tuple[Mapping[str, str], Sequence[Triple]]], symmetric: Collection[str]
 ) -> Precedents:
     """docs (Iterable): For each, the entity type of every id that it mentions, and its facts."""
     seen: Counter[str] = Counter()
@@ -43,15 +39,20 @@ def count_precedents(
     return {"seen": dict(seen), "held": plain, "rates": rates}
 
 
-def _list_parts(facts: Iterable[Fact], symmetric: Collection[str]) -> Iterator[tuple[str, ...]]:
-    for fact in facts:
-        for role, kb_id in zip(_ROLES, (fact.head, fact.tail), strict=True):
-            for taken in _ROLES if fact.label in symmetric else (role,):
-                yield taken, fact.label, kb_id
+def _list_parts(facts: Iterable[Triple], symmetric: Collection[str]) -> Iterator[tuple[str, ...]]:
+    for *ends, label in facts:
+        for role, kb_id in zip(_ROLES, ends, strict=True):
+            for taken in _ROLES if label in symmetric else (role,):
+                yield taken, label, kb_id
 
 
 def weigh_precedents(
-    precedents: Precedents, ids: Sequence[str], pairs: ndarray, labels: Sequence[str]
+    precedents: Precedents,
+    ids: Sequence[str],
+    pairs: ndarray,
+    labels: Sequence[str],
+    weight: float,
+    prior_docs: float,
 ) -> ndarray:
     """For each end of a pair, take its id's log-odds under a beta prior, less the prior's own.
 
@@ -68,7 +69,7 @@ def weigh_precedents(
             for label, count in precedents["held"][role].get(ids[index], {}).items():
                 held[row, columns[label]] = count
         rates = numpy.array([precedents["rates"][role].get(label, numpy.nan) for label in labels])
-        odds = numpy.log1p(held / (_PRIOR_DOCS * rates))
-        odds -= numpy.log1p((seen - held) / (_PRIOR_DOCS * (1 - rates)))
-        offsets += _WEIGHT * numpy.nan_to_num(odds)[rows]
+        odds = numpy.log1p(held / (prior_docs * rates))
+        odds -= numpy.log1p((seen - held) / (prior_docs * (1 - rates)))
+        offsets += weight * numpy.nan_to_num(odds)[rows]
     return offsets

@@ -10,16 +10,20 @@ from ...doc.arguments import get_arguments
 from ...doc.blocks import (
     CANDIDATES,
     RELATIONS,
+    Header,
     find_span,
     get_blocks,
+    joins_entities,
     read_rows,
 )
 from ...doc.reading import read_relations
 
 
-def settle_facts(doc: Doc) -> None:
-    """Turn the pairs of entities that have just been decided into `doc._.facts`, and leave each
-    one's best pair of mentions in `doc._.relations`."""
+def settle(doc: Doc, header: Header) -> None:
+    """If the rows that have just been decided are pairs of entities, turn them into `doc._.facts`,
+    and leave each one's best pair of mentions in `doc._.relations`."""
+    if not joins_entities(header):
+        return
     mentions = {(span.start, span.end): span for span in get_arguments(doc)}
     evidence = {}
     for key, block in get_blocks(doc, CANDIDATES):

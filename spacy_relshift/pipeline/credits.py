@@ -1,0 +1,42 @@
+"""Credit for what a pipeline takes from others, kept under "sources" in its meta."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from spacy.language import Language
+
+# `spacy package` puts a file of this name at the top of the package.
+NOTICES = "LICENSES_SOURCES"
+
+
+def credit_pipeline(nlp: Language, source: Language) -> None:
+    """Record that a pipeline holds another's components or vectors, with that one's notices."""
+    meta = source.meta
+    if meta["author"] or meta["license"]:
+        files = [source.path / name for name in ("LICENSE", NOTICES)] if source.path else []
+        notice = "\n\n".join(file.read_text("utf8").strip() for file in files if file.is_file())
+        name = f"{meta['lang']}_{meta['name']} {meta['version']}"
+        fields = {key: meta[key] for key in ("author", "url", "license")}
+        add_sources(nlp, [{"name": name, **fields, "notice": notice}])
+    add_sources(nlp, meta.get("sources") or ())
+
+
+def add_sources(nlp: Language, sources: Iterable[Any]) -> None:
+    """Add to a pipeline's sources. What it already says of one stands."""
+    by_name: dict[str, dict[str, str]] = {}
+    for source in (*(nlp.meta.get("sources") or ()), *sources):
+        entry = {"name": source} if isinstance(source, str) else source
+        by_name.setdefault(entry.get("name", ""), entry)
+    if by_name:
+        nlp.meta["sources"] = list(by_name.values())
+
+
+def write_notices(nlp: Language) -> str:
+    """The text of a pipeline's file of notices. It is empty if nothing is borrowed."""
+    fields = {"author": "Author", "url": "URL", "revision": "Revision", "license": "Licence"}
+    sections = []
+    for source in nlp.meta.get("sources") or ():
+        lines = [f"* {title}: {source[key]}" for key, title in fields.items() if source.get(key)]
+        parts = f"# {source.get('name')}", "\n".join(lines), source.get("notice")
+        sections.append("\n\n".join(filter(None, parts)) + "\n")
+    return "\n\n".join(sections)

@@ -1,1 +1,0 @@
-"""The component that finds the facts of whole documents, and what only it needs."""

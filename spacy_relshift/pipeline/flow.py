@@ -1,0 +1,86 @@
+"""The stages that every extractor shares: mentions to entities to candidates, and scores to Docs.
+
+A grouping says which mentions are one entity, and a pairing says what a candidate is. Both are
+registered functions, and the scorer in between knows neither.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from ..doc.arguments import collect_arguments, set_arguments
+from ..doc.blocks import Header
+from .candidates import Arguments, Candidates, TypeTranslator, get_spans_key
+from .decisions import pack_scores, store_scores
+from .pairing.mentions import MentionPairs
+from .suggester import Suggester, TypePairs
+
+# Takes a Doc and its mentions, and gives them in text order, with one `kb_id` for each entity.
+# It may also have these members:
+#   state: a dict of primitives, which is saved with the component.
+#   learn(names, replace=False): is given each (name, type, id) of the training data.
+#   trust(mention): multiplies the scores of a mention that the model found.
+Grouping = Callable[[Doc, Sequence[Span]], list[Span]]
+
+
+class Flow(NamedTuple):
+    suggester: Suggester
+    grouping: Grouping | None
+    pairing: MentionPairs
+
+    @property
+    def spans_key(self) -> str:
+        return get_spans_key(self.suggester)
+
+    def find(
+        self,
+        docs: list[Doc],
+        types: TypeTranslator,
+        *,
+        found: Arguments = None,
+        type_pairs: TypePairs | None = None,
+    ) -> Candidates:
+        """Find the candidates of some Docs, without changing them.
+
+        found (Sequence | None): For each Doc, the mentions to use, or None for its own.
+        type_pairs (Collection | None): Those that training has seen related.
+        """
+        mentions = list(found or [None] * len(docs))
+        if self.grouping is not None:
+            mentions = [self._group(*item, types) for item in zip(docs, mentions, strict=True)]
+        candidates = self.pairing.find(
+            docs, self.suggester, entity_map=types, type_pairs=type_pairs, arguments=mentions
+        )
+        return candidates._replace(mentions=mentions)
+
+    def store(
+        self, docs: Sequence[Doc], header: Header, candidates: Candidates, scores: ndarray
+    ) -> None:
+        """Set the Docs' mentions and raw scores, and the relations that follow."""
+        spans_key = self.spans_key
+        for doc, mentions in zip(docs, candidates.mentions, strict=False):
+            if mentions is not None:
+                if spans_key in doc.spans:
+                    doc.spans[spans_key] = mentions
+                set_arguments(doc, mentions, spans_key)
+        store_scores(docs, pack_scores(header, candidates, scores))
+
+    def _group(self, doc: Doc, mentions: list[Span] | None, types: TypeTranslator) -> list[Span]:
+        """A grouping sees the extractor's names for the types, and the Doc keeps its own."""
+        grouping: Any = self.grouping
+        spans = collect_arguments(doc, self.spans_key) if mentions is None else mentions
+        if not types:
+            return grouping(doc, spans)
+        shown = [_retype(span, types[span.label_] or span.label_) for span in spans]
+        own = {new.label_: old.label_ for new, old in zip(shown, spans, strict=True)}
+        kept = {(s.start, s.end, new.label_): s.label_ for new, s in zip(shown, spans, strict=True)}
+        return [
+            _retype(s, kept.get((s.start, s.end, s.label_)) or own.get(s.label_, s.label_))
+            for s in grouping(doc, shown)
+        ]
+
+
+def _retype(span: Span, label: str) -> Span:
+    return Span(span.doc, span.start, span.end, label, kb_id=span.kb_id, span_id=span.id)

@@ -1,0 +1,1 @@
+"""Ways to group the mentions of a Doc into entities."""

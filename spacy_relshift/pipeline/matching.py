@@ -1,0 +1,259 @@
+"""One name for each thing that the two Docs of an Example may both have. Scores, causes of errors
+and calibration all compare by these names, whatever a candidate is."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache, cached_property
+from itertools import product
+from typing import Any
+
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from ..doc import Relation, get_candidates, get_pairs, get_relations, pair_offsets
+from ..doc.arguments import SpanFinder, collect_arguments, get_arguments
+from ..doc.blocks import CANDIDATES, get_blocks, scores_facts
+from ..doc.facts import (
+    get_facts,
+    get_ids,
+    group_mentions,
+    has_facts,
+    has_only_facts,
+    is_local,
+    place_facts,
+    with_id,
+)
+
+# A pair's name is its head's and then its tail's: two character offsets each, or an id each.
+Place = tuple[Any, ...]
+Triple = tuple[Place, str]
+Getter = Callable[[Doc], Iterable[Relation]]
+
+
+def match_example(example: Example, overlap: bool = False) -> "MentionMatch":
+    """overlap (bool): Take a predicted mention for the gold one that it overlaps most."""
+    has_gold_facts = has_only_facts(example.reference) and get_facts(example.reference)
+    by_ids = scores_facts(example.predicted) or has_gold_facts
+    return (EntityMatch if by_ids else MentionMatch)(example, overlap)
+
+
+class MentionMatch:
+    """Names a pair by the offsets of its two mentions."""
+
+    level = "relations"
+
+    def __init__(self, example: Example, overlap: bool = False) -> None:
+        self.doc, self.reference = example.predicted, example.reference
+        self.symmetric = get_symmetric_labels(self.doc)
+        self.overlap = overlap
+        self._to_offsets = make_aligner(self.doc, self.reference)
+
+    def name(self, head: Span, tail: Span) -> Place:
+        return (self.name_nearest if self.overlap else self._to_offsets)(head, tail)
+
+    def name_nearest(self, head: Span, tail: Span) -> Place:
+        """Name each end as the gold one that it is most like."""
+        gold, finder = self._gold_places
+        ends = halve(self._to_offsets(head, tail))
+        first, second = (end if (i := finder.find(*end)) is None else gold[i] for end in ends)
+        return *first, *second
+
+    @cached_property
+    def _gold_places(self) -> tuple[list[Any], SpanFinder]:
+        linked = [span for r in get_relations(self.reference) for span in (r.head, r.tail)]
+        spans = (*get_arguments(self.reference), *linked)
+        places: Any = sorted({self._to_offsets(span, span)[:2] for span in spans})
+        return places, SpanFinder(places)
+
+    @cached_property
+    def listed(self) -> set[Place] | None:
+        """The only pairs that count, if the reference lists them."""
+        pairs = get_pairs(self.reference)
+        return None if pairs is None else {self.name(*pair) for pair in pairs}
+
+    @cached_property
+    def gold(self) -> set[Triple]:
+        return self._read(self.reference, get_relations)
+
+    def predicted(self, getter: Getter = get_relations) -> set[Triple]:
+        return self._read(self.doc, getter)
+
+    def _read(self, doc: Doc, getter: Getter) -> set[Triple]:
+        """The triples that count, with a symmetric one under the lesser of its two names."""
+        triples = set()
+        for place, label in self._list(doc, getter):
+            places = self.list_orders(place, label)
+            if self.listed is None or self.listed.intersection(places):
+                triples.add((min(places), label))
+        return triples
+
+    def _list(self, doc: Doc, getter: Getter) -> Iterator[Triple]:
+        return ((self.name(r.head, r.tail), r.label) for r in getter(doc))
+
+    def list_orders(self, place: Place, label: str) -> list[Place]:
+        return [place, reverse(place)] if label in self.symmetric else [place]
+
+    @cached_property
+    def candidates(self) -> dict[Place, Relation]:
+        return {self.name(found.head, found.tail): found for found in get_candidates(self.doc)}
+
+    def list_gold_ends(self) -> set[Place]:
+        return {self._to_offsets(span, span)[:2] for span in get_arguments(self.reference)}
+
+    def show(self, doc: Doc, triples: Collection[Triple]) -> dict[Triple, Relation]:
+        """Some triples of one of the two Docs, each as a relation between two mentions."""
+        return self._index(get_relations(doc), triples)
+
+    def _index(self, found: Iterable[Relation], kept: Collection[Triple]) -> dict[Triple, Relation]:
+        keys = ((min(self.list_orders(self.name(r.head, r.tail), r.label)), r) for r in found)
+        return {(place, r.label): r for place, r in keys if (place, r.label) in kept}
+
+    def find_unit(self, place: Place) -> int:
+        """Number the part of the Doc that a sample draws a pair with: here, its sentence."""
+        return bisect_right(self._sentence_starts, min(place[0], place[2]))
+
+    @cached_property
+    def _sentence_starts(self) -> list[int]:
+        sentences = self.doc.sents if self.doc.has_annotation("SENT_START") else ()
+        return [self._to_offsets(sentence, sentence)[0] for sentence in sentences]
+
+    def make_check(
+        self, types: Mapping[str, str | None], spans_key: str
+    ) -> Callable[[Span], str | None]:
+        """Make a function that says what went wrong with a gold argument, if anything did.
+
+        types (TypeTranslator): What the extractor calls each predicted type.
+        """
+        related = (*self.candidates.values(), *get_relations(self.doc))
+        ends = [span for found in related for span in (found.head, found.tail)]
+        spans = collect_arguments(self.doc, spans_key, ends)
+        spans = [span for span in spans if types[span.label_] is not None]
+        places: Any = [self.name(span, span)[:2] for span in spans]
+        finder = SpanFinder(places)
+
+        def check(span: Span) -> str | None:
+            place = self.name(span, span)[:2]
+            if (found := finder.find(*place)) is None:
+                return "entity missed"
+            if places[found] != place:
+                return "boundary"
+            is_same = types[spans[found].label_] in (span.label_, types[span.label_])
+            return None if is_same else "type"
+
+        return check
+
+
+class EntityMatch(MentionMatch):
+    """Names a pair by its two ids. Relations between mentions state the facts of their entities."""
+
+    level = "facts"
+    listed = None
+
+    def name(self, head: Span, tail: Span) -> Place:
+        return self._rename(head.doc, head.kb_id_, tail.kb_id_)
+
+    name_nearest = name
+
+    def _rename(self, doc: Doc, *ids: str) -> Place:
+        return tuple(self._local_ids.get(x, x) for x in ids) if doc is self.doc else ids
+
+    @cached_property
+    def _local_ids(self) -> dict[str, str]:
+        """No linker can give an id that is local to a gold Doc. So such an entity is matched, one
+        to one, with the predicted entity that has the most of its mentions."""
+        gold = {
+            self._to_offsets(s, s): s.kb_id_ for s in get_arguments(self.reference) if is_local(s)
+        }
+        shared = Counter(
+            (kb_id, gold[place])
+            for span in (get_arguments(self.doc) if gold else ())
+            if (place := self._to_offsets(span, span)) in gold
+            for kb_id in get_ids(span)
+        )
+        names, taken = {}, set()
+        for (found, true), _ in shared.most_common():
+            if found not in names and true not in taken:
+                names[found] = true
+                taken.add(true)
+        return names
+
+    def _list(self, doc: Doc, getter: Getter) -> Iterator[Triple]:
+        if getter is get_relations and has_facts(doc):
+            return ((self._rename(doc, f.head, f.tail), f.label) for f in get_facts(doc))
+        return (
+            (self._rename(doc, *ids), relation.label)
+            for relation in getter(doc)
+            for ids in product(get_ids(relation.head), get_ids(relation.tail))
+        )
+
+    def list_gold_ends(self) -> set[Place]:
+        return {(kb_id,) for kb_id in group_mentions(self.reference)}
+
+    def show(self, doc: Doc, triples: Collection[Triple]) -> dict[Triple, Relation]:
+        placed = self._index(place_facts(doc), triples)
+        # The entities of the rest have no mention to show.
+        return {
+            (ids, label): placed.get((ids, label))
+            or Relation(with_id(doc[:0], ids[0]), with_id(doc[:0], ids[1]), label)
+            for ids, label in triples
+        }
+
+    def find_unit(self, place: Place) -> int:
+        return 0
+
+    def make_check(
+        self, types: Mapping[str, str | None], spans_key: str
+    ) -> Callable[[Span], str | None]:
+        found = set(self._rename(self.doc, *group_mentions(self.doc)))
+        gold = group_mentions(self.reference)
+        finder = SpanFinder((span.start_char, span.end_char) for span in get_arguments(self.doc))
+
+        @cache
+        def explain(kb_id: str) -> str:
+            places = ((span.start_char, span.end_char) for span in gold.get(kb_id, ()))
+            is_seen = any(finder.find(*place) is not None for place in places)
+            return "not linked" if is_seen else "entity missed"
+
+        return lambda span: None if span.kb_id_ in found else explain(span.kb_id_)
+
+
+def make_aligner(predicted: Doc, reference: Doc) -> Callable[[Span, Span], Place]:
+    """Give a function that names a pair from either Doc of an Example, alike for both.
+
+    spaCy lets the two texts differ in their whitespace, which then can't be counted.
+    """
+    if _character_length(predicted) == _character_length(reference):
+        return pair_offsets
+    counts = {id(doc): _count_visible(doc) for doc in (predicted, reference)}
+
+    def to_offsets(head: Span, tail: Span) -> Place:
+        before = counts[id(head.doc)]
+        return before[head.start], before[head.end], before[tail.start], before[tail.end]
+
+    return to_offsets
+
+
+def get_symmetric_labels(doc: Doc) -> set[str]:
+    models = [block["header"]["model"] for _, block in get_blocks(doc, CANDIDATES)]
+    return {label for model in models if model for label in model["symmetric"]}
+
+
+def halve(place: Place) -> tuple[Place, Place]:
+    return place[: len(place) // 2], place[len(place) // 2 :]
+
+
+def reverse(place: Place) -> Place:
+    head, tail = halve(place)
+    return *tail, *head
+
+
+def _character_length(doc: Doc) -> int:
+    return doc[-1].idx + len(doc[-1]) if len(doc) else 0
+
+
+def _count_visible(doc: Doc) -> list[int]:
+    counts = [0]
+    for token in doc:
+        counts.append(counts[-1] + len("".join(token.text.split())))
+    return counts

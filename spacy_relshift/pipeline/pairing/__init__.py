@@ -1,0 +1,1 @@
+"""What a candidate is: two mentions, or two entities."""

@@ -1,0 +1,1 @@
+"""How an extractor runs and trains its model: on given mentions, or on those that it finds."""

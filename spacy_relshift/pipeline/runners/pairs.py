@@ -1,0 +1,79 @@
+"""Running a model that scores the mentions that a Doc has."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Model, Optimizer, to_numpy
+from thinc.types import Floats2d
+
+from ...models.batch import PairBatch
+from ...models.losses import Loss, backprop_loss
+from ..candidates import Arguments, Candidates
+from ..training.targets import AlignedExample
+
+# Gives the candidates and their targets, with the Docs' own arguments or with others.
+FindTargets = Callable[[Sequence[AlignedExample], Arguments], tuple[Candidates, Floats2d]]
+
+
+class Reading(NamedTuple):
+    """What a model makes of some Docs before there are any pairs.
+
+    mentions (Sequence | None): For each Doc those that it found, or None to use the Doc's own.
+    certainty (dict): The probability of each one that it found, by its tokens in the batch.
+    """
+
+    tokens: Any
+    mentions: Arguments
+    certainty: dict[tuple[int, int], float]
+
+
+class PairRunner:
+    """What an extractor asks of its model. Another runner has the same members."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.classifier = model.maybe_get_ref("classifier") or model
+
+    def attach(self, extractor: Any) -> None:
+        """Check an extractor's settings, and add this runner's own to its `cfg`."""
+
+    def initialize(self) -> None:
+        """Make the weights that depend on what the extractor has found in the training data."""
+
+    def read(self, docs: list[Doc]) -> Reading:
+        return Reading(None, None, {})
+
+    def encode(self, reading: Reading, batch: PairBatch) -> Floats2d | None:
+        """Each pair's vector, or None if the model is all one layer."""
+        if self.model.name != "relation_model":
+            return None
+        if not len(batch.pairs):
+            return self.model.ops.alloc2f(0, self.classifier.maybe_get_dim("nI") or 0)
+        return self.model.get_ref("encoder").predict(batch.to_input())
+
+    def classify(self, vectors: Floats2d | None, batch: PairBatch) -> ndarray:
+        if not len(batch.pairs):
+            return numpy.zeros((0, self.classifier.get_dim("nO")), dtype="float32")
+        if vectors is None:
+            return to_numpy(self.model.predict(batch.to_input()))
+        return to_numpy(self.classifier.predict(vectors))
+
+    def get_certainty(self, reading: Reading, candidates: Candidates) -> ndarray | None:
+        """The probability that each argument is a mention, or None if all are given."""
+        return None
+
+    def prepare(self, example: Example) -> Example:
+        """The Example to learn from in place of a given one."""
+        return example
+
+    def learn(self, aligned: Sequence[AlignedExample], find: FindTargets, loss: Loss) -> float:
+        """Add a batch's gradients to the model's. RETURNS (float): The loss."""
+        candidates, targets = find(aligned, None)
+        return backprop_loss(self.model, loss, candidates.batch.to_input(), targets)
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        self.model.finish_update(sgd)
