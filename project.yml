@@ -71,7 +71,7 @@ vars:
 directories: [corpus, training, metrics, packages]
 
 workflows:
-  all: [convert, entities, train, calibrate, evaluate, package, show]
+  all: [convert, train, calibrate, evaluate, package, show]
   conll04: [verify-conll04, convert-conll04, train-conll04, evaluate-conll04]
   scierc: [verify-scierc, convert-scierc, train-scierc, evaluate-scierc]
   semeval: [verify-semeval, convert-semeval, train-semeval, evaluate-semeval]
@@ -110,37 +110,24 @@ commands:
         --output metrics/inspect.html
     deps: [corpus/train.spacy, corpus/sample.spacy]
 
-  - name: entities
-    help: Take the entity recogniser of vars.base, or train one if vars.config needs it
-    script:
-      - >-
-        python scripts/prepare_entities.py corpus/train.spacy corpus/dev.spacy training/entities
-        --lang ${vars.lang} --base "${vars.base}" --config "${vars.config}"
-    deps: [corpus/train.spacy, corpus/dev.spacy, scripts/prepare_entities.py, scripts/entities.cfg]
-    outputs: [training/entities]
-
   - name: train
-    help: Train the relation extractor
+    help: Train a pipeline that finds entities and their relations
     script:
       - >-
-        python scripts/prepare_config.py "${vars.config}" "${vars.train}" training/extractor.cfg
-        --preset ${vars.preset} --base "${vars.base}" --corpus corpus/train.spacy
-        --lang ${vars.lang} --vectors "${vars.vectors}"
-      - >-
-        python -m spacy train training/extractor.cfg --output training/extractor --nlp.lang ${vars.lang}
-        --paths.train corpus/train.spacy --paths.dev corpus/dev.spacy
-        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        python scripts/train.py --source "${vars.train}" --config "${vars.config}"
+        --vectors "${vars.vectors}" --preset ${vars.preset} --base "${vars.base}"
+        train corpus/train.spacy training/extractor --dev corpus/dev.spacy --lang ${vars.lang}
+        --entity-map "${vars.entity_map}" --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/train.spacy, corpus/dev.spacy]
-    outputs: [training/extractor/model-best]
+    outputs: [training/extractor]
 
   - name: calibrate
-    help: Join the two pipelines, and fit the adjuster on the sample
+    help: Fit the adjuster on the sample
     script:
       - >-
-        python -m spacy_relshift calibrate training/extractor/model-best corpus/sample.spacy
-        training/calibrated --method ${vars.method} --entities-from training/entities
-        --entity-map "${vars.entity_map}"
-    deps: [training/extractor/model-best, training/entities, corpus/sample.spacy]
+        python -m spacy_relshift calibrate training/extractor corpus/sample.spacy
+        training/calibrated --method ${vars.method}
+    deps: [training/extractor, corpus/sample.spacy]
     outputs: [training/calibrated]
 
   - name: evaluate
@@ -185,11 +172,11 @@ commands:
   - name: train-distant
     help: Train an extractor on the distant labels
     script:
-      - python scripts/prepare_config.py "${vars.config}" "${vars.texts}" training/distant.cfg
       - >-
-        python -m spacy train training/distant.cfg --output training/distant --nlp.lang ${vars.lang}
-        --paths.train corpus/distant/train.spacy --paths.dev corpus/distant/dev.spacy
-        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        python scripts/train.py --source "${vars.texts}" --config "${vars.config}"
+        --vectors "${vars.vectors}" train corpus/distant/train.spacy training/distant/model-best
+        --dev corpus/distant/dev.spacy --entities gold --lang ${vars.lang} --seed ${vars.seed}
+        --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/distant/train.spacy, corpus/distant/dev.spacy]
     outputs: [training/distant/model-best]
 
@@ -251,12 +238,11 @@ commands:
   - name: train-discovered
     help: Train an extractor on the named clusters
     script:
-      - python scripts/prepare_config.py "${vars.config}" "${vars.unlabelled}" training/discovered.cfg
       - >-
-        python -m spacy train training/discovered.cfg --output training/discovered
-        --nlp.lang ${vars.lang} --paths.train corpus/discovered/train.spacy
-        --paths.dev corpus/discovered/dev.spacy --paths.vectors "${vars.vectors}"
-        --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        python scripts/train.py --source "${vars.unlabelled}" --config "${vars.config}"
+        --vectors "${vars.vectors}" train corpus/discovered/train.spacy training/discovered/model-best
+        --dev corpus/discovered/dev.spacy --entities gold --lang ${vars.lang} --seed ${vars.seed}
+        --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/discovered/train.spacy, corpus/discovered/dev.spacy]
     outputs: [training/discovered/model-best]
 
@@ -327,9 +313,9 @@ commands:
     help: Train an extractor on CoNLL04
     script:
       - >-
-        python -m spacy train "${vars.config}" --output training/conll04
-        --paths.train corpus/conll04/train.spacy --paths.dev corpus/conll04/dev.spacy
-        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        python -m spacy_relshift train corpus/conll04/train.spacy training/conll04/model-best
+        --dev corpus/conll04/dev.spacy --entities gold --config "${vars.config}"
+        --vectors "${vars.vectors}" --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/conll04/train.spacy, corpus/conll04/dev.spacy]
     outputs: [training/conll04/model-best]
 
@@ -361,10 +347,10 @@ commands:
     help: Train an extractor on SciERC
     script:
       - >-
-        python -m spacy train "${vars.config}" --output training/scierc
-        --paths.train corpus/scierc/train.spacy --paths.dev corpus/scierc/dev.spacy
-        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
-        --components.relation_extractor.symmetric_labels "[\"Compare\", \"Conjunction\"]"
+        python -m spacy_relshift train corpus/scierc/train.spacy training/scierc/model-best
+        --dev corpus/scierc/dev.spacy --entities gold --config "${vars.config}"
+        --vectors "${vars.vectors}" --seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        --symmetric Compare --symmetric Conjunction
     deps: ["${vars.config}", corpus/scierc/train.spacy, corpus/scierc/dev.spacy]
     outputs: [training/scierc/model-best]
 
@@ -399,9 +385,9 @@ commands:
     help: Train an extractor on SemEval
     script:
       - >-
-        python -m spacy train "${vars.config}" --output training/semeval
-        --paths.train corpus/semeval/train.spacy --paths.dev corpus/semeval/dev.spacy
-        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        python -m spacy_relshift train corpus/semeval/train.spacy training/semeval/model-best
+        --dev corpus/semeval/dev.spacy --entities gold --config "${vars.config}"
+        --vectors "${vars.vectors}" --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/semeval/train.spacy, corpus/semeval/dev.spacy]
     outputs: [training/semeval/model-best]
 
@@ -442,9 +428,9 @@ commands:
     help: Train an extractor on NYT's distant labels
     script:
       - >-
-        python -m spacy train "${vars.config}" --output training/nyt
-        --paths.train corpus/nyt/train.spacy --paths.dev corpus/nyt/dev.spacy
-        --paths.vectors "${vars.vectors}" --system.seed ${vars.seed} --gpu-id ${vars.gpu_id}
+        python -m spacy_relshift train corpus/nyt/train.spacy training/nyt/model-best
+        --dev corpus/nyt/dev.spacy --entities gold --config "${vars.config}"
+        --vectors "${vars.vectors}" --seed ${vars.seed} --gpu-id ${vars.gpu_id}
     deps: ["${vars.config}", corpus/nyt/train.spacy, corpus/nyt/dev.spacy]
     outputs: [training/nyt/model-best]
 

@@ -11,9 +11,9 @@ from common import get_splits, make_parser, print_table
 from plain_text import train_preset
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.sample import STRATEGIES, sample
-from spacy_relshift.workflows.train import train
+from spacy_relshift.workflows.train.command import train
 
 N_MORE = 100
 

@@ -25,7 +25,7 @@ from spacy_relshift.pipeline.scorer import score_relations
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score
 from spacy_relshift.workflows.convert import convert
-from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.train import train as train_preset
 from spacy_relshift.workflows.train.fitting import score_pipeline
 

@@ -11,8 +11,8 @@ import spacy
 from common import get_splits, make_parser, print_table, score_typed_pairs
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.workflows.evaluate import evaluate
-from spacy_relshift.workflows.train import train
+from spacy_relshift.workflows.evaluate.command import evaluate
+from spacy_relshift.workflows.train.command import train
 
 N_FEW = 150
 

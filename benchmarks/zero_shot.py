@@ -30,7 +30,7 @@ from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score
 from spacy_relshift.workflows.distil import distil
-from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.evaluate.command import evaluate
 
 SCHEMAS = Path(__file__).with_name("schemas")
 # These take too many questions to run whole on a CPU.

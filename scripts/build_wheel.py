@@ -8,18 +8,19 @@ import argparse
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from spacy.cli.package import package
 
+from spacy_relshift.files import scratch_folder
+
 
 def build_wheel(model: Path, output: Path, *, name: str, version: str) -> Path:
     """RETURNS (Path): The wheel, in the folder `output`."""
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder(output / name, private=False) as folder:
         # Silent, this would also keep quiet about a bad name or version before it exits.
-        package(model, Path(folder), name=name, version=version, create_sdist=False, silent=False)
-        [source] = Path(folder).iterdir()
+        package(model, folder, name=name, version=version, create_sdist=False, silent=False)
+        [source] = folder.iterdir()
         hook = "import setuptools.build_meta as backend; backend.build_wheel('dist')"
         build = subprocess.run([sys.executable, "-c", hook], cwd=source, stdout=subprocess.DEVNULL)
         if build.returncode:

@@ -37,7 +37,7 @@ __all__ = [
 _LAZY = {
     "build_graph": ".output.graph",
     "render": ".output.visualiser",
-    "discover": ".workflows.discover",
+    "discover": ".workflows.discover.command",
 }
 
 

@@ -17,7 +17,7 @@ from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.files import PIPELINE, atomic_output, check_output, scratch_folder
 from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.convert import convert
-from spacy_relshift.workflows.extract import extract
+from spacy_relshift.workflows.extract.command import extract
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.supervise import supervise
 from tests.util import make_docs

@@ -27,7 +27,7 @@ def escape_unprintable() -> None:
     wasabi.util.ENCODING = "utf-8"
 
 
-def main() -> None:
+def main(args: list[str] | None = None) -> None:
     default_format = warnings.formatwarning
 
     def format_warning(message: Any, category: type[Warning], *args: Any, **kwargs: Any) -> str:
@@ -40,6 +40,6 @@ def main() -> None:
     # Ending by an exception removes unfinished output, as Ctrl-C does.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="relshift")
+        app(args, prog_name="relshift")
     except OSError as error:
         sys.exit(f"Error: {error}")

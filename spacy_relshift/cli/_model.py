@@ -1,11 +1,36 @@
 """The arguments of the commands that run a model."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import typer
 
 from ._corpus import parse_assignments
 
+
+def _import_code(path: Path | None) -> Path | None:
+    from ..workflows.pipelines import import_code
+
+    import_code(path)
+    return path
+
+
+def _use_gpu(gpu_id: int) -> int:
+    from ..workflows.pipelines import use_gpu
+
+    use_gpu(gpu_id)
+    return gpu_id
+
+
+CODE = typer.Option(
+    None,
+    "--code",
+    "-c",
+    exists=True,
+    dir_okay=False,
+    callback=_import_code,
+    help="A Python file to import first, which registers components or functions of your own.",
+)
 MODEL = typer.Argument(..., help="A pipeline with a trained relation_extractor.")
 ENTITIES = typer.Option(
     None, help="predicted (the default if the pipeline finds entities) or gold (DATA's own)."
@@ -19,7 +44,9 @@ ENTITY_MAP = typer.Option(
     help="Translate entity types for the model, as PERSON=Peop,GPE=Loc. DATE=None leaves a type "
     "out, and *=None every other type that the model was not trained on.",
 )
-GPU_ID = typer.Option(-1, "--gpu-id", "-g", help="The GPU to use, or -1 for none.")
+GPU_ID = typer.Option(
+    -1, "--gpu-id", "-g", callback=_use_gpu, help="The GPU to use, or -1 for none."
+)
 SAMPLE = typer.Option(
     None, help="A random, correctly labelled sample of target text, to calibrate on."
 )

@@ -7,7 +7,8 @@ from typing import Any
 import typer
 
 from ._app import app, print_table
-from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
+from ._corpus import ENCODING
+from ._model import CODE, ENTITIES, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
 
 
 @app.command("calibrate")
@@ -31,6 +32,9 @@ def calibrate_command(
         None,
         help="With em and bbse: labelled data like the training data, in place of its dev set.",
     ),
+    encoding: str = ENCODING,
+    gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Save MODEL with an adjuster fitted to DATA, in place of any that it had."""
     from ..workflows.calibrate import calibrate
@@ -46,6 +50,7 @@ def calibrate_command(
         precision=precision,
         recall=recall,
         held_out=held_out,
+        encoding=encoding,
     )
     if result.adapter is not None:
         typer.echo("\n".join(result.adapter.describe()))

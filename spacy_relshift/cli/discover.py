@@ -5,6 +5,7 @@ import typer
 from ..doc import NO_RELATION
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, OUTPUT, SEED, SPLIT, parse_assignments
+from ._model import CODE, GPU_ID
 
 _MAX_ROWS = 30
 
@@ -51,18 +52,13 @@ def discover_cli(
     lang: str = typer.Option("en", help="The language of the tokenizer and the stop words."),
     encoding: str = ENCODING,
     seed: int = SEED,
-    code: Path | None = typer.Option(
-        None, exists=True, dir_okay=False, help="A Python file that registers a representation."
-    ),
+    gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Cluster entity pairs into relation types."""
-    from spacy.util import import_file
-
     from ..pipeline.suggester import PairSuggester
     from ..workflows.discover.command import discover
 
-    if code is not None:
-        import_file("python_code", code)
     result = discover(
         data,
         output,

@@ -6,7 +6,7 @@ import typer
 
 from ._app import app
 from ._corpus import ENCODING, SEED
-from ._model import GPU_ID, SAMPLE, STEPS, VECTORS
+from ._model import CODE, GPU_ID, SAMPLE, STEPS, VECTORS
 from .calibrate import print_fit
 
 
@@ -23,16 +23,11 @@ def distil_command(
     sample: Path | None = SAMPLE,
     preset: str = typer.Option("fast", help="The student: fast or accurate."),
     vectors: str | None = VECTORS,
-    code: Path | None = typer.Option(
-        None,
-        exists=True,
-        dir_okay=False,
-        help="A Python file that registers the teacher's components.",
-    ),
     steps: int | None = STEPS,
     seed: int = SEED,
     encoding: str = ENCODING,
     gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Train a fast pipeline on what TEACHER makes of TEXTS. A killed run resumes."""
     from ..workflows.distil import distil
@@ -45,7 +40,6 @@ def distil_command(
         sample=sample,
         preset=preset,
         vectors=vectors,
-        code=code,
         steps=steps,
         seed=seed,
         encoding=encoding,

@@ -7,8 +7,8 @@ import typer
 
 from ..errors import RelshiftError
 from ._app import app, print_table
-from ._corpus import SEED
-from ._model import ENTITIES, ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
+from ._corpus import ENCODING, SEED
+from ._model import CODE, ENTITIES, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
 
 _PREFIXES = {"raw": "rel_", "adjusted": "rel_adjusted_"}
 
@@ -42,6 +42,9 @@ def evaluate_command(
         None, help="With --resample: a method to compare. Repeatable. By default, all."
     ),
     seed: int = SEED,
+    encoding: str = ENCODING,
+    gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Score MODEL on DATA, raw beside adjusted."""
     from ..workflows.evaluate.command import evaluate
@@ -62,6 +65,7 @@ def evaluate_command(
         n_draws=draws,
         methods=[name for value in method or () for name in value.split(",")],
         seed=seed,
+        encoding=encoding,
     )
     print_scores(metrics)
     if metrics["confusions"]:

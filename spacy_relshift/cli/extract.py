@@ -4,7 +4,7 @@ import typer
 
 from ._app import app, with_flags
 from ._corpus import ENCODING
-from ._model import ENTITY_MAP, GPU_ID, parse_entity_map
+from ._model import CODE, ENTITY_MAP, parse_entity_map
 
 
 @app.command("extract")
@@ -43,7 +43,8 @@ def extract_cli(
         None, metavar="ADDRESS", help="Run on the Dask cluster with this scheduler."
     ),
     threads: int = typer.Option(1, min=1, help="The number of threads in each process."),
-    gpu_id: int = GPU_ID,
+    gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The workers' GPU, or -1 for none."),
+    code: Path | None = CODE,
 ) -> None:
     """Find the relations in texts. A run into a folder resumes where it stopped."""
     from ..workflows.extract.command import default_errors_path, extract
@@ -65,6 +66,7 @@ def extract_cli(
         scheduler=scheduler,
         threads=threads,
         gpu_id=gpu_id,
+        code=code,
     )
     found = f"{summary.facts:,} facts" if summary.facts else f"{summary.relations:,} relations"
     typer.echo(

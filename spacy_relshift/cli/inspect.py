@@ -4,6 +4,7 @@ from pathlib import Path
 import typer
 
 from ._app import app, print_table, with_flags
+from ._corpus import ENCODING
 
 
 @app.command("inspect")
@@ -14,6 +15,7 @@ def inspect_cli(
     lang: str = typer.Option("en", help="The tokenizer's language, for JSONL without tokens."),
     sentence_window: int = typer.Option(0, min=0, help="Sentence boundaries that a pair may span."),
     max_distance: int = typer.Option(100, min=0, help="Tokens that may lie between its arguments."),
+    encoding: str = ENCODING,
 ) -> None:
     """Check a corpus; with TARGET, measure the label shift between the two."""
     from ..pipeline.suggester import PairSuggester
@@ -24,7 +26,7 @@ def inspect_cli(
     if output is not None:
         check_report_path(output)
     suggester = PairSuggester(sentence_window=sentence_window, max_distance=max_distance)
-    inspection = inspect_corpora(data, target, lang=lang, suggester=suggester)
+    inspection = inspect_corpora(data, target, lang=lang, encoding=encoding, suggester=suggester)
 
     if target is not None:
         typer.echo(f"Source: {data}\nTarget: {target}\n")

@@ -8,7 +8,7 @@ import typer
 
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, SEED
-from ._model import ENTITIES_FROM, ENTITY_MAP, MODEL, parse_entity_map
+from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
 
 
 @app.command("sample")
@@ -36,6 +36,8 @@ def sample_command(
     entity_map: list[str] | None = ENTITY_MAP,
     seed: int = SEED,
     encoding: str = ENCODING,
+    gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Draw target sentences, pre-labelled, for you to correct."""
     from ..workflows.sample import sample

@@ -6,6 +6,7 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
+from ._model import CODE, GPU_ID
 
 _MENTIONS = {
     "names": "Mentions are the table's names.",
@@ -53,6 +54,8 @@ def supervise_command(
         help="Name a column of KB. Roles: relation, head, head_type, head_id, head_aliases, and "
         "the same four for tail. Repeatable.",
     ),
+    gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Label text from a table of facts (distant supervision)."""
     from ..workflows.supervise import supervise

@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 
 from ._app import app
-from ._corpus import SEED
-from ._model import GPU_ID, SAMPLE, STEPS, VECTORS
+from ._corpus import ENCODING
+from ._model import CODE, ENTITY_MAP, GPU_ID, SAMPLE, STEPS, VECTORS, parse_entity_map
 from .calibrate import print_fit
 from .evaluate import print_scores
 
@@ -26,12 +26,19 @@ def train_command(
     preset: str = typer.Option(
         "accurate", help="accurate (a pretrained transformer) or fast (no download)."
     ),
+    config: str | None = typer.Option(
+        None, metavar="FILE", help="A training config, in place of a preset."
+    ),
     encoder: str | None = typer.Option(
         None, metavar="NAME", help="For accurate: a Hugging Face model or a folder."
+    ),
+    entities: str | None = typer.Option(
+        None, help="gold learns only relations, for a pipeline that is given its entities."
     ),
     entities_from: str | None = typer.Option(
         None, metavar="PIPELINE", help="Borrow this pipeline's entities, and learn only relations."
     ),
+    entity_map: list[str] | None = ENTITY_MAP,
     vectors: str | None = VECTORS,
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label that holds both ways but is annotated once. Repeatable."
@@ -43,11 +50,13 @@ def train_command(
     ),
     lang: str | None = typer.Option(None, help="Default: that of --entities-from, or else en."),
     steps: int | None = STEPS,
-    seed: int = SEED,
+    seed: int | None = typer.Option(None, help="The random seed. Default: 0, or the config's."),
+    encoding: str = ENCODING,
     gpu_id: int = GPU_ID,
+    code: Path | None = CODE,
 ) -> None:
     """Train a pipeline that finds entities and their relations, or facts, in plain text."""
-    from ..workflows.train import train
+    from ..workflows.train.command import train
 
     result = train(
         data,
@@ -55,14 +64,18 @@ def train_command(
         dev=dev,
         sample=sample,
         preset=preset,
+        config=config or None,
         encoder=encoder,
-        entities_from=entities_from,
-        vectors=vectors,
+        entities=entities,
+        entities_from=entities_from or None,
+        entity_map=parse_entity_map(entity_map),
+        vectors=None if vectors in ("", "null") else vectors,
         symmetric=symmetric,
         names=names,
         lang=lang,
         steps=steps,
         seed=seed,
+        encoding=encoding,
         gpu_id=gpu_id,
         say=typer.echo,
     )

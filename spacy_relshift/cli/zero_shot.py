@@ -6,7 +6,7 @@ import typer
 
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ._app import app
-from ._model import ENTITIES_FROM
+from ._model import CODE, ENTITIES_FROM
 
 
 @app.command("zero-shot")
@@ -27,6 +27,7 @@ def zero_shot_command(
     lang: str | None = typer.Option(
         None, help="With no --entities-from: the language. Default: en."
     ),
+    code: Path | None = CODE,
 ) -> None:
     """Make a pipeline from a sentence that describes each relation, with no labelled data."""
     from ..pipeline.assembly import get_entity_finders

@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
 from ..errors import RelshiftWarning
-from ..files import PIPELINE, atomic_output, check_output
+from ..files import PIPELINE, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
@@ -27,6 +27,7 @@ from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
 from .pipelines import Entities, choose_entities, fit_adapter, load_pipeline, predict_examples
+from .saving import save_pipeline
 
 # The key in a pipeline's meta for the `min_score` that `train` chose, which every fit starts from.
 DEV_THRESHOLD = "relshift_min_score"
@@ -60,6 +61,7 @@ def calibrate(
     precision: float | None = None,
     recall: float | None = None,
     held_out: str | Path | None = None,
+    encoding: str = "utf-8",
 ) -> Calibration:
     """Calibrate a pipeline, starting again from its trained weights, and save it.
 
@@ -72,14 +74,13 @@ def calibrate(
     source = choose_entities(nlp, entities)
     adapter = None
     if entities_from is not None and method not in UNLABELLED:
-        adapter = _adapt_entities(nlp, read_labelled(data, nlp))
-    docs = read_texts(data, nlp) if method in UNLABELLED else read_labelled(data, nlp)
-    held_docs = read_labelled(held_out, nlp) if held_out else None
+        adapter = _adapt_entities(nlp, read_labelled(data, nlp, encoding=encoding))
+    docs = (read_texts if method in UNLABELLED else read_labelled)(data, nlp, encoding=encoding)
+    held_docs = read_labelled(held_out, nlp, encoding=encoding) if held_out else None
     adjuster = fit_adjuster(
         nlp, docs, source, method, precision=precision, recall=recall, held_out=held_docs
     )
-    with atomic_output(output, marker=PIPELINE) as staged:
-        nlp.to_disk(staged)
+    save_pipeline(nlp, output)
     report = adjuster.report
     return Calibration(source, report["train_priors"], adjuster.settings, report, adapter)
 

@@ -1,6 +1,8 @@
 """Loading a pipeline for a command, and running it over a labelled corpus."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -8,11 +10,13 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
+from spacy.util import import_file
 
 from ..corpus.reader import make_example
 from ..doc.arguments import get_arguments, has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..errors import RelshiftError
+from ..files import digest_file
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
@@ -27,6 +31,18 @@ from ..pipeline.entity_adapter import EntityAdapter
 from ..progress import progress
 
 Entities = Literal["gold", "predicted"]
+
+
+def import_code(path: str | Path | None) -> None:
+    """Import the user's file, as spaCy's `--code` does. It may import the files beside it."""
+    if path is not None:
+        _import_once(Path(path).resolve(), digest_file(Path(path)))
+
+
+@cache
+def _import_once(path: Path, digest: str) -> None:
+    sys.path.append(str(path.parent))
+    import_file("python_code", path)
 
 
 def use_gpu(gpu_id: int) -> None:
@@ -75,10 +91,14 @@ def fit_adapter(finder: Language, docs: Iterable[Doc]) -> EntityAdapter:
     return adapter
 
 
-def choose_entities(nlp: Language, entities: str | None) -> Entities:
-    """Settle where the entities come from: by default the pipeline, if it finds any."""
+def check_entities(entities: str | None) -> None:
     if entities not in (None, "gold", "predicted"):
         raise RelshiftError(f"`entities` must be gold or predicted, not '{entities}'.")
+
+
+def choose_entities(nlp: Language, entities: str | None) -> Entities:
+    """Settle where the entities come from: by default the pipeline, if it finds any."""
+    check_entities(entities)
     if entities == "predicted" and not get_entity_finders(nlp):
         raise RelshiftError(
             "The pipeline has no component that finds entities. Use `entities=gold`, or add one "

@@ -114,7 +114,7 @@ def sample(
     docs = read_texts(source, nlp, encoding=encoding, tally=tally)
     if entities == "predicted":
         docs = map(clear, docs)
-    done = _read_done(nlp, exclude)
+    done = _read_done(nlp, exclude, encoding)
     uncertain = strategy == "uncertain"
     sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs, score=uncertain)
     sentences = (sentence for sentence in sentences if _squeeze(sentence.span.text) not in done)
@@ -194,9 +194,9 @@ def _list_sentences(
                 yield _Sentence(sentence, name, arguments, doubt)
 
 
-def _read_done(nlp: Language, paths: Iterable[Path]) -> set[str]:
+def _read_done(nlp: Language, paths: Iterable[Path], encoding: str) -> set[str]:
     """The texts and the sentences that are annotated already, split as the input will be."""
-    texts = [doc.text for path in paths for doc in read_labelled(path, nlp)]
+    texts = [doc.text for path in paths for doc in read_labelled(path, nlp, encoding=encoding)]
     found = _list_sentences(nlp, map(nlp.make_doc, texts), [], with_pairs=False, score=False)
     return {*map(_squeeze, texts), *(_squeeze(sentence.span.text) for sentence in found)}
 

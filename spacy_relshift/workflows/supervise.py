@@ -32,6 +32,7 @@ from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.name_matcher import FACTORY, NameMatcher
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
+from .saving import write_pipeline
 
 _BATCH_SIZE = 1000
 _N_MISSING = 20
@@ -133,7 +134,7 @@ def supervise(
             writers.add(doc, splitter(_identify(doc)) if splitter else "")
         if not writers.counts.relations:
             raise RelshiftError(_explain_no_facts(writers.counts, labeller, tally))
-        nlp.to_disk(writers.enter_context(atomic_output(finder, marker=PIPELINE)))
+        write_pipeline(nlp, writers.enter_context(atomic_output(finder, marker=PIPELINE)))
     if missing is not None:
         with atomic_output(Path(missing)) as staged, open_table(staged, _MISSING_HEADER) as write:
             for fact in table.list_missing():

@@ -8,7 +8,7 @@ from spacy.language import Language
 
 from ..corpus.language import blank_pipeline
 from ..errors import RelshiftError, RelshiftWarning, suggest
-from ..files import PIPELINE, atomic_output, check_output
+from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
@@ -23,6 +23,7 @@ from ..pipeline.zero_shot.schema import Schema, check_types, read_schema, to_set
 from ..pipeline.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
 from .pipelines import load_pipeline
+from .saving import save_pipeline
 
 
 def zero_shot(
@@ -36,7 +37,7 @@ def zero_shot(
 ) -> Language:
     """Make and save a pipeline. The arguments are those of `relshift zero-shot`."""
     described, output = read_schema(schema), Path(output)
-    check_output(output, Path(schema), marker=PIPELINE)
+    check_output(output, *filter(Path.is_file, [Path(schema)]), marker=PIPELINE)
     if verify is None:
         nlp = _start(entities_from, lang)
         if types := get_entity_types(nlp):
@@ -46,8 +47,7 @@ def zero_shot(
         nlp = load_pipeline(verify, entities_from)
         pipe = _add_verifier(nlp, described, str(encoder))
     pipe.relations = to_settings(described)
-    with atomic_output(output, marker=PIPELINE) as staged:
-        nlp.to_disk(staged)
+    save_pipeline(nlp, output)
     return nlp
 
 
@@ -56,9 +56,7 @@ def _start(entities_from: str | Path | Language | None, lang: str | None) -> Lan
         nlp = blank_pipeline(lang or "en")
         nlp.add_pipe("sentencizer")
         return nlp
-    nlp = make_entity_finder(entities_from, keep_tags=False)
-    nlp.meta.update(name="pipeline", version="0.0.0", description="")
-    return nlp
+    return make_entity_finder(entities_from, keep_tags=False)
 
 
 def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:

@@ -3,6 +3,7 @@
 import argparse
 import re
 import runpy
+import shlex
 import sys
 from pathlib import Path
 
@@ -10,8 +11,7 @@ import pytest
 import spacy.cli
 import srsly
 import typer
-from spacy.cli._util import parse_config_overrides
-from spacy.util import load_config, split_command
+from spacy.util import split_command
 from weasel.util import substitute_project_variables
 
 import spacy_relshift.cli
@@ -71,13 +71,9 @@ def parse(monkeypatch):
 def test_every_line_is_accepted_by_its_program(name, parse):
     assert COMMANDS[name]["help"]
     for line in COMMANDS[name]["script"]:
-        # The copy of the config doesn't exist until the line before has run.
-        params, extra = parse(re.sub(r"training/\w+\.cfg", SOURCE["vars"]["config"], line))
-        overrides = parse_config_overrides(extra)
-        if "config_path" in params:
-            config = load_config(params["config_path"])
-            for key in overrides:
-                spacy.util.dot_to_object(config, key)
+        params, _ = parse(line)
+        if "command" in params:
+            parse(shlex.join(["python", "-m", "spacy_relshift", *params["command"]]))
 
 
 def test_a_misspelt_option_would_be_noticed(parse):
@@ -88,8 +84,8 @@ def test_a_misspelt_option_would_be_noticed(parse):
 
 
 def test_scierc_declares_its_symmetric_labels(parse):
-    overrides = parse_config_overrides(parse(*COMMANDS["train-scierc"]["script"])[1])
-    assert overrides["components.relation_extractor.symmetric_labels"] == ["Compare", "Conjunction"]
+    params, _ = parse(*COMMANDS["train-scierc"]["script"])
+    assert list(params["symmetric"]) == ["Compare", "Conjunction"]
 
 
 @pytest.mark.parametrize("workflow", SOURCE["workflows"])

@@ -54,24 +54,24 @@ def run(tmp_path, monkeypatch, capsys):
 
 
 def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
-    ending = " ".join(run("all", steps=130, preset="fast").rpartition("= show =")[2].split())
+    printed = run("all", steps=130, preset="fast")
+    ending = " ".join(printed.rpartition("= show =")[2].split())
     metrics = srsly.read_json("metrics/test.json")
     assert metrics["entities"] == "predicted"
     assert metrics["rel_micro_f"] > 0.1
     assert f"{100 * metrics['rel_micro_f']:.1f} adjusted" in ending
     assert f"{100 * metrics['rel_adjusted_micro_f']:.1f} What the pipeline finds" in ending
     assert "]->" in ending
-    assert spacy.util.load_config("training/extractor.cfg")["training"]["max_steps"] == 450
+    assert "Length: 450 steps" in printed
     with zipfile.ZipFile("packages/en_relations-0.1.0-py3-none-any.whl") as wheel:
         meta = srsly.json_loads(wheel.read("en_relations/meta.json"))
+        strings = wheel.read("en_relations/en_relations-0.1.0/vocab/strings.json")
+    assert len(srsly.json_loads(strings)) < 30
     assert meta["pipeline"] == ["sentencizer", "relation_extractor", "label_shift_adjuster"]
-    assert run("all", steps=130, preset="fast").count("nothing changed") == 5
+    assert run("all", steps=130, preset="fast").count("nothing changed") == 4
 
 
 def test_a_config_of_your_own_gets_an_entity_recogniser(run):
-    config = spacy.util.load_config("scripts/entities.cfg")
-    config["training"].update(max_steps=40, eval_frequency=40)
-    config.to_disk("scripts/entities.cfg")
     run("all", config="configs/multilabel.cfg")
     names = spacy.load("training/calibrated").pipe_names
     assert (names[:2], names[-2]) == (["sentencizer", "ner"], "relation_extractor")
@@ -91,7 +91,6 @@ def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):
     model = {"config": "configs/multilabel.cfg", "base": "my base", "entity_map": "PERSON=PER"}
     run("all", **files, **model, name="mine", version="2.0")
     nlp = spacy.load("training/calibrated")
-    assert Path("training/extractor.cfg").read_text() == Path("configs/multilabel.cfg").read_text()
     assert "Sigmoid" in nlp.config.to_str()
     assert nlp.get_pipe("relation_extractor").entity_map == {"PERSON": "PER"}
     assert triples(nlp("Ada was born in Oslo .")) == [("Ada", "born_in", "Oslo")]
@@ -127,19 +126,23 @@ def test_vars_point_the_papers_study_at_other_files(run, blank):
     [
         ("all", {"train": "project.yml", "dev": "project.yml"}, "in vars.sample, vars.test"),
         ("distant", {"texts": "project.yml"}, "in vars.facts, vars.target"),
-        ("entities", {"base": "nonesuch"}, "vars.base is 'nonesuch'"),
-        ("entities", {"base": "blank:en"}, "no component that finds entities"),
-        ("entities", {"base": "blank:de"}, "vars.lang is 'en'"),
         ("nyt", {}, "ds_a.json is missing"),
     ],
 )
 def test_a_bad_var_stops_the_workflow_before_training(run, command, variables, message):
-    Path("corpus").mkdir()
-    for name in ("train", "dev"):
-        Path(f"corpus/{name}.spacy").touch()
     with pytest.raises(SystemExit, match=message):
         run(command, **variables)
     assert not any(Path("training").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("base", "message"),
+    [("nonesuch", "Can't load the pipeline nonesuch"), ("blank:en", "no component that finds")],
+)
+def test_a_bad_base_stops_the_workflow_before_training(run, capsys, base, message):
+    with pytest.raises(SystemExit):
+        run("all", base=base)
+    assert message in capsys.readouterr().err and not any(Path("training").iterdir())
 
 
 def test_a_file_with_another_checksum_stops_the_workflow(run):
@@ -167,7 +170,7 @@ def test_conll04_runs_from_a_local_folder(run, shared_data):
 
 def test_descriptions_and_raw_text_end_in_a_wheel(run, entailment, text_model_path, blank):
     srsly.write_yaml("schema.yml", SCHEMA)
-    Path("texts.txt").write_text("\n".join(doc.text for doc in make_docs(blank.vocab, 60)))
+    Path("texts.txt").write_text("\n".join(doc.text for doc in make_docs(blank.vocab, 120)))
     options = {"schema": "schema.yml", "unlabelled": "texts.txt", "base": text_model_path}
     assert "Agreement with the teacher" in run("zero-shot", entailment=entailment, **options)
     assert Path("packages/en_relations_distilled-0.1.0-py3-none-any.whl").exists()

@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy_relshift import RelshiftError
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.io.texts import read_texts
-from spacy_relshift.workflows.extract import extract
+from spacy_relshift.workflows.extract.command import extract
 from tests.workflows.extract_util import read_jsonl, run_extract, write_jsonl, write_shards
 
 FAULT = {}

@@ -81,6 +81,7 @@ def test_the_file_converts_as_drawn_and_as_corrected(nlp, tmp_path, format):
     if format != "native":
         # A tool's copies of one text are joined.
         records = [r for i, r in enumerate(records) if r.text not in [x.text for x in records[:i]]]
+        records = [record for record in records if record.entities]
     assert [doc.user_data["id"] for doc in docs] == [record.id for record in records]
     assert [triples(doc) for doc in docs] == [triples(nlp(record.text)) for record in records]
     assert sum(len(doc._.relations) for doc in docs) >= 20
@@ -90,7 +91,7 @@ def test_the_file_converts_as_drawn_and_as_corrected(nlp, tmp_path, format):
     write_files(tmp_path, {path.name: [remove_relations(task, format) for task in tasks]})
     assert relshift("convert", path, output).exit_code == 0
     corrected = [(len(doc.ents), doc._.relations) for doc in read_corpus(output, NLP)]
-    assert corrected == [(len(doc.ents), ()) for doc in docs]
+    assert [c for c in corrected if c[0]] == [(len(doc.ents), ()) for doc in docs if doc.ents]
 
 
 def test_from_a_table_to_a_calibrated_pipeline_for_plain_strings(model_path, source, tmp_path):

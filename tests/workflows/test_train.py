@@ -3,6 +3,7 @@
 import pytest
 import spacy
 import srsly
+import typer
 from spacy.tokens import Doc
 from typer.testing import CliRunner
 
@@ -12,12 +13,13 @@ from spacy_relshift.corpus.formats import prodigy
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.corpus.records import doc_to_record
 from spacy_relshift.workflows.calibrate import calibrate
-from spacy_relshift.workflows.evaluate import evaluate
-from spacy_relshift.workflows.extract import extract
+from spacy_relshift.workflows.evaluate.command import evaluate
+from spacy_relshift.workflows.extract.command import extract
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.train import plan as planning
-from spacy_relshift.workflows.train import train
-from spacy_relshift.workflows.train.data import find_problems, read_docs
+from spacy_relshift.workflows.train.command import train
+from spacy_relshift.workflows.train.configs import make_config
+from spacy_relshift.workflows.train.data import choose_dev, find_problems, read_docs
 from spacy_relshift.workflows.train.plan import make_plan
 from tests.models.encoder_util import save_tiny_transformer, save_vectors
 from tests.util import NAMES, make_doc, make_docs, triples
@@ -119,7 +121,7 @@ def test_an_encoder_or_vectors_are_used_and_saved(tmp_path, preset):
     train(data, tmp_path / "model", preset=preset, steps=2, **{key: path})
     (tmp_path / key).rename(tmp_path / "gone")
     nlp = spacy.load(tmp_path / "model")
-    assert path in nlp.config["paths"].values()
+    assert path not in nlp.config.to_str()
     assert len(nlp(make_docs(nlp.vocab, 1)[0])._.relation_candidates) == 1
 
 
@@ -149,7 +151,7 @@ def test_the_plan_follows_the_data():
         ["a"],
         True,
     )
-    extractor = spacy.util.load_model_from_config(plan.make_config(lang="de"), auto_fill=True)
+    extractor = spacy.util.load_model_from_config(make_config(plan, lang="de"), auto_fill=True)
     assert extractor.get_pipe("relation_extractor").make_header()["model"]["multilabel"]
 
 
@@ -187,3 +189,47 @@ def test_bad_options_are_refused_before_training(tmp_path, options, message):
     with pytest.raises(RelshiftError, match=message):
         train(data, tmp_path / "model", **{"preset": "fast", **options})
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("change", [str, str.upper, lambda text: text.replace(" ", "  ")])
+def test_a_dev_set_that_repeats_training_is_not_held_out(blank, change):
+    docs, told = make_docs(VOCAB, 60), []
+    new = make_doc(VOCAB, "Ada wed Gus", PEOPLE, [(0, 1, "wed")])
+    repeats = [blank(change(doc.text)) for doc in docs[:5]] + [Doc.from_docs(docs[:2])]
+    assert choose_dev(docs, [*repeats, new], 0, told.append) == (docs, [new])
+    assert "6 of 7 docs" in told[0]
+    rest, dev = choose_dev(docs, docs, 0, told.append)
+    assert dev and {doc.text for doc in dev}.isdisjoint(doc.text for doc in rest)
+
+
+def test_a_config_keeps_its_settings_and_gets_the_rest(tmp_path):
+    data = save(tmp_path / "data.jsonl", make_docs(VOCAB, 120))
+    (code := tmp_path / "mine.py").write_text(
+        "import spacy\nfrom spacy_relshift.models.losses import cross_entropy\n"
+        "spacy.registry.losses.register('test.Mine.v1', func=lambda: cross_entropy)\n"
+    )
+    (config := tmp_path / "own.cfg").write_text(
+        '[nlp]\nlang = "de"\npipeline = ["rel"]\n[components]\n[components.rel]\n'
+        'factory = "relation_extractor"\n[components.rel.loss]\n@losses = "test.Mine.v1"\n'
+        "[training]\nmax_steps = 40\neval_frequency = 40\ndropout = 0.05\n"
+    )
+    arguments = list(map(str, ["train", data, tmp_path / "model", "--config", config]))
+    assert "needs --code" in CliRunner().invoke(app, arguments).output
+    result = CliRunner().invoke(app, [*arguments, "--code", str(code)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    nlp = spacy.load(tmp_path / "model")
+    assert nlp.pipe_names == ["sentencizer", "ner", "rel", "label_shift_adjuster"]
+    assert (nlp.lang, nlp.config["training"]["dropout"]) == ("de", 0.05)
+    assert nlp.get_pipe("rel").held_out and nlp.get_pipe("rel").suggester.learn_type_pairs
+    assert triples(nlp("Dora was born in Lima .")) == [("Dora", "born_in", "Lima")]
+
+
+def test_every_command_that_runs_a_pipeline_takes_the_same_options():
+    commands = typer.main.get_group(app).commands
+    flags = {name: {f for p in c.params for f in p.opts} for name, c in commands.items()}
+    for name in ("train", "distil", "calibrate", "evaluate", "sample", "supervise", "discover"):
+        assert {"--code", "--gpu-id", "--encoding"} <= flags[name] & flags["extract"]
+    assert {name for name in flags if "--encoding" not in flags[name]} == {
+        "zero-shot",
+        "init-config",
+    }

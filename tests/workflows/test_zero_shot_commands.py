@@ -1,5 +1,8 @@
 """`relshift zero-shot` and `relshift distil`."""
 
+import importlib
+from pathlib import Path
+
 import pytest
 import spacy
 import srsly
@@ -11,8 +14,9 @@ from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.corpus.records import Entity, Record
 from spacy_relshift.workflows.distil import distil
-from spacy_relshift.workflows.distil.teacher import find_store, label_texts
-from spacy_relshift.workflows.evaluate import evaluate
+from spacy_relshift.workflows.distil.store import find_store
+from spacy_relshift.workflows.distil.teacher import label_texts
+from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.zero_shot import zero_shot
 from tests.util import SCHEMA, make_docs, triples
 
@@ -144,6 +148,54 @@ def test_gold_data_is_mixed_in_and_a_sample_calibrates(files, text_model_path, b
 def test_a_teacher_with_nothing_to_teach_says_why(files, model_path, text_model_path):
     with pytest.raises(RelshiftError, match="The teacher finds no entities"):
         distil(model_path, "texts.txt", "out")
-    (files / "dull.txt").write_text("Nothing here.\n")
+    (files / "dull.txt").write_text("Nothing here.\n" * 100)
     with pytest.raises(RelshiftError, match="found no relation"):
         distil(text_model_path, "dull.txt", "out")
+
+
+def test_too_little_text_is_refused_before_the_teacher_is_asked(files, text_model_path):
+    teacher = spacy.load(text_model_path, exclude=["relation_extractor"])
+    teacher.add_pipe("test_teacher")
+    (files / "few.txt").write_text("Ada met Gus .\n" * 40)
+    SEEN.clear()
+    with pytest.raises(RelshiftError, match=r"too little text: 40 .* can be used as it is"):
+        distil(teacher, "few.txt", "out")
+    assert not SEEN and not (files / "out").exists()
+
+
+def test_a_student_that_disagrees_with_its_teacher_is_no_success(
+    files, text_model_path, monkeypatch
+):
+    monkeypatch.setattr("spacy_relshift.workflows.train.plan._MIN_STEPS", 6)
+    monkeypatch.setattr("spacy_relshift.workflows.train.plan._WORDS", 10**9)
+    with pytest.raises(RelshiftError, match=r"agrees with its teacher at only .* not saved"):
+        distil(text_model_path, "texts.txt", "out")
+    assert not (files / "out").exists()
+
+
+@Language.component("test_reads_a_file")
+def read_label(doc):
+    label = Path("label.txt").read_text()
+    doc._.relations = [Relation(*doc.ents[:2], label)] if len(doc.ents) > 1 else []
+    return doc
+
+
+def test_labels_are_kept_only_while_the_teacher_would_give_them(
+    files, text_model_path, monkeypatch
+):
+    teacher = spacy.load(text_model_path, exclude=["relation_extractor"])
+    teacher.add_pipe("test_reads_a_file")
+    teacher.to_disk("teacher")
+
+    def run(label):
+        (files / "label.txt").write_text(label)
+        n_stored = distil("teacher", "texts.txt", "out", steps=2).n_stored
+        return n_stored > 0, spacy.load("out").get_pipe("relation_extractor").labels
+
+    assert [run(label) for label in "aab"] == [(False, ("a",)), (True, ("a",)), (False, ("b",))]
+    monkeypatch.syspath_prepend(files)
+    (files / "teachers_helper.py").write_text("LIMIT = 1")
+    importlib.import_module("teachers_helper")
+    store = find_store(teacher, files, saved=False)
+    (files / "teachers_helper.py").write_text("LIMIT = 2")
+    assert find_store(teacher, files, saved=False) != store

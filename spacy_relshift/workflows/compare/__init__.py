@@ -1,5 +1,1 @@
 """`relshift compare`."""
-
-from .command import compare
-
-__all__ = ["compare"]

@@ -1,5 +1,1 @@
 """`relshift discover`."""
-
-from .command import discover
-
-__all__ = ["discover"]

@@ -34,7 +34,7 @@ def read_docs(
         elif content_suffix(Path(data)) == ".txt" and Path(data).is_file():
             raise RelshiftError(f"{data} is plain text, with no entities. {_GIVE_ENTITIES}")
         else:
-            data = read_corpus(data, nlp)
+            data = read_corpus(data, nlp, encoding=encoding)
     docs = list(progress([data] if isinstance(data, Doc) else data, "Reading"))
     if not all(isinstance(doc, Doc) for doc in docs):
         raise RelshiftError("discover takes a path or Docs. Make Docs from texts with nlp.pipe.")

@@ -1,5 +1,5 @@
 """`relshift distil`."""
 
-from .command import Distillation, distil
+from .command import distil
 
-__all__ = ["Distillation", "distil"]
+__all__ = ["distil"]

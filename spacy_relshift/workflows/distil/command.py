@@ -2,34 +2,43 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import import_file
 
 from ...corpus.annotations import convert_docs
-from ...corpus.io.texts import read_texts
+from ...corpus.io.texts import read_text_records
 from ...corpus.language import blank_pipeline
-from ...corpus.records import Record, doc_to_record
+from ...corpus.records import Record
 from ...doc import get_relations
 from ...doc.arguments import get_arguments
 from ...errors import RelshiftError, RelshiftWarning
-from ...files import PIPELINE, atomic_output, check_output
+from ...files import PIPELINE, check_output
 from ...pipeline.assembly import get_entity_finders, open_pipeline
 from ..calibrate import fit_adjuster
 from ..pipelines import choose_entities, use_gpu
+from ..saving import save_pipeline
+from ..train.configs import make_config
 from ..train.data import count_docs, find_problems, read_docs, split_off_dev
 from ..train.fitting import fit_pipeline, score_pipeline
 from ..train.plan import Plan, check_preset, make_plan
-from .teacher import Lesson, find_store, label_texts, start_doc, time_pipeline
+from .store import find_store
+from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
 
 # Labelled Docs are repeated until they are about this share of the words, or this often.
 _GOLD_SHARE = 0.25
 _MAX_REPEATS = 5
 _N_TIMED = 1000
+# With fewer texts and fewer words than these, a student can't come near its teacher.
+MIN_TEXTS = 100
+MIN_WORDS = 10_000
+_ENOUGH_WORDS = 20_000
+# A student that agrees less with its teacher is not saved.
+MIN_AGREEMENT = 0.3
+_USE_THE_TEACHER = "The teacher can be used as it is, with `relshift extract`."
 
 
 @dataclass
@@ -59,7 +68,6 @@ def distil(
     sample: str | Path | None = None,
     preset: str = "fast",
     vectors: str | None = None,
-    code: str | Path | None = None,
     steps: int | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
@@ -75,19 +83,20 @@ def distil(
     inputs = [texts, labelled, sample, None if isinstance(teacher, Language) else teacher]
     check_output(output, *map(Path, filter(None, inputs)), marker=PIPELINE)
     use_gpu(gpu_id)
-    if code is not None:
-        import_file("relshift_teacher_code", code)
     opened = open_pipeline(teacher)
     lang = opened.meta["lang"]
     reader = blank_pipeline(lang)
-    gold = [] if labelled is None else read_docs([Path(labelled)], reader)[0]
-    sample_docs = None if sample is None else list(convert_docs(Path(sample), reader))
+    gold = [] if labelled is None else read_docs([Path(labelled)], reader, encoding)[0]
+    sample_docs = list(convert_docs(Path(sample), reader, encoding=encoding)) if sample else []
     records = _read_records(texts, opened, encoding, skip={doc.text.strip() for doc in gold})
+    _check_enough([*(record.text for record in records), *(doc.text for doc in gold)], reader)
 
     store = find_store(opened, output.absolute().parent, saved=opened is not teacher)
     tell(f"The teacher's labels are kept in {store}")
-    lessons, n_stored = label_texts(opened, records, store)
-    decided = [lesson.to_doc(reader, soft=False) for lesson in lessons]
+    if drop_stale_labels(opened, records, store):
+        tell("The teacher no longer gives the labels that were kept, so it starts afresh")
+    answers, n_stored = label_texts(opened, records, store)
+    decided = [answer.to_doc(reader, soft=False) for answer in answers]
     tell(f"The teacher found {count_docs(decided)}; {n_stored:,} docs were already done")
     _check_taught(decided, texts)
     docs, dev_docs = split_off_dev(decided, seed)
@@ -98,32 +107,33 @@ def distil(
     gold *= min(max(repeats, 1), _MAX_REPEATS)
 
     labels = {relation.label for doc in (*docs, *gold) for relation in get_relations(doc)}
-    symmetric = labels.intersection(label for lesson in lessons for label in lesson.symmetric)
+    symmetric = labels.intersection(label for answer in answers for label in answer.symmetric)
     plan = make_plan([*docs, *gold], preset, lang=lang, symmetric=symmetric, steps=steps)
     for line in plan.describe():
         tell(line)
-    config = plan.make_config(lang=lang, vectors=vectors, seed=seed)
+    config = make_config(plan, lang=lang, vectors=vectors, seed=seed)
     config["components"]["relation_extractor"]["soft_targets"] = True
-    by_doc = dict(zip(map(id, decided), lessons, strict=True))
+    by_doc = dict(zip(map(id, decided), answers, strict=True))
     soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
     nlp = fit_pipeline(config, [*soft, *gold], dev_docs or docs, gpu_id, show=say is not None)
     agreement = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
     # These are scores against the teacher, which would pass for accuracy.
     nlp.meta.pop("performance", None)
-    if sample_docs is not None:
+    if dev_docs:
+        _check_agreement(agreement, is_cut_short=steps is not None)
+    if sample_docs:
         fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
-    with atomic_output(output, marker=PIPELINE) as staged:
-        nlp.to_disk(staged)
-    speeds = _find_speed(lessons, decided), _measure_speed(nlp, records[:_N_TIMED])
+    save_pipeline(nlp, output)
+    speeds = _find_speed(answers, decided), _measure_speed(nlp, records[:_N_TIMED])
     return Distillation(plan, agreement, *speeds, n_stored, nlp.get_pipe("label_shift_adjuster"))
 
 
 def _read_records(
     path: str | Path, teacher: Language, encoding: str, skip: set[str]
 ) -> list[Record]:
-    docs = read_texts(path, teacher, encoding=encoding)
-    records = [replace(doc_to_record(doc), relations=[]) for doc in docs if doc.text.strip()]
-    if not (records := [record for record in records if record.text.strip() not in skip]):
+    found = read_text_records(path, encoding=encoding)
+    records = [r for r in found if r.text.strip() and r.text.strip() not in skip]
+    if not records:
         raise RelshiftError(f"{path} has no texts{' that are not in `labelled`' * bool(skip)}.")
     if not get_entity_finders(teacher) and not any(record.entities for record in records):
         # A component of the user's own may find entities without saying so.
@@ -134,6 +144,31 @@ def _read_records(
                 "`entities_from=en_core_web_sm`, or give texts with their entities."
             )
     return records
+
+
+def _check_enough(texts: list[str], reader: Language) -> None:
+    n_words = 0
+    for text in texts:
+        if (n_words := n_words + len(reader.tokenizer(text))) >= _ENOUGH_WORDS:
+            return
+    found = f"{len(texts):,} text(s) with {n_words:,} words"
+    advice = f"A student needs about {_ENOUGH_WORDS:,} words, or a thousand sentences."
+    if len(texts) < MIN_TEXTS and n_words < MIN_WORDS:
+        raise RelshiftError(f"There is too little text: {found}. {advice} {_USE_THE_TEACHER}")
+    message = f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}"
+    warnings.warn(message, RelshiftWarning, stacklevel=3)
+
+
+def _check_agreement(scores: dict[str, Any], *, is_cut_short: bool) -> None:
+    """Whoever sets `steps` gets the student that they asked for."""
+    if (f1 := scores.get("rel_adjusted_micro_f", 0.0)) < MIN_AGREEMENT:
+        message = f"The student agrees with its teacher at only {100 * f1:.1f} F1"
+        if not is_cut_short:
+            raise RelshiftError(
+                f"{message}, so it is not saved. Run this again with more text: the labels so far "
+                f"are kept. {_USE_THE_TEACHER}"
+            )
+        warnings.warn(f"{message}. Give more `steps` or more text.", RelshiftWarning, stacklevel=3)
 
 
 def _check_taught(docs: list[Doc], texts: str | Path) -> None:
@@ -158,8 +193,8 @@ def _note_other_names(docs: list[Doc], gold: list[Doc]) -> Iterator[str]:
             )
 
 
-def _find_speed(lessons: list[Lesson], docs: list[Doc]) -> float:
-    return sum(map(len, docs)) / sum(lesson.seconds for lesson in lessons)
+def _find_speed(answers: list[Labelled], docs: list[Doc]) -> float:
+    return sum(map(len, docs)) / sum(answer.seconds for answer in answers)
 
 
 def _measure_speed(nlp: Language, records: list[Record]) -> float:

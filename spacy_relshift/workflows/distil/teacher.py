@@ -1,19 +1,17 @@
 """Labelling text with a teacher, and keeping its labels for the next run."""
 
-import hashlib
-import inspect
 import json
+import random
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import minibatch, registry
+from spacy.util import minibatch
 
 from ...corpus.io.native import record_from_json, record_to_json, to_line
 from ...corpus.records import Record, doc_to_record, record_to_doc
@@ -21,22 +19,24 @@ from ...doc import get_relations, pair_offsets, set_relations
 from ...doc.arguments import clear_arguments, get_arguments
 from ...doc.blocks import CANDIDATES, Header, get_blocks, scores_facts
 from ...doc.reading import read_relations
-from ...files import STATE, digest_file, digest_files
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_entity_setters
 from ...pipeline.decisions import decide_blocks
 from ...pipeline.fitting.settings import resolve_settings
 from ...progress import progress
 from ...shift.adjustment import Adjustment
+from .store import digest, list_own_code
 
-FORMAT_VERSION = 1
 # A pair that scores less for every label is taught as a plain negative.
 _MIN_SCORE = 0.02
 # The most that a killed run loses.
 _DOCS_AT_ONCE = 64
+# The kept labels that are checked, of texts with a relation and again of texts with none.
+_N_CHECKED = 8
+_MAX_CHANGE = 0.05
 
 
-class Lesson(NamedTuple):
+class Labelled(NamedTuple):
     """What the teacher made of one text.
 
     record (Record): Its entities, and every pair that it gave a chance, with its scores.
@@ -54,48 +54,48 @@ class Lesson(NamedTuple):
         return record_to_doc(self.record if soft else replace(self.record, relations=links), nlp)
 
 
-def find_store(teacher: Language, folder: Path, *, saved: bool) -> Path:
-    """The file in a folder for the labels of this teacher: its weights, its settings and the code
-    of any component of the user's own.
-
-    saved (bool): Whether the teacher is just as it was loaded from its folder.
-    """
-    content = digest_files(teacher.path) if saved and teacher.path else None
-    parts = [version("spacy-relshift"), content or hashlib.sha256(teacher.to_bytes()).hexdigest()]
-    for name, pipe in teacher.pipeline:
-        factory = registry.factories.get(teacher.get_pipe_meta(name).factory)
-        for code in (factory, pipe if inspect.isfunction(pipe) else type(pipe)):
-            if not code.__module__.startswith(("spacy.", "spacy_relshift.")):
-                with suppress(TypeError, OSError):
-                    parts.append(digest_file(Path(inspect.getfile(code))))
-    return folder / STATE / "teachers" / f"{_digest([FORMAT_VERSION, *parts])}.jsonl"
+def drop_stale_labels(teacher: Language, records: Sequence[Record], store: Path) -> bool:
+    """Code of the user's own may read a file or ask a service, which no digest shows. So ask such
+    a teacher about a few texts again, and empty the store if an answer has changed."""
+    if not list_own_code(teacher):
+        return False
+    wanted = {_key(record): record for record in records}
+    kept = [(wanted[key], answer) for key, answer in _read_store(store) if key in wanted]
+    checked = []
+    for has_relations in (True, False):
+        alike = [item for item in kept if bool(item[1].decided) == has_relations]
+        checked += random.Random(0).sample(alike, min(_N_CHECKED, len(alike)))
+    again = _teach(teacher, [record for record, _ in checked])
+    if is_stale := not all(map(_agree, (answer for _, answer in checked), again)):
+        store.unlink()
+    return is_stale
 
 
 def label_texts(
     teacher: Language, records: Sequence[Record], store: Path
-) -> tuple[list[Lesson], int]:
+) -> tuple[list[Labelled], int]:
     """Label the texts that the store lacks, adding them to it as they are done.
 
-    RETURNS (tuple[list[Lesson], int]): A Lesson for each distinct text, and how many were stored.
+    RETURNS (tuple[list[Labelled], int]): One for each distinct text, and how many were stored.
     """
-    wanted = {_digest([r.text, r.entities, r.pairs, r.sents]): r for r in records}
-    lessons = {key: lesson for key, lesson in _read_store(store) if key in wanted}
-    n_stored = len(lessons)
-    todo = [key for key in wanted if key not in lessons]
+    wanted = {_key(record): record for record in records}
+    answers = {key: answer for key, answer in _read_store(store) if key in wanted}
+    n_stored = len(answers)
+    todo = [key for key in wanted if key not in answers]
     store.parent.mkdir(parents=True, exist_ok=True)
     for keys in minibatch(progress(todo, "Labelling"), _DOCS_AT_ONCE):
         new = dict(zip(keys, _teach(teacher, [wanted[key] for key in keys]), strict=True))
         lines = [
-            to_line({"key": key, **lesson._asdict(), "record": record_to_json(lesson.record)})
-            for key, lesson in new.items()
+            to_line({"key": key, **answer._asdict(), "record": record_to_json(answer.record)})
+            for key, answer in new.items()
         ]
         with store.open("a", encoding="utf8") as file:
             # A kill may have cut the last line short.
             file.write("".join(["\n", *lines]))
-        lessons.update(new)
+        answers.update(new)
     for key, record in wanted.items():
-        lessons[key].record.id, lessons[key].record.meta = record.id, record.meta
-    return [lessons[key] for key in wanted], n_stored
+        answers[key].record.id, answers[key].record.meta = record.id, record.meta
+    return [answers[key] for key in wanted], n_stored
 
 
 def time_pipeline(nlp: Language, docs: list[Doc]) -> tuple[list[Doc], float]:
@@ -120,7 +120,7 @@ def start_doc(record: Record, nlp: Language) -> Doc:
     return doc
 
 
-def _teach(teacher: Language, records: list[Record]) -> Iterator[Lesson]:
+def _teach(teacher: Language, records: list[Record]) -> Iterator[Labelled]:
     docs, seconds = time_pipeline(teacher, [start_doc(record, teacher) for record in records])
     for doc in docs:
         relations = get_relations(doc)
@@ -128,7 +128,7 @@ def _teach(teacher: Language, records: list[Record]) -> Iterator[Lesson]:
         set_relations(doc, [*_find_near_misses(teacher, doc), *map(_as_soft, relations)])
         found = [(pair_offsets(r.head, r.tail), r.label) for r in get_relations(doc)]
         models = [block["header"]["model"] for _, block in get_blocks(doc, CANDIDATES)]
-        yield Lesson(
+        yield Labelled(
             doc_to_record(doc),
             [index for index, key in enumerate(found) if key in decided],
             seconds * len(doc) / sum(map(len, docs)),
@@ -169,15 +169,25 @@ def _find_near_misses(teacher: Language, doc: Doc) -> list[Any]:
     ]
 
 
-def _read_store(path: Path) -> Iterator[tuple[str, Lesson]]:
+def _read_store(path: Path) -> Iterator[tuple[str, Labelled]]:
     if path.exists():
         with path.open("rb") as file:
             for line in file:
                 with suppress(ValueError):
                     fields = json.loads(line)
                     key, record = fields.pop("key"), record_from_json(fields.pop("record"))
-                    yield key, Lesson(record, **fields)
+                    yield key, Labelled(record, **fields)
 
 
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:24]
+def _key(record: Record) -> str:
+    return digest([record.text, record.entities, record.pairs, record.sents])
+
+
+def _agree(old: Labelled, new: Labelled) -> bool:
+    """Scores may differ by the rounding that another batch brings."""
+    before, after = (
+        {link[:3]: link.score or 1.0 for link in x.record.relations} for x in (old, new)
+    )
+    changes = (abs(before.get(key, 0.0) - after.get(key, 0.0)) for key in {*before, *after})
+    same_entities = old.record.entities == new.record.entities
+    return same_entities and max(changes, default=0.0) < _MAX_CHANGE

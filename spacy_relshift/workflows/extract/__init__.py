@@ -1,5 +1,1 @@
 """`relshift extract`."""
-
-from .command import extract
-
-__all__ = ["extract"]

@@ -16,12 +16,12 @@ from ...corpus.io.native import to_line
 from ...corpus.io.texts import Item, parse_record
 from ...corpus.records import Record, record_to_doc
 from ...corpus.tally import Tally
-from ...doc import set_candidates, set_facts, set_relations
+from ...doc import set_facts, set_relations
 from ...doc.arguments import clear_arguments, get_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, FACTS, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
 from ...pipeline.assembly import get_entity_setters, get_spans_key
-from ..pipelines import choose_entities, load_pipeline, use_gpu
+from ..pipelines import choose_entities, import_code, load_pipeline, use_gpu
 from .outputs import encode_docs, open_writer
 
 # spaCy's tokenizer caches no word that it meets in a memory zone, and is several times slower for
@@ -54,6 +54,7 @@ class Job:
     max_length: int
     threads: int
     gpu_id: int
+    code: str | None = None
 
 
 @dataclass
@@ -102,6 +103,7 @@ class BatchRunner:
     """A loaded pipeline. It must be used by one thread at a time."""
 
     def __init__(self, job: Job) -> None:
+        import_code(job.code)
         use_gpu(job.gpu_id)
         self.job, self.ops = job, get_current_ops()
         self.nlp = load_pipeline(
@@ -223,7 +225,6 @@ class BatchRunner:
             has_entities = bool(record.entities)
         doc.user_data.setdefault("id", f"{item.file.removesuffix('.gz')}:{item.line}")
         set_relations(doc, None)
-        set_candidates(doc, None)
         set_facts(doc, None)
         if self.job.entities == "gold" or (self.job.entities == "auto" and has_entities):
             if not has_arguments(doc, self.spans_key):

@@ -43,6 +43,7 @@ def extract(
     scheduler: str | None = None,
     threads: int = 1,
     gpu_id: int = -1,
+    code: Path | None = None,
 ) -> Summary:
     """Find the relations in a file or a folder of texts, and save them.
 
@@ -63,6 +64,7 @@ def extract(
     scheduler (str | None): The address of a Dask cluster to use instead.
     threads (int): The number of threads in each process.
     gpu_id (int): The GPU to use, or -1 for none.
+    code (Path | None): A Python file that each process imports first.
     RETURNS (Summary): Counts for the whole input, resumed shards included.
     """
     if scheduler is not None and workers != 1:
@@ -85,6 +87,7 @@ def extract(
         max_length=max_length,
         threads=threads,
         gpu_id=gpu_id,
+        code=None if code is None else _locate(code),
     )
     start = partial(start_workers, job, workers, scheduler)
     write = _write_file if format_of(output) else _write_folder

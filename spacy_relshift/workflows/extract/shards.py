@@ -8,7 +8,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -19,7 +18,7 @@ import spacy
 
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, RelshiftWarning
-from ...files import STATE, check_folder, digest_file, digest_files, discard
+from ...files import STATE, check_folder, digest_file, digest_files, discard, scratch_folder
 from ...progress import progress
 from .batches import BatchRunner, Job, Summary, save_results
 from .inputs import Source, make_batches
@@ -150,7 +149,7 @@ def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = Fals
     batches = make_batches(progress(items, shard.name) if show_progress else items)
     for folder in (shard.receipt.parent, _partial(shard.folder), shard.path.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=_partial(shard.folder)) as staging:
+    with scratch_folder(_partial(shard.folder) / shard.path.name, private=False) as staging:
         output, failures, note = (
             Path(staging, name) for name in (shard.path.name, ".failed", ".receipt")
         )

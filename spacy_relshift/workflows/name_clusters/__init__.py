@@ -1,5 +1,1 @@
 """`relshift name-clusters`."""
-
-from .command import name_clusters
-
-__all__ = ["name_clusters"]

@@ -1,5 +1,1 @@
 """`relshift train`."""
-
-from .command import train
-
-__all__ = ["train"]

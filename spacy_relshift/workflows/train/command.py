@@ -1,7 +1,7 @@
 """`relshift train`: annotations to a pipeline that reads plain text."""
 
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,26 @@ from ...corpus.language import blank_pipeline
 from ...doc import get_facts
 from ...doc.arguments import copy_sentences, get_arguments
 from ...errors import RelshiftError, RelshiftWarning
-from ...files import PIPELINE, atomic_output, check_output
+from ...files import PIPELINE, check_output
 from ...pipeline.assembly import (
     add_entity_adapter,
     add_entity_finder,
+    get_entity_finders,
     get_extractor,
+    get_sentence_setters,
     make_entity_finder,
     open_pipeline,
     share_vectors,
 )
 from ...pipeline.entity_adapter import EntityAdapter
+from ...pipeline.grouping.linker import check_name_types
 from ...progress import progress
 from ..calibrate import fit_adjuster
-from ..pipelines import choose_entities, use_gpu
-from .data import count_docs, find_problems, marks_one_pair, read_docs, split_off_dev
-from .fitting import fit_pipeline, score_pipeline
+from ..pipelines import check_entities, choose_entities, use_gpu
+from ..saving import save_pipeline
+from .configs import apply_overrides, make_config, read_own_config
+from .data import choose_dev, find_problems, marks_one_pair, read_docs
+from .fitting import fit_pipeline, fit_recogniser, score_pipeline
 from .plan import Plan, check_preset, make_plan
 
 
@@ -53,14 +58,18 @@ def train(
     dev: str | Path | None = None,
     sample: str | Path | None = None,
     preset: str = "accurate",
+    config: str | Path | None = None,
     encoder: str | None = None,
+    entities: str | None = None,
     entities_from: str | Path | None = None,
+    entity_map: Mapping[str, str | None] | None = None,
     vectors: str | None = None,
     symmetric: Collection[str] = (),
     names: str | Path | None = None,
     lang: str | None = None,
     steps: int | None = None,
-    seed: int = 0,
+    seed: int | None = None,
+    encoding: str = "utf-8",
     gpu_id: int = -1,
     say: Callable[[str], object] | None = None,
 ) -> Training:
@@ -69,88 +78,123 @@ def train(
     say (Callable[[str], object] | None): Is told each choice. With it, progress is shown too.
     """
     paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
-    output = Path(output)
-    preset = check_preset(preset, encoder, vectors, steps)
-    check_output(output, *paths, *map(Path, filter(None, (dev, sample, names))), marker=PIPELINE)
+    output, tell, show = Path(output), say or (lambda line: None), say is not None
+    is_gold = _check_entity_options(entities, entities_from, entity_map)
+    own = None if config is None else read_own_config(Path(config))
+    if own is None:
+        preset = check_preset(preset, encoder, vectors, steps)
+    inputs = map(Path, filter(None, (dev, sample, names, config)))
+    check_output(output, *paths, *inputs, marker=PIPELINE)
     use_gpu(gpu_id)
-    tell = say or (lambda line: None)
-    if entities_from is None:
-        finder = blank_pipeline(lang or "en")
-        finder.add_pipe("sentencizer")
-    else:
-        finder = make_entity_finder(entities_from)
+    finder = _make_finder(entities_from, lang or (own and own["nlp"].get("lang")) or "en")
     lang = (lang or finder.meta["lang"]).lower()
+    if finder.meta["lang"] not in (lang, "xx"):
+        message = f"`lang` is '{lang}', but `entities_from` is for '{finder.meta['lang']}'."
+        warnings.warn(message, RelshiftWarning, stacklevel=2)
     reader = blank_pipeline(lang)
 
-    docs, n_replaced = read_docs(paths, reader)
-    dev_docs = [] if dev is None else read_docs([Path(dev)], reader)[0]
-    sample_docs = None if sample is None else list(convert_docs(Path(sample), reader))
+    docs, n_replaced = read_docs(paths, reader, encoding)
+    given_dev = None if dev is None else read_docs([Path(dev)], reader, encoding)[0]
+    sample_docs = list(convert_docs(Path(sample), reader, encoding=encoding)) if sample else []
     if n_replaced:
         tell(f"Corrections: {n_replaced:,} docs replace those with the same text in earlier files")
-    if dev is None:
-        docs, dev_docs = split_off_dev(docs, seed)
-    tell(f"Training on {count_docs(docs)}")
-    if dev_docs:
-        tell(f"Dev set: {count_docs(dev_docs)}{', split off by document' * (dev is None)}")
-    facts = any(map(get_facts, docs))
-    if names is not None and not facts:
-        raise RelshiftError("`names` is for linking the entities of facts, and the data has none.")
-    lexicon = [] if names is None else read_names(Path(names))
-    one_pair = not facts and marks_one_pair(docs)
-    for problem in (*find_problems(docs), *_note_limits(one_pair, entities_from, dev_docs)):
+    docs, dev_docs = choose_dev(docs, given_dev, seed or 0, tell)
+    lexicon = [] if names is None else _read_lexicon(Path(names), docs, encoding)
+    one_pair = not any(map(get_facts, docs)) and marks_one_pair(docs)
+    needs_entities = one_pair and entities_from is None
+    for problem in (*find_problems(docs), *_note_limits(needs_entities and not is_gold, dev_docs)):
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
 
-    adapter = _run_finder(finder, docs, dev_docs, one_pair)
-    finds_entities = entities_from is None and not one_pair
+    adapter = _run_finder(finder, docs, dev_docs, one_pair=one_pair, keep_sentences=is_gold)
+    finds_entities = not (is_gold or one_pair or entities_from)
     options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}
-    plan = make_plan(docs, preset, lang=lang, finds_entities=finds_entities, **options)
-    for line in (*plan.describe(), *(adapter.describe() if entities_from else ())):
+    plan = make_plan(
+        docs, None if own else preset, lang=lang, finds_entities=finds_entities, **options
+    )
+    filled = apply_overrides(make_config(plan, own, lang=lang, vectors=vectors, seed=seed))
+    adapts = entities_from is not None and not entity_map
+    for line in plan.describe() if own is None else [f"Model: {config}"]:
         tell(line)
+    if adapts:
+        _check_adapter(adapter, tell)
+    if vectors and finder.vocab.vectors.size:
+        share_vectors(open_pipeline(vectors), finder)
 
-    config = plan.make_config(lang=lang, vectors=vectors, seed=seed)
-    if entities_from is not None:
-        _check_fit(adapter, finder, vectors)
-    nlp = fit_pipeline(config, docs, dev_docs or docs, gpu_id, show=say is not None)
+    keep_best = own is not None and bool(dev_docs)
+    nlp = fit_pipeline(filled, docs, dev_docs or docs, gpu_id, show=show, keep_best=keep_best)
     if lexicon:
-        get_extractor(nlp).add_names(lexicon)
+        get_extractor(nlp).add_names(lexicon, replace=False)
     if entities_from is not None:
         add_entity_finder(nlp, finder)
-        add_entity_adapter(nlp, adapter)
-    elif one_pair:
+    elif finds_entities and not get_entity_finders(nlp):
+        tell("That config learns only relations, so an entity recogniser is trained too")
+        add_entity_finder(nlp, fit_recogniser(nlp, docs, dev_docs or docs, gpu_id, show=show))
+    elif not get_sentence_setters(nlp):
         nlp.add_pipe("sentencizer", first=True)
+    if adapts:
+        add_entity_adapter(nlp, adapter)
+    elif entity_map:
+        get_extractor(nlp).entity_map = entity_map
     scores = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
-    if sample_docs is not None:
+    if not dev_docs:
+        # These are scores on the training data, which would pass for accuracy.
+        nlp.meta.pop("performance", None)
+    if sample_docs:
         fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
-    with atomic_output(output, marker=PIPELINE) as staged:
-        nlp.to_disk(staged)
+    save_pipeline(nlp, output)
     return Training(plan, scores, nlp.get_pipe("label_shift_adjuster"))
 
 
-def _note_limits(one_pair: bool, entities_from: Any, dev_docs: list[Doc]) -> list[str]:
-    notes = []
-    if one_pair and entities_from is None:
-        notes.append(
+def _check_entity_options(entities: str | None, entities_from: Any, entity_map: Any) -> bool:
+    """RETURNS (bool): Whether the pipeline will be given its entities."""
+    check_entities(entities)
+    if entities == "gold" and entities_from is not None:
+        raise RelshiftError("Give either `entities=gold` or `entities_from`, not both.")
+    if entity_map and entities_from is None:
+        raise RelshiftError("`entity_map` translates the types of `entities_from`. Give that too.")
+    return entities == "gold"
+
+
+def _make_finder(entities_from: str | Path | None, lang: str) -> Language:
+    if entities_from is not None:
+        return make_entity_finder(entities_from)
+    finder = blank_pipeline(lang)
+    finder.add_pipe("sentencizer")
+    return finder
+
+
+def _read_lexicon(path: Path, docs: list[Doc], encoding: str) -> list[tuple[str, str, str]]:
+    if not any(map(get_facts, docs)):
+        raise RelshiftError("`names` is for linking the entities of facts, and the data has none.")
+    lexicon = read_names(path, encoding)
+    check_name_types(lexicon, {span.label_ for doc in docs for span in get_arguments(doc)})
+    return lexicon
+
+
+def _note_limits(needs_entities: bool, dev_docs: list[Doc]) -> Iterator[str]:
+    if needs_entities:
+        yield (
             "The data marks only one pair a sentence and no other entity, so it can't teach "
             "entities. This pipeline will need them given. For one that reads plain text, add "
             "`entities_from=en_core_web_sm`."
         )
     if not dev_docs:
-        notes.append(
+        yield (
             "There are too few documents to hold a dev set out, so the scores below are on the "
             "training data, and say nothing of new text. Give `dev`."
         )
-    return notes
 
 
 def _run_finder(
-    finder: Language, docs: list[Doc], dev_docs: list[Doc], one_pair: bool
+    finder: Language, docs: list[Doc], dev_docs: list[Doc], *, one_pair: bool, keep_sentences: bool
 ) -> EntityAdapter:
     """Give the Docs the pipeline's sentence boundaries, and fit an adapter to its entities."""
 
     def run(golds: list[Doc]) -> Any:
         found = finder.pipe(gold.text for gold in golds)
         for doc, gold in zip(progress(found, "Reading", total=len(golds)), golds, strict=True):
-            copy_sentences(doc, gold)
+            if not (keep_sentences and gold.has_annotation("SENT_START")):
+                copy_sentences(doc, gold)
             yield doc, get_arguments(gold)
 
     adapter = EntityAdapter()
@@ -161,11 +205,11 @@ def _run_finder(
     return adapter
 
 
-def _check_fit(adapter: EntityAdapter, finder: Language, vectors: str | None) -> None:
+def _check_adapter(adapter: EntityAdapter, tell: Callable[[str], object]) -> None:
+    for line in adapter.describe():
+        tell(line)
     if not any(adapter.types.values()):
         raise RelshiftError(
             "`entities_from` finds next to none of the annotated entities. Leave it out, and the "
             "model learns to find them itself."
         )
-    if vectors and finder.vocab.vectors.size:
-        share_vectors(open_pipeline(vectors), finder)

@@ -1,7 +1,8 @@
 """The Docs that `train` learns from, and what is wrong with them."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from statistics import median
@@ -23,6 +24,7 @@ MIN_PER_LABEL = 10
 _DEV_SHARE = 0.1
 _MAX_DEV_WORDS = 30_000
 _MIN_DOCS_TO_SPLIT = 10
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 # Names that the common schemes give to one kind of entity.
 _SYNONYMS = (
     {"person", "per", "pers", "peop", "people"},
@@ -31,7 +33,9 @@ _SYNONYMS = (
 )
 
 
-def read_docs(paths: Sequence[Path], nlp: Language) -> tuple[list[Doc], int]:
+def read_docs(
+    paths: Sequence[Path], nlp: Language, encoding: str = "utf-8"
+) -> tuple[list[Doc], int]:
     """Read some files. A text in a later one is a correction of the same text in an earlier one.
 
     RETURNS (tuple[list[Doc], int]): The Docs, and how many were replaced.
@@ -39,7 +43,7 @@ def read_docs(paths: Sequence[Path], nlp: Language) -> tuple[list[Doc], int]:
     docs: list[Doc] = []
     n_read = 0
     for path in paths:
-        new = [doc for doc in convert_docs(path, nlp) if len(doc)]
+        new = [doc for doc in convert_docs(path, nlp, encoding=encoding) if len(doc)]
         texts = {doc.text for doc in new}
         docs = [*(doc for doc in docs if doc.text not in texts), *new]
         n_read += len(new)
@@ -61,6 +65,34 @@ def count_docs(docs: Sequence[Doc]) -> str:
     return f"{len(docs):,} docs, {entities:,} entities, {relations:,} {unit}"
 
 
+def choose_dev(
+    docs: list[Doc], given: list[Doc] | None, seed: int, tell: Callable[[str], object]
+) -> tuple[list[Doc], list[Doc]]:
+    """Find what to train on, and a dev set that repeats none of it."""
+    dev = _drop_seen(given or [], docs)
+    if given and len(dev) < len(given):
+        n_seen = len(given) - len(dev)
+        tell(f"Left out of the dev set: {n_seen:,} of {len(given):,} docs, which training has too")
+    if is_split := not any(map(get_links, dev)):
+        docs, dev = split_off_dev(docs, seed)
+    tell(f"Training on {count_docs(docs)}")
+    if dev:
+        tell(f"Dev set: {count_docs(dev)}{', split off by document' * is_split}")
+    return docs, dev
+
+
+def _drop_seen(dev: list[Doc], docs: list[Doc]) -> list[Doc]:
+    """Drop the Docs whose text, or every sentence, is in training, in any case or spacing."""
+
+    def fold(doc: Doc) -> list[str]:
+        texts = (doc.text, *_SENTENCE_END.split(doc.text))
+        return ["".join(text.casefold().split()) for text in texts]
+
+    seen = {"", *(text for doc in (docs if dev else ()) for text in fold(doc))}
+    folded = zip(dev, map(fold, dev), strict=True)
+    return [doc for doc, (whole, *parts) in folded if not (whole in seen or seen >= {*parts})]
+
+
 def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
     """Hold out whole documents. The dev set is empty if there are too few."""
     records = [
@@ -75,6 +107,7 @@ def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
     train, dev = ([d for d, p in zip(docs, parts, strict=True) if p == n] for n in ("train", "dev"))
     if len(docs) < _MIN_DOCS_TO_SPLIT or len(dev) > len(train):
         return docs, []
+    dev = _drop_seen(dev, train)
     return (train, dev) if any(map(get_links, dev)) and any(map(get_links, train)) else (docs, [])
 
 

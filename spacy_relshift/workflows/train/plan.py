@@ -1,4 +1,4 @@
-"""The choices that `train` makes from a corpus, and the config that holds them."""
+"""The choices that `train` makes from a corpus."""
 
 import math
 from collections import Counter
@@ -8,16 +8,14 @@ from importlib.util import find_spec
 
 import numpy
 from spacy.tokens import Doc
-from thinc.api import Config
 
 from ...doc import Relation, get_relations, pair_offsets
 from ...doc.facts import get_facts, place_facts
 from ...errors import RelshiftError, suggest
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
-from ...pipeline.facts.candidates import REACH
+from ...pipeline.pairing.entities import REACH
 from ...pipeline.training.data_summary import get_type_pairs
-from ..init_config import read_config
 
 PRESETS = ("accurate", "fast")
 
@@ -32,7 +30,7 @@ _CONFIGS = {
 _STEPS = {"accurate": 1500, "fast": 1500, "transformer": 750, "default": 1000}
 _WORDS = 25_000
 _MIN_STEPS = 240
-_N_EVALUATIONS = 6
+N_EVALUATIONS = 6
 _REACH = 0.97
 _WINDOWS = range(6)
 _DISTANCES = (100, 200, 400)
@@ -40,16 +38,7 @@ _SYMMETRIC_SHARE = 0.8
 _MULTILABEL_SHARE = 0.05
 # A transformer at least this wide is fine-tuned more gently, and needs fewer steps.
 _BASE_WIDTH = 768
-_BASE_RATE = 0.3
 _BASE_STEPS = 0.7
-# A step of a fact_extractor reads a few whole documents.
-_FACT_MODEL = "spacy-relshift.FactModel.v1"
-_FACT_BATCHER = {
-    "@batchers": "spacy.batch_by_words.v1",
-    "size": 600,
-    "tolerance": 0.2,
-    "discard_oversize": False,
-}
 _FACT_STEPS = {"fast": 0.8, "accurate": 0.4}
 
 
@@ -61,6 +50,8 @@ class Plan:
     large (bool): Whether that is of base size or more.
     reach (float): The share of the training relations that the suggester's limits let through.
     facts (bool): Whether the model learns the facts of whole documents.
+    declared (list[str]): The symmetric labels that the user named.
+    steps_given (bool): Whether the user set the length.
     """
 
     config: str
@@ -73,7 +64,9 @@ class Plan:
     type_pairs: list[tuple[str, str]]
     symmetric: list[str]
     multilabel: bool
-    facts: bool = False
+    facts: bool
+    declared: list[str]
+    steps_given: bool
 
     def describe(self) -> Iterator[str]:
         yield f"Model: {self.config}.cfg{f' with {self.encoder}' if self.encoder else ''}"
@@ -91,40 +84,6 @@ class Plan:
         yield f"Type pairs: {', '.join(pairs[:12])}{more}"
         yield f"Symmetric labels: {', '.join(self.symmetric) or 'none'}"
         yield f"Multi-label: {'yes' if self.multilabel else 'no'}"
-
-    def make_config(self, *, lang: str, vectors: str | None = None, seed: int = 0) -> Config:
-        """Fill in the shipped config. Only the paths of the corpora are left to set."""
-        config = Config().from_str(read_config(self.config), interpolate=False)
-        extractor, training = config["components"]["relation_extractor"], config["training"]
-        model = extractor["model"]
-        config["nlp"]["lang"], config["system"]["seed"] = lang, seed
-        extractor["symmetric_labels"] = self.symmetric
-        extractor["suggester"].update(
-            sentence_window=self.sentence_window,
-            max_distance=self.max_distance,
-            learn_type_pairs=True,
-        )
-        if self.multilabel:
-            model["classifier"] = {"@architectures": "spacy-relshift.SigmoidClassifier.v1"}
-            extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
-        if self.facts:
-            extractor["factory"], model["@architectures"] = "fact_extractor", _FACT_MODEL
-            config["corpora"]["train"]["max_length"] = 0
-            training["batcher"] = {**_FACT_BATCHER}
-        # spaCy evaluates at multiples of the frequency, and the last step should be one.
-        frequency = math.ceil(self.steps / _N_EVALUATIONS)
-        training.update(max_steps=self.steps, eval_frequency=frequency, patience=0)
-        training["logger"] = {"@loggers": "spacy.ConsoleLogger.v3", "progress_bar": "train"}
-        if self.encoder:
-            config["paths"]["transformer"] = self.encoder
-        if self.large and self.config == "accurate":
-            model["tok2vec"]["relative_rate"] *= _BASE_RATE
-        elif self.large:
-            training["optimizer"]["learn_rate"]["peak_rate"] *= _BASE_RATE
-        if vectors:
-            config["paths"]["vectors"] = vectors
-            (model.get("tok2vec") or model["encoder"])["include_static_vectors"] = True
-        return config
 
 
 def check_preset(
@@ -153,7 +112,7 @@ def has_transformers() -> bool:
 
 def make_plan(
     docs: Sequence[Doc],
-    preset: str,
+    preset: str | None,
     *,
     lang: str = "en",
     encoder: str | None = None,
@@ -161,23 +120,26 @@ def make_plan(
     symmetric: Collection[str] = (),
     steps: int | None = None,
 ) -> Plan:
-    """Choose the settings for gold Docs that have the sentence boundaries of training."""
+    """Choose the settings for gold Docs that have the sentence boundaries of training.
+
+    preset (str | None): None if the user has a config.
+    """
     facts = any(map(get_facts, docs))
-    config = _CONFIGS[preset, finds_entities or facts]
+    config = _CONFIGS[preset or "fast", finds_entities or facts]
     if preset == "accurate":
         encoder = encoder or (ENGLISH_ENCODER if lang == "en" else MULTILINGUAL_ENCODER)
     large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
+    steps_given = steps is not None
     if steps is None:
         scale = math.sqrt(sum(map(len, docs)) / _WORDS) * (_BASE_STEPS if large else 1)
         scale *= _FACT_STEPS[config] if facts else 1
-        steps = _N_EVALUATIONS * round(max(_STEPS[config] * scale, _MIN_STEPS) / _N_EVALUATIONS)
+        steps = N_EVALUATIONS * round(max(_STEPS[config] * scale, _MIN_STEPS) / N_EVALUATIONS)
     links = list(map(place_facts if facts else get_relations, docs))
     both_ways, multilabel = _read_labels(links, symmetric)
     type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
     reach = _choose_reach(links, facts)
-    return Plan(
-        config, encoder, large, steps, *reach, type_pairs, both_ways, multilabel or facts, facts
-    )
+    labels = type_pairs, both_ways, multilabel or facts
+    return Plan(config, encoder, large, steps, *reach, *labels, facts, [*symmetric], steps_given)
 
 
 def _read_width(encoder: str) -> int:
