@@ -3,10 +3,23 @@
 import re
 import unicodedata
 
+from spacy.tokens import Span
+
 # A minus sign is a hyphen that joins nothing: "CD4- T cells", "(-)-nicotine" and "-5".
 _MINUS = re.compile(r"(?<=[\w(])[-‐–](?![\w(])|(?<![\w)\]-])[-‐–](?=\d)")
 _PRIME = re.compile(r"(?<=\d)['’′](?!s\b)")
 _PIECE = re.compile(r"\d+|[^\W\d_]+|\S")
+
+_BODIES = (
+    "agency airline association band bank business club college committee company corporation firm "
+    "foundation group hospital institute label manufacturer museum network newspaper organisation "
+    "organization party publisher school society startup station studio team university"
+)
+ANAPHORS = {
+    **dict.fromkeys(("he", "him", "his"), "male"),
+    **dict.fromkeys(("she", "her"), "female"),
+    **dict.fromkeys(("it", "its", *(f"the {noun}" for noun in _BODIES.split())), "thing"),
+}
 
 
 def fold_text(name: str) -> str:
@@ -19,3 +32,13 @@ def split_name(name: str) -> list[str]:
     name = _MINUS.sub("−", _PRIME.sub("´", unicodedata.normalize("NFKC", name)))
     pieces = _PIECE.findall(name)
     return [p for p in pieces if p in "#%" or unicodedata.category(p[0])[0] not in "PC"]
+
+
+def is_anaphor(mention: Span) -> bool:
+    """Whether a mention, such as "she" or "the company", stands for a name elsewhere."""
+    return mention.kb_id != 0 and len(mention) <= 2 and get_anaphor(mention.text) is not None
+
+
+def get_anaphor(text: str) -> str | None:
+    """The kind of entity that some words refer to: "male", "female", "thing", or None."""
+    return None if text.isupper() else ANAPHORS.get(text.lower())
