@@ -9,6 +9,11 @@ from spacy.tokens import Span
 _MINUS = re.compile(r"(?<=[\w(])[-‐–](?![\w(])|(?<![\w)\]-])[-‐–](?=\d)")
 _PRIME = re.compile(r"(?<=\d)['’′](?!s\b)")
 _PIECE = re.compile(r"\d+|[^\W\d_]+|\S")
+_MARKERS = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed)\]|[*`]{2,}|__")
+_TRIMMINGS = re.compile(r"(?i)^the\s+|\s*['’]\s?s$|(?<=s)\s?['’]$")
+# What the common schemes call these two kinds of entity.
+_PERSON_TYPES = {"person", "per", "pers", "peop", "people", "ps"}
+_ORGANISATION_TYPES = {"org", "organization", "organisation", "company", "corporation", "og"}
 
 _BODIES = (
     "agency airline association band bank business club college committee company corporation firm "
@@ -42,3 +47,17 @@ def is_anaphor(mention: Span) -> bool:
 def get_anaphor(text: str) -> str | None:
     """The kind of entity that some words refer to: "male", "female", "thing", or None."""
     return None if text.isupper() else ANAPHORS.get(text.lower())
+
+
+def strip_name(name: str) -> str:
+    """Drop what is round a name and no part of it: markers, a possessive and a leading "the"."""
+    plain = " ".join(_MARKERS.sub("", name).split())
+    return _TRIMMINGS.sub("", plain) or plain or name
+
+
+def is_person(entity_type: str) -> bool:
+    return entity_type.casefold() in _PERSON_TYPES
+
+
+def is_organisation(entity_type: str) -> bool:
+    return entity_type.casefold() in _ORGANISATION_TYPES
