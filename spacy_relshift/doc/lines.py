@@ -1,0 +1,108 @@
+"""Which line breaks only wrap a sentence, and which end a heading, a list item or a text."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from numpy import ndarray
+
+BULLET = r" *+(?:[-*+–—]|\(?\d{1,3}(?:\.\d{1,2})*[.)]|\(?[a-z]\)) +(?:\[[ xX]?\] +)?| *+[•◦▪▫■●○‣⁃·➢►✓] *"
+# Nobody wraps text more widely.
+MAX_WIDTH = 132
+# A line that was wrapped would be longer than this share of the longest, with one more word.
+_FULL = 0.75
+
+_BULLET = re.compile(BULLET)
+_PARAGRAPH = re.compile(r"^ *+\S.*(?:\n *+\S.*)*+", re.MULTILINE)
+_STOP = re.compile(r"[.!?…。！？][\"'’”»)\] ]*$")
+_UNFINISHED = re.compile(
+    r"(?:[,(，、]|\w-|\b(?:an?|and|as|at|by|for|from|in|is|of|on|or|that|the|to|was|with))$"
+)
+_GOES_ON = re.compile(r"[,.;:)]|['’]s\b|[\"“(]?([^\W\d_]+)\b(?!-?[A-Z\d])")
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3001-\u30ff\u4e00-\u9fff\uff01-\uff5e]{2}")
+_BROKEN_WORD = re.compile(r"(-?)\b([^\W\d_]+)-\n([^\W\d_]+)(-?)")
+_FIRST_PARTS = {"all", "anti", "ex", "half", "high", "long", "low", "non", "self", "vice", "well"}
+_LAST_PARTS = {
+    *("backed", "based", "born", "controlled", "elect", "founder", "held", "induced", "known"),
+    *("led", "like", "made", "old", "owned", "related", "run", "time", "year"),
+}
+
+
+def find_wraps(lines: Sequence[str], widths: Sequence[int]) -> list[bool]:
+    """For each line of a paragraph but the last, whether the next goes on from it.
+
+    lines (Sequence[str]): With no markup, and no spaces at their ends.
+    widths (Sequence[int]): How long each was as it was written.
+    """
+    width, pairs = max(widths), list(zip(lines, lines[1:], strict=False))
+    sure = [_is_sure_wrap(*pair) for pair in pairs]
+    sure_widths = [n for n, is_sure in zip(widths, sure, strict=False) if is_sure]
+    is_prose = any(n > _FULL * width for n in sure_widths) or _STOP.search(lines[-1][-8:])
+    full = _FULL * width
+    if 3 * len(sure_widths) > len(pairs):
+        is_prose, full = True, _FULL * sorted(sure_widths)[len(sure_widths) // 2]
+    elif width > MAX_WIDTH:
+        is_prose = False
+    wraps, in_list = [], bool(_BULLET.match(lines[0]))
+    for index, (line, after) in enumerate(pairs):
+        is_full = bool(is_prose) and widths[index] + 1 + len(after.partition(" ")[0]) > full
+        if _BULLET.match(after):
+            # A wrap may also fall before a dash, or before a number that ends a sentence.
+            in_list |= not (is_full and line[-1] not in ".:" and after[0] in "-–—23456789")
+            in_list |= any(map(_BULLET.match, lines[index + 2 : index + 3]))
+            wraps.append(not in_list)
+        else:
+            wraps.append(sure[index] or is_full)
+    return wraps
+
+
+def _is_sure_wrap(line: str, after: str) -> bool:
+    if _BULLET.match(after):
+        return False
+    start = _GOES_ON.match(after)
+    # In a text with no capitals, any line starts with a small letter.
+    has_capitals = not (line.islower() and after.islower() and _STOP.search(line[-8:]))
+    goes_on = start and (start[1] is None or (start[1].islower() and has_capitals))
+    return bool(goes_on or _UNFINISHED.search(line[-8:]))
+
+
+def join_lines(text: str, ends: ndarray, *, all_wrapped: bool) -> Iterator[tuple[int, int, str]]:
+    """YIELDS (tuple[int, int, str]): The edits that undo wraps and remove bullets.
+
+    ends (ndarray): Where each character ends in the text as it was written.
+    all_wrapped (bool): Whether a single line break never means more than a space, as in HTML.
+    """
+    words = set(re.findall(r"\w+(?:-\w+)*", text.lower())) if "-\n" in text else set()
+    for paragraph in _PARAGRAPH.finditer(text):
+        lines, places, widths, place = [], [], [], paragraph.start()
+        for line in paragraph[0].split("\n"):
+            lines.append(line.strip())
+            start = place + len(line) - len(line.lstrip())
+            places.append((start, start + len(lines[-1])))
+            # A heading's marks, or a tag, may have stood before the line.
+            first, place = ends[place - 1] if place else 0, place + len(line) + 1
+            widths.append(int(ends[min(place, len(text)) - 1] - first) - 1)
+        wraps = [True] * (len(lines) - 1) if all_wrapped else find_wraps(lines, widths)
+        for index, (start, _) in enumerate(places):
+            if index and wraps[index - 1]:
+                drops_hyphen, space = _find_joint(lines[index - 1], lines[index], words)
+                yield places[index - 1][1] - drops_hyphen, start, space
+            elif bullet := _BULLET.match(lines[index]):
+                yield start, start + bullet.end(), ""
+
+
+def _find_joint(line: str, after: str, words: set[str]) -> tuple[bool, str]:
+    """RETURNS (tuple[bool, str]): Whether a hyphen only breaks a word, and what joins two lines."""
+    if line[-1] != "-" or not line[-2:-1].isalnum():
+        return False, "" if _UNSPACED.match(line[-1] + after[0]) else " "
+    if not (match := _BROKEN_WORD.search(f"{line[-40:]}\n{after[:40]}")):
+        return False, ""
+    first, last = match[2].lower(), match[3].lower()
+    if last in ("and", "or") and first + last not in words:
+        return False, " "
+    is_compound = (
+        any((match[1], match[4], match[3][0].isupper() != match[2][1:].isupper()))
+        or f"{first}-{last}" in words
+        or first in _FIRST_PARTS
+        or last in _LAST_PARTS
+    )
+    return first + last in words or not is_compound, ""
