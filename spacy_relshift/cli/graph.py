@@ -20,6 +20,9 @@ def graph_cli(
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label whose two directions are one fact. Repeat for more."
     ),
+    names: Path | None = typer.Option(
+        None, metavar="TABLE", help="Names and their ids, to join entities or to part them."
+    ),
     encoding: str = ENCODING,
 ) -> None:
     """Merge relation mentions into a graph of facts."""
@@ -28,6 +31,7 @@ def graph_cli(
     nodes, edges = export_graph(
         data,
         output,
+        names=names,
         encoding=encoding,
         min_score=min_score,
         min_count=min_count,

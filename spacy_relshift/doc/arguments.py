@@ -10,11 +10,11 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from .blocks import PAIRS, get_blocks
+from .identity import SPANS_KEY
+from .names import is_anaphor
 from .reading import get_relations, live_rows, pair_offsets
 from .relation import Pair, Pairs
 from .writing import set_pairs
-
-SPANS_KEY = "arguments"
 
 
 def get_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Sequence[Span]:
@@ -25,7 +25,8 @@ def get_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Sequence[Span]:
 def set_arguments(
     doc: Doc, spans: Iterable[Span], spans_key: str = SPANS_KEY, *, preferred: Iterable[Span] = ()
 ) -> None:
-    """Set a Doc's entities. If they overlap, the span group gets all and `doc.ents` the longest.
+    """Set a Doc's entities. If some overlap or are anaphors, the span group gets all, and
+    `doc.ents` the longest names.
 
     preferred (Iterable[Span]): Of two with the same tokens, these come first, and so are read.
     """
@@ -34,10 +35,13 @@ def set_arguments(
     ordered = [
         distinct[key] for key in sorted(distinct, key=lambda k: (k[:2], k[:3] not in first, k))
     ]
-    if any(left.end > right.start for left, right in pairwise(ordered)):
+    names = [span for span in ordered if not is_anaphor(span)]
+    if len(names) < len(ordered) or any(
+        left.end > right.start for left, right in pairwise(ordered)
+    ):
         doc.spans[spans_key] = ordered
-        ordered = filter_spans(ordered)
-    doc.set_ents(ordered)
+        names = filter_spans(names)
+    doc.set_ents(names)
 
 
 def clear_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Doc:

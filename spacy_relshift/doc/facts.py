@@ -1,7 +1,6 @@
 """Facts about a document's entities, which are the mentions that share a `kb_id`."""
 
 import math
-import re
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,17 +11,11 @@ from spacy.tokens import Doc, Span
 from ..errors import RelshiftError
 from .arguments import get_arguments, text_length
 from .blocks import FACTS, PAIRS, Block, find_span, get_blocks, make_block, put_block
+from .identity import UNLINKED, Identities, split_ids
 from .names import fold_text
 from .reading import get_relations
 from .relation import NO_RELATION, Pair, Relation
 from .writing import as_argument, check_arguments
-
-# The start of the id of an entity that is known only by its name.
-UNLINKED = "unlinked:"
-
-_NO_ID = ("", "-", "-1", "NIL")
-# tmVar writes one variant as "c|SUB|G|123|A".
-_VARIANT = re.compile(r"[a-z]?\|(SUB|DEL|INS|DUP|INDEL|FS|Allele)\|")
 
 FactKey = tuple[str, str]
 
@@ -80,12 +73,6 @@ class Fact(dict[str, Any]):
 
     def __repr__(self) -> str:
         return f"Fact({self.head!r}, {self.tail!r}, {self.label!r}, score={self.score:.3f})"
-
-
-def split_ids(kb_id: str) -> list[str]:
-    """The ids that a mention has: none, one, or several with "|" between them."""
-    parts = [kb_id] if _VARIANT.match(kb_id) else kb_id.split("|")
-    return list(dict.fromkeys(part.strip() for part in parts if part.strip() not in _NO_ID))
 
 
 def get_ids(mention: Span) -> list[str]:
@@ -190,12 +177,14 @@ def place_facts(doc: Doc) -> list[Relation]:
     facts = get_facts(doc)
     entities = group_mentions(doc) if facts else {}
     placed = []
+    identities = Identities(doc)
     for fact in facts:
         heads, tails = entities.get(fact.head), entities.get(fact.tail)
         if fact.evidence or (heads and tails):
             best: Any = fact.evidence[0] if fact.evidence else _find_nearest(heads, tails)
             ends = with_id(best[0], fact.head), with_id(best[1], fact.tail)
             placed.append(Relation(*ends, fact.label, fact.score))
+            placed[-1]._identities = identities
     return placed
 
 

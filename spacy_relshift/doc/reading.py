@@ -6,6 +6,7 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from .blocks import CANDIDATES, RELATIONS, Block, Key, find_span, get_blocks, read_rows
+from .identity import Identities
 from .relation import Argument, Described, Relation, describe_span
 
 
@@ -26,12 +27,13 @@ def get_candidates(doc: Doc) -> tuple[Relation, ...]:
 def read_relations(doc: Doc, blocks: list[tuple[Key, Block]]) -> tuple[Relation, ...]:
     """Build the Relations that some blocks hold for a Doc, in text order."""
     relations = []
+    identities = Identities(doc)
     for key, block in blocks:
         labels, model = block["header"]["labels"], block["header"]["model"]
         for head, tail, label, score, row in live_rows(doc, key, block):
             present = zip(labels, row.tolist(), strict=False)
             scores = {name: value for name, value in present if value == value} or None
-            relation = Relation._from_parts(head, tail, labels[label], score, scores)
+            relation = Relation._from_parts(head, tail, labels[label], score, scores, identities)
             if model is not None:
                 # Carried along so that it survives JSON, and filtering followed by assignment.
                 relation["model"] = model

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from spacy.tokens import Span
 
 from ..errors import RelshiftError
+from .identity import Identities
 
 NO_RELATION = "NO_RELATION"
 
@@ -37,7 +38,7 @@ class Described(NamedTuple):
 
 
 class _Linked(dict[str, Any]):
-    __slots__ = ("_head", "_tail")
+    __slots__ = ("_head", "_identities", "_tail")
 
     def __init__(self, head: Span, tail: Span) -> None:
         for role, span in (("head", head), ("tail", tail)):
@@ -49,6 +50,7 @@ class _Linked(dict[str, Any]):
             self[role] = dict(zip(ARGUMENT_FIELDS, describe_span(span), strict=True))
         self._head = head
         self._tail = tail
+        self._identities = Identities(head.doc)
 
     @property
     def head(self) -> Span:
@@ -58,6 +60,16 @@ class _Linked(dict[str, Any]):
     def tail(self) -> Span:
         return self._tail
 
+    @property
+    def head_name(self) -> str:
+        """The fullest name of the head's entity: "Marie Curie", where the head is "she"."""
+        return self._identities.get_names(self._head)[0]
+
+    @property
+    def tail_name(self) -> str:
+        """The fullest name of the tail's entity."""
+        return self._identities.get_names(self._tail)[0]
+
     def __copy__(self) -> Self:
         return self._with_items(self.items())
 
@@ -66,7 +78,7 @@ class _Linked(dict[str, Any]):
 
     def _with_items(self, items: Iterable[tuple[str, Any]]) -> Self:
         other = type(self).__new__(type(self))
-        other._head, other._tail = self._head, self._tail
+        other._head, other._tail, other._identities = self._head, self._tail, self._identities
         other.update(items)
         return other
 
@@ -102,11 +114,20 @@ class Relation(_Linked):
 
     @classmethod
     def _from_parts(
-        cls, head: Described, tail: Described, label: str, score: float, scores: Any
+        cls,
+        head: Described,
+        tail: Described,
+        label: str,
+        score: float,
+        scores: Any,
+        identities: Identities,
     ) -> Self:
-        """Build a stored relation, whose values need no checks and whose spans no reading."""
+        """Build a stored relation, whose values need no checks and whose spans no reading.
+
+        identities (Identities): Shared by a Doc's relations, so that the Doc is read once.
+        """
         self = cls.__new__(cls)
-        self._head, self._tail = head.span, tail.span
+        self._head, self._tail, self._identities = head.span, tail.span, identities
         self["head"] = dict(zip(ARGUMENT_FIELDS, head.argument, strict=True))
         self["tail"] = dict(zip(ARGUMENT_FIELDS, tail.argument, strict=True))
         self.update(label=label, score=score, scores=scores)
@@ -136,7 +157,7 @@ class Relation(_Linked):
         return hash((self["head"]["start"], self["tail"]["start"], self.label))
 
     def __repr__(self) -> str:
-        head, tail = self["head"]["text"], self["tail"]["text"]
+        head, tail = self.head_name, self.tail_name
         return f"Relation({head!r}, {tail!r}, {self.label!r}, score={self.score:.3f})"
 
 

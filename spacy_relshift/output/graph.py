@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from spacy.tokens import Doc
 
+from ..corpus.distant.names import read_names
 from ..errors import RelshiftError, import_extra
 from ..files import atomic_output, atomic_outputs, check_folder, check_writable
+from ..pipeline.grouping.linker import Name
 from .escaping import xml_text
 from .facts import FactGraph, list_mentions, merge_facts
 from .tables import open_table
@@ -30,6 +32,7 @@ def build_graph(
     min_count: int = 1,
     max_evidence: int = 3,
     symmetric_labels: Collection[str] = (),
+    names: str | Path | Iterable[Name] | None = None,
 ) -> "MultiDiGraph":
     """Merge relation mentions into a graph of facts.
 
@@ -39,8 +42,10 @@ def build_graph(
     max_evidence (int): How many sentences to keep for each fact.
     symmetric_labels (Collection[str]): Labels whose two directions are one fact, besides those
         that the extractor declared.
-    RETURNS (networkx.MultiDiGraph): Nodes have `name`, `type` and `kb_id`. Edges are keyed by
-        label, and have `label`, `count`, `confidence`, `evidence` and `doc_ids`.
+    names (str | Path | Iterable | None): A table of names and ids, or (name, type, id) tuples.
+        Names with one id are one node, and names with different ids are not.
+    RETURNS (networkx.MultiDiGraph): Nodes have `name`, `type`, `kb_id` and `aliases`. Edges are
+        keyed by label, and have `label`, `count`, `confidence`, `evidence` and `doc_ids`.
     """
     graph = import_extra("networkx", "analysis").MultiDiGraph()
     facts = merge_facts(
@@ -49,6 +54,7 @@ def build_graph(
         min_count=min_count,
         max_evidence=max_evidence,
         symmetric_labels=symmetric_labels,
+        names=read_names(Path(names)) if isinstance(names, str | Path) else names or (),
     )
     graph.add_nodes_from(facts.nodes.items())
     graph.add_edges_from((head, tail, edge["label"], edge) for head, tail, edge in facts.edges)
@@ -104,15 +110,17 @@ def _write_graphml(facts: FactGraph, path: Path) -> None:
 
 def _write_triples(facts: FactGraph, path: Path) -> None:
     header = ["head", "label", "tail", "head_type", "tail_type", "head_id", "tail_id"]
-    with atomic_output(path) as staged, open_table(staged, [*header, *_EDGE_FIELDS]) as write_row:
+    header += [*_EDGE_FIELDS, "head_aliases", "tail_aliases"]
+    with atomic_output(path) as staged, open_table(staged, header) as write_row:
         for head_id, tail_id, edge in facts.edges:
             head, tail = facts.nodes[head_id], facts.nodes[tail_id]
-            triple = [head["name"], edge["label"], tail["name"], head["type"], tail["type"]]
-            write_row([*triple, head_id, tail_id, *(_flatten(edge[key]) for key in _EDGE_FIELDS)])
+            row = [head["name"], edge["label"], tail["name"], head["type"], tail["type"]]
+            row += [head_id, tail_id, *(edge[key] for key in _EDGE_FIELDS)]
+            write_row(map(_flatten, [*row, head["aliases"], tail["aliases"]]))
 
 
 def _write_neo4j(facts: FactGraph, path: Path) -> None:
-    node_header = ["id:ID", "name", "type", "kb_id", ":LABEL"]
+    node_header = ["id:ID", "name", "type", "kb_id", ":LABEL", "aliases"]
     edge_header = [":START_ID", ":END_ID", ":TYPE", "count:int", "confidence:double"]
     # Each file is replaced by itself, so that whatever else is in the folder stays.
     with (
@@ -123,6 +131,7 @@ def _write_neo4j(facts: FactGraph, path: Path) -> None:
         for node, entity in facts.nodes.items():
             # Neo4j separates a node's labels with ";".
             labels = f"Entity;{entity['type'].replace(';', '_')}".rstrip(";")
-            write_node([node, entity["name"], entity["type"], entity["kb_id"], labels])
+            row = [node, entity["name"], entity["type"], entity["kb_id"], labels, entity["aliases"]]
+            write_node(map(_flatten, row))
         for head, tail, edge in facts.edges:
             write_edge([head, tail, edge["label"], *(_flatten(edge[key]) for key in _EDGE_FIELDS)])

@@ -8,6 +8,9 @@ from typing import Any
 
 from .escaping import cell_text
 
+# Between the names of one entity in a cell.
+NAME_SEPARATOR = " | "
+
 
 @contextmanager
 def open_table(path: Path, header: Iterable[str]) -> Iterator[Callable[[Iterable[Any]], None]]:

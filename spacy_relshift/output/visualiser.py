@@ -10,6 +10,8 @@ from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations, pair_offsets
 from ..doc.arguments import SPANS_KEY
+from ..doc.identity import Identities
+from ..doc.names import is_anaphor
 from ..errors import RelshiftError
 from ..files import atomic_output
 from ..pipeline.decisions import get_raw_relations
@@ -20,6 +22,8 @@ from .html import render_page
 from .text_layout import SpanKey
 
 MIN_WIDTH = 200
+# Between the type in an anaphor's box and the name that it stands for.
+_STANDS_FOR = " = "
 
 _PALETTE = ("#7aecec", "#feca74", "#c9bcfd", "#bfeeb7", "#ffb3c1", "#ffeb80", "#b5d5ff", "#e4e7d2")
 
@@ -66,10 +70,15 @@ def render(
     if width < MIN_WIDTH:
         raise RelshiftError(f"width is in pixels and must be at least {MIN_WIDTH}, got {width}.")
 
-    items = [docs] if isinstance(docs, Doc | Span | str) else docs
+    items: list[Any] = [docs] if isinstance(docs, Doc | Span | str) else list(docs)
     whole = [_as_doc(item, spans_key) for item in items]
-    arcs = [_find_arcs(doc, changes=changes, scores=scores) for doc in whole]
-    drawings = _draw_all(whole, arcs, spans_key, width)
+    # A Span's "she" may be named outside it.
+    entities = [Identities(item.doc) for item in items]
+    arcs = [
+        _find_arcs(*pair, changes=changes, scores=scores)
+        for pair in zip(whole, entities, strict=True)
+    ]
+    drawings = _draw_all(whole, entities, arcs, spans_key, width)
 
     picture = Picture(xml_text(_to_svg(drawings)))
     if page:
@@ -88,13 +97,20 @@ def render(
 
 def render_each(docs: list[Doc], scores: Iterable[bool], *, width: int) -> list[str]:
     """Draw an SVG for each Doc, with its scores or without, and one colour for a type in all."""
-    arcs = [_find_arcs(d, changes=False, scores=s) for d, s in zip(docs, scores, strict=True)]
-    return [xml_text(_to_svg([drawing])) for drawing in _draw_all(docs, arcs, SPANS_KEY, width)]
+    entities = [Identities(doc) for doc in docs]
+    scenes = zip(docs, entities, scores, strict=True)
+    arcs = [_find_arcs(doc, known, changes=False, scores=shown) for doc, known, shown in scenes]
+    drawings = _draw_all(docs, entities, arcs, SPANS_KEY, width)
+    return [xml_text(_to_svg([drawing])) for drawing in drawings]
 
 
-def _draw_all(docs: list[Doc], arcs: list[list[Arc]], spans_key: str, width: int) -> list[Drawing]:
-    spans = [_find_spans(doc, found, spans_key) for doc, found in zip(docs, arcs, strict=True)]
-    colours = _choose_colours({span[2] for found in spans for span in found})
+def _draw_all(
+    docs: list[Doc], entities: list[Identities], arcs: list[list[Arc]], spans_key: str, width: int
+) -> list[Drawing]:
+    spans = [_find_spans(*scene, spans_key) for scene in zip(docs, entities, arcs, strict=True)]
+    types = {span[2]: span[2].partition(_STANDS_FOR)[0] for found in spans for span in found}
+    by_type = _choose_colours(set(types.values()))
+    colours = {caption: by_type[entity_type] for caption, entity_type in types.items()}
     return [draw(*scene, colours, width) for scene in zip(docs, spans, arcs, strict=True)]
 
 
@@ -108,14 +124,14 @@ def _as_doc(item: Any, spans_key: str) -> Doc:
     doc = item.as_doc(copy_user_data=True)
     if spans_key in item.doc.spans:
         doc.spans[spans_key] = [
-            Span(doc, span.start - item.start, span.end - item.start, span.label)
+            Span(doc, span.start - item.start, span.end - item.start, span.label, span.kb_id)
             for span in item.doc.spans[spans_key]
             if item.start <= span.start and span.end <= item.end
         ]
     return doc
 
 
-def _find_arcs(doc: Doc, *, changes: bool, scores: bool) -> list[Arc]:
+def _find_arcs(doc: Doc, entities: Identities, *, changes: bool, scores: bool) -> list[Arc]:
     def by_identity(relations: Iterable[Relation]) -> dict[tuple[Any, ...], Relation]:
         return {(pair_offsets(rel.head, rel.tail), rel.label): rel for rel in relations}
 
@@ -126,14 +142,15 @@ def _find_arcs(doc: Doc, *, changes: bool, scores: bool) -> list[Arc]:
         head, tail, label = relation.head, relation.tail, relation.label
         change = "" if identity in raw else "added"
         change = change if identity in final else "removed"
-        description = f"{head.text} → {label} → {tail.text} ({relation.score:.2f})"
+        head_name, tail_name = (entities.get_names(end)[0] for end in (head, tail))
+        description = f"{head_name} → {label} → {tail_name} ({relation.score:.2f})"
         arcs.append(
             Arc(
-                head=_span_key(head),
-                tail=_span_key(tail),
+                head=_span_key(head, entities),
+                tail=_span_key(tail, entities),
                 label=f"{label} {relation.score:.2f}" if scores else label,
-                head_text=_shorten(head.text),
-                tail_text=_shorten(tail.text),
+                head_text=_shorten(head_name),
+                tail_text=_shorten(tail_name),
                 description=f"{description}, {change} by the adjuster" if change else description,
                 change=change,
                 symmetric=label in relation.get("model", {}).get("symmetric", ()),
@@ -142,9 +159,11 @@ def _find_arcs(doc: Doc, *, changes: bool, scores: bool) -> list[Arc]:
     return arcs
 
 
-def _find_spans(doc: Doc, arcs: Sequence[Arc], spans_key: str) -> set[SpanKey]:
+def _find_spans(
+    doc: Doc, entities: Identities, arcs: Sequence[Arc], spans_key: str
+) -> set[SpanKey]:
     """The Doc's entities and the ends of its arcs. An end with no type takes its entity's."""
-    spans = {_span_key(span) for span in doc.spans.get(spans_key, doc.ents) if len(span)}
+    spans = {_span_key(span, entities) for span in doc.spans.get(spans_key, doc.ents) if len(span)}
     typed = {span[:2]: span for span in sorted(spans)}
     for arc in arcs:
         arc.head, arc.tail = (
@@ -154,8 +173,9 @@ def _find_spans(doc: Doc, arcs: Sequence[Arc], spans_key: str) -> set[SpanKey]:
     return spans
 
 
-def _span_key(span: Span) -> SpanKey:
-    return span.start, span.end, span.label_
+def _span_key(span: Span, entities: Identities) -> SpanKey:
+    name = _STANDS_FOR + _shorten(entities.get_names(span)[0]) if is_anaphor(span) else ""
+    return span.start, span.end, span.label_ + name
 
 
 def _shorten(text: str, limit: int = 24) -> str:

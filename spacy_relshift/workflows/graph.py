@@ -8,6 +8,7 @@ from typing import Any
 import spacy
 from spacy.tokens import Doc
 
+from ..corpus.distant.names import read_names
 from ..corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
 from ..corpus.io.sources import MAX_RECORD_CHARS, content_suffix, list_files
 from ..corpus.io.tables import TABLE_SUFFIXES
@@ -21,18 +22,22 @@ from .edited_table import read_mentions
 
 
 def export_graph(
-    data: Path, output: Path, *, encoding: str = "utf-8", **settings: Any
+    data: Path, output: Path, *, names: Path | None = None, encoding: str = "utf-8", **settings: Any
 ) -> FactGraph:
     """Merge the relations in a corpus into facts, and save them.
 
     data (Path): A .spacy or native .jsonl corpus, a folder of them, or a table from `extract`.
     output (Path): A .graphml, .csv or .tsv file, or a folder for Neo4j's import files.
-    encoding (str): That of a text file in `data`.
+    names (Path | None): A table of names and ids.
+    encoding (str): That of `names`, and of a text file in `data`.
     settings (Any): As for `build_graph`.
     RETURNS (FactGraph): What was saved.
     """
     write = choose_graph_writer(output)
     check_not_input(output, data, reads=CORPUS_SUFFIXES)
+    if names is not None:
+        check_not_input(output, names)
+        settings["names"] = read_names(names, encoding)
     with warnings.catch_warnings():
         # It is no matter where this tokenizer would have split. `_read_docs` has a better test.
         warnings.filterwarnings("ignore", "Repaired", RelshiftWarning)
@@ -43,8 +48,8 @@ def export_graph(
         facts = merge_facts(progress(mentions, "Merging", unit="mentions"), **settings)
     if not facts.edges:
         raise RelshiftError(
-            f"{data} has no relations, or none that passes `min_score` and `min_count`. "
-            "`relshift extract` finds the relations in a text."
+            f"{data} has no relations between two entities, or none that passes `min_score` and "
+            "`min_count`. `relshift extract` finds the relations in a text."
         )
     write(facts, output)
     return facts

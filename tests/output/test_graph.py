@@ -62,7 +62,8 @@ def docs():
 
 def test_mentions_merge_by_normalised_text_and_a_repeated_sentence_adds_no_confidence(docs):
     graph = spacy_relshift.build_graph(iter(docs))
-    assert graph.nodes["PER:ada king"] == {"name": "Ada King", "type": "PER", "kb_id": ""}
+    node = {"name": "Ada King", "type": "PER", "kb_id": "", "aliases": []}
+    assert graph.nodes["PER:ada king"] == node
     assert graph["PER:ada king"]["LOC:london"]["born_in"] == {
         "label": "born_in",
         "count": 3,
@@ -240,8 +241,11 @@ ADDED = {f"{end}_{part}": "" for end in ("head", "tail") for part in ("type", "k
         ("zeta", {"head": "heparin"}, "D1 causes D11"),
     ],
 )
-def test_an_edited_row_means_what_it_shows(merge_edited, drug, changes, expected):
-    assert merge_edited(drug, "rash", changes) == [expected]
+@pytest.mark.parametrize(
+    "without", [(), ("head_name", "tail_name", "head_aliases", "tail_aliases")]
+)
+def test_an_edited_row_means_what_it_shows(merge_edited, drug, changes, expected, without):
+    assert merge_edited(drug, "rash", changes, without) == [expected]
 
 
 def test_edits_that_offsets_do_not_show(merge_edited):

@@ -133,7 +133,7 @@ def test_a_table_has_a_row_for_each_relation_and_no_formula(run, tmp_path):
     assert 0.5 < float(row.pop("score")) <= 1
     assert list(row.values()) == [
         *("'=1+1", "Ada", "born_in", "Oslo", "PER", "15", "18", "", "LOC", "31", "35", ""),
-        *(TEXTS[0], '{"a": "é"}'),
+        *(TEXTS[0], '{"a": "é"}', "Ada", "Oslo", "Ada", "Oslo"),
     ]
 
 

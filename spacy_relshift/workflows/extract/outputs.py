@@ -14,9 +14,10 @@ from ...corpus.io.docbin import DocBinWriter
 from ...corpus.io.native import record_to_json, to_line
 from ...corpus.records import doc_to_record
 from ...doc import get_relations
-from ...doc.facts import Fact, get_facts, place_facts
+from ...doc.facts import Fact, get_facts, place_facts, with_id
+from ...doc.identity import Identities
 from ...output.facts import quote, sentence_bounds
-from ...output.tables import open_table
+from ...output.tables import NAME_SEPARATOR, open_table
 
 FORMATS = ("jsonl", "jsonl.gz", "spacy", "csv", "tsv")
 
@@ -25,6 +26,7 @@ _COLUMNS = (
     *("head_type", "head_start", "head_end", "head_kb_id"),
     *("tail_type", "tail_start", "tail_end", "tail_kb_id"),
     *("sentence", "meta"),
+    *("head_name", "tail_name", "head_aliases", "tail_aliases"),
 )
 
 
@@ -75,13 +77,21 @@ def open_writer(path: Path, output_format: str) -> Iterator[Callable[[Any], obje
 
 def _make_line(doc: Doc, keep_tokens: bool) -> str:
     item = record_to_json(doc_to_record(doc, tokens=keep_tokens))
-    if item.get("facts"):
-        bounds = sentence_bounds(doc)
-        for fields, fact in zip(item["facts"], get_facts(doc), strict=True):
-            if fact.evidence:
-                best = fact.evidence[0]
-                fields.update(score=fact.score, head_name=best.head.text, tail_name=best.tail.text)
-                fields["sentences"] = _quote_evidence(fact, bounds)
+    if not (item["relations"] or item.get("facts")):
+        return to_line(item)
+    bounds, identities = sentence_bounds(doc), Identities(doc)
+    for fields, relation in zip(item["relations"], get_relations(doc), strict=True):
+        fields.update(head_name=relation.head_name, tail_name=relation.tail_name)
+        fields["sentence"] = quote(relation, bounds)
+    for fields, fact in zip(item.get("facts", ()), get_facts(doc), strict=True):
+        if fact.evidence:
+            ends = (
+                with_id(fact.evidence[0].head, fact.head),
+                with_id(fact.evidence[0].tail, fact.tail),
+            )
+            head, tail = (identities.get_names(end)[0] for end in ends)
+            fields.update(score=fact.score, head_name=head, tail_name=tail)
+            fields["sentences"] = _quote_evidence(fact, bounds)
     return to_line(item)
 
 
@@ -91,7 +101,7 @@ def _make_rows(doc: Doc) -> Iterator[list[Any]]:
     relations = place_facts(doc) if facts else get_relations(doc)
     if not relations:
         return
-    bounds = sentence_bounds(doc)
+    bounds, identities = sentence_bounds(doc), Identities(doc)
     quotes = [" … ".join(_quote_evidence(fact, bounds)) for fact in facts]
     meta = doc.user_data.get("meta")
     meta = json.dumps(meta, ensure_ascii=False, default=str) if meta else ""
@@ -99,8 +109,10 @@ def _make_rows(doc: Doc) -> Iterator[list[Any]]:
         head, tail = relation.head, relation.tail
         row = [doc.user_data["id"], head.text, relation.label, tail.text, round(relation.score, 6)]
         for span in (head, tail):
-            row += [span.label_, span.start_char, span.end_char, span.kb_id_]
-        yield [*row, text or quote(relation, bounds), meta]
+            row += [span.label_, span.start_char, span.end_char, identities.get_id(span)]
+        names = [identities.get_names(span) for span in (head, tail)]
+        row += [text or quote(relation, bounds), meta, names[0][0], names[1][0]]
+        yield [*row, *map(NAME_SEPARATOR.join, names)]
 
 
 def _quote_evidence(fact: Fact, bounds: list[int]) -> list[str]:

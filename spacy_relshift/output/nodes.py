@@ -1,0 +1,191 @@
+"""Which of the entities of many documents are one node of a graph."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from itertools import dropwhile
+from typing import Any, NamedTuple
+
+from ..doc.identity import is_linked
+from ..doc.names import fold_text, is_organisation, is_person, split_name, strip_name
+from ..pipeline.grouping.linker import Name, check_name_types
+from ..pipeline.grouping.words import load_words
+
+# Chinese, Japanese and Korean write a whole name as one word.
+_UNSPACED_NAME = re.compile(r"[\u3400-\u9fff\uac00-\ud7af]{3}|\w[·・]\w")
+
+
+class End(NamedTuple):
+    """The head or the tail of a mention of a fact.
+
+    names (tuple[str, ...]): Those of its entity in its document, the fullest first.
+    text (str): The name that the mention uses. Empty for an anaphor.
+    document (str): The id of the document, if the name means nothing outside it.
+    """
+
+    names: tuple[str, ...]
+    type: str
+    kb_id: str
+    text: str = ""
+    document: str = ""
+
+
+class _Key(NamedTuple):
+    kb_id: str
+    type: str = ""
+    name: str = ""
+    document: str = ""
+
+
+@lru_cache(maxsize=4096)
+def is_bare(name: str, entity_type: str) -> bool:
+    """Whether a name is just a person's surname or first name, which many people have."""
+    if not is_person(entity_type) or _UNSPACED_NAME.search(name):
+        return False
+    known = load_words()
+
+    def is_prefix(word: str) -> bool:
+        is_particle = word.islower() and not name.islower()
+        return is_particle or word.lower() in known.titles or word.lower() in known.minor_words
+
+    words = dropwhile(is_prefix, (word.strip(".,") for word in name.split()))
+    return sum(word.lower() not in known.generations for word in words) < 2
+
+
+@lru_cache(maxsize=4096)
+def _fold(name: str, entity_type: str) -> str:
+    """Keep of a name what tells it from others of its type."""
+    folded = fold_text(name)
+    # The punctuation in "1.5" and "1-5" counts.
+    if not re.search(r"\d\W\d", folded):
+        words = " ".join(split_name(folded))
+        folded = re.sub(r"\b([a-z]) (?=[a-z]\b)", r"\1", words) or folded
+    kept = folded.split(" ")
+    while len(kept) > 1 and kept[-1] in load_words().legal_forms and not is_person(entity_type):
+        # "NV" and "Ag" are also a state and an element.
+        if len(kept[-1]) <= 2 and not is_organisation(entity_type):
+            break
+        kept.pop()
+    return " ".join(kept)
+
+
+class NameTable:
+    """The ids that a user has given to names. A name that has two has none."""
+
+    def __init__(self, names: Iterable[Name]) -> None:
+        self.names = list(names)
+        self._rows: dict[str, list[Name]] = defaultdict(list)
+        for name, entity_type, kb_id in self.names:
+            name = strip_name(name)
+            self._rows[_fold(name, "ORG")].append((fold_text(name), entity_type.casefold(), kb_id))
+
+    def look_up(self, name: str, entity_type: str) -> str:
+        """The id of the rows that are most like a name, so "A Inc." can be told from "A Ltd"."""
+        ids: dict[tuple[bool, bool], set[str]] = defaultdict(set)
+        for known, kind, kb_id in self._rows.get(_fold(name, "ORG"), ()):
+            is_same = _fold(known, entity_type) == _fold(name, entity_type)
+            if is_same and kind in ("", entity_type.casefold()):
+                ids[known == fold_text(name), bool(kind)].add(kb_id)
+        best = ids[max(ids)] if ids else set()
+        return best.pop() if len(best) == 1 else ""
+
+    def link(self, end: End) -> End:
+        """Give an end the table's id, and keep only the names that agree with that."""
+        ids = {name: kb_id for name in end.names if (kb_id := self.look_up(name, end.type))}
+        # That "Curie" is in the table says nothing of "Pierre Curie".
+        others = {kb_id for name, kb_id in ids.items() if not is_bare(name, end.type)}
+        whole = ids.get(end.names[0]) or (others.pop() if len(others) == 1 else "")
+        kb_id = ids.get(end.text, whole) if whole or others else ""
+        names = tuple(n for n in end.names if (ids.get(n) or whole) == kb_id)
+        return end._replace(names=names, kb_id=kb_id) if kb_id else end
+
+
+def find_nodes(
+    ends: Mapping[End, int], table: NameTable
+) -> tuple[dict[End, str], dict[str, dict[str, Any]]]:
+    """Group the ends of all mentions.
+
+    ends (Mapping[End, int]): How often each occurs.
+    RETURNS (tuple): The id of each end's node, and each node's attributes.
+    """
+    linked = {end: table.link(end) if table.names else end for end in ends}
+    if types := {end.type for end in ends}:
+        check_name_types(table.names, types)
+    long_forms = _find_long_forms(linked.values())
+    groups: dict[_Key, list[End]] = defaultdict(list)
+    for end, new in linked.items():
+        groups[_expand(new, long_forms)].append(end)
+
+    described = {
+        key: _describe(key, [(linked[end], ends[end]) for end in group])
+        for key, group in groups.items()
+    }
+    ids = {
+        key: key.kb_id or f"{key.type.replace(':', '%3A')}:{fold_text(node['name'])}"
+        for key, node in described.items()
+    }
+    uses = Counter(ids.values())
+    for key, node_id in ids.items():
+        ids[key] += f"#{key.document}" if key.document and uses[node_id] > 1 else ""
+    nodes = {ids[key]: node for key, node in described.items()}
+    return {end: ids[key] for key, group in groups.items() for end in group}, nodes
+
+
+def _get_key(end: End) -> _Key:
+    if is_linked(end.kb_id):
+        return _Key(end.kb_id)
+    return _Key("", end.type, _fold(end.names[0], end.type), end.document)
+
+
+def _as_alias(name: str, entity_type: str) -> tuple[str, str, bool]:
+    # "WHO" is not "The Who".
+    return entity_type, _fold(name, entity_type), name.split(" ")[0].isupper()
+
+
+def _find_long_forms(ends: Iterable[End]) -> dict[tuple[str, str, bool], End]:
+    """The aliases that have one meaning, each with an end that has it as another name."""
+    meanings: dict[tuple[str, str, bool], set[_Key]] = defaultdict(set)
+    long_forms = {}
+    for end in ends:
+        key, full = _get_key(end), _fold(end.names[0], end.type)
+        for name in end.names[1:]:
+            alias = _as_alias(name, end.type)
+            if alias[1] != full:
+                meanings[alias].add(key)
+                # "Ford" for "Ford Foundation" is only short for it, and was never defined.
+                if not (key.kb_id or key.document or alias[1] in full.split()):
+                    long_forms[alias] = end
+    return {alias: end for alias, end in long_forms.items() if len(meanings[alias]) == 1}
+
+
+def _expand(end: End, long_forms: Mapping[tuple[str, str, bool], End]) -> _Key:
+    """Follow aliases to the name that is no other's, or to one name of a circle."""
+    seen = [_get_key(end)]
+    while not (seen[-1].kb_id or seen[-1].document):
+        if (alias := _as_alias(end.names[0], end.type)) not in long_forms:
+            break
+        end = long_forms[alias]
+        if (key := _get_key(end)) in seen:
+            return min(seen[seen.index(key) :])
+        seen.append(key)
+    return seen[-1]
+
+
+def _describe(key: _Key, ends: list[tuple[End, int]]) -> dict[str, Any]:
+    types: Counter[str] = Counter()
+    spellings: Counter[str] = Counter()
+    for end, count in ends:
+        types[end.type] += count
+        spellings.update(dict.fromkeys(end.names, count))
+    names: dict[str, str] = {}
+    for name in sorted(spellings, key=lambda name: (-spellings[name], name.isupper(), name)):
+        names.setdefault(fold_text(name), name)
+    fullest = {fold_text(end.names[0]) for end, _ in ends}
+    best = min(fullest, key=lambda name: (names[name] == key.kb_id, -len(name), name))
+    return {
+        "name": names.pop(best),
+        "type": min(types, key=lambda kind: (not kind, -types[kind], kind)),
+        "kb_id": key.kb_id,
+        "aliases": sorted(name for name in names.values() if name != key.kb_id),
+    }
