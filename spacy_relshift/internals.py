@@ -71,6 +71,10 @@ class Arrivals:
         """None if the Doc was handed straight to a component."""
         return self._by_doc.get(doc)
 
+    def set(self, doc: Doc, arrival: Arrival) -> None:
+        """Note a Doc that goes on through a pipeline in place of the one that came in."""
+        self._by_doc[doc] = arrival
+
     @staticmethod
     def _note(nlp: Language, doc_like: Any) -> Doc:
         doc, entities = Arrivals._ensure_doc(nlp, doc_like), None
@@ -85,6 +89,24 @@ def slice_doc(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:
     attrs = [*doc._get_array_attrs()]
     shared: dict[str, Any] = {"array_head": attrs, "array": doc.to_array(attrs)}
     return [doc[start:end].as_doc(**shared) for start, end in ranges]
+
+
+def replace_tokens(doc: Doc, words: list[str], spaces: list[bool]) -> Doc:
+    """Give a Doc other tokens for the same text, with no annotation. The retokenizer would move
+    all of the Doc's tokens once for each that it splits.
+
+    RETURNS (Doc): A copy of the Doc as it was, without its `user_data`.
+    """
+    names = ("user_data", "cats", "user_hooks", "user_token_hooks", "user_span_hooks", "sentiment")
+    kept, memory = {name: getattr(doc, name) for name in names}, doc.mem
+    doc.user_data = {}
+    old = doc.copy()
+    Doc.__init__(doc, doc.vocab, words=words, spaces=spaces)
+    # A Token that the user holds points into it.
+    doc.mem.own_pyref(memory)  # type: ignore[attr-defined]
+    for name, value in kept.items():
+        setattr(doc, name, value)
+    return old
 
 
 class _EmptyWhenPickled(OrderedDict):

@@ -11,7 +11,9 @@ from ._model import CODE, ENTITY_MAP, parse_entity_map
 def extract_cli(
     model: str = typer.Argument(..., help="A pipeline: a folder or an installed package."),
     source: Path = typer.Argument(
-        ..., metavar="INPUT", help="Text, JSONL, a table, a DocBin, PubTator or BioC, or a folder."
+        ...,
+        metavar="INPUT",
+        help="Text, .md, .html, JSONL, a table, a DocBin, PubTator, BioC, or a folder.",
     ),
     output: Path = typer.Argument(
         ..., help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards."
@@ -34,7 +36,7 @@ def extract_cli(
     ),
     encoding: str = ENCODING,
     text_unit: str = typer.Option(
-        "line", metavar="line|paragraph|file", help="What one document is in plain text."
+        "auto", metavar="auto|line|paragraph|file", help="What one document is in plain text."
     ),
     text_key: str = typer.Option("text", help="The field or the column that holds the text."),
     max_length: int = typer.Option(1_000_000, min=1, help="The longest text, in characters."),
@@ -67,6 +69,7 @@ def extract_cli(
         threads=threads,
         gpu_id=gpu_id,
         code=code,
+        say=lambda line: typer.echo(with_flags(line)),
     )
     found = f"{summary.facts:,} facts" if summary.facts else f"{summary.relations:,} relations"
     typer.echo(

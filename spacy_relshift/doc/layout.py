@@ -17,6 +17,7 @@ from .lines import BULLET, join_lines
 
 Edit = tuple[int, int, str]
 
+_BETWEEN_CELLS = ", "
 _MAY_HAVE_LAYOUT = re.compile(
     r"[\t-\r*_`~\[\]<|\\&\x85\xa0\xad\xb2\xb3\xb9\u2000-\u200f\u2020\u2021\u2028-\u202f\u2060-\u2079"
     r"\u3000\ufeff]"
@@ -54,7 +55,11 @@ _MARKUP: list[tuple[str, re.Pattern[str], str | Callable[[str], str]]] = [
         ("~~~", r"^~~~\w*\n(?:.*\n){1,200}?~~~$", "\n\n"),
         ("<!--", r"<!--(?s:.*?)(?:-->|\Z)", ""),
         ("</", rf"(?is)<(?:script|style){_TAG_END}.*?(?:</(?:script|style)>|\Z)", "\n\n"),
-        ("</", rf"(?i)<ref{_TAG_END}[^<]*+</ref>|<sup>[\d,– ]++</sup>|<https?://[^<>\s]*+>", ""),
+        (
+            "</",
+            rf"(?i)<ref{_TAG_END}[^<]*+</ref>|<sup>[\d,– ]++</sup>|<https?://[^<>\s]*+>",
+            "",
+        ),
         ("</", rf"(?i)</t[dh]>\s*+<t[dh]{_TAG_END}", ", "),
         ("<", rf"(?i)</?(?:{_BLOCK_TAGS}|t[dh]){_TAG_END}", "\n\n"),
         ("<", rf"(?i)<br{_TAG_END}\n?", "\n"),
@@ -67,7 +72,11 @@ _MARKUP: list[tuple[str, re.Pattern[str], str | Callable[[str], str]]] = [
         ("[[", rf"(\[\[(?!{_NOTE}\])(?:[^\[\]|]++\|)?)[^\[\]|]++(\]\])", ""),
         # Not the brackets of "benzo[a]pyrene" or "[t]he".
         ("[", rf"(?<=[.,;:]){_CITATION}{{1,20}}+(?=[A-Z])", " "),
-        ("[", rf"(?: (?=\S))?{_CITATION}{{1,20}}+(?![^\W_]|-\w)|{_CITATION}(?![a-z\d-])", ""),
+        (
+            "[",
+            rf"(?: (?=\S))?{_CITATION}{{1,20}}+(?![^\W_]|-\w)|{_CITATION}(?![a-z\d-])",
+            "",
+        ),
         ("](", rf"\]{_TARGET}(?![a-z])", ""),
         ("", r"[†‡]|(?<=[.,;:])[⁰¹²³⁴-⁹]+|(?<=[a-z]{4})[⁰¹²³⁴-⁹]+", ""),
         ("", r"^ *+[-=*_~+|:][-=*_~+|: ]{2,}+$", "\n\n"),
@@ -81,6 +90,7 @@ _MARKUP: list[tuple[str, re.Pattern[str], str | Callable[[str], str]]] = [
         ("==", r"^(={2,6})[^=\n]++(={2,6}) *$", "\n\n"),
     )
 ]
+_PAGE = re.compile(r"(?i)\s*+<(?:!doctype|html|body|p)\b(?s:.*)>\s*$")
 _TABLE_ROW = re.compile(r"^ *\|.*|^.* \| .*", re.MULTILINE)
 _CELL_EDGE = re.compile(r"(?<! ) *+\|[ |]*+")
 _SPACES = re.compile(r"\A\s+|\s{2,}|\n|\s\Z")
@@ -122,6 +132,8 @@ class Draft:
             first = self.starts[start] if old else last
             if old.strip() or not new:
                 self.marks += (first, last)
+            # The comma between two cells is put in: it doesn't stand for the marker.
+            first = last if new == _BETWEEN_CELLS else first
             parts += (self.text[done:start], new)
             starts += (self.starts[done:start], [first, *[last] * len(new)][: len(new)])
             ends += (self.ends[done:start], [last] * len(new))
@@ -149,7 +161,7 @@ def remove_layout(text: str, kept: Collection[int] = (), *, add_stops: bool = Tr
             draft.replace(pattern, new)
     if "|" in draft.text:
         draft.edit(_read_tables(draft.text))
-    draft.edit(join_lines(draft.text, draft.ends, all_wrapped="</p>" in text))
+    draft.edit(join_lines(draft.text, draft.ends, all_wrapped=bool(_PAGE.match(text))))
     draft.edit(_squeeze(draft.text))
     if add_stops and "\n" in draft.text:
         draft.replace(_OPEN_END, ".")
@@ -170,7 +182,7 @@ def _read_tables(text: str) -> Iterator[Edit]:
         yield row.start(), row.start(), "\n\n"
         for edge in _CELL_EDGE.finditer(text, *row.span()):
             is_inner = row.start() < edge.start() and edge.end() < row.end()
-            yield *edge.span(), ", " if is_inner else ""
+            yield *edge.span(), _BETWEEN_CELLS if is_inner else ""
         yield row.end(), row.end(), "\n\n"
 
 

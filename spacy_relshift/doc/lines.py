@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from numpy import ndarray
 
-BULLET = r" *+(?:[-*+–—]|\(?\d{1,3}(?:\.\d{1,2})*[.)]|\(?[a-z]\)) +(?:\[[ xX]?\] +)?| *+[•◦▪▫■●○‣⁃·➢►✓] *"
+BULLET = (
+    r" *+(?:[-*+–—]|\(?\d{1,3}(?:\.\d{1,2})*[.)]|\(?[a-z]\)) +(?:\[[ xX]?\] +)?|"
+    r" *+[•◦▪▫■●○‣⁃·➢►✓] *"
+)
 # Nobody wraps text more widely.
 MAX_WIDTH = 132
 # A line that was wrapped would be longer than this share of the longest, with one more word.
@@ -14,6 +18,7 @@ _FULL = 0.75
 _BULLET = re.compile(BULLET)
 _PARAGRAPH = re.compile(r"^ *+\S.*(?:\n *+\S.*)*+", re.MULTILINE)
 _STOP = re.compile(r"[.!?…。！？][\"'’”»)\] ]*$")
+_INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]|[。！？].")
 _UNFINISHED = re.compile(
     r"(?:[,(，、]|\w-|\b(?:an?|and|as|at|by|for|from|in|is|of|on|or|that|the|to|was|with))$"
 )
@@ -33,18 +38,19 @@ def find_wraps(lines: Sequence[str], widths: Sequence[int]) -> list[bool]:
     lines (Sequence[str]): With no markup, and no spaces at their ends.
     widths (Sequence[int]): How long each was as it was written.
     """
-    width, pairs = max(widths), list(zip(lines, lines[1:], strict=False))
-    sure = [_is_sure_wrap(*pair) for pair in pairs]
+    width, pairs = max(widths), list(pairwise(lines))
+    has_capitals = not all(map(str.islower, lines))
+    sure = [_is_sure_wrap(*pair, has_capitals) for pair in pairs]
     sure_widths = [n for n, is_sure in zip(widths, sure, strict=False) if is_sure]
-    is_prose = any(n > _FULL * width for n in sure_widths) or _STOP.search(lines[-1][-8:])
-    full = _FULL * width
+    # A line that holds the end of a sentence shows as much as a wrap does.
+    signs = sum(x or bool(_INNER_STOP.search(line)) for x, line in zip(sure, lines, strict=False))
+    signs += bool(_STOP.search(lines[-1][-8:]))
+    is_prose, full = 4 * signs >= len(lines) and width <= MAX_WIDTH, _FULL * width
     if 3 * len(sure_widths) > len(pairs):
         is_prose, full = True, _FULL * sorted(sure_widths)[len(sure_widths) // 2]
-    elif width > MAX_WIDTH:
-        is_prose = False
     wraps, in_list = [], bool(_BULLET.match(lines[0]))
     for index, (line, after) in enumerate(pairs):
-        is_full = bool(is_prose) and widths[index] + 1 + len(after.partition(" ")[0]) > full
+        is_full = is_prose and widths[index] + 1 + len(after.partition(" ")[0]) > full
         if _BULLET.match(after):
             # A wrap may also fall before a dash, or before a number that ends a sentence.
             in_list |= not (is_full and line[-1] not in ".:" and after[0] in "-–—23456789")
@@ -55,14 +61,23 @@ def find_wraps(lines: Sequence[str], widths: Sequence[int]) -> list[bool]:
     return wraps
 
 
-def _is_sure_wrap(line: str, after: str) -> bool:
+def is_wrapped(text: str) -> bool:
+    """Whether a text is prose whose sentences run over several lines, and not one text a line."""
+    n_breaks = n_wraps = 0
+    for paragraph in _PARAGRAPH.findall(text.replace("\r", "")):
+        lines = [line.strip() for line in paragraph.split("\n")]
+        for line, is_wrap in zip(lines, find_wraps(lines, [*map(len, lines)]), strict=False):
+            n_breaks += 1
+            n_wraps += is_wrap and len(line) <= MAX_WIDTH and not _STOP.search(line[-8:])
+    return 3 * n_wraps > n_breaks
+
+
+def _is_sure_wrap(line: str, after: str, has_capitals: bool) -> bool:
     if _BULLET.match(after):
         return False
     start = _GOES_ON.match(after)
-    # In a text with no capitals, any line starts with a small letter.
-    has_capitals = not (line.islower() and after.islower() and _STOP.search(line[-8:]))
     goes_on = start and (start[1] is None or (start[1].islower() and has_capitals))
-    return bool(goes_on or _UNFINISHED.search(line[-8:]))
+    return bool(goes_on or _UNFINISHED.search(line[-8:].lower() if line.isupper() else line[-8:]))
 
 
 def join_lines(text: str, ends: ndarray, *, all_wrapped: bool) -> Iterator[tuple[int, int, str]]:

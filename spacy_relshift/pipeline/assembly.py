@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import spacy
 from spacy.language import Language
-from spacy.pipeline import EntityRuler, SpanRuler
+from spacy.pipeline import EntityRuler, SpanRuler, TrainablePipe
 from spacy.util import load_model_from_config
 
 from ..doc.arguments import SPANS_KEY
@@ -16,7 +16,8 @@ from ..errors import RelshiftError
 from .candidates import TypeTranslator
 from .credits import credit_pipeline
 from .entity_adapter import FACTORY as ADAPTER
-from .entity_adapter import EntityAdapter
+from .entity_adapter import POSSESSIVES, EntityAdapter
+from .layout.components import LAYOUT, RESTORE
 
 CANDIDATES = "doc._.relation_candidates"
 _ENTITIES = {"doc.ents", "doc.spans"}
@@ -130,7 +131,32 @@ def make_entity_finder(source: str | Path | Language, *, keep_tags: bool = True)
     nlp = load_model_from_config(config, vocab=opened.vocab)
     nlp.tokenizer, nlp.max_length = opened.tokenizer, opened.max_length
     add_entity_finder(nlp, opened, keep_tags=keep_tags)
+    add_layout(nlp)
     return nlp
+
+
+def add_layout(nlp: Language) -> None:
+    """Have every component that a pipeline has so far read past the layout of a text."""
+    if LAYOUT not in nlp.component_names:
+        nlp.add_pipe(LAYOUT, first=True)
+    if RESTORE in nlp.component_names:
+        nlp.remove_pipe(RESTORE)
+    nlp.add_pipe(RESTORE)
+
+
+def add_sentencizer(nlp: Language) -> None:
+    if not get_sentence_setters(nlp):
+        nlp.add_pipe("sentencizer", **_at_front(nlp))
+
+
+def drop_possessives(nlp: Language) -> None:
+    """Have the entities of a recogniser end before "'s", unless an adapter already decides."""
+    pipes = [nlp.get_pipe(name) for name in get_entity_setters(nlp)]
+    is_decided = any(isinstance(pipe, EntityAdapter) for pipe in pipes)
+    if not is_decided and any(isinstance(pipe, TrainablePipe) for pipe in pipes):
+        adapter = EntityAdapter()
+        adapter.words["drop_last"] = set(POSSESSIVES)
+        add_entity_adapter(nlp, adapter)
 
 
 def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = False) -> None:
@@ -141,14 +167,15 @@ def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = Fals
     """
     splitters, finders = get_sentence_setters(source), get_entity_finders(source)
     # A pipeline that finds its own entities may borrow just a sentence splitter.
-    if not finders and not (splitters == source.pipe_names != [] and get_entity_finders(nlp)):
+    offered = [name for name in source.pipe_names if name not in (LAYOUT, RESTORE)]
+    if not finders and not (splitters == offered != [] and get_entity_finders(nlp)):
         raise RelshiftError(
             f"`entities_from` has no component that finds entities, only {source.pipe_names}."
         )
     names = [
         name
         for name in (source.pipe_names if keep_tags else _find_needed(source))
-        if name in finders or name not in get_relation_setters(source)
+        if name in offered and (name in finders or name not in get_relation_setters(source))
     ]
     share_vectors(nlp, source)
     credit_pipeline(nlp, source)
@@ -162,9 +189,10 @@ def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = Fals
         new_name = name
         while new_name in nlp.component_names:
             new_name = f"entities_{new_name}"
-        nlp.add_pipe(name, name=new_name, source=source, first=True)
-    if not get_sentence_setters(nlp):
-        nlp.add_pipe("sentencizer", first=True)
+        nlp.add_pipe(name, name=new_name, source=source, **_at_front(nlp))
+    add_sentencizer(nlp)
+    if RESTORE in nlp.pipe_names:
+        drop_possessives(nlp)
     # These were scored with other entities, or with gold ones.
     nlp.meta.pop("performance", None)
 
@@ -177,6 +205,10 @@ def add_entity_adapter(nlp: Language, adapter: EntityAdapter) -> None:
     last = (get_entity_setters(nlp) or get_entity_finders(nlp))[-1]
     added: Any = nlp.add_pipe(ADAPTER, name=name, after=last)
     added.from_bytes(adapter.to_bytes())
+
+
+def _at_front(nlp: Language) -> dict[str, Any]:
+    return {"after": LAYOUT} if LAYOUT in nlp.component_names else {"first": True}
 
 
 def _assigning(nlp: Language, *attributes: str) -> list[str]:

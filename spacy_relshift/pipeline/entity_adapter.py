@@ -17,6 +17,7 @@ from .saved import FORMAT_VERSION, check_version
 
 FACTORY = "relshift_entity_adapter"
 EDITS = ("drop_first", "drop_last", "add_before", "add_after")
+POSSESSIVES = frozenset(("'s", "’s", "'", "’"))
 
 # A type is translated if this share of its entities overlap annotated ones.
 _MIN_ANNOTATED_SHARE = 0.2
@@ -40,14 +41,15 @@ class EntityAdapter:
     def __call__(self, doc: Doc) -> Doc:
         arrival, outputs = self._arrivals.get(doc), self.types.values()
         # An entity that came with the Doc, and has a type of the annotations, needs no adapting.
-        own = {entity for entity in (arrival and arrival.entities) or () if entity[2] in outputs}
+        given = (arrival and arrival.entities) or ()
+        own = {entity for entity in given if entity[2] in outputs or not outputs}
         is_rerun = own and get_blocks(doc, CANDIDATES)
         spans = []
         for span in get_arguments(doc):
             if (span.start, span.end, span.label_) in own:
                 spans.append(span)
             elif not is_rerun and (label := self.rename(span.label_)):
-                spans.append(Span(doc, *self._move(span), label, kb_id=span.kb_id))
+                spans.append(Span(doc, *self._move(span), label, kb_id=span.kb_id, span_id=span.id))
         if doc.spans.pop(SPANS_KEY, None) is None:
             spans = filter_spans(spans)
         set_arguments(doc, spans)
@@ -86,6 +88,9 @@ class EntityAdapter:
         for (edit, word), count in helps[True].items():
             if count >= _MIN_EVIDENCE and count > helps[False][edit, word]:
                 self.words[edit].add(word)
+        kept, dropped = (sum(helps[x]["drop_last", w] for w in POSSESSIVES) for x in (False, True))
+        if kept < max(_MIN_EVIDENCE, dropped):
+            self.words["drop_last"] |= POSSESSIVES
 
     def describe(self) -> list[str]:
         """Say what it does, in a line for the types and one for the boundaries."""

@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, set_dropout_rate, to_numpy
+from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
 from ..doc import NO_RELATION
@@ -24,7 +24,6 @@ from ..internals import ResumeHook
 from ..models.losses import Loss, cross_entropy
 from ..shift.priors import Priors
 from .candidates import (
-    Arguments,
     Candidates,
     EntityMap,
     TypeTranslator,
@@ -33,21 +32,21 @@ from .candidates import (
 )
 from .flow import Flow, Grouping
 from .grouping.linker import Name, check_name_types
+from .layout.components import restore_spans, show_again
 from .pairing.mentions import MentionPairs
 from .refit import Refittable, get_features
 from .runners.pairs import PairRunner, Reading
 from .saved import FORMAT_VERSION, check_version, find_overrides, migrate_extractor
 from .suggester import PairSuggester, Suggester
+from .training.builder import TargetBuilder
 from .training.data_summary import (
     check_summary,
     check_symmetric,
     choose_fixed_counts,
-    get_type_pairs,
     make_example,
     summarise_examples,
 )
 from .training.held_out import is_dev_set, record_held_out
-from .training.targets import AlignedExample, make_targets
 
 # Bounds the memory that a batch of long Docs takes.
 _TOKENS_PER_BATCH = 20_000
@@ -107,7 +106,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         }
         self.entity_map = entity_map
         self.cfg["configured"] = {key: self.cfg[key] for key in ("symmetric_labels", "entity_map")}
-        self._new_run = True
+        self._targets = TargetBuilder(self)
         self._in_training = False
         self._warned_types: set[str] = set()
         self.runner.attach(self)
@@ -160,7 +159,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         return None if self.is_refitted else self.cfg["held_out"]
 
     def on_resume(self) -> None:
-        self._new_run = True
+        self._targets.is_new_run = True
 
     @property
     def _columns(self) -> tuple[str, ...]:
@@ -239,6 +238,8 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
                 "nlp.initialize(get_examples) and nlp.update, or source a trained one."
             )
         reading, known = self.runner.read(docs), self.cfg["entity_types"]
+        if self.cfg.get("drops_possessives"):
+            reading.drop_possessives(docs)
         types, type_pairs = TypeTranslator(self.entity_map, known), self.cfg["type_pairs"]
         candidates = self.flow.find(docs, types, found=reading.mentions, type_pairs=type_pairs)
         warn_of_unseen_types(self.name, candidates, known, self._warned_types)
@@ -258,7 +259,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
 
     def encode(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and the classifier's input."""
-        _, candidates, vectors = self._read(list(docs))
+        shown = list(map(show_again, docs))
+        _, candidates, vectors = self._read(shown)
+        candidates = candidates._replace(spans=restore_spans(shown, candidates.spans))
         scores: Any = self.runner.classify(None, candidates.batch) if vectors is None else None
         return candidates, get_features(scores, vectors)
 
@@ -285,7 +288,8 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self._in_training = True
         self.set_refit(None)
         set_dropout_rate(self.model, drop)
-        losses[self.name] += self.runner.learn(self._take_in(examples), self._to_learn, self.loss)
+        aligned = self._targets.take_in(examples)
+        losses[self.name] += self.runner.learn(aligned, self._targets.find_and_count, self.loss)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses
@@ -300,7 +304,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         candidates, probabilities = scores[0], self.model.ops.asarray2f(scores[1])
         if not len(probabilities):
             return 0.0, probabilities
-        targets = self._to_targets(self._align(examples), candidates)
+        targets = self._targets.to_targets(self._targets.align(examples), candidates)
         gradient, loss = self.loss(probabilities, targets)
         return loss, gradient
 
@@ -330,16 +334,16 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         for label in labels or ():
             self.add_label(label)
         summary = summarise_examples(
-            get_examples(), self._find_gold, self.symmetric_labels, self.pairing.get_gold
+            get_examples(), self._targets.find_gold, self.symmetric_labels, self.pairing.get_gold
         )
         for label in sorted(summary.labels):
             self.add_label(label)
         check_summary(summary, has_labels=bool(self.labels), spans_key=self.spans_key)
-        self._learn_type_pairs(summary.type_pairs)
+        self._targets.learn_type_pairs(summary.type_pairs)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *summary.entity_types})
         check_symmetric(self.symmetric_labels, self.labels)
-        sample = self._take_in(summary.sample or [make_example(self.vocab)])
-        candidates, targets = self._find_targets(sample)
+        sample = self._targets.take_in(summary.sample or [make_example(self.vocab)])
+        candidates, targets = self._targets.find(sample)
         self.model.initialize(X=candidates.batch.to_input(), Y=targets)
         self.cfg.update(counts={}, n_pairs=0.0, held_out=None, refit=None)
         if self._is("fixed_bias"):
@@ -350,7 +354,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
             mentions = (collect_arguments(e.reference, self.spans_key) for e in get_examples())
             names = (name for spans in mentions for name in list_names(spans, self.entity_map))
             self.grouping.learn(names)  # type: ignore[union-attr]
-        self._new_run = True
+        self._targets.is_new_run = True
 
     def _freeze_bias(self, get_examples: Callable, nlp: Language | None, priors: Any) -> None:
         if priors is None and nlp is not None and nlp.config["training"]["max_epochs"] == -1:
@@ -358,72 +362,13 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
                 "A fixed bias needs the training priors, and a streamed corpus can't be counted. "
                 f"Give them as `priors` in [initialize.components.{self.name}]."
             )
-        self._new_run = True
+        self._targets.is_new_run = True
         for examples in minibatch(get_examples(), 256):
-            self._count(self._find_targets(self._take_in(examples))[1])
+            self._targets.count(self._targets.find(self._targets.take_in(examples))[1])
         counts = choose_fixed_counts(self.label_counts, self.cfg["n_pairs"], priors)
         self.cfg["counts"] = dict(zip(self._columns, counts.tolist(), strict=True))
         self.cfg["n_pairs"] = float(counts.sum())
         self._classifier.attrs["set_priors"](self._classifier, counts / counts.sum())
-
-    def _align(self, examples: Iterable[Example]) -> list[AlignedExample]:
-        settings = (self.spans_key, self.symmetric_labels, self.soft_targets)
-        return [self.pairing.align(self.runner.prepare(e), *settings) for e in examples]
-
-    def _take_in(self, examples: Sequence[Example]) -> list[AlignedExample]:
-        """Align some Examples, and learn any new labels and type pairs from them."""
-        aligned = self._align(examples)
-        if getattr(self.suggester, "learn_type_pairs", False):
-            for example in examples:
-                self._learn_type_pairs(
-                    get_type_pairs(self.pairing.get_gold(example.reference), self.symmetric_labels)
-                )
-        found = {label for item in aligned for labels in item.gold.values() for label in labels}
-        for label in sorted(found):
-            self.add_label(label)
-        return aligned
-
-    def _to_learn(
-        self, aligned: Sequence[AlignedExample], arguments: Arguments
-    ) -> tuple[Candidates, Floats2d]:
-        candidates, targets = self._find_targets(aligned, arguments)
-        if len(targets) and not self._is("fixed_bias"):
-            self._count(targets)
-        return candidates, targets
-
-    def _find_targets(
-        self, aligned: Sequence[AlignedExample], arguments: Arguments = None
-    ) -> tuple[Candidates, Floats2d]:
-        candidates = self._pair_up(aligned, type_pairs=self.cfg["type_pairs"], arguments=arguments)
-        self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *candidates.types})
-        return candidates, self._to_targets(aligned, candidates)
-
-    def _to_targets(self, aligned: Sequence[AlignedExample], candidates: Candidates) -> Floats2d:
-        keys = zip(candidates.batch.pair_docs(), self.pairing.list_keys(candidates), strict=True)
-        gold = [aligned[doc].gold.get(key, {}) for doc, key in keys]
-        targets: Any = make_targets(gold, self._columns, self._is("multilabel"))
-        return self.model.ops.asarray2f(targets)
-
-    def _find_gold(self, example: Example) -> Candidates:
-        """An Example's candidates, were all type pairs learned."""
-        return self._pair_up(self._align([example]))
-
-    def _pair_up(self, aligned: Sequence[AlignedExample], **options: Any) -> Candidates:
-        options.update(entity_map=TypeTranslator(self.entity_map), given=[x.pairs for x in aligned])
-        return self.pairing.find([item.doc for item in aligned], self.suggester, **options)
-
-    def _learn_type_pairs(self, found: Iterable[tuple[str, str]]) -> None:
-        mapped = {tuple(self.entity_map.get(name) or name for name in pair) for pair in found}
-        self.cfg["type_pairs"] = sorted({*map(tuple, self.cfg["type_pairs"]), *mapped})
-
-    def _count(self, targets: Floats2d) -> None:
-        if self._new_run:
-            self.cfg.update(counts={}, n_pairs=0.0)
-            self._new_run = False
-        counts, totals = self.cfg["counts"], to_numpy(targets).sum(0, "float64")
-        for label, count in zip(self._columns, totals.tolist(), strict=True):
-            counts[label] = counts.get(label, 0.0) + count
-        self.cfg["n_pairs"] += len(targets)
 
     def make_header(self) -> Header:
         """Describe this model for the blocks of scores that it writes."""
@@ -464,5 +409,5 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         if hasattr(self.grouping, "state"):
             self.grouping.state = self.cfg["grouping"]  # type: ignore[union-attr]
         self.cfg.update(find_overrides(configured, self.cfg["configured"]), configured=configured)
-        self._new_run, self._in_training = True, False
+        self._targets.is_new_run, self._in_training = True, False
         return self

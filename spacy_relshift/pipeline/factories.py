@@ -16,6 +16,7 @@ from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
 from .grouping import linker  # noqa: F401
+from .layout import components  # noqa: F401
 from .pairing.entities import REACH
 from .runners.joint import JointRunner
 from .zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor

@@ -30,6 +30,8 @@ from ..doc.arguments import clear_arguments, get_arguments
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
 from ..pipeline.assembly import (
+    LAYOUT,
+    RESTORE,
     finds_facts,
     get_entity_finders,
     get_entity_setters,
@@ -171,7 +173,7 @@ def _list_sentences(
     if not (with_pairs or score) and all(
         isinstance(nlp.get_pipe(n), Sentencizer) for n in splitters
     ):
-        unused = [name for name in nlp.pipe_names if name not in splitters]
+        unused = [name for name in nlp.pipe_names if name not in (*splitters, LAYOUT, RESTORE)]
     elif not score:
         unused = [*unused, *set(get_relation_setters(nlp)).difference(get_entity_finders(nlp))]
     sentencizer, whole = Sentencizer(), finds_facts(nlp)

@@ -12,6 +12,8 @@ from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
+    add_layout,
+    drop_possessives,
     finds_facts,
     get_entity_types,
     get_extractor,
@@ -43,6 +45,8 @@ def zero_shot(
         if types := get_entity_types(nlp):
             check_types(described, types)
         pipe: Any = nlp.add_pipe("zero_shot_relation_extractor", config={"encoder": str(encoder)})
+        drop_possessives(nlp)
+        add_layout(nlp)
     else:
         nlp = load_pipeline(verify, entities_from)
         pipe = _add_verifier(nlp, described, str(encoder))

@@ -17,6 +17,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ...doc.arguments import clear_arguments
+from ...doc.lines import is_wrapped
 from ...errors import RelshiftError, located, suggest
 from ..records import Record, doc_to_record, record_to_doc
 from ..repair.offsets import compose_accents, fit_offsets
@@ -24,6 +25,7 @@ from ..tally import Tally
 from . import bioc, pubtator
 from .docbin import read_docbin
 from .fields import first_has
+from .hypertext import read_prose
 from .jsonstream import read_json
 from .native import read_native, record_to_json
 from .sources import (
@@ -38,6 +40,12 @@ from .sources import (
 from .tables import TABLE_SUFFIXES, Table, read_tables
 
 TEXT_SUFFIXES = (".txt", *JSON_SUFFIXES, ".spacy", ".pubtator", ".xml")
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
+_DOCUMENT_SUFFIXES = (".md", ".markdown", *_PAGE_SUFFIXES)
+# What is read in a folder of raw input.
+INPUT_SUFFIXES = (*TEXT_SUFFIXES, *_DOCUMENT_SUFFIXES)
+# A longer file of wrapped prose is taken for a collection, and read by the paragraph.
+_MAX_DOCUMENT_CHARS = 100_000
 
 _TEXT_COLUMNS = (
     "text",
@@ -74,8 +82,8 @@ def read_texts(
 ) -> Iterator[Doc]:
     """Stream raw input as Docs. No component of `nlp` is run.
 
-    path (Path | str): A file, or a folder of `.txt`, `.jsonl`, `.json` and `.spacy` files. Plain
-        text has one document a line. Text files may be gzipped.
+    path (Path | str): A file, or a folder of `.txt`, `.md`, `.html`, `.jsonl`, `.json` and
+        `.spacy` files. `choose_unit` says what one document is. Text files may be gzipped.
     nlp (Language): Gives the vocabulary and the tokenizer.
     encoding (str): The encoding of text files.
     tally (Tally | None): Where repairs are counted.
@@ -83,7 +91,7 @@ def read_texts(
         input has no entities has no entity annotation: `not doc.has_annotation("ENT_IOB")`.
     """
     tally = Tally() if tally is None else tally
-    for file in list_files(Path(path), TEXT_SUFFIXES):
+    for file in list_files(Path(path), INPUT_SUFFIXES):
         if file.suffix.lower() == ".spacy":
             yield from read_docbin(file, nlp.vocab)
             continue
@@ -100,7 +108,7 @@ def read_text_records(
     """Stream what `read_texts` does as records, without tokenizing. The first bad one is an error.
     `record_to_doc` checks the offsets."""
     tally = Tally() if tally is None else tally
-    for file in list_files(Path(path), TEXT_SUFFIXES):
+    for file in list_files(Path(path), INPUT_SUFFIXES):
         if file.suffix.lower() == ".spacy":
             yield from map(doc_to_record, read_docbin(file, Vocab()))
         else:
@@ -108,7 +116,7 @@ def read_text_records(
 
 
 def read_items(
-    path: Path, name: str, encoding: str, text_unit: str = "line", text_key: str = "text"
+    path: Path, name: str, encoding: str, text_unit: str = "auto", text_key: str = "text"
 ) -> Iterator[Item]:
     """Stream a file's documents, to be parsed in another process. Damage that ends the reading is
     the last item."""
@@ -118,6 +126,25 @@ def read_items(
             content[text_key] = content.pop("text")
         is_parsed = kind == "json" and not isinstance(content, str)
         yield Item(name, line, kind, json.dumps(content) if is_parsed else content)
+
+
+def choose_unit(path: Path, encoding: str) -> str | None:
+    """What one document is in a file of prose: a "line", a "paragraph" or the "file". None if the
+    file has a format that says so itself."""
+    suffix, text = content_suffix(path), ""
+    if suffix in _DOCUMENT_SUFFIXES:
+        return "file"
+    if suffix in (*JSON_SUFFIXES, *TABLE_SUFFIXES, ".spacy", ".xls", ".xml", ".xmi"):
+        return None
+    # A pipe can be read only once.
+    if path.is_file():
+        with suppress(RelshiftError), open_text(path, encoding, errors="replace") as stream:
+            text = stream.read(_MAX_DOCUMENT_CHARS)
+    if pubtator.is_pubtator(text) or bioc.is_xml(text):
+        return None
+    if not is_wrapped(text):
+        return "line"
+    return "file" if len(text) < _MAX_DOCUMENT_CHARS else "paragraph"
 
 
 def parse_record(item: Item, tally: Tally, text_key: str = "text", *, where: str = "") -> Record:
@@ -138,10 +165,10 @@ def parse_record(item: Item, tally: Tally, text_key: str = "text", *, where: str
 def _read_records(path: Path, tally: Tally, encoding: str) -> Iterator[Record]:
     if content_suffix(path) in (".pdf", ".docx"):
         raise RelshiftError(
-            f"{path} can't be read as texts. Give plain text with one document a line, JSONL "
-            'with a "text" field, a table with a text column, or a .spacy file.'
+            f"{path} can't be read as texts. Give plain text, Markdown, HTML, JSONL with a "
+            '"text" field, a table with a text column, or a .spacy file.'
         )
-    for line, kind, record in _read_entries(path, check_encoding(encoding), "line", "text"):
+    for line, kind, record in _read_entries(path, check_encoding(encoding), "auto", "text"):
         if not isinstance(record, Record):
             item = Item(str(path), line, kind, record)
             record = parse_record(item, tally, where=f"{path}, line {line}")
@@ -213,10 +240,14 @@ def _read_text_file(path: Path, encoding: str, text_unit: str) -> Iterator[_Entr
     # A pipe can be read only once. Damage is reported after the documents that precede it.
     with suppress(RelshiftError):
         start = read_start(path, encoding) if path.is_file() else ""
-    if pubtator.is_pubtator(start):
+    is_xml = bioc.is_xml(start) and content_suffix(path) not in _DOCUMENT_SUFFIXES
+    unit = choose_unit(path, encoding) if text_unit == "auto" else text_unit
+    if content_suffix(path) in _PAGE_SUFFIXES:
+        yield from _read_page(path, encoding, whole=unit == "file")
+    elif pubtator.is_pubtator(start):
         for found in pubtator.split_documents(path, encoding):
             yield _as_entry(found[0][0], pubtator.parse_document, found, path)
-    elif bioc.is_xml(start) or (is_json and _BIOC_JSON.search(start)):
+    elif is_xml or (is_json and _BIOC_JSON.search(start)):
         for number, (where, item) in enumerate(bioc.split_documents(path, encoding), 1):
             yield _as_entry(number, bioc.parse_document, item, Tally(), where)
     elif content_suffix(path) in (".xml", ".xmi"):
@@ -224,12 +255,13 @@ def _read_text_file(path: Path, encoding: str, text_unit: str) -> Iterator[_Entr
     elif is_json and _NOT_JSON_LINES.match(start):
         for number, (_, fields) in enumerate(read_json(path, encoding), 1):
             yield number, "json", fields
-    elif is_json or text_unit == "line":
+    elif is_json or unit == "line":
         yield from _read_lines(path, encoding, "json" if is_json else "text")
-    elif text_unit == "file":
+    elif unit == "file":
         yield from _read_whole(path, encoding)
     else:
-        yield from _join_paragraphs(_read_lines(path, encoding, "text"))
+        joint = "\n" if text_unit == "auto" else " "
+        yield from _join_paragraphs(_read_lines(path, encoding, "text"), joint)
 
 
 def _read_sheets(path: Path, encoding: str, text_key: str) -> Iterator[_Entry]:
@@ -300,7 +332,17 @@ def _read_whole(path: Path, encoding: str) -> Iterator[_Entry]:
         yield 1, "text", text
 
 
-def _join_paragraphs(lines: Iterable[_Entry]) -> Iterator[_Entry]:
+def _read_page(path: Path, encoding: str, *, whole: bool) -> Iterator[_Entry]:
+    """A page's blocks are numbered as if they were its lines."""
+    for line, kind, content in _read_whole(path, encoding):
+        if kind != "text":
+            yield line, kind, content
+        elif text := read_prose(content):
+            for number, part in enumerate([text] if whole else text.split("\n\n"), 1):
+                yield number, kind, part
+
+
+def _join_paragraphs(lines: Iterable[_Entry], joint: str) -> Iterator[_Entry]:
     # Empty lines are missing, so the gap between a line's number and its rank grows at each.
     for _, group in groupby(enumerate(lines), key=lambda ranked: ranked[1][0] - ranked[0]):
         parts: list[_Entry] = []
@@ -312,7 +354,7 @@ def _join_paragraphs(lines: Iterable[_Entry]) -> Iterator[_Entry]:
                 yield _too_long(parts[0][0], "paragraph")
                 break
         else:
-            yield parts[0][0], "text", " ".join(text for _, _, text in parts)
+            yield parts[0][0], "text", joint.join(text for _, _, text in parts)
 
 
 def _too_long(number: int, unit: str) -> _Entry:

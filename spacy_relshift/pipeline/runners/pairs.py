@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy
 from numpy import ndarray
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from thinc.api import Model, Optimizer, to_numpy
 from thinc.types import Floats2d
@@ -13,6 +13,7 @@ from thinc.types import Floats2d
 from ...models.batch import PairBatch
 from ...models.losses import Loss, backprop_loss
 from ..candidates import Arguments, Candidates
+from ..entity_adapter import POSSESSIVES
 from ..training.targets import AlignedExample
 
 # Gives the candidates and their targets, with the Docs' own arguments or with others.
@@ -29,6 +30,21 @@ class Reading(NamedTuple):
     tokens: Any
     mentions: Arguments
     certainty: dict[tuple[int, int], float]
+
+    def drop_possessives(self, docs: Sequence[Doc]) -> None:
+        """End each mention that the model found before its "'s"."""
+        offset = 0
+        for doc, spans in zip(docs, self.mentions or (), strict=False):
+            for span in [s for s in spans or () if len(s) > 1 and s[-1].lower_ in POSSESSIVES]:
+                start, end = offset + span.start, offset + span.end
+                if spans and (start, end) in self.certainty:
+                    is_new = (start, end - 1) not in self.certainty
+                    self.certainty.setdefault((start, end - 1), self.certainty[start, end])
+                    place = spans.index(span)
+                    spans[place : place + 1] = [
+                        Span(doc, span.start, span.end - 1, span.label)
+                    ] * is_new
+            offset += len(doc)
 
 
 class PairRunner:

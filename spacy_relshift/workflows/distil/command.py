@@ -24,6 +24,7 @@ from ..saving import save_pipeline
 from ..train.configs import make_config
 from ..train.data import count_docs, find_problems, read_docs, split_off_dev
 from ..train.fitting import fit_pipeline, score_pipeline
+from ..train.layout import clean_docs, mark_sentences, read_past_layout
 from ..train.plan import Plan, check_preset, make_plan
 from .store import find_store
 from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
@@ -115,7 +116,10 @@ def distil(
     config["components"]["relation_extractor"]["soft_targets"] = True
     by_doc = dict(zip(map(id, decided), answers, strict=True))
     soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
-    nlp = fit_pipeline(config, [*soft, *gold], dev_docs or docs, gpu_id, show=say is not None)
+    mark_sentences(config)
+    taught, held_out = clean_docs([*soft, *gold], reader), clean_docs(dev_docs or docs, reader)
+    nlp = fit_pipeline(config, taught, held_out, gpu_id, show=say is not None)
+    read_past_layout(nlp, taught)
     agreement = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
     # These are scores against the teacher, which would pass for accuracy.
     nlp.meta.pop("performance", None)

@@ -13,7 +13,7 @@ from ...errors import RelshiftError, suggest
 from ...files import atomic_output, check_not_input, check_output
 from ...progress import progress
 from .batches import Job, Summary, save_results
-from .inputs import TEXT_UNITS, Source, find_sources, make_batches
+from .inputs import TEXT_UNITS, Source, describe_units, find_sources, make_batches
 from .outputs import FORMATS, format_of
 from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
 from .workers import Workers, start_workers
@@ -36,7 +36,7 @@ def extract(
     output_format: str | None = None,
     errors: Path | None = None,
     encoding: str = "utf-8",
-    text_unit: str = "line",
+    text_unit: str = "auto",
     text_key: str = "text",
     max_length: int = 1_000_000,
     workers: int = 1,
@@ -44,11 +44,12 @@ def extract(
     threads: int = 1,
     gpu_id: int = -1,
     code: Path | None = None,
+    say: Callable[[str], object] | None = None,
 ) -> Summary:
     """Find the relations in a file or a folder of texts, and save them.
 
     model (str | Path): A pipeline with a relation extractor: a folder or an installed package.
-    source (Path): A .txt, .jsonl or .spacy file, or a folder of them.
+    source (Path): A .txt, .md, .html, .jsonl or .spacy file, or a folder of them.
     output (Path): A file, in the format of its suffix, or a folder for one shard per input file.
     entities_from (str | Path | None): A pipeline that finds the entities and the sentences.
     entity_map (Mapping[str, str | None] | None): Replaces the extractor's `entity_map`.
@@ -58,6 +59,7 @@ def extract(
     errors (Path | None): Where to list the documents that failed. See `default_errors_path`.
     encoding (str): The encoding of text files.
     text_unit (str): What one document is in plain text: a "line", "paragraph" or "file".
+        "auto" tells one text a line from wrapped prose, file by file.
     text_key (str): The field that holds the text in JSON input.
     max_length (int): Longer texts, in characters, are listed as errors.
     workers (int): The number of local processes.
@@ -65,6 +67,7 @@ def extract(
     threads (int): The number of threads in each process.
     gpu_id (int): The GPU to use, or -1 for none.
     code (Path | None): A Python file that each process imports first.
+    say (Callable[[str], object] | None): Is told what "auto" takes for one document.
     RETURNS (Summary): Counts for the whole input, resumed shards included.
     """
     if scheduler is not None and workers != 1:
@@ -82,13 +85,16 @@ def extract(
         or ("predicted" if entities_from else "auto"),
         output_format=_choose_format(output, output_format),
         encoding=check_encoding(encoding),
-        text_unit=_choose("`text_unit`", text_unit, TEXT_UNITS) or "line",
+        text_unit=_choose("`text_unit`", text_unit, TEXT_UNITS) or "auto",
         text_key=text_key,
         max_length=max_length,
         threads=threads,
         gpu_id=gpu_id,
         code=None if code is None else _locate(code),
     )
+    if say is not None and job.text_unit == "auto":
+        for line in describe_units(sources, job.encoding):
+            say(line)
     start = partial(start_workers, job, workers, scheduler)
     write = _write_file if format_of(output) else _write_folder
     return write(job, start, sources, output, errors)

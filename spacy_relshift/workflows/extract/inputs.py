@@ -1,18 +1,24 @@
 """The input of `extract`, as files and as batches."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ...corpus.io.sources import content_suffix, list_files
 from ...corpus.io.tables import TABLE_SUFFIXES
-from ...corpus.io.texts import TEXT_SUFFIXES, Item
+from ...corpus.io.texts import INPUT_SUFFIXES, Item, choose_unit
 from ...errors import RelshiftError, RelshiftWarning
 
 BATCH_ITEMS = 1000
 BATCH_SIZE = 200_000
-TEXT_UNITS = ("line", "paragraph", "file")
+TEXT_UNITS = ("auto", "line", "paragraph", "file")
+_UNIT_WORDS = {
+    "line": "one text a line",
+    "paragraph": "wrapped prose, one text a paragraph",
+    "file": "prose, one text a file",
+}
 
 
 class Source(NamedTuple):
@@ -24,21 +30,30 @@ class Source(NamedTuple):
 
 def find_sources(path: Path) -> list[Source]:
     """List an input file, or the input files in a folder."""
-    files = list_files(path, TEXT_SUFFIXES)
-    if content_suffix(files[0]) not in (*TEXT_SUFFIXES, *TABLE_SUFFIXES, "", ".text", ".md"):
+    files = list_files(path, INPUT_SUFFIXES)
+    if content_suffix(files[0]) not in (*INPUT_SUFFIXES, *TABLE_SUFFIXES, "", ".text"):
         raise RelshiftError(
-            f"{path} can't be read as texts. Give a .txt file with one document a line, a .jsonl "
+            f"{path} can't be read as texts. Give a .txt, .md or .html file, a .jsonl "
             'file with a "text" field, a table with a text column, or a .spacy file.'
         )
     if others := sorted(set(list_files(path)) - set(files)):
         warnings.warn(
             f"Left out {len(others):,} file(s), such as {others[0]}. In a folder, only names that "
-            f"end in {', '.join(TEXT_SUFFIXES)} are read.",
+            f"end in {', '.join(INPUT_SUFFIXES)} are read.",
             RelshiftWarning,
             stacklevel=2,
         )
     root = path if path.is_dir() else path.parent
     return [Source(file.absolute(), file.relative_to(root).as_posix()) for file in files]
+
+
+def describe_units(sources: Iterable[Source], encoding: str) -> Iterator[str]:
+    """Say what is taken for one document in the files of prose."""
+    units = [(choose_unit(source.path, encoding), source.name) for source in sources]
+    names = dict(reversed(units))
+    for unit, count in Counter(unit for unit, _ in units if unit).items():
+        others = f" and {count - 1:,} more" * (count > 1)
+        yield f"Reading {names[unit]}{others} as {_UNIT_WORDS[unit]}. `text_unit` changes that."
 
 
 def make_batches(items: Iterable[Item]) -> Iterator[list[Item]]:

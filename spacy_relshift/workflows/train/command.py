@@ -19,9 +19,10 @@ from ...files import PIPELINE, check_output
 from ...pipeline.assembly import (
     add_entity_adapter,
     add_entity_finder,
+    add_layout,
+    add_sentencizer,
     get_entity_finders,
     get_extractor,
-    get_sentence_setters,
     make_entity_finder,
     open_pipeline,
     share_vectors,
@@ -35,6 +36,7 @@ from ..saving import save_pipeline
 from .configs import apply_overrides, make_config, read_own_config
 from .data import choose_dev, find_problems, marks_one_pair, read_docs
 from .fitting import fit_pipeline, fit_recogniser, score_pipeline
+from .layout import clean_docs, mark_sentences, read_past_layout
 from .plan import Plan, check_preset, make_plan
 
 
@@ -105,6 +107,7 @@ def train(
     for problem in (*find_problems(docs), *_note_limits(needs_entities and not is_gold, dev_docs)):
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
 
+    docs, written_dev, dev_docs = clean_docs(docs, reader), dev_docs, clean_docs(dev_docs, reader)
     adapter = _run_finder(finder, docs, dev_docs, one_pair=one_pair, keep_sentences=is_gold)
     finds_entities = not (is_gold or one_pair or entities_from)
     options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}
@@ -120,6 +123,7 @@ def train(
     if vectors and finder.vocab.vectors.size:
         share_vectors(open_pipeline(vectors), finder)
 
+    mark_sentences(filled)
     keep_best = own is not None and bool(dev_docs)
     nlp = fit_pipeline(filled, docs, dev_docs or docs, gpu_id, show=show, keep_best=keep_best)
     if lexicon:
@@ -129,13 +133,13 @@ def train(
     elif finds_entities and not get_entity_finders(nlp):
         tell("That config learns only relations, so an entity recogniser is trained too")
         add_entity_finder(nlp, fit_recogniser(nlp, docs, dev_docs or docs, gpu_id, show=show))
-    elif not get_sentence_setters(nlp):
-        nlp.add_pipe("sentencizer", first=True)
+    add_sentencizer(nlp)
     if adapts:
         add_entity_adapter(nlp, adapter)
     elif entity_map:
         get_extractor(nlp).entity_map = entity_map
-    scores = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
+    read_past_layout(nlp, docs)
+    scores = score_pipeline(nlp, written_dev or docs, set_threshold=bool(dev_docs))
     if not dev_docs:
         # These are scores on the training data, which would pass for accuracy.
         nlp.meta.pop("performance", None)
@@ -160,6 +164,7 @@ def _make_finder(entities_from: str | Path | None, lang: str) -> Language:
         return make_entity_finder(entities_from)
     finder = blank_pipeline(lang)
     finder.add_pipe("sentencizer")
+    add_layout(finder)
     return finder
 
 

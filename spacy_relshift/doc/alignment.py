@@ -1,0 +1,146 @@
+"""Carrying annotations from a Doc to another that has the same words, differently laid out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from .arguments import text_length
+from .blocks import CANDIDATES, FACTS, PAIRS, RELATIONS, find_span
+from .relation import Argument, describe_span
+
+_ATTRS: list[Any] = ["TAG", "POS", "MORPH", "LEMMA"]
+_NOWHERE: Argument = (-1, -1, "", "", "", "\0")
+
+
+def find_ranges(doc: Doc) -> ndarray:
+    """(n_tokens, 2) where each token starts and ends, in characters."""
+    return doc.to_array(["IDX", "LENGTH"]).astype(int).reshape(-1, 2).cumsum(axis=1)
+
+
+class Alignment:
+    """Links runs of tokens in two Docs. What is in no link has no counterpart."""
+
+    def __init__(self, source: Doc, target: Doc, theirs: ndarray, ours: ndarray) -> None:
+        """theirs (ndarray), ours (ndarray): (n_links, 2) token starts and ends in each Doc."""
+        self.source, self.target, self.theirs, self.ours = source, target, theirs, ours
+        self._starts = theirs[:, 1].searchsorted(numpy.arange(len(source) + 1), "right").tolist()
+        self._ends = theirs[:, 0].searchsorted(numpy.arange(len(source) + 1)).tolist()
+        self._links = ours.tolist()
+        self._characters = [
+            (ranges[links[:, 0], 0], ranges[links[:, 1] - 1, 1])
+            for ranges, links in ((find_ranges(source), theirs), (find_ranges(target), ours))
+        ]
+
+    def move(self, span: Span) -> Span | None:
+        first, stop = self._starts[span.start], self._ends[span.end]
+        if first >= stop:
+            return None
+        start, end = self._links[first][0], self._links[stop - 1][1]
+        return Span(self.target, start, end, span.label, kb_id=span.kb_id, span_id=span.id)
+
+    def move_all(self, spans: Iterable[Span]) -> list[Span]:
+        return [moved for span in spans if (moved := self.move(span)) is not None]
+
+    def carry_tokens(self) -> None:
+        """Carry sentence boundaries, tags, the parse and the tensor."""
+        source, target = self.source, self.target
+        if not self._links:
+            return
+        firsts = self.theirs[:, 0]
+        flags = source.to_array("SENT_START").astype(int)
+        is_new = numpy.diff((flags == 1).cumsum()[firsts], prepend=-1) > 0
+        begins = self._find_begins(is_new)
+        owners = numpy.arange(len(begins)).repeat(numpy.diff(begins, append=len(target)))
+        new_flags = numpy.where(flags[firsts][owners] == 0, 0, -1)
+        new_flags[begins[is_new]] = 1
+        if source.has_annotation("SENT_START"):
+            target.from_array(["SENT_START"], new_flags.astype("uint64"))
+        places = numpy.arange(len(target))
+        is_linked = (self.ours[owners, 0] <= places) & (places < self.ours[owners, 1])
+        if (values := source.to_array(_ATTRS)).any():
+            target.from_array(_ATTRS, values[firsts[owners]] * is_linked[:, None])
+        (orths, norms), own = source.to_array(["ORTH", "NORM"])[firsts[owners]].T, target.to_array
+        target.from_array(["NORM"], numpy.where(own("ORTH") == orths, norms, own("NORM")))
+        if source.has_annotation("DEP"):
+            self._carry_parse(owners)
+        if len(source.tensor) == len(source):
+            target.tensor = source.tensor[firsts[owners]]
+
+    def _find_begins(self, is_new: ndarray) -> ndarray:
+        """Each link's first token in the target. A sentence takes the markers that open it."""
+        begins, gaps = self.ours[:, 0].copy(), numpy.append(0, self.ours[:-1, 1])
+        for link in numpy.flatnonzero(is_new & (gaps < begins)).tolist():
+            gap = self.target[max(gaps[link] - 1, 0) : begins[link]]
+            breaks = [token.i for token in gap if token.is_space and token.text.strip(" ")]
+            spaces = [token.i for token in gap if token.is_space or token.whitespace_]
+            begins[link] = (breaks or spaces or [begins[link] - 1])[-1] + 1
+        begins[0] = 0
+        return begins
+
+    def _carry_parse(self, owners: ndarray) -> None:
+        """A link's first token takes its place in the tree, and the others hang from that."""
+        offsets, labels = self.source.to_array(["HEAD", "DEP"]).T
+        heads = numpy.arange(len(offsets)) + offsets.astype(int)
+        links = numpy.full(len(heads), -1)
+        links[self.theirs[:, 0]] = numpy.arange(len(self.theirs))
+        above = heads[self.theirs[:, 0]]
+        above = numpy.where(links[above] < 0, links[heads[above]], links[above])
+        above = numpy.where(above < 0, numpy.arange(len(above)), above)
+        firsts = self.ours[:, 0]
+        new_heads = firsts[owners]
+        new_heads[firsts] = firsts[above]
+        new_labels = numpy.full(len(owners), self.target.vocab.strings.add("dep"), "uint64")
+        new_labels[firsts] = labels[self.theirs[:, 0]]
+        new_offsets = (new_heads - numpy.arange(len(owners))).astype("uint64")
+        self.target.from_array(["HEAD", "DEP"], numpy.column_stack([new_offsets, new_labels]))
+
+    def carry_entities(self) -> None:
+        source = self.source
+        if len(source) and source.has_annotation("ENT_IOB"):
+            marks, types = source.to_array(["ENT_IOB", "ENT_TYPE"]).T
+            blocked = [source[i : i + 1] for i in numpy.flatnonzero((marks == 3) & (types == 0))]
+            entities = {span.start: span for span in self.move_all(source.ents)}
+            self.target.set_ents([*entities.values()], blocked=self.move_all(blocked))
+
+    def carry_groups(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.target.spans[name] = self.move_all(self.source.spans[name])
+            self.target.spans[name].attrs = self.source.spans[name].attrs
+
+    def move_data(self, key: Any, value: Any) -> tuple[Any, Any]:
+        """Move an item of `user_data`: a block, or the value of a token's or a span's extension."""
+        if not (type(key) is tuple and len(key) == 4 and key[0] == "._." and key[2] is not None):
+            return key, value
+        if key[1] not in (CANDIDATES, FACTS, PAIRS, RELATIONS):
+            end = None if key[3] is None else self._move_end(key[3])
+            return (*key[:2], self._move_start(key[2]), end), value
+        anchor, block = key[2], dict(value)
+        moved = self._move_start(anchor) if anchor > 0 else anchor
+        block["arguments"] = [self._move_argument(x, anchor, moved) for x in value["arguments"]]
+        length = len(block["text"]) if "text" in block else block.get("length", 0)
+        beyond = anchor + length - text_length(self.source)
+        end = self._move_end(anchor + length) if beyond < 0 else text_length(self.target) + beyond
+        if "length" in block:
+            block["length"] = end - moved
+        elif "text" in block:
+            block["text"] = block["text"][: max(-moved, 0)] + self.target.text[max(moved, 0) : end]
+        return (*key[:2], moved, moved + block["checksum"]), block
+
+    def _move_argument(self, argument: Argument, anchor: int, new_anchor: int) -> Argument:
+        span = find_span(self.source, argument, anchor)
+        if span is None or (span := self.move(span)) is None:
+            return _NOWHERE
+        start, end, label, kb_id, span_id, text = describe_span(span)
+        return start - new_anchor, end - new_anchor, label, kb_id, span_id, text
+
+    def _move_start(self, place: int) -> int:
+        (_, ends), (starts, _) = self._characters
+        link = ends.searchsorted(place, "right")
+        return int(starts[link]) if link < len(starts) else text_length(self.target)
+
+    def _move_end(self, place: int) -> int:
+        (starts, _), (_, ends) = self._characters
+        return int(ends[link - 1]) if (link := starts.searchsorted(place)) else 0

@@ -1,0 +1,1 @@
+"""Showing the components of a pipeline a text without its layout."""

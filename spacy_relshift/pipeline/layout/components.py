@@ -1,0 +1,90 @@
+"""The two components between which a pipeline reads a text without its layout."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from ...doc.arguments import get_arguments
+from ...doc.layout import may_have_layout, remove_layout
+from ...internals import Arrival, Arrivals
+from .sentences import mark_sentences
+from .view import View, list_given, make_view
+
+LAYOUT = "relshift_layout"
+RESTORE = "relshift_restore"
+
+# By the clean Docs that are on their way through a pipeline.
+_VIEWS: WeakKeyDictionary[Doc, View] = WeakKeyDictionary()
+
+
+class Layout:
+    """Hands on a clean Doc in place of one that has layout, and marks the sentence boundaries
+    that are certain. It does only the second unless `relshift_restore` is there to undo the first.
+    """
+
+    def __init__(self) -> None:
+        self.arrivals = Arrivals()
+
+    def __call__(self, doc: Doc) -> Doc:
+        arrival, text = self.arrivals.get(doc), doc.text
+        if arrival is None or not may_have_layout(text) or RESTORE not in arrival.nlp.pipe_names:
+            mark_sentences(doc, text.replace("\n", " "))
+            return doc
+        # Splitting tokens renumbers those of the entities that the Doc came with.
+        given = {*(arrival.entities or ())}
+        is_given = [(span.start, span.end, span.label_) in given for span in get_arguments(doc)]
+        clean, view = self.clean(doc, text, arrival.nlp)
+        if view is not None:
+            _VIEWS[clean] = view
+            for one in (doc, clean):
+                spans = compress(get_arguments(one), is_given)
+                entities = arrival.entities and [(s.start, s.end, s.label_) for s in spans]
+                self.arrivals.set(one, Arrival(arrival.nlp, entities))
+        return clean
+
+    def clean(self, doc: Doc, text: str, nlp: Language) -> tuple[Doc, View | None]:
+        """RETURNS (tuple): The Doc to show to models, and its View unless it is the same Doc."""
+        view = None
+        if may_have_layout(text):
+            kept = [i for span in list_given(doc) for i in (span.start_char, span.end_char - 1)]
+            draft = remove_layout(text, kept)
+            if draft.text != text or "\n" in text:
+                (doc, view), text = make_view(doc, draft, nlp.tokenizer), draft.text
+        mark_sentences(doc, text)
+        return doc, view
+
+
+def restore(doc: Doc) -> Doc:
+    """Give back the Doc that `relshift_layout` was given, with all that was found since."""
+    view = _VIEWS.pop(doc, None)
+    return doc if view is None else view.restore(doc)
+
+
+def show_again(doc: Doc) -> Doc:
+    """A Doc as it is shown to the models of the pipeline that it has been through."""
+    arrival = Arrivals().get(doc)
+    if doc in _VIEWS or arrival is None or LAYOUT not in arrival.nlp.pipe_names:
+        return doc
+    return arrival.nlp.get_pipe(LAYOUT)(doc)
+
+
+def restore_spans(docs: Sequence[Doc], spans: list[Span]) -> list[Span]:
+    """Find the spans of some Docs that may be clean ones in the user's own."""
+    ways = {doc: _VIEWS[doc].align(doc) for doc in docs if doc in _VIEWS}
+    return [(span.doc in ways and ways[span.doc].move(span)) or span for span in spans]
+
+
+@Language.factory(LAYOUT)
+def make_layout(nlp: Language, name: str) -> Layout:
+    """Make the component that takes a text's layout away. See Layout."""
+    return Layout()
+
+
+@Language.factory(RESTORE)
+def make_restore(nlp: Language, name: str) -> Any:
+    """Make the component that gives back the user's own Doc. See `restore`."""
+    return restore

@@ -1,0 +1,132 @@
+"""A clean Doc that stands in for the user's own, and the way back."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from ...doc.alignment import Alignment, find_ranges
+from ...doc.arguments import get_arguments, get_pairs
+from ...doc.layout import Draft
+from ...internals import replace_tokens
+
+
+def list_given(doc: Doc) -> list[Span]:
+    """The spans that a Doc came with, and whose edges must stay where they are."""
+    return [*get_arguments(doc), *(span for pair in get_pairs(doc) or () for span in pair)]
+
+
+def make_view(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> tuple[Doc, "View"]:
+    """Make a Doc of a draft's text, with the annotations of the Doc that it was made from. A token
+    of that Doc which holds both a word and a marker, such as "Denver.[1", is split in place."""
+    clean = _tokenize(doc, draft, tokenize)
+    starts, ends = find_ranges(clean).T
+    places = numpy.column_stack([draft.starts[starts], draft.ends[ends - 1]])
+    # What was put in, such as a full stop, has no place in the user's text.
+    linked = numpy.flatnonzero(places[:, 0] < places[:, 1])
+    _split_tokens(doc, places[linked].ravel())
+    ranges = find_ranges(doc)
+    theirs = numpy.column_stack(
+        [
+            ranges[:, 1].searchsorted(places[linked, 0], "right"),
+            ranges[:, 0].searchsorted(places[linked, 1]),
+        ]
+    )
+    ours = numpy.column_stack([linked, linked + 1])
+    return clean, View(doc, clean, theirs, ours)
+
+
+class View:
+    """Gives a clean Doc the annotations of the user's, and later gives back what has changed."""
+
+    def __init__(self, doc: Doc, clean: Doc, theirs: ndarray, ours: ndarray) -> None:
+        self.doc, self._links = doc, (ours, theirs)
+        inward = Alignment(doc, clean, theirs, ours)
+        inward.carry_tokens()
+        inward.carry_entities()
+        inward.carry_groups(doc.spans)
+        clean.cats = doc.cats
+        self._groups = {name: _describe(group) for name, group in clean.spans.items()}
+        self._keys: dict[Any, Any] = {}
+        for key, value in doc.user_data.items():
+            self._keys[key], moved = inward.move_data(key, value)
+            clean.user_data[self._keys[key]] = moved
+        self._data = dict(clean.user_data)
+
+    def align(self, clean: Doc) -> Alignment:
+        """The way from the clean Doc to the user's."""
+        return Alignment(clean, self.doc, *self._links)
+
+    def restore(self, clean: Doc) -> Doc:
+        doc, outward = self.doc, self.align(clean)
+        outward.carry_tokens()
+        outward.carry_entities()
+        for name in self._groups.keys() - clean.spans.keys():
+            del doc.spans[name]
+        outward.carry_groups(
+            name
+            for name, group in clean.spans.items()
+            if self._groups.get(name) != _describe(group)
+        )
+        doc.cats = clean.cats
+        same = {k for k, v in clean.user_data.items() if k in self._data and self._data[k] is v}
+        for key, moved in self._keys.items():
+            if moved not in same:
+                del doc.user_data[key]
+        changed = (item for item in clean.user_data.items() if item[0] not in same)
+        doc.user_data.update(outward.move_data(*item) for item in changed)
+        return doc
+
+
+def _describe(spans: Any) -> list[tuple[int, ...]]:
+    return [(span.start, span.end, span.label, span.kb_id, span.id) for span in spans]
+
+
+def _tokenize(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> Doc:
+    """Keep the Doc's tokens, except in the words that a marker was taken from."""
+    text = draft.text.replace("\n", " ")
+    is_space = numpy.frombuffer(text.encode("utf-32-le", "replace"), "uint32") == ord(" ")
+    is_put_in = draft.starts == draft.ends
+    cuts = numpy.isin(draft.starts, doc.to_array("IDX").astype(int)) | is_put_in
+    if draft.marks:
+        words = is_space.cumsum()
+        marked = numpy.isin(draft.starts, draft.marks) | numpy.isin(draft.ends, draft.marks)
+        is_touched = numpy.isin(words, words[marked & ~is_space & ~is_put_in])
+        cuts[is_touched] = False
+        places = numpy.flatnonzero(is_touched)
+        found = tokenize("".join([text[place] for place in places.tolist()]))
+        cuts[places[found.to_array("IDX").astype(int)]] = True
+    edges = [edge for span in list_given(doc) for edge in (span.start_char, span.end_char)]
+    cuts |= numpy.isin(draft.starts, edges)
+    cuts[:1] = True
+    return Doc(doc.vocab, *_cut(text, numpy.flatnonzero(cuts & ~is_space).tolist()))
+
+
+def _cut(text: str, starts: Sequence[int]) -> tuple[list[str], list[bool]]:
+    pieces = [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=False)]
+    return [piece.rstrip(" ") for piece in pieces], [piece[-1] == " " for piece in pieces]
+
+
+def _split_tokens(doc: Doc, cuts: ndarray) -> None:
+    ranges = find_ranges(doc)
+    owners = ranges[:, 0].searchsorted(cuts, "right") - 1
+    inner = cuts[(ranges[owners, 0] < cuts) & (cuts < ranges[owners, 1])]
+    if not len(inner):
+        return
+    starts = numpy.union1d(ranges[:, 0], inner)
+    firsts = starts.searchsorted(ranges[:, 0])
+    stops = numpy.append(firsts[1:], len(starts))
+    ends, spaces = numpy.append(starts[1:], 0), numpy.zeros(len(starts), dtype=bool)
+    ends[stops - 1], spaces[stops - 1] = ranges[:, 1], doc.to_array("SPACY")
+    text = doc.text
+    words = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    old = replace_tokens(doc, words, spaces.tolist())
+    tokens = numpy.arange(len(old))
+    same = Alignment(
+        old, doc, numpy.column_stack([tokens, tokens + 1]), numpy.column_stack([firsts, stops])
+    )
+    same.carry_tokens()
+    same.carry_entities()
+    same.carry_groups(old.spans)

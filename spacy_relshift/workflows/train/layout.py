@@ -1,0 +1,40 @@
+"""Training on the text that a pipeline will be shown, and having it read past layout."""
+
+from collections import Counter
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from thinc.api import Config
+
+from ...doc.arguments import get_arguments
+from ...pipeline.assembly import add_layout, drop_possessives, get_extractor
+from ...pipeline.entity_adapter import POSSESSIVES
+from ...pipeline.layout.components import LAYOUT, Layout
+
+
+def clean_docs(docs: list[Doc], nlp: Language) -> list[Doc]:
+    """The annotated Docs without their layout."""
+    layout = Layout()
+    return [layout.clean(doc, doc.text, nlp)[0] for doc in docs]
+
+
+def mark_sentences(config: Config) -> None:
+    """Have training split sentences as the finished pipeline will."""
+    if LAYOUT not in config["nlp"]["pipeline"]:
+        config["nlp"]["pipeline"] = [LAYOUT, *config["nlp"]["pipeline"]]
+        config["components"][LAYOUT] = {"factory": LAYOUT}
+        training = config["training"]
+        training["annotating_components"] = [LAYOUT, *training.get("annotating_components", ())]
+
+
+def read_past_layout(nlp: Language, docs: list[Doc]) -> None:
+    """Finish a pipeline that was trained on some clean Docs."""
+    add_layout(nlp)
+    is_inside: Counter[bool] = Counter()
+    for doc in docs:
+        for span in get_arguments(doc):
+            is_inside[True] += span[-1].lower_ in POSSESSIVES
+            is_inside[False] += span.end < len(doc) and doc[span.end].lower_ in POSSESSIVES
+    if is_inside[True] <= max(is_inside[False], 1):
+        getattr(get_extractor(nlp), "cfg", {})["drops_possessives"] = True
+        drop_possessives(nlp)
