@@ -27,12 +27,14 @@ def split_ids(kb_id: str) -> list[str]:
 
 def clean_id(kb_id: str) -> str:
     """Empty an id that stands for none, under which all unknown entities would be one."""
-    return kb_id if kb_id and split_ids(kb_id) and kb_id.casefold() not in _NO_ID_WORDS else ""
+    if not kb_id or kb_id.startswith(UNLINKED):
+        return kb_id
+    return kb_id if split_ids(kb_id) and kb_id.casefold() not in _NO_ID_WORDS else ""
 
 
 def is_linked(kb_id: str) -> bool:
     """Whether an id says more of an entity than its name."""
-    return not kb_id.startswith(UNLINKED) and bool(clean_id(kb_id))
+    return bool(not kb_id.startswith(UNLINKED) and clean_id(kb_id))
 
 
 def order_names(kb_id: str, texts: Iterable[str]) -> tuple[str, ...]:
@@ -59,11 +61,12 @@ class Identities:
     def get_names(self, mention: Span) -> tuple[str, ...]:
         """The names of a mention's entity, the fullest first."""
         kb_id = clean_id(mention.kb_id_)
+        if not kb_id:
+            return (strip_name(mention.text),)
+        if kb_id not in self._texts:
+            return order_names(kb_id, [] if is_anaphor(mention) else [mention.text])
         if kb_id not in self._names:
-            texts = self._texts.get(kb_id) if kb_id else None
-            if not texts:
-                return order_names(kb_id, [] if kb_id and is_anaphor(mention) else [mention.text])
-            self._names[kb_id] = order_names(kb_id, texts)
+            self._names[kb_id] = order_names(kb_id, self._texts[kb_id])
         return self._names[kb_id]
 
     def get_id(self, mention: Span) -> str:

@@ -17,7 +17,7 @@ from ..doc import Relation, get_relations
 from ..doc.facts import get_facts, place_facts
 from ..doc.identity import Identities, is_linked, order_names
 from ..doc.names import is_anaphor, strip_name
-from ..doc.relation import Pair
+from ..doc.relation import Pair, get_text
 from ..errors import RelshiftError, RelshiftWarning, suggest
 from ..pipeline.grouping.linker import Name
 from .nodes import End, NameTable, find_nodes, is_bare
@@ -191,5 +191,5 @@ def quote(relation: Relation | Pair, bounds: list[int]) -> str:
         for span in (relation.head, relation.tail)
     )
     parts = [first, second] if first[1] < second[0] else [(first[0], max(first[1], second[1]))]
-    text = " … ".join(relation.head.doc[start:end].text for start, end in parts)
+    text = " … ".join(get_text(relation.head.doc[start:end]) for start, end in parts)
     return " ".join(text.split())

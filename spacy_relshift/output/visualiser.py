@@ -124,7 +124,7 @@ def _as_doc(item: Any, spans_key: str) -> Doc:
     doc = item.as_doc(copy_user_data=True)
     if spans_key in item.doc.spans:
         doc.spans[spans_key] = [
-            Span(doc, span.start - item.start, span.end - item.start, span.label, span.kb_id)
+            Span(doc, span.start - item.start, span.end - item.start, span.label, kb_id=span.kb_id)
             for span in item.doc.spans[spans_key]
             if item.start <= span.start and span.end <= item.end
         ]

@@ -86,6 +86,7 @@ def test_a_relation_names_its_entities(entity):
     assert Relation(first.tail, first.head, "of").tail_name == "Marie Curie"
     for picture in (render(doc), render(list(doc.sents)[1])):
         assert "PERSON = Marie Curie" in picture and "Marie Curie → in → Warsaw" in picture
+    assert picture.count("PERSON") == 1
 
 
 @pytest.mark.parametrize(("entity", "name"), [("Marie Curie", "Marie Curie"), ("#Q7", "Q7")])

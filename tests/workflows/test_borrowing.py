@@ -85,6 +85,8 @@ def test_a_graph_merges_names_in_the_same_way(blank):
         make_doc(blank.vocab, "Ada 's the Acme", [(0, 2, "PER"), (2, 4, "ORG")], [(0, 1, "a")]),
         make_doc(blank.vocab, "Ada at Acme", [(0, 1, "PER"), (2, 3, "ORG")], [(0, 1, "a")]),
     ]
+    for doc in docs:
+        doc.user_data["id"] = "parts of one document"
     assert list(build_graph(docs).edges(data="count")) == [("PER:ada", "ORG:acme", 2)]
 
 
