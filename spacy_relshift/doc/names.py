@@ -41,7 +41,13 @@ def split_name(name: str) -> list[str]:
 
 def is_anaphor(mention: Span) -> bool:
     """Whether a mention, such as "she" or "the company", stands for a name elsewhere."""
-    return mention.kb_id != 0 and len(mention) <= 2 and get_anaphor(mention.text) is not None
+    if not mention.kb_id or len(mention) > 2 or not get_anaphor(text := mention.text):
+        return False
+    # "His" and "He" are chemicals too, and a linker gives them their own ids.
+    prefix, _, name = mention.kb_id_.partition(":")
+    if prefix == "unlinked":
+        return name.lower() != text.lower()
+    return is_person(mention.label_) or is_organisation(mention.label_) or text.lower() == "it"
 
 
 def get_anaphor(text: str) -> str | None:

@@ -75,7 +75,7 @@ class Linker:
                 del known[key]
 
     def __call__(self, doc: Doc, mentions: Sequence[Span]) -> list[Span]:
-        long_forms = {b.text: a for a, b in pairwise(mentions) if _defines(a, b)}
+        long_forms = {b.text: a for a, b in pairwise(mentions) if defines(a, b)}
         given: dict[tuple[str, int], str] = {}
         for mention in (mention for mention in mentions if split_ids(mention.kb_id_)):
             _vote(given, (mention.text, mention.label), mention.kb_id_)
@@ -163,7 +163,7 @@ def _fold_as_format_1(key: str) -> str:
     return " ".join(sorted(_FORMAT_1_SPELLINGS.sub("", word) for word in words))
 
 
-def _defines(long: Span, short: Span) -> bool:
+def defines(long: Span, short: Span) -> bool:
     """Whether "long (short)" defines an abbreviation: the short form's letters occur in the long
     one in order, the first at the start of a word (Schwartz and Hearst 2003)."""
     if short.start != long.end + 1 or long.doc[long.end].text not in "([":

@@ -2,48 +2,33 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 from numpy import ndarray
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from ...doc import NO_RELATION
+from ...doc.arguments import collect_arguments
 from ...doc.blocks import Header
 from ...errors import RelshiftError, RelshiftWarning
-from ...shift.adjustment import find_mirrors
+from ...internals import Arrivals
 from ..assembly import get_entity_types
 from ..candidates import Candidates, TypeTranslator
 from ..flow import Flow, Grouping
+from ..grouping.resolver import are_guessed
 from ..pairing.mentions import MentionPairs
 from ..suggester import PairSuggester, Suggester
 from .base import EntailmentPipe
-from .questions import Claim, judge, make_claim
+from .corrections import Limits, correct_mentions
+from .questions import is_pointless, judge, make_claim
 from .schema import check_types, list_types
+from .weighing import TUNING, weigh
 
 # A pair further apart is seldom related, and costs the most to ask about.
-MAX_DISTANCE = 30
-
-
-class Tuning(NamedTuple):
-    """How answers become logits. Set on dev data. `_weigh` has the formula.
-
-    margin (int): The tokens that a premise keeps on each side of its pair.
-    """
-
-    temperature: float = 4.0
-    offset: float = 1.15
-    near: int = 3
-    far: int = 30
-    distance_weight: float = 0.85
-    reverse_weight: float = 3.0
-    max_reverse: float = 1.5
-    rival_weight: float = 0.25
-    same_name: float = 3.0
-    label_weight: float = 0.5
-    margin: int = 15
+MAX_DISTANCE = 60
 
 
 class ZeroShotExtractor(EntailmentPipe):
@@ -67,7 +52,8 @@ class ZeroShotExtractor(EntailmentPipe):
         super().__init__(nlp, name, **settings)
         self.suggester = suggester or PairSuggester(max_distance=MAX_DISTANCE)
         self.grouping = grouping
-        self.tuning = Tuning()
+        self.tuning = TUNING
+        self._arrivals = Arrivals()
         self._types_checked = False
 
     @property
@@ -92,16 +78,27 @@ class ZeroShotExtractor(EntailmentPipe):
                 "counts": {},
                 "n_pairs": 0.0,
                 "symmetric": tuple(k for k, entry in self._schema.items() if entry.symmetric),
-                "multilabel": False,
+                "multilabel": self.tuning.multilabel,
                 "fixed_bias": False,
             },
         }
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         types = TypeTranslator(self.entity_map, list_types(self.schema))
-        candidates = self.flow.find(list(docs), types)
+        candidates = self.flow.find(list(docs), types, found=self._correct(docs))
         self._warn_of_types(types, candidates.types)
         self.flow.store(docs, self.make_header(), candidates, self._score(candidates))
+
+    def _correct(self, docs: Sequence[Doc]) -> list[list[Span] | None] | None:
+        """The mentions of each English Doc whose entities a model has found."""
+        if not self.tuning.type_limits:
+            return None
+        chosen = [doc for doc in docs if doc.lang_ == "en" and are_guessed(self._arrivals.get(doc))]
+        mentions = [collect_arguments(doc, self.spans_key) for doc in chosen]
+        labels = [*self.entity_map, *sorted(list_types(self.schema))]
+        limits = Limits(*self.tuning.type_limits)
+        found = correct_mentions(chosen, mentions, labels, self.load_model(), limits)
+        return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
     def _get_state(self) -> dict[str, Any]:
         return {**super()._get_state(), "grouping": getattr(self.grouping, "state", None)}
@@ -119,7 +116,8 @@ class ZeroShotExtractor(EntailmentPipe):
         pairs: list[list[int]] = []
         for pair in candidates.batch.pairs.tolist():
             for column, entry in enumerate(entries):
-                if claim := make_claim(entry, *(ends[end] for end in pair)):
+                claim = make_claim(entry, *(ends[end] for end in pair))
+                if claim and not (self.tuning.screens and is_pointless(claim)):
                     claims.append(claim)
                     if not pairs or pairs[-1] is not pair:
                         pairs.append(pair)
@@ -130,12 +128,12 @@ class ZeroShotExtractor(EntailmentPipe):
         if claims:
             rows, columns = numpy.array(cells).T
             answers = judge(claims, self.load_model(), self.tuning.margin)
-            logits[rows, columns + 1] = _weigh(
-                claims, answers, candidates.batch.pairs[rows], columns, self.tuning
-            )
-            # The more labels a pair is asked about, the likelier is a yes by chance.
-            logits[:, 1:] -= self.tuning.label_weight * numpy.log(numpy.bincount(rows))[:, None]
-        return softmax(logits, axis=1)
+            logits[rows, columns + 1] = weigh(candidates, claims, answers, rows, columns, self.tuning)
+        if not self.tuning.multilabel:
+            return softmax(logits, axis=1)
+        scores = expit(logits)
+        scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
+        return scores
 
     def _warn_of_types(self, translator: TypeTranslator, seen: Sequence[str]) -> None:
         """Once, hold the schema against the recogniser's types, or else against the first Docs'."""
@@ -149,30 +147,3 @@ class ZeroShotExtractor(EntailmentPipe):
                 check_types(self.schema, {translator[name] or "" for name in known} | {*seen})
             except RelshiftError as error:
                 warnings.warn(str(error), RelshiftWarning, stacklevel=2)
-
-
-def _weigh(
-    claims: Sequence[Claim], answers: ndarray, pairs: ndarray, labels: ndarray, tuning: Tuning
-) -> ndarray:
-    """Turn answers into logits. An entailment model is too sure, agrees to what it knows of the
-    world however far apart the names are, and often can't tell a pair from its reverse, or from
-    another that shares an entity.
-
-    pairs (ndarray): (n_claims, 2) argument numbers.
-    labels (ndarray): (n_claims,) label numbers.
-    """
-    gaps = numpy.array([max(h.start, t.start) - min(h.end, t.end) for h, t, _ in claims])
-    logits = answers / tuning.temperature + tuning.offset
-    logits -= tuning.distance_weight * numpy.log(gaps.clip(tuning.near, tuning.far) / tuning.near)
-    logits -= tuning.same_name * numpy.array([head.text == tail.text for head, tail, _ in claims])
-    heads, tails = (pairs * (labels.max() + 1) + labels[:, None]).T
-    mirror = find_mirrors(heads, tails)
-    directed = numpy.array([not claim.description.symmetric for claim in claims])
-    has_reverse = directed & (mirror != numpy.arange(len(mirror)))
-    against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=tuning.max_reverse)
-    logits -= tuning.reverse_weight * has_reverse * against
-    for ends in (heads, tails):
-        best = numpy.full(ends.max() + 1, -numpy.inf)
-        numpy.maximum.at(best, ends, answers)
-        logits -= tuning.rival_weight * (best[ends] - answers)
-    return logits

@@ -1,5 +1,6 @@
 """From pairs and their descriptions to questions, and from the answers to log-odds."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,13 +9,20 @@ import numpy
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
+from ...doc.identity import UNLINKED, Identities
+from ...doc.names import is_anaphor
 from ...errors import RelshiftError
 from ...models.transformer.entailment import Question
+from .corrections import is_vague_date
 from .schema import SLOT, Description
 
 MAX_QUESTIONS_PER_DOC = 100_000
+# An answer this low is a no, and needs no exception to be asked about.
+_NO = -4.0
 # What a premise calls the other mentions of a name that it asks about.
 _STAND_INS = ("X", "Y")
+_AT_A_TIME = re.compile(r"(?i)\b(in|on|since|until)\s+\{\s*tail")
+_AFTER_AN_OBJECT = {"a", "an", "and", "as", "at", "by", "for", "from", "in", "on", "the", "to", "with"}
 
 
 class Claim(NamedTuple):
@@ -37,10 +45,18 @@ def make_claim(description: Description, *ends: tuple[Span, str | None]) -> Clai
     return None
 
 
+def is_pointless(claim: Claim) -> bool:
+    """Whether a claim joins an entity to itself, or puts an event "in" a date such as "weekly"."""
+    if claim.head.kb_id and claim.head.kb_id == claim.tail.kb_id:
+        return True
+    return is_vague_date(claim.tail) and all(map(_AT_A_TIME.search, claim.description.says))
+
+
 def judge(
     claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray], margin: int
 ) -> ndarray:
-    """RETURNS (ndarray): For each claim, the log-odds of the best of its sentences."""
+    """RETURNS (ndarray): For each claim, the log-odds of the best of its sentences, or a no if
+    one of its exceptions follows."""
     if not claims:
         return numpy.zeros(0)
     sizes: Counter[Doc] = Counter()
@@ -53,12 +69,20 @@ def judge(
         )
     counts = numpy.array([len(claim.description.says) for claim in claims])
     answers = ask([question for claim in claims for question in make_questions(claim, margin)])
-    return numpy.maximum.reduceat(answers, counts.cumsum() - counts)
+    answers = numpy.maximum.reduceat(answers, counts.cumsum() - counts)
+    rows = [row for row, claim in enumerate(claims) if claim.description.unless and answers[row] > _NO]
+    exceptions = [
+        Claim(head, tail, entry._replace(says=list(entry.unless), unless=()))
+        for head, tail, entry in (claims[row] for row in rows)
+    ]
+    against = judge(exceptions, ask, margin)
+    answers[rows] = numpy.where(against > 0, numpy.minimum(answers[rows], _NO - against), answers[rows])
+    return answers
 
 
 def make_questions(claim: Claim, margin: int) -> list[Question]:
     head, tail = claim[:2]
-    names = {"head": _squeeze(head.text), "tail": _squeeze(tail.text)}
+    names = {"head": _name(head), "tail": _name(tail)}
     if names["head"] == names["tail"]:
         names["tail" if head < tail else "head"] += " (2)"
     premise = _write_premise(head, tail, names, margin)
@@ -89,13 +113,29 @@ def _write_premise(head: Span, tail: Span, names: dict[str, str], margin: int) -
     for (slot, span), stand_in in zip(ends, _STAND_INS, strict=True):
         name = [token.text for token in span]
         if names[slot] != _squeeze(span.text):
-            write(span.start - start, len(span), names[slot])
-        for place in range(len(words) - len(name) + 1):
+            write(span.start - start, len(span), names[slot] + "'s" * _is_possessive(span))
+        for place in range(0 if is_anaphor(span) else len(words) - len(name) + 1):
             covered = range(place, place + len(name))
             if words[place : place + len(name)] == name and taken.isdisjoint(covered):
                 taken.update(covered)
                 write(place, len(name), stand_in)
     return _squeeze("".join(parts))
+
+
+def _name(mention: Span) -> str:
+    """An entailment model is asked about the entity that a pronoun stands for."""
+    if not is_anaphor(mention):
+        return _squeeze(mention.text)
+    if mention.kb_id_.startswith(UNLINKED):
+        return mention.kb_id_.removeprefix(UNLINKED)
+    return Identities(mention.doc).get_names(mention)[0]
+
+
+def _is_possessive(mention: Span) -> bool:
+    """The word "her" is one unless a function word follows, as in "hired her in May"."""
+    word, following = mention.text.lower(), mention.doc[mention.end : mention.end + 1]
+    is_object = not following or following[0].is_punct or following[0].lower_ in _AFTER_AN_OBJECT
+    return is_anaphor(mention) and (word in ("his", "its") or (word == "her" and not is_object))
 
 
 def _squeeze(text: str) -> str:

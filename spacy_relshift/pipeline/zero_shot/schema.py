@@ -1,7 +1,7 @@
 """Descriptions of relations, as users write them."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from ...errors import RelshiftError, located, suggest
 BUILT_IN = "general"
 SLOT = re.compile(r"\{\s*(head|tail)\s*\}", re.IGNORECASE)
 
-_KEYS = ("says", "head", "tail", "symmetric")
+_KEYS = ("says", "head", "tail", "unless", "symmetric")
 _EXAMPLE = 'works_for: {says: "{head} works for {tail}."}'
 
 
@@ -21,12 +21,14 @@ class Description(NamedTuple):
     """
     says (list[str]): Sentences with {head} and {tail}. The relation holds if any of them follows.
     head (list[str]), tail (list[str]): The entity types that each may have. Empty means any.
+    unless (Sequence[str]): More such sentences. The relation doesn't hold if one of them follows.
     """
 
     says: list[str]
     head: list[str]
     tail: list[str]
     symmetric: bool
+    unless: Sequence[str] = ()
 
     def fits(self, head: str | None, tail: str | None) -> bool:
         return (not self.head or head in self.head) and (not self.tail or tail in self.tail)
@@ -51,7 +53,10 @@ def read_schema(source: str | Path | Mapping[str, Any]) -> Schema:
 
 
 def to_settings(schema: Schema) -> dict[str, Any]:
-    return {label: description._asdict() for label, description in schema.items()}
+    return {
+        label: {key: value for key, value in entry._asdict().items() if key != "unless" or value}
+        for label, entry in schema.items()
+    }
 
 
 def list_types(schema: Schema) -> set[str]:
@@ -100,17 +105,17 @@ def _parse_entry(entry: Any) -> Description:
     fields = {str(key).strip().lower(): value for key, value in entry.items()}
     for key in (key for key in fields if key not in _KEYS):
         raise RelshiftError(f"there is no key '{key}'. {suggest(key, _KEYS)}")
-    says, head, tail = (_as_list(fields.get(key), key) for key in _KEYS[:3])
+    says, head, tail, unless = (_as_list(fields.get(key), key) for key in _KEYS[:4])
     if not says:
         raise RelshiftError(f"it needs a sentence under 'says', as in {_EXAMPLE}")
-    for sentence in says:
+    for sentence in (*says, *unless):
         for slot in sorted({"head", "tail"} - {name.lower() for name in SLOT.findall(sentence)}):
             raise RelshiftError(
                 f"{sentence!r} has no {{{slot}}}. Put that where the {slot} entity's name belongs."
             )
     if not isinstance(symmetric := fields.get("symmetric", False), bool):
         raise RelshiftError(f"symmetric must be true or false, not {symmetric!r}.")
-    return Description(says, _split_types(head), _split_types(tail), symmetric)
+    return Description(says, _split_types(head), _split_types(tail), symmetric, unless or ())
 
 
 def _as_list(value: Any, key: str) -> list[str]:

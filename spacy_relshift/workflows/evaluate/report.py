@@ -13,6 +13,8 @@ from spacy.training import Example
 from ...doc import Relation, get_relations, set_relations
 from ...doc.arguments import SPANS_KEY, get_arguments
 from ...doc.facts import has_only_facts, place_facts
+from ...doc.identity import UNLINKED, Identities
+from ...doc.names import is_anaphor
 from ...output.escaping import xml_text
 from ...output.facts import sentence_bounds
 from ...output.html import write_page
@@ -56,6 +58,7 @@ class _Excerpts:
 
     def __init__(self, doc: Doc, relations: Iterable[Relation]) -> None:
         self.doc = doc
+        self.identities = Identities(doc)
         self.spans: dict[int, list[Span]] = defaultdict(list)
         for span in get_arguments(doc):
             self.spans[span.start].append(span)
@@ -78,7 +81,9 @@ class _Excerpts:
         def move(span: Span) -> Span | None:
             if span.end - 1 not in moved:
                 return None
-            return Span(doc, moved[span.start], moved[span.end - 1] + 1, span.label)
+            # The id takes along the name, which may lie outside the passage.
+            kb_id = UNLINKED + self.identities.get_names(span)[0] if span.kb_id else ""
+            return Span(doc, moved[span.start], moved[span.end - 1] + 1, span.label, kb_id=kb_id)
 
         doc.spans[SPANS_KEY] = [
             new for i in moved for s in self.spans.get(i, ()) if (new := move(s))
@@ -137,7 +142,8 @@ def _describe(relation: Relation | None) -> str:
     if relation is None:
         return "nothing"
     head, tail = (
-        f"{span.text} ({', '.join(filter(None, (span.label_, span.kb_id_)))})"
-        for span in (relation.head, relation.tail)
+        f"{name if is_anaphor(span) else span.text} "
+        f"({', '.join(filter(None, (span.label_, span.kb_id_)))})"
+        for span, name in ((relation.head, relation.head_name), (relation.tail, relation.tail_name))
     )
     return xml_text(f"{head} → {relation.label} → {tail}")

@@ -1,0 +1,197 @@
+"""Which entity an English pronoun, or a phrase such as "the company", refers to, if that is clear.
+
+The rules need no parser. They follow the subjects of the sentences, as a reader does.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from spacy.tokens import Doc, Span
+
+from ...doc.names import ANAPHORS, get_anaphor, is_organisation, is_person
+from .aliases import Entity
+from .words import load_words
+
+_BODIES = {words.removeprefix("the ") for words in ANAPHORS if words.startswith("the ")}
+_NO_BUSINESS = {"college", "party", "school", "university"}
+# A subject comes within this many tokens of its sentence's start.
+_MAX_OPENING = 25
+# How many sentences a subject stays in mind without being referred to.
+_MEMORY = 6
+
+
+class _Sentence:
+    def __init__(self, words: list[str], start: int, named: list[tuple[Span, Entity]]) -> None:
+        """words (list[str]): In lower case. Those of the names are blank."""
+        self.words, self.start, self.named = words, start, named
+        self.entities = {entity for _, entity in named}
+
+    def find_subject(self) -> tuple[bool, Entity | None]:
+        """RETURNS (tuple): Whether the subject is named, and which entity it is if just one."""
+        known = load_words()
+        for number, (span, entity) in enumerate(self.named):
+            before = [word for word in self.words[: span.start - self.start] if word.strip(" \n*_")]
+            if len(before) > _MAX_OPENING or {"he", "she", "it", *known.auxiliaries} & {*before}:
+                break
+            if before[:1] in (["his"], ["her"], ["its"]):
+                break
+            while before and (before[-1] == "the" or before[-1].rstrip(".") in known.titles):
+                before.pop()
+            # An opening phrase ends at a comma or, as in "In 1990 Ann left", at another name.
+            follows_name = number > 0 and self.named[number - 1][0].end == span.start
+            opens = not any(map(str.isalpha, before))
+            if not opens and before[0] in ("the", "a", "an") and not is_person(entity.label):
+                break
+            is_name = span[0].text[0].isupper() or len(span) > 1
+            follows_phrase = not opens and (follows_name or before[-1] == ",")
+            is_in_phrase = number > 0 and not follows_name and not _is_agent(entity)
+            if (opens or follows_phrase) and is_name and not (is_in_phrase or _is_date(span)):
+                after = self.words[span.end - self.start :][:1]
+                if after in (["'s"], ["’s"]):
+                    return True, entity if is_person(entity.label) else None
+                return True, None if after == ["and"] else entity
+        return False, None
+
+
+class _Reader:
+    """What a reader has in mind: each recent subject, with the last sentence that was about it."""
+
+    def __init__(self) -> None:
+        self.subjects: dict[Entity | None, int] = {}
+        self.previous: list[Entity] = []
+        self.kinds: dict[Entity, set[str]] = {}
+        self.number = 0
+
+    def read(self, sentence: _Sentence) -> Iterator[tuple[int, int, Entity]]:
+        """YIELDS (tuple): The first anaphor for each entity that the sentence doesn't name."""
+        self.number += 1
+        is_named, subject = sentence.find_subject()
+        _note_genders(sentence)
+        done: set[object] = set()
+        referred = []
+        for index, length, kind in _list_anaphors(sentence.words):
+            if kind in done:
+                continue
+            done.add(kind)
+            if kind == "thing":
+                entity = self._find_thing(sentence, index, length)
+            else:
+                entity = self._find_person(sentence, index, kind, subject)
+            if entity is None:
+                continue
+            if not is_named and sentence.words[index] not in ("him", "its"):
+                is_named, subject = True, entity
+            if entity not in sentence.entities:
+                referred.append(entity)
+                yield sentence.start + index, sentence.start + index + length, entity
+        if is_named:
+            self.subjects.pop(subject, None)
+            self.subjects[subject] = self.number
+        if subject is not None and subject in sentence.entities:
+            self.kinds.setdefault(subject, _BODIES.intersection(sentence.words))
+        self.subjects = {e: n for e, n in self.subjects.items() if self.number - n < _MEMORY}
+        self.previous = list(dict.fromkeys([*referred, *(entity for _, entity in sentence.named)]))
+
+    def _find_person(
+        self, sentence: _Sentence, index: int, gender: str, subject: Entity | None
+    ) -> Entity | None:
+        def fits(entity: Entity | None) -> bool:
+            return entity is not None and is_person(entity.label) and entity.gender in ("", gender)
+
+        here = [e for span, e in sentence.named if span.start < sentence.start + index and fits(e)]
+        recent = [e for e in reversed(self.subjects) if e is None or is_person(e.label)]
+        named = [entity for entity in self.previous if fits(entity)]
+        if fits(subject):
+            found = subject
+        elif here and (not recent or not fits(recent[0]) or here[0].gender == gender):
+            # A name earlier in the sentence may be meant, and the scorer can read that itself.
+            return None
+        elif recent and fits(recent[0]):
+            found = recent[0]
+        elif len(named) == 1:
+            found = named[0]
+        else:
+            known = (e for e in recent if e is not None and e.gender == gender and not named)
+            found = next(known, None)
+        if found is not None and (found is not subject or len(sentence.entities) == 1):
+            found.gender = gender
+        return found
+
+    def _find_thing(self, sentence: _Sentence, index: int, length: int) -> Entity | None:
+        last = next(reversed(self.subjects), None)
+        if length == 1:
+            is_fresh = last is not None and self.subjects[last] == self.number - 1
+            has_rival = any(
+                s.start < sentence.start + index and _is_agent(e) for s, e in sentence.named
+            )
+            return last if last and is_fresh and not (is_person(last.label) or has_rival) else None
+        noun, any_body = sentence.words[index + 1], load_words().any_body
+
+        def fits(entity: Entity | None) -> bool:
+            if entity is None or not is_organisation(entity.label):
+                return False
+            kinds = _BODIES.intersection(entity.words) | self.kinds.get(entity, set())
+            return noun in kinds or (noun in any_body and not kinds & _NO_BUSINESS)
+
+        if any(s.start < sentence.start + index and fits(e) for s, e in sentence.named):
+            return None
+        named = [entity for entity in self.previous if fits(entity)]
+        if named and not (fits(last) and last in named):
+            return named[0] if len(named) == 1 else None
+        return next(filter(fits, reversed(self.subjects)), None)
+
+
+def find_anaphors(
+    doc: Doc, words: list[str], starts: Sequence[int], named: Sequence[tuple[Span, Entity]]
+) -> Iterator[tuple[int, int, Entity]]:
+    """
+    words (list[str]): The tokens in lower case, blank where they can't be an anaphor.
+    starts (Sequence[int]): Each sentence's first token.
+    named (Sequence[tuple[Span, Entity]]): The mentions in text order, each with its entity.
+    YIELDS (tuple[int, int, Entity]): Each anaphor's start and end, and its entity.
+    """
+    reader, firsts = _Reader(), [span.start for span, _ in named]
+    for start, end in pairwise([*starts, len(doc)]):
+        inside = named[bisect_left(firsts, start) : bisect_left(firsts, end)]
+        yield from reader.read(_Sentence(words[start:end], start, list(inside)))
+
+
+def _list_anaphors(words: list[str]) -> Iterator[tuple[int, int, str]]:
+    known = load_words()
+    for index, word in enumerate(words):
+        following = words[index + 1 : index + 6]
+        if word == "the" and following and following[0] in _BODIES:
+            # In "the company Acme" and "the bank of a river", the words go on.
+            if following[1:2] not in ([""], ["of"], ["-"], ["that"], ["which"]):
+                yield index, 2, "thing"
+        elif word in ("it", "its"):
+            opens = not any(map(str.isalpha, words[max(index - 1, 0) : index]))
+            is_copula = following[:1] in (["is"], ["was"], ["'s"], ["has"])
+            is_empty = known.empty_verbs.intersection(following[:1]) or (
+                is_copula and {"that", "whether", "not"}.intersection(following[1:4])
+            )
+            if opens and not (
+                word == "it" and (is_empty or (is_copula and following[2:3] == ["to"]))
+            ):
+                yield index, 1, "thing"
+        elif word and (kind := get_anaphor(word)):
+            yield index, 1, kind
+
+
+def _note_genders(sentence: _Sentence) -> None:
+    """As in "his wife, Helen"."""
+    genders = load_words().genders
+    for span, entity in sentence.named:
+        end = span.start - sentence.start
+        before = [word for word in sentence.words[max(end - 2, 0) : end] if word != ","]
+        if before and is_person(entity.label):
+            entity.gender = entity.gender or genders.get(before[-1], "")
+
+
+def _is_agent(entity: Entity) -> bool:
+    return is_person(entity.label) or is_organisation(entity.label)
+
+
+def _is_date(span: Span) -> bool:
+    return span.label_.casefold() in ("date", "time", "cardinal", "ordinal", "norp")

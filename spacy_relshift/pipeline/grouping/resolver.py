@@ -1,0 +1,139 @@
+"""The grouping that makes one entity of a document's names for it, and of its pronouns."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from spacy.attrs import LOWER, SENT_START
+from spacy.strings import get_string_id
+from spacy.tokens import Doc, Span
+from spacy.util import registry
+
+from ...doc.facts import UNLINKED, split_ids
+from ...doc.names import get_anaphor, is_anaphor
+from ...internals import Arrival, Arrivals
+from ..assembly import get_entity_finders
+from .aliases import Entity, collect_entities, merge_aliases
+from .anaphors import find_anaphors
+
+# How spaCy's coreference components name their span groups.
+_CLUSTERS = "coref_clusters"
+# An alias is defined with one of these.
+_CUE_WORDS = "( known aka a.k.a. referred abbreviated trading doing hereafter hereinafter née nee"
+_CUES = set(map(get_string_id, _CUE_WORDS.split()))
+
+
+@registry.misc("spacy-relshift.Resolver.v1")
+def build_resolver(*, names: bool = True, pronouns: bool = True) -> "Resolver":
+    """Build the grouping that resolves names and pronouns by rules.
+
+    names (bool): Merge short and full names, acronyms and defined aliases.
+    pronouns (bool): In English, add the pronouns that clearly refer to an entity as its mentions.
+    """
+    return Resolver(names, pronouns)
+
+
+class Resolver:
+    """Gives an entity with several names, or with an anaphor, the id `unlinked:` and its fullest
+    name. Ids and coreference clusters that the Doc has are believed."""
+
+    def __init__(self, names: bool = True, pronouns: bool = True) -> None:
+        self.names = names
+        self.pronouns = pronouns
+        self.arrivals = Arrivals()
+
+    def __call__(self, doc: Doc, mentions: Sequence[Span]) -> list[Span]:
+        if not mentions or not (doc.spans or _may_corefer(doc, mentions)):
+            return list(mentions)
+        trust_types = not are_guessed(self.arrivals.get(doc))
+        # A pronoun may be among the mentions: from an earlier run, or because the data marks them.
+        pronouns = {(m.start, m.end): m for m in mentions if len(m) <= 2 and get_anaphor(m.text)}
+        names = [m for m in mentions if (m.start, m.end) not in pronouns]
+        entities = collect_entities(names, trust_types=trust_types)
+        clusters = [group for key, group in doc.spans.items() if key.startswith(_CLUSTERS)]
+        anaphors = []
+        if clusters:
+            anaphors = list(_follow_clusters(clusters, names, entities))
+        elif self.names:
+            merge_aliases(names, entities, trust_types)
+        named = [(mention, entity.root) for mention, entity in zip(names, entities, strict=True)]
+        if self.pronouns and not clusters and doc.lang_ == "en":
+            anaphors = list(_follow_rules(doc, named))
+        anaphors = [(a, b, e.root) for a, b, e in anaphors if not _is_settled(pronouns.get((a, b)))]
+
+        members = defaultdict(list)
+        for mention, entity in named:
+            members[entity].append(mention)
+        referred = {entity for *_, entity in anaphors}
+        referred |= {entity for entity, own in members.items() if len({m.text for m in own}) > 1}
+        resolved = pronouns
+        for start, end, entity in anaphors:
+            resolved[start, end] = Span(doc, start, end, entity.label, kb_id=_get_id(entity))
+        for entity, own in members.items():
+            for m in own:
+                label = m.label_ if trust_types else entity.label
+                is_new = not split_ids(m.kb_id_) and (entity in referred or entity.given)
+                kb_id = _get_id(entity) if is_new else m.kb_id_
+                resolved[m.start, m.end] = Span(doc, m.start, m.end, label, kb_id=kb_id, span_id=m.id)
+        return [resolved[place] for place in sorted(resolved)]
+
+
+def are_guessed(arrival: Arrival | None) -> bool:
+    """Whether a model found a Doc's entities. Those of a user or of a user's rules are right."""
+    if arrival is None or arrival.entities is not None:
+        return False
+    finders = map(arrival.nlp.get_pipe, get_entity_finders(arrival.nlp))
+    return any(hasattr(finder, "model") for finder in finders)
+
+
+def _may_corefer(doc: Doc, mentions: Sequence[Span]) -> bool:
+    """False for most single sentences, which then cost next to nothing."""
+    columns = doc.to_array([LOWER, SENT_START])
+    if (columns[1:, 1] == 1).any():
+        return True
+    words = columns[:, 0].tolist()
+    counts = Counter(word for span in mentions for word in words[span.start : span.end])
+    if len(mentions) < 2 or len(counts) < counts.total():
+        return len(mentions) > 1
+    return not _CUES.isdisjoint(words) or any(doc[span.start].is_upper for span in mentions)
+
+
+def _is_settled(mention: Span | None) -> bool:
+    return mention is not None and is_anaphor(mention)
+
+
+def _get_id(entity: Entity) -> str:
+    """A ruler's pattern ids, which start with "#" here, tell entities apart but are no `kb_id`."""
+    is_given = entity.given and not entity.given.startswith("#")
+    return entity.given if is_given else UNLINKED + entity.name.replace("|", "/")
+
+
+def _follow_rules(doc: Doc, named: list[tuple[Span, Entity]]) -> Iterator[tuple[int, int, Entity]]:
+    columns = doc.to_array([LOWER, SENT_START])
+    starts = [0, *((columns[1:, 1] == 1).nonzero()[0] + 1).tolist()]
+    if len(starts) > 1:
+        words = [doc.vocab.strings[key] for key in columns[:, 0].tolist()]
+        for span, _ in named:
+            words[span.start : span.end] = [""] * len(span)
+        for start, end, entity in find_anaphors(doc, words, starts, named):
+            if get_anaphor(doc[start:end].text):
+                yield start, end, entity
+
+
+def _follow_clusters(
+    clusters: list[Sequence[Span]], names: Sequence[Span], entities: Sequence[Entity]
+) -> Iterator[tuple[int, int, Entity]]:
+    """A cluster's span stands for the name that it ends in, or opens with before a comma."""
+    by_end = {span.end: (span, entity) for span, entity in zip(names, entities, strict=True)}
+    for cluster in clusters:
+        found = []
+        for span in cluster:
+            stops = [t.i for t in span if t.lower_ in (",", "(", "of", "in", "at", "who")]
+            for end in [span.end - (span[-1].lower_ in ("'s", "’s")), *stops[:1]]:
+                if end in by_end and by_end[end][0].start <= min(stops, default=end):
+                    found.append(by_end[end][1])
+                    break
+        if found:
+            fullest = max(found, key=lambda entity: len(entity.root.name))
+            for entity in found:
+                fullest.take(entity)
+            yield from ((s.start, s.end, fullest) for s in cluster if get_anaphor(s.text))

@@ -1,0 +1,168 @@
+"""Correcting what a general recogniser gets wrong most: the types of names, and dates."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from ...doc.names import is_organisation, is_person, strip_name
+from ...models.transformer.entailment import Question
+from ..grouping.words import load_words
+
+_PLACES = ("gpe", "loc", "location", "place")
+# Types that a recogniser gives to a name that it doesn't know.
+_OTHER_NAMES = ("fac", "product", "event", "work_of_art", "misc", "")
+_HYPOTHESES = {
+    "person": "{} is a person.",
+    "body": "{} is an organization or a team.",
+    "place": "{} is a place.",
+    "party": "{} is a political party.",
+}
+_USUAL_LABELS = {"person": "PERSON", "body": "ORG", "place": "GPE"}
+_YEAR = re.compile(r"\b\d{3,4}s?\b")
+_POINT_IN_TIME = re.compile(
+    r"\d{3}|\d[./-]\d|(?i:centur|today|yesterday|\b(last|next|this)\b)|day\b(?<=[a-z]{3}day)|\b(Jan|"
+    r"Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|BC|AD)"
+)
+_PARTICLES = {"de", "du", "da", "di", "del", "la", "le", "van", "von", "der", "bin", "al", "-", '"'}
+
+
+class Limits(NamedTuple):
+    """The log-odds above which an answer changes a type, and the tokens that a premise keeps."""
+
+    person: float
+    body: float
+    place: float
+    margin: int
+
+
+def correct_mentions(
+    docs: Sequence[Doc],
+    mentions: Sequence[Sequence[Span]],
+    labels: Iterable[str],
+    ask: Callable[[Sequence[Question]], ndarray],
+    limits: Limits,
+) -> list[list[Span]]:
+    """Give each Doc's mentions in text order, with one type for each name that is asked about.
+
+    labels (Iterable[str]): The entity types to choose from, if they have the kind that is needed.
+    """
+    by_kind = {**_USUAL_LABELS, **{_get_kind(label): label for label in reversed([*labels])}}
+    mended = [list(_split_ranges(_trim(_add_topic(*item)))) for item in zip(docs, mentions, strict=True)]
+    firsts: dict[tuple[int, str], Span] = {}
+    for number, spans in enumerate(mended):
+        for span in (span for span in spans if _get_kind(span.label_) and not (span.kb_id or span.id)):
+            firsts.setdefault((number, strip_name(span.text)), span)
+    kinds = dict(zip(firsts, _choose_kinds(list(firsts.values()), ask, limits), strict=True))
+
+    def retype(number: int, span: Span) -> Span:
+        kind = kinds.get((number, strip_name(span.text)))
+        if kind not in _USUAL_LABELS or kind == _get_kind(span.label_) or span.kb_id or span.id:
+            return span
+        return Span(span.doc, span.start, span.end, by_kind[kind])
+
+    retyped = ((retype(number, span) for span in spans) for number, spans in enumerate(mended))
+    return [[span for span in spans if span.label] for spans in retyped]
+
+
+def is_vague_date(mention: Span) -> bool:
+    """Whether a date, such as "weekly" or "two years", names no point in time."""
+    return mention.label_.casefold() == "date" and not _POINT_IN_TIME.search(mention.text)
+
+
+def _get_kind(label: str) -> str | None:
+    if is_person(label) or is_organisation(label):
+        return "person" if is_person(label) else "body"
+    kinds = {**dict.fromkeys(_PLACES, "place"), **dict.fromkeys(_OTHER_NAMES, "other")}
+    return {**kinds, "norp": "group"}.get(label.casefold())
+
+
+def _choose_kinds(
+    names: list[Span], ask: Callable[[Sequence[Question]], ndarray], limits: Limits
+) -> list[str | None]:
+    """Ask as little as will do: each answer says whether another question is needed."""
+    found = [_get_kind(span.label_) for span in names]
+    kinds = [_read_kind(span, kind) for span, kind in zip(names, found, strict=True)]
+
+    def ask_of(topic: str, is_open: Callable[[int], bool]) -> dict[int, float]:
+        rows = [row for row, kind in enumerate(kinds) if kind is None and is_open(row)]
+        questions = [_make_question(names[row], topic, limits.margin) for row in rows]
+        return dict(zip(rows, ask(questions), strict=True))
+
+    for row, answer in ask_of("party", lambda row: found[row] == "group").items():
+        kinds[row] = "body" if answer > limits.body else "group"
+    for row, answer in ask_of("person", lambda row: True).items():
+        if answer > (-limits.person if found[row] == "person" else limits.person):
+            kinds[row] = "person"
+    # A team or a college is a place too, so being an organisation comes first.
+    bodies = ask_of("body", lambda row: True)
+    for row in (row for row, answer in bodies.items() if answer > limits.body):
+        kinds[row] = "body"
+    for row, answer in ask_of("place", lambda row: found[row] != "place").items():
+        if answer > limits.place and (found[row] != "body" or bodies[row] < -limits.place):
+            kinds[row] = "place"
+    return [kind or first for kind, first in zip(kinds, found, strict=True)]
+
+
+def _read_kind(name: Span, found: str | None) -> str | None:
+    """The kind that a name's own words show."""
+    known, words = load_words(), strip_name(name.text).lower().replace(".", "").split()
+    ends = {*words[:1], *words[-1:]} if found != "person" else {words[-1]}
+    if len(words) > 1 and (ends & known.bodies or words[-1] in known.legal_forms):
+        return "body"
+    if found == "body" and known.bodies.intersection(words):
+        return "body"
+    return "person" if found == "person" and len(words) > 1 and words[0] in known.genders else None
+
+
+def _make_question(name: Span, topic: str, margin: int) -> Question:
+    doc, start, end = name.doc, name.start, name.end
+    while start > max(name.start - margin, 0) and not doc[start].is_sent_start:
+        start -= 1
+    while end < min(name.end + margin, len(doc)) and not doc[end].is_sent_start:
+        end += 1
+    return Question(doc[start:end].text.strip(), _HYPOTHESES[topic].format(strip_name(name.text)))
+
+
+def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
+    """The capitalised words that open a text, before a bracket, "is" or "was", are one name."""
+    end = 0
+    while end < min(len(doc) - 1, 10) and (doc[end].text[0].isupper() or doc[end].text in _PARTICLES):
+        end += 1
+    inside = [span for span in mentions if span.start < end]
+    is_name = end > 1 and doc[end].text in ("(", "is", "was") and doc[end - 1].text[0].isupper()
+    is_found = any(span.end - span.start >= end - 1 and span.end >= end for span in inside)
+    if not is_name or is_found or doc[0].is_stop or any(s.kb_id or s.id for s in inside):
+        return list(mentions)
+    # After "Norvale Bank CEO", the name that a recogniser has found is the whole name.
+    if any(span.end >= end and len(span) > 1 for span in inside):
+        return list(mentions)
+    return [Span(doc, 0, end, inside[0].label if inside else 0), *mentions[len(inside) :]]
+
+
+def _trim(mentions: Iterable[Span]) -> Iterator[Span]:
+    """A title alone is no name, and the organisation in "Chemistry at Acme College" is its end."""
+    known = load_words()
+    for span in mentions:
+        words = [token.lower_.rstrip(".") for token in span]
+        if is_organisation(span.label_) and "at" in words[1:-1]:
+            cut = words.index("at", 1)
+            if known.bodies.isdisjoint(words[:cut]) and not known.bodies.isdisjoint(words[cut:]):
+                span = Span(span.doc, span.start + cut + 1, span.end, span.label)
+        if not (is_person(span.label_) and all(known.titles.get(w) == "" for w in words if w)):
+            yield span
+
+
+def _split_ranges(mentions: Iterable[Span]) -> Iterator[Span]:
+    """Make two dates of "2 May 1900 – 3 June 1980", but not of "1900–1980 season"."""
+    for span in mentions:
+        doc, is_date = span.doc, span.label_.casefold() == "date"
+        for cut in (token.i for token in span if is_date and token.text in ("-", "–", "—", "to")):
+            parts = [Span(doc, a, b, span.label) for a, b in ((span.start, cut), (cut + 1, span.end))]
+            if all(len(part) and _YEAR.fullmatch(part[-1].text) for part in parts):
+                yield from parts
+                break
+        else:
+            yield span

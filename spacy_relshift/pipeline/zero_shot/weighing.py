@@ -1,0 +1,125 @@
+"""From an entailment model's answers to logits."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Span
+
+from ...shift.adjustment import find_mirrors
+from ..candidates import Candidates
+from .questions import Claim
+
+_LIST_WORDS = {",", ";", "and", "or", "the", "&", "as", "well", "then", "later"}
+
+
+class Tuning(NamedTuple):
+    """The constants of a zero-shot extractor. The defaults are those of format 1.
+
+    temperature (float), offset (float): A logit starts as the answer over one, plus the other.
+    near (int), far (int): The distances between which `distance_weight` counts.
+    same_name (float), label_weight (float): What it costs that the two names are equal, and that a
+        pair is asked about many labels, which makes a yes by chance likelier.
+    reverse_weight (float), max_reverse (float): What a surer yes to the reversed pair costs.
+    rival_weight (float): And one to another pair with the same head or tail.
+    label_rival_weight (float): And one to another label of the same pair.
+    list_weight (float): What it costs a directed label that the two are in one list with an "and".
+    margin (int): The tokens that a premise keeps on each side of its pair.
+    multilabel (bool): Whether a pair may have several labels.
+    reads_lists (bool): Whether a list's members are as near as the list is, and no rivals.
+    screens (bool): Whether pointless claims are left out.
+    type_limits (Sequence): The `Limits` for correcting a recogniser. Empty leaves it as it is.
+    """
+
+    temperature: float = 4.0
+    offset: float = 1.15
+    near: int = 3
+    far: int = 30
+    distance_weight: float = 0.85
+    reverse_weight: float = 3.0
+    max_reverse: float = 1.5
+    rival_weight: float = 0.25
+    same_name: float = 3.0
+    label_weight: float = 0.5
+    label_rival_weight: float = 0.0
+    list_weight: float = 0.0
+    margin: int = 15
+    multilabel: bool = False
+    reads_lists: bool = False
+    screens: bool = False
+    type_limits: Sequence[float] = ()
+
+
+# What a new component gets.
+TUNING = Tuning(list_weight=3.0, multilabel=True, reads_lists=True, screens=True, type_limits=(2.0, 0.0, 3.0, 10))
+
+
+def weigh(
+    candidates: Candidates,
+    claims: Sequence[Claim],
+    answers: ndarray,
+    rows: ndarray,
+    labels: ndarray,
+    tuning: Tuning,
+) -> ndarray:
+    """An entailment model is too sure, agrees to what it knows of the world however far apart the
+    names are, and often can't tell a pair from its reverse, or from one that shares an entity.
+
+    rows (ndarray), labels (ndarray): (n_claims,) each claim's candidate, and its label's number.
+    """
+    pairs = candidates.batch.pairs[rows]
+    lists = _find_lists(candidates) if tuning.reads_lists else numpy.arange(len(candidates.spans))
+    gaps = _measure_gaps(candidates.batch.arguments, lists, pairs)
+    logits = answers / tuning.temperature + tuning.offset
+    logits -= tuning.distance_weight * numpy.log(gaps.clip(tuning.near, tuning.far) / tuning.near)
+    logits -= tuning.same_name * numpy.array([head.text == tail.text for head, tail, _ in claims])
+    logits -= tuning.label_weight * numpy.log(numpy.bincount(rows)[rows])
+    logits -= tuning.label_rival_weight * (_find_best(answers, rows) - answers)
+
+    heads, tails = (pairs * (labels.max() + 1) + labels[:, None]).T
+    mirror = find_mirrors(heads, tails)
+    directed = numpy.array([not claim.description.symmetric for claim in claims])
+    has_reverse = directed & (mirror != numpy.arange(len(mirror)))
+    against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=tuning.max_reverse)
+    logits -= tuning.reverse_weight * has_reverse * against
+    if tuning.list_weight:
+        joined = {n for n, s in zip(lists[1:], candidates.spans[1:], strict=True) if _follows_and(s)}
+        in_list = (lists[pairs[:, 0]] == lists[pairs[:, 1]]) & numpy.isin(lists[pairs[:, 0]], [*joined])
+        logits -= tuning.list_weight * directed * in_list
+    for ends, others in ((heads, pairs[:, 1]), (tails, pairs[:, 0])):
+        of_list = _find_best(answers, ends * len(lists) + lists[others])
+        logits -= tuning.rival_weight * (_find_best(answers, ends) - of_list)
+    return logits
+
+
+def _find_best(answers: ndarray, keys: ndarray) -> ndarray:
+    """For each answer, the best of those with its key."""
+    groups = numpy.unique(keys, return_inverse=True)[1]
+    best = numpy.full(len(answers), -numpy.inf)
+    numpy.maximum.at(best, groups, answers)
+    return best[groups]
+
+
+def _find_lists(candidates: Candidates) -> ndarray:
+    """Number the arguments, alike for those of one type with only commas and "and" between."""
+    numbers = [0]
+    for (a, a_type), (b, b_type) in pairwise(zip(candidates.spans, candidates.types, strict=True)):
+        between = a.doc[a.end : b.start] if a.doc is b.doc and b.start - a.end < 4 else ()
+        is_next = a_type == b_type and between and _LIST_WORDS.issuperset(t.lower_ for t in between)
+        numbers.append(numbers[-1] + (not is_next))
+    return numpy.array(numbers)
+
+
+def _follows_and(span: Span) -> bool:
+    return any(t.lower_ in ("and", "or") for t in span.doc[max(span.start - 2, 0) : span.start])
+
+
+def _measure_gaps(places: ndarray, lists: ndarray, pairs: ndarray) -> ndarray:
+    """The tokens between each pair's two lists, or between its arguments if they are in one."""
+    firsts, lasts = lists.searchsorted(lists), lists.searchsorted(lists, side="right") - 1
+    whole = numpy.column_stack([places[firsts, 0], places[lasts, 1]])
+    in_one = lists[pairs[:, 0]] == lists[pairs[:, 1]]
+    ends = numpy.where(in_one[:, None, None], places[pairs], whole[pairs])
+    return ends[:, :, 0].max(axis=1) - ends[:, :, 1].min(axis=1)
