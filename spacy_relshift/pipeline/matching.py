@@ -24,6 +24,7 @@ from ..doc.facts import (
     place_facts,
     with_id,
 )
+from ..doc.names import is_anaphor
 
 # A pair's name is its head's and then its tail's: two character offsets each, or an id each.
 Place = tuple[Any, ...]
@@ -89,14 +90,22 @@ class MentionMatch:
         return triples
 
     def _list(self, doc: Doc, getter: Getter) -> Iterator[Triple]:
-        return ((self.name(r.head, r.tail), r.label) for r in getter(doc))
+        found = (r for r in getter(doc) if self.counts(r.head) and self.counts(r.tail))
+        return ((self.name(r.head, r.tail), r.label) for r in found)
+
+    def counts(self, mention: Span) -> bool:
+        """Annotations that don't mark a pronoun say nothing of it, or of its relations."""
+        if mention.doc is not self.doc or not is_anaphor(mention):
+            return True
+        return self._gold_places[1].find(*self._to_offsets(mention, mention)[:2]) is not None
 
     def list_orders(self, place: Place, label: str) -> list[Place]:
         return [place, reverse(place)] if label in self.symmetric else [place]
 
     @cached_property
     def candidates(self) -> dict[Place, Relation]:
-        return {self.name(found.head, found.tail): found for found in get_candidates(self.doc)}
+        scored = (c for c in get_candidates(self.doc) if self.counts(c.head) and self.counts(c.tail))
+        return {self.name(found.head, found.tail): found for found in scored}
 
     def list_gold_ends(self) -> set[Place]:
         return {self._to_offsets(span, span)[:2] for span in get_arguments(self.reference)}
@@ -154,6 +163,9 @@ class EntityMatch(MentionMatch):
         return self._rename(head.doc, head.kb_id_, tail.kb_id_)
 
     name_nearest = name
+
+    def counts(self, mention: Span) -> bool:
+        return True
 
     def _rename(self, doc: Doc, *ids: str) -> Place:
         return tuple(self._local_ids.get(x, x) for x in ids) if doc is self.doc else ids

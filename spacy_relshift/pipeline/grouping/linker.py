@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import registry
 
 from ...doc.facts import UNLINKED, get_ids, split_ids
-from ...doc.names import split_name
+from ...doc.names import fold_text, split_name
 from ...errors import RelshiftError, RelshiftWarning, suggest
 
 # A name, its entity type or "" for any, and its id.
@@ -32,19 +32,21 @@ _FORMAT_1_SPELLINGS = re.compile(r"[ao](?=e)|(?<=\w{3})s$")
 
 
 @registry.misc("spacy-relshift.Linker.v1")
-def build_linker(*, unlinked_trust: float = 0.3) -> "Linker":
+def build_linker(*, unlinked_trust: float = 0.3, resolver: Callable | None = None) -> "Linker":
     """Build the grouping that gives mentions the ids of their names.
 
     unlinked_trust (float): Multiplies the score of a pair with an entity that the model found
         and that has no known name, if any name is known.
+    resolver (Grouping | None): Groups the mentions that are left, once the known ones have ids.
     """
-    return Linker(unlinked_trust)
+    return Linker(unlinked_trust, resolver)
 
 
 class Linker:
     """Gives each mention that has no id that of its name, or else one that is marked unlinked."""
 
-    def __init__(self, unlinked_trust: float = 0.3) -> None:
+    def __init__(self, unlinked_trust: float = 0.3, resolver: Callable | None = None) -> None:
+        self.resolver = resolver
         self.unlinked_trust = unlinked_trust
         self.state: dict[str, Lexicon] = {"names": {}}
         self._variants: tuple[Any, Lexicon] | None = None
@@ -84,11 +86,17 @@ class Linker:
             if not split_ids(mention.kb_id_):
                 name = long_forms.get(mention.text, mention)
                 own, of_name = (given.get((span.text, span.label)) for span in (mention, name))
-                kb_id = own or of_name or next(self._look_up(name), "") or get_ids(name)[0]
-                place = mention.start, mention.end
-                mention = Span(doc, *place, mention.label, kb_id=kb_id, span_id=mention.id)
+                kb_id = own or of_name or next(self._look_up(name), "")
+                mention = _set_id(mention, kb_id or ("" if name is mention else get_ids(name)[0]))
             linked.append(mention)
-        return linked
+        grouped = self.resolver(doc, linked) if self.resolver else linked
+        # The annotations of facts give an unlinked entity its name in lower case.
+        return [
+            _set_id(span, fold_text(span.kb_id_) or get_ids(span)[0])
+            if not span.kb_id or (self.resolver and span.kb_id_.startswith(UNLINKED))
+            else span
+            for span in grouped
+        ]
 
     def trust(self, mention: Span) -> float:
         is_unknown = mention.kb_id_.startswith(UNLINKED) and any(self.state.values())
@@ -132,6 +140,10 @@ def check_name_types(names: Iterable[Name], entity_types: Collection[str]) -> No
         if len(unknown) == len(counts):
             raise RelshiftError(message)
         warnings.warn(message, RelshiftWarning, stacklevel=3)
+
+
+def _set_id(span: Span, kb_id: str) -> Span:
+    return Span(span.doc, span.start, span.end, span.label, kb_id=kb_id, span_id=span.id)
 
 
 def _vote(ids: dict[Any, str], key: Any, kb_id: str) -> None:

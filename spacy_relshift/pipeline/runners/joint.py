@@ -1,7 +1,7 @@
 """Running a model that finds the mentions too, from the same pass of its encoder."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import Any
 
 import numpy
@@ -14,6 +14,7 @@ from thinc.types import Floats2d
 from ...doc import get_pairs
 from ...doc.arguments import clear_arguments, collect_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, get_blocks
+from ...doc.names import is_anaphor
 from ...errors import RelshiftError
 from ...internals import Arrivals
 from ...models.batch import PairBatch, TokenBatch
@@ -160,7 +161,8 @@ class JointRunner(PairRunner):
         aligned = [self.swapper(item, spans_key) for item in aligned]
         batch = TokenBatch([item.doc for item in aligned])
         gold = [collect_arguments(doc, spans_key) for doc in batch.docs]
-        entities = self._take_in_entities(batch, gold)
+        # A grouping finds the anaphors, where it is clear what they refer to.
+        entities = self._take_in_entities(batch, [[*filterfalse(is_anaphor, spans)] for spans in gold])
         known = numpy.repeat([item.has_entities for item in aligned], numpy.diff(batch.doc_bounds))
         head, xp = self.model.get_ref("entities"), self.model.ops.xp
 

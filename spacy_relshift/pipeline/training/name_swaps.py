@@ -6,6 +6,7 @@ from collections import Counter
 from spacy.tokens import Doc, Span
 
 from ...doc.arguments import get_arguments, set_arguments
+from ...doc.names import is_anaphor
 from .targets import AlignedExample
 
 _MAX_NAMES_PER_TYPE = 10_000
@@ -32,6 +33,8 @@ class NameSwapper:
         swaps = {}
         # Punctuation at an entity's edge belongs to its place in the sentence as much as to it.
         for span in (span for span in spans if not (span[0].is_punct or span[-1].is_punct)):
+            if is_anaphor(span):
+                continue
             key = span.label_, self._remember(span)
             if key not in chosen:
                 swapped = random.random() < self.rate

@@ -32,6 +32,7 @@ married_to:
   head: PERSON
   tail: PERSON
   symmetric: true
+  unless: "{head} and {tail} are divorced."
 child_of:
   says: "{head} is a child of {tail}."
   head: PERSON
@@ -42,6 +43,7 @@ created:
   tail: WORK_OF_ART
 based_in:
   says: "{head} is based in {tail}."
+  unless: "Someone spoke or met in {tail} about {head}."
   head: ORG
   tail: [GPE, LOC]
 founded_in:
@@ -50,6 +52,7 @@ founded_in:
   tail: DATE
 owns:
   says: "{head} owns {tail}."
+  unless: ["{head} sold {tail}.", "{tail} sold a business to {head}."]
   head: ORG
   tail: ORG
 makes:

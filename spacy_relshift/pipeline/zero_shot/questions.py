@@ -19,6 +19,8 @@ from .schema import SLOT, Description
 MAX_QUESTIONS_PER_DOC = 100_000
 # An answer this low is a no, and needs no exception to be asked about.
 _NO = -4.0
+# An exception holds if it gets a yes that is no further than this below the claim's.
+_CLOSE = 1.0
 # What a premise calls the other mentions of a name that it asks about.
 _STAND_INS = ("X", "Y")
 _AT_A_TIME = re.compile(r"(?i)\b(in|on|since|until)\s+\{\s*tail")
@@ -56,7 +58,7 @@ def judge(
     claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray], margin: int
 ) -> ndarray:
     """RETURNS (ndarray): For each claim, the log-odds of the best of its sentences, or a no if
-    one of its exceptions follows."""
+    one of its exceptions follows as surely."""
     if not claims:
         return numpy.zeros(0)
     sizes: Counter[Doc] = Counter()
@@ -76,7 +78,8 @@ def judge(
         for head, tail, entry in (claims[row] for row in rows)
     ]
     against = judge(exceptions, ask, margin)
-    answers[rows] = numpy.where(against > 0, numpy.minimum(answers[rows], _NO - against), answers[rows])
+    holds = against > numpy.maximum(answers[rows] - _CLOSE, 0)
+    answers[rows] = numpy.where(holds, _NO - against, answers[rows])
     return answers
 
 

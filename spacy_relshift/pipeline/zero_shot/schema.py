@@ -21,7 +21,7 @@ class Description(NamedTuple):
     """
     says (list[str]): Sentences with {head} and {tail}. The relation holds if any of them follows.
     head (list[str]), tail (list[str]): The entity types that each may have. Empty means any.
-    unless (Sequence[str]): More such sentences. The relation doesn't hold if one of them follows.
+    unless (Sequence[str]): More such sentences. The relation doesn't hold if one follows as surely.
     """
 
     says: list[str]
