@@ -44,10 +44,14 @@ class AddedHook:
 
 
 class Arrival(NamedTuple):
-    """entities (list | None): The start, end and type of each, if the Doc had them set."""
+    """
+    entities (list | None): The start, end and type of each, if the Doc had them set.
+    text (str | None): The string that the Doc was made from, which `Doc.text` is slow to give.
+    """
 
     nlp: Language
     entities: list[tuple[int, int, str]] | None
+    text: str | None = None
 
 
 class Arrivals:
@@ -80,7 +84,8 @@ class Arrivals:
         doc, entities = Arrivals._ensure_doc(nlp, doc_like), None
         if not isinstance(doc_like, str) and has_arguments(doc, SPANS_KEY):
             entities = [(span.start, span.end, span.label_) for span in get_arguments(doc)]
-        Arrivals._by_doc[doc] = Arrival(nlp, entities)
+        text = doc_like if isinstance(doc_like, str) else None
+        Arrivals._by_doc[doc] = Arrival(nlp, entities, text)
         return doc
 
 
@@ -103,7 +108,7 @@ def replace_tokens(doc: Doc, words: list[str], spaces: list[bool]) -> Doc:
     old = doc.copy()
     Doc.__init__(doc, doc.vocab, words=words, spaces=spaces)
     # A Token that the user holds points into it.
-    doc.mem.own_pyref(memory)  # type: ignore[attr-defined]
+    doc.mem.own_pyref(memory)
     for name, value in kept.items():
         setattr(doc, name, value)
     return old

@@ -20,6 +20,10 @@ def find_ranges(doc: Doc) -> ndarray:
     return doc.to_array(["IDX", "LENGTH"]).astype(int).reshape(-1, 2).cumsum(axis=1)
 
 
+def set_column(doc: Doc, name: str, values: Any) -> None:
+    doc.from_array([name], values.astype("uint64"))
+
+
 class Alignment:
     """Links runs of tokens in two Docs. What is in no link has no counterpart."""
 
@@ -48,6 +52,7 @@ class Alignment:
         """Carry sentence boundaries, tags, the parse and the tensor."""
         source, target = self.source, self.target
         if not self._links:
+            set_column(target, "SENT_START", numpy.where(target.to_array("IDX"), -1, 1))
             return
         firsts = self.theirs[:, 0]
         flags = source.to_array("SENT_START").astype(int)
@@ -57,13 +62,13 @@ class Alignment:
         new_flags = numpy.where(flags[firsts][owners] == 0, 0, -1)
         new_flags[begins[is_new]] = 1
         if source.has_annotation("SENT_START"):
-            target.from_array(["SENT_START"], new_flags.astype("uint64"))
+            set_column(target, "SENT_START", new_flags)
         places = numpy.arange(len(target))
         is_linked = (self.ours[owners, 0] <= places) & (places < self.ours[owners, 1])
         if (values := source.to_array(_ATTRS)).any():
             target.from_array(_ATTRS, values[firsts[owners]] * is_linked[:, None])
         (orths, norms), own = source.to_array(["ORTH", "NORM"])[firsts[owners]].T, target.to_array
-        target.from_array(["NORM"], numpy.where(own("ORTH") == orths, norms, own("NORM")))
+        set_column(target, "NORM", numpy.where(own("ORTH") == orths, norms, own("NORM")))
         if source.has_annotation("DEP"):
             self._carry_parse(owners)
         if len(source.tensor) == len(source):
@@ -95,7 +100,8 @@ class Alignment:
         new_labels = numpy.full(len(owners), self.target.vocab.strings.add("dep"), "uint64")
         new_labels[firsts] = labels[self.theirs[:, 0]]
         new_offsets = (new_heads - numpy.arange(len(owners))).astype("uint64")
-        self.target.from_array(["HEAD", "DEP"], numpy.column_stack([new_offsets, new_labels]))
+        tree: Any = numpy.column_stack([new_offsets, new_labels])
+        self.target.from_array(["HEAD", "DEP"], tree)
 
     def carry_entities(self) -> None:
         source = self.source

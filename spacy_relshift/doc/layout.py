@@ -9,6 +9,7 @@ span of the user's own Doc calls `clean_text`.
 import html
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
 
 import numpy
 from spacy.tokens import Span
@@ -18,9 +19,10 @@ from .lines import BULLET, join_lines
 Edit = tuple[int, int, str]
 
 _BETWEEN_CELLS = ", "
+# A sign of layout, unless it is a quotation mark or a word that stands by itself.
 _MAY_HAVE_LAYOUT = re.compile(
-    r"[\t-\r*_`~\[\]<|\\&\x85\xa0\xad\xb2\xb3\xb9\u2000-\u200f\u2020\u2021\u2028-\u202f\u2060-\u2079"
-    r"\u3000\ufeff]"
+    r"[\t-\r*_`~\[\]<|\\&\x85\xa0\xad\xb2\xb3\xb9\u2000-\u200f\u2020\u2021\u2028-\u202f"
+    r"\u2060-\u2079\u3000\ufeff](?!(?:(?<=[ `][`&_])|(?<=^`)) )"
 )
 _MARKED_START = re.compile(rf"[ #=>]|{BULLET}")
 
@@ -55,11 +57,7 @@ _MARKUP: list[tuple[str, re.Pattern[str], str | Callable[[str], str]]] = [
         ("~~~", r"^~~~\w*\n(?:.*\n){1,200}?~~~$", "\n\n"),
         ("<!--", r"<!--(?s:.*?)(?:-->|\Z)", ""),
         ("</", rf"(?is)<(?:script|style){_TAG_END}.*?(?:</(?:script|style)>|\Z)", "\n\n"),
-        (
-            "</",
-            rf"(?i)<ref{_TAG_END}[^<]*+</ref>|<sup>[\d,– ]++</sup>|<https?://[^<>\s]*+>",
-            "",
-        ),
+        ("</", rf"(?i)<ref{_TAG_END}[^<]*+</ref>|<sup>[\d,– ]++</sup>", ""),
         ("</", rf"(?i)</t[dh]>\s*+<t[dh]{_TAG_END}", ", "),
         ("<", rf"(?i)</?(?:{_BLOCK_TAGS}|t[dh]){_TAG_END}", "\n\n"),
         ("<", rf"(?i)<br{_TAG_END}\n?", "\n"),
@@ -67,16 +65,12 @@ _MARKUP: list[tuple[str, re.Pattern[str], str | Callable[[str], str]]] = [
         ("&", r"&#?\w{2,8};", html.unescape),
         ("", r"[^\S\n ]", " "),
         ("]:", r"^ *\[[^\[\]\n]++\]: +(?:<?https?:|[/#.]).*|^\[\^[\w-]++\]:", "\n\n"),
-        ("![", rf"!\[{_LINK_TEXT}\]{_TARGET}", ""),
+        ("![", rf"!\[[^\[\]]*+\]{_TARGET}", ""),
         ("[", rf"(\[){_LINK_TEXT}(\](?:{_TARGET}|\[[\w -]*+\]))(?![a-z])", ""),
         ("[[", rf"(\[\[(?!{_NOTE}\])(?:[^\[\]|]++\|)?)[^\[\]|]++(\]\])", ""),
         # Not the brackets of "benzo[a]pyrene" or "[t]he".
         ("[", rf"(?<=[.,;:]){_CITATION}{{1,20}}+(?=[A-Z])", " "),
-        (
-            "[",
-            rf"(?: (?=\S))?{_CITATION}{{1,20}}+(?![^\W_]|-\w)|{_CITATION}(?![a-z\d-])",
-            "",
-        ),
+        ("[", rf" ?{_CITATION}{{1,20}}+(?![^\W_]|-\w)|{_CITATION}(?![a-z\d-])", ""),
         ("](", rf"\]{_TARGET}(?![a-z])", ""),
         ("", r"[†‡]|(?<=[.,;:])[⁰¹²³⁴-⁹]+|(?<=[a-z]{4})[⁰¹²³⁴-⁹]+", ""),
         ("", r"^ *+[-=*_~+|:][-=*_~+|: ]{2,}+$", "\n\n"),
@@ -123,10 +117,13 @@ class Draft:
 
     def edit(self, edits: Iterable[Edit]) -> None:
         """edits (Iterable[Edit]): Ranges of the text as it is now, in order, and their new text."""
-        parts, starts, ends, done = [], [], [], 0
+        parts: list[str] = []
+        starts: list[Any] = []
+        ends: list[Any] = []
+        done = 0
         for start, end, new in edits:
             old = self.text[start:end]
-            if old == new or (self._kept and self._kept.intersection(self.starts[start:end])):
+            if old == new or (self._kept and self._holds_kept(start, end)):
                 continue
             last = self.ends[end - 1] if end else 0
             first = self.starts[start] if old else last
@@ -142,6 +139,18 @@ class Draft:
             self.text = "".join([*parts, self.text[done:]])
             self.starts = numpy.concatenate([*starts, self.starts[done:]]).astype(int)
             self.ends = numpy.concatenate([*ends, self.ends[done:]]).astype(int)
+
+    def _holds_kept(self, start: int, end: int) -> bool:
+        starts = self.starts[start:end]
+        return not self._kept.isdisjoint(starts[starts < self.ends[start:end]].tolist())
+
+    def recase(self, edits: Iterable[Edit]) -> None:
+        """Make edits that leave each character in its place."""
+        letters = list(self.text)
+        for start, end, new in edits:
+            letters[start:end] = new
+            self.marks.append(self.starts[start])
+        self.text = "".join(letters)
 
 
 def may_have_layout(text: str) -> bool:

@@ -30,6 +30,7 @@ from .candidates import (
     check_entity_map,
     warn_of_unseen_types,
 )
+from .entity_adapter import POSSESSIVES
 from .flow import Flow, Grouping
 from .grouping.linker import Name, check_name_types
 from .layout.components import restore_spans, show_again
@@ -238,8 +239,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
                 "nlp.initialize(get_examples) and nlp.update, or source a trained one."
             )
         reading, known = self.runner.read(docs), self.cfg["entity_types"]
-        if self.cfg.get("drops_possessives"):
-            reading.drop_possessives(docs)
+        reading.trim(docs, POSSESSIVES if self.cfg.get("drops_possessives") else ())
         types, type_pairs = TypeTranslator(self.entity_map, known), self.cfg["type_pairs"]
         candidates = self.flow.find(docs, types, found=reading.mentions, type_pairs=type_pairs)
         warn_of_unseen_types(self.name, candidates, known, self._warned_types)

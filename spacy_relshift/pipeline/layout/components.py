@@ -1,21 +1,26 @@
 """The two components between which a pipeline reads a text without its layout."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
+import srsly
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, Token
 
-from ...doc.arguments import get_arguments
+from ...doc.arguments import get_arguments, text_length
 from ...doc.layout import may_have_layout, remove_layout
 from ...internals import Arrival, Arrivals
+from ..saved import FORMAT_VERSION, check_version
+from .capitals import CommonWords, restore_case
 from .sentences import mark_sentences
 from .view import View, list_given, make_view
 
 LAYOUT = "relshift_layout"
 RESTORE = "relshift_restore"
+_FILE = "layout.msgpack"
 
 # By the clean Docs that are on their way through a pipeline.
 _VIEWS: WeakKeyDictionary[Doc, View] = WeakKeyDictionary()
@@ -28,10 +33,14 @@ class Layout:
 
     def __init__(self) -> None:
         self.arrivals = Arrivals()
+        self.common_words = CommonWords()
 
     def __call__(self, doc: Doc) -> Doc:
-        arrival, text = self.arrivals.get(doc), doc.text
-        if arrival is None or not may_have_layout(text) or RESTORE not in arrival.nlp.pipe_names:
+        arrival = self.arrivals.get(doc)
+        text = arrival and arrival.text
+        if not text or len(text) != text_length(doc):
+            text = doc.text
+        if arrival is None or not _may_change(text) or RESTORE not in arrival.nlp.pipe_names:
             mark_sentences(doc, text.replace("\n", " "))
             return doc
         # Splitting tokens renumbers those of the entities that the Doc came with.
@@ -49,13 +58,34 @@ class Layout:
     def clean(self, doc: Doc, text: str, nlp: Language) -> tuple[Doc, View | None]:
         """RETURNS (tuple): The Doc to show to models, and its View unless it is the same Doc."""
         view = None
-        if may_have_layout(text):
+        if _may_change(text):
             kept = [i for span in list_given(doc) for i in (span.start_char, span.end_char - 1)]
             draft = remove_layout(text, kept)
+            draft.recase(restore_case(draft.text, self.common_words, nlp.Defaults.stop_words))
             if draft.text != text or "\n" in text:
                 (doc, view), text = make_view(doc, draft, nlp.tokenizer), draft.text
         mark_sentences(doc, text)
         return doc, view
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        return srsly.msgpack_dumps({"version": FORMAT_VERSION, "words": self.common_words.bits})
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        saved = srsly.msgpack_loads(data)
+        check_version(saved, LAYOUT)
+        self.common_words = CommonWords(saved["words"])
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(exist_ok=True)
+        Path(path, _FILE).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self.from_bytes(Path(path, _FILE).read_bytes())
+
+
+def _may_change(text: str) -> bool:
+    return may_have_layout(text) or text.isupper()
 
 
 def restore(doc: Doc) -> Doc:
@@ -70,6 +100,11 @@ def show_again(doc: Doc) -> Doc:
     if doc in _VIEWS or arrival is None or LAYOUT not in arrival.nlp.pipe_names:
         return doc
     return arrival.nlp.get_pipe(LAYOUT)(doc)
+
+
+def is_put_in(token: Token) -> bool:
+    """Whether a token is one of a clean Doc that the user's own lacks."""
+    return token.doc in _VIEWS and token.i in _VIEWS[token.doc].put_in
 
 
 def restore_spans(docs: Sequence[Doc], spans: list[Span]) -> list[Span]:

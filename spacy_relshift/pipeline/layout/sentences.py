@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy
 from spacy.tokens import Doc
 
+from ...doc.alignment import set_column
+
 # A name or a number always follows these.
 _TITLES = re.compile(
     r"adm|approx|assoc|asst|atty|brig|ca|capt|cf|cmdr|col|cpl|dept|dr|e\.g|est|figs?|fr|ft|gen|gov|"
@@ -21,7 +23,7 @@ _OPENERS = re.compile(
     r"An?|After|Although|As|At|But|By|During|He|Her|His|However|In|Its?|On|She|That|The|Their|"
     r"There|These|They|This|We|When"
 )
-_STOP = re.compile(r"[.!?][\"'’”)\]]*+([,;:]?) [\"'‘“(\[]*+(?=(\w+)(\.?))")
+_STOP = re.compile(r"[.!?][\"'’”)\]]*+([,;:]?) ((?:[(\[`] ?|[\"'‘“])*+)(?=(\w+)(\.?))")
 _LAST_WORD = re.compile(r"\w[\w.]*$")
 
 
@@ -30,7 +32,9 @@ def mark_sentences(doc: Doc, text: str) -> None:
 
     text (str): The Doc's text, with a line break in place of the space after each block.
     """
-    if not (found := [*_judge_stops(text)]) and "\n" not in text:
+    # No splitter ends a sentence at a stop that the tokenizer has left on its word.
+    found = [x for x in _judge_stops(text) if x[2] or doc.char_span(x[0], x[0] + 1) is not None]
+    if not found and "\n" not in text:
         return
     flags, offsets = doc.to_array(["SENT_START", "IDX"]).astype(int).T
     marks = numpy.zeros(len(doc) + 1, dtype=int)
@@ -39,14 +43,14 @@ def mark_sentences(doc: Doc, text: str) -> None:
         marks[first:last] = -1
         marks[offsets.searchsorted(text.index(" ", stop))] = 1 if is_end else -1
     marks[offsets.searchsorted([line.end() for line in re.finditer("\n", text)])] = 1
-    doc.from_array(["SENT_START"], numpy.where(flags, flags, marks[:-1]).astype("uint64"))
+    set_column(doc, "SENT_START", numpy.where(flags, flags, marks[:-1]))
 
 
 def _judge_stops(text: str) -> Iterator[tuple[int, int, bool]]:
     """YIELDS (tuple): The places of a stop and of the next word, and whether a sentence ends."""
     has_capitals = not text.islower()
     for match in _STOP.finditer(text):
-        stop, (comma, after, is_initial) = match.start(), match.groups()
+        stop, (comma, opening, after, is_initial) = match.start(), match.groups()
         before = _LAST_WORD.search(text[max(stop - 12, 0) : stop]) if text[stop] == "." else None
         word = before[0].lower() if before else ""
         is_short = _ABBREVIATIONS.fullmatch(word) or word == "st"
@@ -58,6 +62,9 @@ def _judge_stops(text: str) -> Iterator[tuple[int, int, bool]]:
             or _TITLES.fullmatch(word)
             or (after[0].isdigit() and _BEFORE_NUMBERS.fullmatch(word))
             or comma
-            or (has_capitals and after.isalpha() and after.islower())
+            or (after.isalpha() and after.islower() and has_capitals)
         ):
             yield stop, match.end(), False
+        elif opening and after[0].isupper() and not may_end and len(word) != 1:
+            # A splitter would leave the bracket or the quote with the sentence before.
+            yield stop, match.end(), True

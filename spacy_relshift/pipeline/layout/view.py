@@ -39,10 +39,14 @@ def make_view(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> tuple[D
 
 
 class View:
-    """Gives a clean Doc the annotations of the user's, and later gives back what has changed."""
+    """Gives a clean Doc the annotations of the user's, and later gives back what has changed.
+
+    put_in (set[int]): The clean Doc's tokens that the user's lacks, such as a heading's full stop.
+    """
 
     def __init__(self, doc: Doc, clean: Doc, theirs: ndarray, ours: ndarray) -> None:
         self.doc, self._links = doc, (ours, theirs)
+        self.put_in = set(range(len(clean))).difference(ours[:, 0].tolist())
         inward = Alignment(doc, clean, theirs, ours)
         inward.carry_tokens()
         inward.carry_entities()
@@ -89,7 +93,7 @@ def _tokenize(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> Doc:
     text = draft.text.replace("\n", " ")
     is_space = numpy.frombuffer(text.encode("utf-32-le", "replace"), "uint32") == ord(" ")
     is_put_in = draft.starts == draft.ends
-    cuts = numpy.isin(draft.starts, doc.to_array("IDX").astype(int)) | is_put_in
+    cuts = numpy.isin(draft.starts, doc.to_array("IDX").astype(int))
     if draft.marks:
         words = is_space.cumsum()
         marked = numpy.isin(draft.starts, draft.marks) | numpy.isin(draft.ends, draft.marks)
@@ -99,7 +103,7 @@ def _tokenize(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> Doc:
         found = tokenize("".join([text[place] for place in places.tolist()]))
         cuts[places[found.to_array("IDX").astype(int)]] = True
     edges = [edge for span in list_given(doc) for edge in (span.start_char, span.end_char)]
-    cuts |= numpy.isin(draft.starts, edges)
+    cuts |= numpy.isin(draft.starts, edges) | is_put_in
     cuts[:1] = True
     return Doc(doc.vocab, *_cut(text, numpy.flatnonzero(cuts & ~is_space).tolist()))
 

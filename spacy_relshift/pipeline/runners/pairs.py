@@ -1,6 +1,6 @@
 """Running a model that scores the mentions that a Doc has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -13,7 +13,7 @@ from thinc.types import Floats2d
 from ...models.batch import PairBatch
 from ...models.losses import Loss, backprop_loss
 from ..candidates import Arguments, Candidates
-from ..entity_adapter import POSSESSIVES
+from ..layout.components import is_put_in
 from ..training.targets import AlignedExample
 
 # Gives the candidates and their targets, with the Docs' own arguments or with others.
@@ -31,19 +31,19 @@ class Reading(NamedTuple):
     mentions: Arguments
     certainty: dict[tuple[int, int], float]
 
-    def drop_possessives(self, docs: Sequence[Doc]) -> None:
-        """End each mention that the model found before its "'s"."""
+    def trim(self, docs: Sequence[Doc], words: Collection[str]) -> None:
+        """End each mention that the model found before one of some words, or before a full stop
+        that the user didn't write."""
         offset = 0
         for doc, spans in zip(docs, self.mentions or (), strict=False):
-            for span in [s for s in spans or () if len(s) > 1 and s[-1].lower_ in POSSESSIVES]:
-                start, end = offset + span.start, offset + span.end
-                if spans and (start, end) in self.certainty:
-                    is_new = (start, end - 1) not in self.certainty
+            for index, span in reversed(list(enumerate(spans or ()))):
+                start, end, last = offset + span.start, offset + span.end, doc[span.end - 1]
+                is_extra = last.lower_ in words or (last.is_punct and is_put_in(last))
+                if spans and is_extra and len(span) > 1 and (start, end) in self.certainty:
+                    spans[index] = Span(doc, span.start, span.end - 1, span.label)
+                    if (start, end - 1) in self.certainty:
+                        del spans[index]
                     self.certainty.setdefault((start, end - 1), self.certainty[start, end])
-                    place = spans.index(span)
-                    spans[place : place + 1] = [
-                        Span(doc, span.start, span.end - 1, span.label)
-                    ] * is_new
             offset += len(doc)
 
 

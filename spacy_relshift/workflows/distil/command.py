@@ -117,7 +117,7 @@ def distil(
     by_doc = dict(zip(map(id, decided), answers, strict=True))
     soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
     mark_sentences(config)
-    taught, held_out = clean_docs([*soft, *gold], reader), clean_docs(dev_docs or docs, reader)
+    taught, held_out = clean_docs(reader, [*soft, *gold], dev_docs or docs)
     nlp = fit_pipeline(config, taught, held_out, gpu_id, show=say is not None)
     read_past_layout(nlp, taught)
     agreement = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))

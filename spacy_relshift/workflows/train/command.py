@@ -107,7 +107,7 @@ def train(
     for problem in (*find_problems(docs), *_note_limits(needs_entities and not is_gold, dev_docs)):
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
 
-    docs, written_dev, dev_docs = clean_docs(docs, reader), dev_docs, clean_docs(dev_docs, reader)
+    written_dev, (docs, dev_docs) = dev_docs, clean_docs(reader, docs, dev_docs)
     adapter = _run_finder(finder, docs, dev_docs, one_pair=one_pair, keep_sentences=is_gold)
     finds_entities = not (is_gold or one_pair or entities_from)
     options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}

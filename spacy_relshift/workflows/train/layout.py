@@ -1,6 +1,7 @@
 """Training on the text that a pipeline will be shown, and having it read past layout."""
 
 from collections import Counter
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -9,13 +10,15 @@ from thinc.api import Config
 from ...doc.arguments import get_arguments
 from ...pipeline.assembly import add_layout, drop_possessives, get_extractor
 from ...pipeline.entity_adapter import POSSESSIVES
+from ...pipeline.layout.capitals import CommonWords
 from ...pipeline.layout.components import LAYOUT, Layout
 
 
-def clean_docs(docs: list[Doc], nlp: Language) -> list[Doc]:
-    """The annotated Docs without their layout."""
+def clean_docs(nlp: Language, *parts: list[Doc]) -> list[list[Doc]]:
+    """Some sets of annotated Docs without their layout. The first is the training set."""
     layout = Layout()
-    return [layout.clean(doc, doc.text, nlp)[0] for doc in docs]
+    layout.common_words = CommonWords.learn(doc.text for doc in parts[0])
+    return [[layout.clean(doc, doc.text, nlp)[0] for doc in docs] for docs in parts]
 
 
 def mark_sentences(config: Config) -> None:
@@ -30,6 +33,8 @@ def mark_sentences(config: Config) -> None:
 def read_past_layout(nlp: Language, docs: list[Doc]) -> None:
     """Finish a pipeline that was trained on some clean Docs."""
     add_layout(nlp)
+    layout: Any = nlp.get_pipe(LAYOUT)
+    layout.common_words = CommonWords.learn(doc.text for doc in docs)
     is_inside: Counter[bool] = Counter()
     for doc in docs:
         for span in get_arguments(doc):

@@ -1,0 +1,65 @@
+"""Guessing the usual letter case of a text in capitals, in which a model can't see the names."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+
+from ...doc.layout import Edit
+
+_N_BITS = 2**19
+_MAX_WORDS = 10_000
+# Fewer words in capitals may well be a name.
+_MIN_WORDS = 4
+
+_LINE = re.compile(".+")
+_WORD = re.compile(r"[^\W\d_]+")
+_ENGLISH = re.compile(
+    r"\w{3,}(?:able|ed|ful|ies|ing|ists?|ity|ive|ly|ments?|ness|ous|tions?)|based|began|born|bought|"
+    r"died|found|founder|grew|held|husband|led|left|lives?|met|owns?|owned|runs|said|says|sold|"
+    r"took|told|went|wife|won|works?|wrote|years?"
+)
+
+
+class CommonWords:
+    """The words that are usually written in small letters, as one bit at the hash of each.
+
+    bits (bytes): Empty if none were learned.
+    """
+
+    def __init__(self, bits: bytes = b"") -> None:
+        self.bits = bits
+
+    @classmethod
+    def learn(cls, texts: Iterable[str]) -> "CommonWords":
+        counts = Counter(word for text in texts for word in _WORD.findall(text)[1:])
+        words = [w for w, n in counts.most_common() if w.islower() and n >= counts[w.title()]]
+        bits = bytearray(_N_BITS // 8)
+        for byte, bit in map(_locate, words[:_MAX_WORDS]):
+            bits[byte] |= 1 << bit
+        return cls(bytes(bits))
+
+    def __contains__(self, word: str) -> bool:
+        byte, bit = _locate(word)
+        return bool(self.bits and self.bits[byte] >> bit & 1)
+
+
+def _locate(word: str) -> tuple[int, int]:
+    return divmod(zlib.crc32(word.encode("utf8", "replace")) % _N_BITS, 8)
+
+
+def restore_case(text: str, common: CommonWords, stop_words: Collection[str]) -> Iterator[Edit]:
+    """In each line that is all capitals, write each word as a name unless it is common."""
+    for line in _LINE.finditer(text):
+        words = list(_WORD.finditer(text, *line.span())) if line[0].isupper() else []
+        for index, word in enumerate(words if len(words) >= _MIN_WORDS else ()):
+            small, before = word[0].lower(), text[max(word.start() - 2, 0) : word.start()]
+            is_initial = len(small) == 1 and text[word.end() : word.end() + 1] == "."
+            is_common = small in stop_words or small in common or _ENGLISH.fullmatch(small)
+            if is_initial or len(small) != len(word[0]):
+                continue
+            if is_common or (len(small) < 3 and before.endswith(("'", "’"))):
+                opens = not index or before in (". ", "! ", "? ")
+                yield *word.span(), small.title() if opens else small
+            elif len(small) > 2 or small in ("mr", "ms", "dr", "st", "co"):
+                yield *word.span(), small.title()
