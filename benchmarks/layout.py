@@ -1,13 +1,13 @@
 """Relation F1 from strings when the same sentences are laid out as people have them.
 
-Each layout rewrites the words of a data set and joins ten sentences into a document. A relation is
+Each layout rewrites the words of a data set, as texts of one sentence and of ten. A relation is
 right if its label is, and both of its ends are at the gold offsets in the new text.
 """
 
 import random
 import re
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import spacy
 from common import get_splits, make_parser, print_table
@@ -20,7 +20,6 @@ from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.doc import get_relations, pair_offsets
 from spacy_relshift.pipeline.assembly import LAYOUT, RESTORE
 
-SENTENCES_PER_DOC = 10
 # While a text is laid out, these stand before and after each entity.
 OPEN, CLOSE = "\ue000", "\ue001"
 NAME = re.compile(f"{OPEN}[^{CLOSE}]*{CLOSE}")
@@ -49,6 +48,7 @@ def mark_names(lines: list[str], *styles: str) -> list[str]:
 
 
 LAYOUTS: dict[str, Callable[[list[str]], str]] = {
+    "Clean lines": "\n".join,
     "One paragraph": " ".join,
     "Hard-wrapped": wrap,
     "Wrapped narrowly, with CRLF": lambda lines: wrap(lines, 40, "\r\n"),
@@ -97,11 +97,9 @@ def score(nlp: Language, cases: list[tuple[str, set[tuple]]], disable: list[str]
     return 200 * n_right / n_all
 
 
-def list_cases(docs: list[Doc]) -> Iterator[tuple[str, list[tuple[str, set[tuple]]]]]:
-    yield "Clean lines", [lay_out([doc], "".join) for doc in docs]
-    for name, layout in LAYOUTS.items():
-        random.seed(0)
-        yield name, [lay_out(batch, layout) for batch in minibatch(docs, SENTENCES_PER_DOC)]
+def make_cases(docs: list[Doc], layout: Callable, size: int) -> list[tuple[str, set[tuple]]]:
+    random.seed(0)
+    return [lay_out(batch, layout) for batch in minibatch(docs, size)]
 
 
 def main() -> None:
@@ -112,11 +110,11 @@ def main() -> None:
     args = parser.parse_args()
     nlp = spacy.load(args.model or train_preset(args, args.set, "fast"))
     docs = list(read_corpus(getattr(get_splits(args, args.set), args.part), nlp))
-    rows = [
-        [name, score(nlp, cases, [LAYOUT, RESTORE]), score(nlp, cases, [])]
-        for name, cases in list_cases(docs)
-    ]
-    print_table(["Layout", "Read as it is", "Read past its layout"], rows)
+    rows = []
+    for name, layout in LAYOUTS.items():
+        cases = [make_cases(docs, layout, size) for size in (1, 10)]
+        rows.append([name, *(score(nlp, x, off) for x in cases for off in ([LAYOUT, RESTORE], []))])
+    print_table(["Layout", "One sentence, off", "On", "Ten sentences, off", "On"], rows)
 
 
 if __name__ == "__main__":

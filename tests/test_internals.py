@@ -101,6 +101,6 @@ def test_skipping_unused_work_changes_no_answer(length):
 def test_a_doc_takes_new_tokens_and_keeps_the_rest(blank):
     doc = blank("Oslo.[1] left")
     token, doc.cats["news"], doc.user_data["id"] = doc[0], 1.0, 7
-    old = replace_tokens(doc, ["Oslo", ".", "[1]", "left"], [False, False, True, False])
+    old = internals.replace_tokens(doc, ["Oslo", ".", "[1]", "left"], [False, False, True, False])
     assert (len(doc), doc.text, doc.cats, doc.user_data) == (4, old.text, {"news": 1.0}, {"id": 7})
     assert token.text == old[0].text == "Oslo.[1"

@@ -36,7 +36,7 @@ _BLOCK_TAGS = (
     "tfoot|thead|title|tr|ul"
 )
 _TAG_END = r"(?:\s+(?:html\b|[\w:-]+\s*=)[^<>]*+|\s*/?)>"
-_TARGET = r"\((?:[^()\s]|\([^()\s]*+\))*+(?:\s+\"[^\"\n]*+\")?\)"
+_TARGET = r"\((?!\w\w?\))(?:[^()\s]|\([^()\s]*+\))*+(?:\s+\"[^\"\n]*+\")?\)"
 _NOTE = (
     r"(?:\d{1,3}(?:\s?[,;–-]\s?\d{1,3})*+|[a-z]|[ivx]{2,4}|\^[\w-]++|(?:[Nn]ote|nb|n)\s\d+|edit|"
     r"update|(?:[a-z]+\s){1,3}needed|[a-z][a-z\s]{1,25}\?|failed\sverification|dubious[^\[\]]{0,12})"

@@ -12,13 +12,16 @@ BULLET = (
 )
 # Nobody wraps text more widely.
 MAX_WIDTH = 132
+# A shorter line may be a heading, though it holds the end of a sentence.
+_MIN_WIDTH = 55
 # A line that was wrapped would be longer than this share of the longest, with one more word.
 _FULL = 0.75
 
 _BULLET = re.compile(BULLET)
+_MAY_BE_PROSE = re.compile(r"[-–—]|(?!\(?[1a][.)])\(?\w")
 _PARAGRAPH = re.compile(r"^ *+\S.*(?:\n *+\S.*)*+", re.MULTILINE)
 _STOP = re.compile(r"[.!?…。！？][\"'’”»)\] ]*$")
-_INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]|[。！？].")
+_INNER_STOP = re.compile(r"[a-z]{3}[.!?](?:\[\w+\])* [A-Z]|[。！？].")
 _UNFINISHED = re.compile(
     r"(?:[,(，、]|\w-|\b(?:an?|and|as|at|by|for|from|in|is|of|on|or|that|the|to|was|with))$"
 )
@@ -53,7 +56,7 @@ def find_wraps(lines: Sequence[str], widths: Sequence[int]) -> list[bool]:
         is_full = is_prose and widths[index] + 1 + len(after.partition(" ")[0]) > full
         if _BULLET.match(after):
             # A wrap may also fall before a dash, or before a number that ends a sentence.
-            in_list |= not (is_full and line[-1] not in ".:" and after[0] in "-–—23456789")
+            in_list |= not (is_full and line[-1] not in ".:" and _MAY_BE_PROSE.match(after))
             in_list |= any(map(_BULLET.match, lines[index + 2 : index + 3]))
             wraps.append(not in_list)
         else:
@@ -75,6 +78,9 @@ def is_wrapped(text: str) -> bool:
 def _is_sure_wrap(line: str, after: str, has_capitals: bool) -> bool:
     if _BULLET.match(after):
         return False
+    is_cut = _MIN_WIDTH < len(line) <= MAX_WIDTH and not _STOP.search(line[-8:])
+    if is_cut and _INNER_STOP.search(line):
+        return True
     start = _GOES_ON.match(after)
     goes_on = start and (start[1] is None or (start[1].islower() and has_capitals))
     return bool(goes_on or _UNFINISHED.search(line[-8:].lower() if line.isupper() else line[-8:]))
@@ -112,12 +118,13 @@ def _find_joint(line: str, after: str, words: set[str]) -> tuple[bool, str]:
     if not (match := _BROKEN_WORD.search(f"{line[-40:]}\n{after[:40]}")):
         return False, ""
     first, last = match[2].lower(), match[3].lower()
-    if last in ("and", "or") and first + last not in words:
+    if last in ("and", "or") and not match[4] and first + last not in words:
         return False, " "
     is_compound = (
-        any((match[1], match[4], match[3][0].isupper() != match[2][1:].isupper()))
+        any((match[1], match[4], match[3][0].isupper() and not line.isupper()))
         or f"{first}-{last}" in words
         or first in _FIRST_PARTS
         or last in _LAST_PARTS
+        or (len(last) > 6 and last.endswith("ed") and (len(first) > 3 or first == "co"))
     )
     return first + last in words or not is_compound, ""

@@ -26,8 +26,8 @@ LINES = "Laura Benwick works for Halvex Corporation\nPeter Halloran works for No
             "Born in Denver, the Oslo-based Smith-Jones",
         ),
         (
-            "Ada lived to be a very old woman of\n95. She left.",
-            "Ada lived to be a very old woman of 95. She left.",
+            "Ada lived to be a very old woman of\n15. She left.",
+            "Ada lived to be a very old woman of 15. She left.",
         ),
         (
             "Staff:\n- Ada of\n  Acme\n* Gus\n2. Chen\n• Dora",
@@ -55,7 +55,7 @@ def test_layout_is_removed(text, plain):
 @pytest.mark.parametrize(
     "text",
     [
-        "benzo[a]pyrene and [3H]thymidine bind HLA-B*27",
+        "benzo[a]pyrene and [3H]thymidine bind HLA-B*27 and [Ca(2+)](i)",
         "5 * 3 < 4 > my_var, x<y and y>z",
         "`` Yes , '' said [Mr. Okri] of AT&T. [T]he end",
     ],

@@ -54,8 +54,8 @@ def _judge_stops(text: str) -> Iterator[tuple[int, int, bool]]:
         before = _LAST_WORD.search(text[max(stop - 12, 0) : stop]) if text[stop] == "." else None
         word = before[0].lower() if before else ""
         is_short = _ABBREVIATIONS.fullmatch(word) or word == "st"
-        may_end = is_short or ("." in word and not _TITLES.fullmatch(word))
-        if may_end and _OPENERS.fullmatch(after) and not is_initial:
+        may_end = is_short or (word[-1:].isalpha() and not _TITLES.fullmatch(word))
+        if may_end and not comma and _OPENERS.fullmatch(after) and not is_initial:
             yield stop, match.end(), True
         elif (
             is_short
@@ -65,6 +65,6 @@ def _judge_stops(text: str) -> Iterator[tuple[int, int, bool]]:
             or (after.isalpha() and after.islower() and has_capitals)
         ):
             yield stop, match.end(), False
-        elif opening and after[0].isupper() and not may_end and len(word) != 1:
+        elif opening and after[0].isupper() and "." not in word and len(word) != 1:
             # A splitter would leave the bracket or the quote with the sentence before.
             yield stop, match.end(), True
