@@ -1,15 +1,16 @@
 """Carrying annotations from a Doc to another that has the same words, differently laid out."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
-from .arguments import text_length
-from .blocks import CANDIDATES, FACTS, PAIRS, RELATIONS, find_span
-from .relation import Argument, describe_span
+from .blocks import CANDIDATES, FACTS, PAIRS, RELATIONS
+from .relation import Argument
 
 _ATTRS: list[Any] = ["TAG", "POS", "MORPH", "LEMMA"]
 _NOWHERE: Argument = (-1, -1, "", "", "", "\0")
@@ -27,16 +28,18 @@ def set_column(doc: Doc, name: str, values: Any) -> None:
 class Alignment:
     """Links runs of tokens in two Docs. What is in no link has no counterpart."""
 
-    def __init__(self, source: Doc, target: Doc, theirs: ndarray, ours: ndarray) -> None:
-        """theirs (ndarray), ours (ndarray): (n_links, 2) token starts and ends in each Doc."""
+    def __init__(
+        self, source: Doc, target: Doc, theirs: ndarray, ours: ndarray, texts: tuple[str, str]
+    ) -> None:
+        """
+        theirs (ndarray), ours (ndarray): (n_links, 2) token starts and ends in each Doc.
+        texts (tuple[str, str]): The two Docs' texts, which they are slow to give.
+        """
         self.source, self.target, self.theirs, self.ours = source, target, theirs, ours
         self._starts = theirs[:, 1].searchsorted(numpy.arange(len(source) + 1), "right").tolist()
         self._ends = theirs[:, 0].searchsorted(numpy.arange(len(source) + 1)).tolist()
         self._links = ours.tolist()
-        self._characters = [
-            (ranges[links[:, 0], 0], ranges[links[:, 1] - 1, 1])
-            for ranges, links in ((find_ranges(source), theirs), (find_ranges(target), ours))
-        ]
+        self._texts = texts
 
     def move(self, span: Span) -> Span | None:
         first, stop = self._starts[span.start], self._ends[span.end]
@@ -127,26 +130,45 @@ class Alignment:
         moved = self._move_start(anchor) if anchor > 0 else anchor
         block["arguments"] = [self._move_argument(x, anchor, moved) for x in value["arguments"]]
         length = len(block["text"]) if "text" in block else block.get("length", 0)
-        beyond = anchor + length - text_length(self.source)
-        end = self._move_end(anchor + length) if beyond < 0 else text_length(self.target) + beyond
+        beyond = anchor + length - len(self._texts[0])
+        end = self._move_end(anchor + length) if beyond < 0 else len(self._texts[1]) + beyond
         if "length" in block:
             block["length"] = end - moved
         elif "text" in block:
-            block["text"] = block["text"][: max(-moved, 0)] + self.target.text[max(moved, 0) : end]
+            block["text"] = block["text"][: max(-moved, 0)] + self._texts[1][max(moved, 0) : end]
         return (*key[:2], moved, moved + block["checksum"]), block
 
     def _move_argument(self, argument: Argument, anchor: int, new_anchor: int) -> Argument:
-        span = find_span(self.source, argument, anchor)
-        if span is None or (span := self.move(span)) is None:
+        start, end, label, kb_id, span_id, text = argument
+        first, stop = self._move_start(anchor + start), self._move_end(anchor + end)
+        if (
+            anchor + start < 0
+            or first >= stop
+            or not self._texts[0].startswith(text, anchor + start)
+        ):
             return _NOWHERE
-        start, end, label, kb_id, span_id, text = describe_span(span)
-        return start - new_anchor, end - new_anchor, label, kb_id, span_id, text
+        return (
+            first - new_anchor,
+            stop - new_anchor,
+            label,
+            kb_id,
+            span_id,
+            self._texts[1][first:stop],
+        )
 
     def _move_start(self, place: int) -> int:
         (_, ends), (starts, _) = self._characters
-        link = ends.searchsorted(place, "right")
-        return int(starts[link]) if link < len(starts) else text_length(self.target)
+        link = bisect_right(ends, place)
+        return starts[link] if link < len(starts) else len(self._texts[1])
 
     def _move_end(self, place: int) -> int:
         (starts, _), (_, ends) = self._characters
-        return int(ends[link - 1]) if (link := starts.searchsorted(place)) else 0
+        return ends[link - 1] if (link := bisect_left(starts, place)) else 0
+
+    @cached_property
+    def _characters(self) -> list[tuple[list[int], list[int]]]:
+        """In each Doc, where each link starts and ends."""
+        sides = (find_ranges(self.source), self.theirs), (find_ranges(self.target), self.ours)
+        return [
+            (at[links[:, 0], 0].tolist(), at[links[:, 1] - 1, 1].tolist()) for at, links in sides
+        ]

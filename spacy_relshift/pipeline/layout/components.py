@@ -63,7 +63,7 @@ class Layout:
             draft = remove_layout(text, kept)
             draft.recase(restore_case(draft.text, self.common_words, nlp.Defaults.stop_words))
             if draft.text != text or "\n" in text:
-                (doc, view), text = make_view(doc, draft, nlp.tokenizer), draft.text
+                (doc, view), text = make_view(doc, text, draft, nlp.tokenizer), draft.text
         mark_sentences(doc, text)
         return doc, view
 

@@ -18,7 +18,9 @@ def list_given(doc: Doc) -> list[Span]:
     return [*get_arguments(doc), *(span for pair in get_pairs(doc) or () for span in pair)]
 
 
-def make_view(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> tuple[Doc, "View"]:
+def make_view(
+    doc: Doc, text: str, draft: Draft, tokenize: Callable[[str], Doc]
+) -> tuple[Doc, "View"]:
     """Make a Doc of a draft's text, with the annotations of the Doc that it was made from. A token
     of that Doc which holds both a word and a marker, such as "Denver.[1", is split in place."""
     clean = _tokenize(doc, draft, tokenize)
@@ -26,7 +28,7 @@ def make_view(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> tuple[D
     places = numpy.column_stack([draft.starts[starts], draft.ends[ends - 1]])
     # What was put in, such as a full stop, has no place in the user's text.
     linked = numpy.flatnonzero(places[:, 0] < places[:, 1])
-    _split_tokens(doc, places[linked].ravel())
+    _split_tokens(doc, text, places[linked].ravel())
     ranges = find_ranges(doc)
     theirs = numpy.column_stack(
         [
@@ -35,7 +37,7 @@ def make_view(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> tuple[D
         ]
     )
     ours = numpy.column_stack([linked, linked + 1])
-    return clean, View(doc, clean, theirs, ours)
+    return clean, View(doc, clean, theirs, ours, (text, draft.text.replace("\n", " ")))
 
 
 class View:
@@ -44,10 +46,12 @@ class View:
     put_in (set[int]): The clean Doc's tokens that the user's lacks, such as a heading's full stop.
     """
 
-    def __init__(self, doc: Doc, clean: Doc, theirs: ndarray, ours: ndarray) -> None:
-        self.doc, self._links = doc, (ours, theirs)
+    def __init__(
+        self, doc: Doc, clean: Doc, theirs: ndarray, ours: ndarray, texts: tuple[str, str]
+    ) -> None:
+        self.doc, self._links = doc, (ours, theirs, texts[::-1])
         self.put_in = set(range(len(clean))).difference(ours[:, 0].tolist())
-        inward = Alignment(doc, clean, theirs, ours)
+        inward = Alignment(doc, clean, theirs, ours, texts)
         inward.carry_tokens()
         inward.carry_entities()
         inward.carry_groups(doc.spans)
@@ -113,7 +117,7 @@ def _cut(text: str, starts: Sequence[int]) -> tuple[list[str], list[bool]]:
     return [piece.rstrip(" ") for piece in pieces], [piece[-1] == " " for piece in pieces]
 
 
-def _split_tokens(doc: Doc, cuts: ndarray) -> None:
+def _split_tokens(doc: Doc, text: str, cuts: ndarray) -> None:
     ranges = find_ranges(doc)
     owners = ranges[:, 0].searchsorted(cuts, "right") - 1
     inner = cuts[(ranges[owners, 0] < cuts) & (cuts < ranges[owners, 1])]
@@ -124,13 +128,11 @@ def _split_tokens(doc: Doc, cuts: ndarray) -> None:
     stops = numpy.append(firsts[1:], len(starts))
     ends, spaces = numpy.append(starts[1:], 0), numpy.zeros(len(starts), dtype=bool)
     ends[stops - 1], spaces[stops - 1] = ranges[:, 1], doc.to_array("SPACY")
-    text = doc.text
     words = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
     old = replace_tokens(doc, words, spaces.tolist())
     tokens = numpy.arange(len(old))
-    same = Alignment(
-        old, doc, numpy.column_stack([tokens, tokens + 1]), numpy.column_stack([firsts, stops])
-    )
+    links = numpy.column_stack([tokens, tokens + 1]), numpy.column_stack([firsts, stops])
+    same = Alignment(old, doc, *links, (text, text))
     same.carry_tokens()
     same.carry_entities()
     same.carry_groups(old.spans)
