@@ -156,7 +156,8 @@ def drop_possessives(nlp: Language) -> None:
     if not is_decided and any(isinstance(pipe, TrainablePipe) for pipe in pipes):
         adapter = EntityAdapter()
         adapter.words["drop_last"] = set(POSSESSIVES)
-        add_entity_adapter(nlp, adapter)
+        # Under the usual name it would pass for one that has been fitted.
+        add_entity_adapter(nlp, adapter, "relshift_possessives")
 
 
 def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = False) -> None:
@@ -191,15 +192,15 @@ def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = Fals
             new_name = f"entities_{new_name}"
         nlp.add_pipe(name, name=new_name, source=source, **_at_front(nlp))
     add_sentencizer(nlp)
-    if RESTORE in nlp.pipe_names:
+    settings = (getattr(nlp.get_pipe(name), "cfg", {}) for name in get_extractors(nlp))
+    if RESTORE in nlp.pipe_names and all(cfg.get("drops_possessives", True) for cfg in settings):
         drop_possessives(nlp)
     # These were scored with other entities, or with gold ones.
     nlp.meta.pop("performance", None)
 
 
-def add_entity_adapter(nlp: Language, adapter: EntityAdapter) -> None:
+def add_entity_adapter(nlp: Language, adapter: EntityAdapter, name: str = ADAPTER) -> None:
     """Put a fitted adapter straight after the last component that sets entities."""
-    name = ADAPTER
     while name in nlp.component_names:
         name = f"entities_{name}"
     last = (get_entity_setters(nlp) or get_entity_finders(nlp))[-1]

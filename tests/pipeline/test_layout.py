@@ -18,6 +18,7 @@ from spacy_relshift.pipeline.assembly import (
 )
 from spacy_relshift.pipeline.entity_adapter import POSSESSIVES
 from spacy_relshift.pipeline.runners.pairs import Reading
+from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.train.command import train
 from spacy_relshift.workflows.train.layout import clean_docs
@@ -177,6 +178,14 @@ def test_a_borrowed_pipeline_reads_past_layout(en_core_web_sm):
     for text, doc in zip(texts, nlp.pipe(texts), strict=True):
         assert "".join(sentence.text_with_ws for sentence in doc.sents) == text
         assert Doc(doc.vocab).from_bytes(doc.to_bytes()).text == text
+
+
+def test_a_recogniser_that_is_borrowed_later_goes_inside_and_can_still_be_fitted(
+    path, en_core_web_sm
+):
+    names = load_pipeline(path, en_core_web_sm).pipe_names
+    assert names[0] == "relshift_layout" and "relshift_entity_adapter" not in names
+    assert names[-5:-1] == ["ner", "relshift_possessives", "relation_extractor", RESTORE]
 
 
 def test_the_commands_read_documents(path, tmp_path):

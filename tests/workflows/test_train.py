@@ -218,7 +218,7 @@ def test_a_config_keeps_its_settings_and_gets_the_rest(tmp_path):
     result = CliRunner().invoke(app, [*arguments, "--code", str(code)], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     nlp = spacy.load(tmp_path / "model")
-    assert nlp.pipe_names[1:-1] == ["sentencizer", "ner", "rel", "relshift_restore"]
+    assert nlp.pipe_names[1:5] == ["sentencizer", "ner", "relshift_possessives", "rel"]
     assert (nlp.lang, nlp.config["training"]["dropout"]) == ("de", 0.05)
     assert nlp.get_pipe("rel").held_out and nlp.get_pipe("rel").suggester.learn_type_pairs
     assert triples(nlp("Dora was born in Lima .")) == [("Dora", "born_in", "Lima")]

@@ -40,6 +40,7 @@ def read_past_layout(nlp: Language, docs: list[Doc]) -> None:
         for span in get_arguments(doc):
             is_inside[True] += span[-1].lower_ in POSSESSIVES
             is_inside[False] += span.end < len(doc) and doc[span.end].lower_ in POSSESSIVES
-    if is_inside[True] <= max(is_inside[False], 1):
-        getattr(get_extractor(nlp), "cfg", {})["drops_possessives"] = True
+    drops = is_inside[True] <= max(is_inside[False], 1)
+    getattr(get_extractor(nlp), "cfg", {})["drops_possessives"] = drops
+    if drops:
         drop_possessives(nlp)
