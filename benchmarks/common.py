@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -156,11 +156,20 @@ def predict(model: Path | spacy.Language, corpus: Path) -> list[Example]:
 @contextmanager
 def remembering(args: argparse.Namespace, nlp: spacy.Language) -> Iterator[None]:
     """Keep the answers of a pipeline's entailment model between runs."""
-    path = args.runs / "answers.jsonl"
+    (pipe,) = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, EntailmentPipe))
+    model = pipe.load_model()
+    with ExitStack() as stack:
+        for name, asked in (("answers", model), ("screened", model.screen)):
+            if asked is not None:
+                stack.enter_context(_keeping(args.runs / f"{name}.jsonl", asked.answers))
+        yield
+
+
+@contextmanager
+def _keeping(path: Path, answers: dict[Question, float]) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
     known = {Question(*row[:2]): row[2] for row in srsly.read_jsonl(path)}
-    (pipe,) = (pipe for _, pipe in nlp.pipeline if isinstance(pipe, EntailmentPipe))
-    answers = pipe.load_model().answers
     answers.update(known)
     yield
     new = [[*question, answer] for question, answer in answers.items() if question not in known]

@@ -11,8 +11,9 @@ _PRIME = re.compile(r"(?<=\d)['’′](?!s\b)")
 _PIECE = re.compile(r"\d+|[^\W\d_]+|\S")
 _MARKERS = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed)\]|[*`]{2,}|__")
 _TRIMMINGS = re.compile(r"(?i)^the\s+|\s*['’]\s?s$|(?<=s)\s?['’]$")
-# What the common schemes call these two kinds of entity.
+# What the common schemes call these kinds of entity.
 _PERSON_TYPES = {"person", "per", "pers", "peop", "people", "ps"}
+_PLACE_TYPES = {"gpe", "loc", "location", "place", "lc"}
 _ORGANISATION_TYPES = {"org", "organization", "organisation", "company", "corporation", "og"}
 
 _BODIES = (
@@ -63,6 +64,10 @@ def strip_name(name: str) -> str:
 
 def is_person(entity_type: str) -> bool:
     return entity_type.casefold() in _PERSON_TYPES
+
+
+def is_place(entity_type: str) -> bool:
+    return entity_type.casefold() in _PLACE_TYPES
 
 
 def is_organisation(entity_type: str) -> bool:

@@ -61,7 +61,7 @@ def _find_networks(pipe: Any) -> list[tuple[str, Any, Any]]:
     """RETURNS (list[tuple]): What each network was asked for by, the network, and its tokenizer."""
     if isinstance(pipe, EntailmentPipe):
         model = pipe.load_model()
-        return [(pipe.encoder, model.network, model.tokenizer)]
+        return [(pipe.encoder, x.network, x.tokenizer) for x in (model, model.screen) if x]
     return [(str(x.attrs["name"]), x.transformer, x.tokenizer) for x in _find_loaded(pipe)]
 
 

@@ -21,6 +21,7 @@ from .sources import ENTAILMENT_MODEL
 
 DEFAULT_ENCODER = ENTAILMENT_MODEL
 
+_SCREEN = "screen"
 _MAX_PIECES = 512
 _MAX_REMEMBERED = 100_000
 # A narrower network gains nothing from bfloat16.
@@ -33,7 +34,10 @@ class Question(NamedTuple):
 
 
 class Entailment:
-    """Answers questions, and remembers the latest so that none is asked twice."""
+    """Answers questions, and remembers the latest so that none is asked twice.
+
+    screen (Entailment | None): A smaller model that is asked first, and saved with this one.
+    """
 
     def __init__(self, source: str | Path, *, bfloat16: bool = True) -> None:
         """
@@ -47,6 +51,8 @@ class Entailment:
         self.bfloat16 = bfloat16 and checkpoint.config.hidden_size >= _BFLOAT16_WIDTH
         self.max_pieces = get_max_pieces(self.network, _MAX_PIECES)
         self.answers: dict[Question, float] = {}
+        has_screen = Path(source, _SCREEN).is_dir()
+        self.screen = Entailment(Path(source, _SCREEN), bfloat16=bfloat16) if has_screen else None
 
     def __call__(self, questions: Sequence[Question]) -> ndarray:
         """RETURNS (ndarray): For each question, the log-odds that its hypothesis follows."""
@@ -56,6 +62,17 @@ class Entailment:
             if new := [q for q in dict.fromkeys(questions) if q not in self.answers]:
                 self._answer(new)
             return numpy.array([self.answers[question] for question in questions])
+
+    def ask_if_unsure(self, questions: Sequence[Question], low: float, high: float) -> ndarray:
+        """Take the screen's answer where it lies outside some limits, and ask this model the rest.
+        A no is moved down by `low`, since this model's are that much firmer."""
+        if self.screen is None:
+            return self(questions)
+        answers = self.screen(questions)
+        rows = numpy.flatnonzero((low < answers) & (answers < high))
+        answers[answers <= low] += low
+        answers[rows] = self([questions[row] for row in rows])
+        return answers
 
     def _answer(self, questions: list[Question]) -> None:
         premises, hypotheses = map(list, zip(*questions, strict=True))
@@ -88,17 +105,22 @@ class Entailment:
         half = all(torch.equal(values.half().float(), values) for values in weights)
         (deepcopy(self.network).half() if half else self.network).save_pretrained(path)
         self.tokenizer.save_pretrained(path)
+        if self.screen is not None:
+            self.screen.to_disk(path / _SCREEN)
 
     def to_files(self) -> dict[str, bytes]:
         with scratch_folder() as folder:
             self.to_disk(folder)
-            return {file.name: file.read_bytes() for file in sorted(folder.iterdir())}
+            files = sorted(filter(Path.is_file, folder.rglob("*")))
+            return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
     @classmethod
     def from_files(cls, files: dict[str, bytes], **options: bool) -> "Entailment":
         with scratch_folder() as folder:
             for name, content in files.items():
-                (folder / Path(name).name).write_bytes(content)
+                parent = folder / _SCREEN if name.startswith(f"{_SCREEN}/") else folder
+                parent.mkdir(exist_ok=True)
+                (parent / Path(name).name).write_bytes(content)
             return cls(folder, **options)
 
 

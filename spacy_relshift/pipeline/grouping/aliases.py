@@ -21,6 +21,8 @@ _ALSO_CALLED = re.compile(
     |hereafter|hereinafter|n[ée]e)(\ simply)?\W*(the\W*)?|\ ?\((the\ )?["“]""",
     re.VERBOSE,
 )
+_OTHER_FORMS = re.compile(r"\((?:(?!\b(?:with|and|of|by)\b)[^\d])*;")
+_BIRTH = re.compile(r"\s*(born\b|\d|[A-Z][a-z]+ \d)")
 _MAX_CUE_TOKENS = 9
 
 
@@ -125,6 +127,8 @@ def merge_aliases(mentions: Sequence[Span], entities: Sequence[Entity], trust_ty
         if first is not second and _is_defined(long, short, trust_types):
             fuller, other = sorted((first, second), key=lambda entity: -len(entity.root.name))
             fuller.take(other)
+    for entity in _list_spellings(mentions, entities):
+        entities[0].take(entity)
     # The longest go first, so that a short name meets entities and not their several names.
     distinct = sorted(dict.fromkeys(entities), key=lambda e: (-len(e.words), -len(e.name)))
     index: dict[tuple[str, ...], list[Entity]] = defaultdict(list)
@@ -144,6 +148,17 @@ def _is_defined(long: Span, short: Span, trust_types: bool) -> bool:
     between = long[-1].whitespace_ + long.doc[long.end : short.start].text
     is_alike = long.label == short.label or (not trust_types and all(map(_is_name, (long, short))))
     return is_alike and bool(_ALSO_CALLED.fullmatch(between))
+
+
+def _list_spellings(mentions: Sequence[Span], entities: Sequence[Entity]) -> Iterator[Entity]:
+    """A biography opens with a name, and gives its other forms in brackets, before any date."""
+    if not mentions or mentions[0].start > 1 or not is_person(entities[0].label):
+        return
+    rest = mentions[0].doc[mentions[0].end : mentions[0].end + 40]
+    if (found := _OTHER_FORMS.match(rest.text)) and _BIRTH.match(rest.text, found.end()):
+        for mention, entity in zip(mentions[1:9], entities[1:9], strict=False):
+            if mention.end_char <= rest.start_char + found.end() and is_person(entity.label):
+                yield entity
 
 
 def _is_name(mention: Span) -> bool:

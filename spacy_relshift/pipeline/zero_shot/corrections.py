@@ -7,11 +7,10 @@ from typing import NamedTuple
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
-from ...doc.names import is_organisation, is_person, strip_name
+from ...doc.names import is_organisation, is_person, is_place, strip_name
 from ...models.transformer.entailment import Question
 from ..grouping.words import load_words
 
-_PLACES = ("gpe", "loc", "location", "place")
 # Types that a recogniser gives to a name that it doesn't know.
 _OTHER_NAMES = ("fac", "product", "event", "work_of_art", "misc", "")
 _HYPOTHESES = {
@@ -75,8 +74,9 @@ def is_vague_date(mention: Span) -> bool:
 def _get_kind(label: str) -> str | None:
     if is_person(label) or is_organisation(label):
         return "person" if is_person(label) else "body"
-    kinds = {**dict.fromkeys(_PLACES, "place"), **dict.fromkeys(_OTHER_NAMES, "other")}
-    return {**kinds, "norp": "group"}.get(label.casefold())
+    if is_place(label):
+        return "place"
+    return {**dict.fromkeys(_OTHER_NAMES, "other"), "norp": "group"}.get(label.casefold())
 
 
 def _choose_kinds(
@@ -94,12 +94,13 @@ def _choose_kinds(
     for row, answer in ask_of("party", lambda row: found[row] == "group").items():
         kinds[row] = "body" if answer > limits.body else "group"
     for row, answer in ask_of("person", lambda row: True).items():
-        if answer > (-limits.person if found[row] == "person" else limits.person):
+        if answer > (0 if found[row] == "person" else limits.person):
             kinds[row] = "person"
     # A team or a college is a place too, so being an organisation comes first.
     bodies = ask_of("body", lambda row: True)
-    for row in (row for row, answer in bodies.items() if answer > limits.body):
-        kinds[row] = "body"
+    for row, answer in bodies.items():
+        if answer > (limits.person if found[row] == "other" else limits.body):
+            kinds[row] = "body"
     for row, answer in ask_of("place", lambda row: found[row] != "place").items():
         if answer > limits.place and (found[row] != "body" or bodies[row] < -limits.place):
             kinds[row] = "place"
@@ -132,12 +133,11 @@ def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
     while end < min(len(doc) - 1, 10) and (doc[end].text[0].isupper() or doc[end].text in _PARTICLES):
         end += 1
     inside = [span for span in mentions if span.start < end]
-    is_name = end > 1 and doc[end].text in ("(", "is", "was") and doc[end - 1].text[0].isupper()
-    is_found = any(span.end - span.start >= end - 1 and span.end >= end for span in inside)
-    if not is_name or is_found or doc[0].is_stop or any(s.kb_id or s.id for s in inside):
+    opens = end > 1 and (doc[end].text in ("is", "was") or doc[end].text.startswith("("))
+    if not (opens and doc[end - 1].text[0].isupper()) or doc[0].is_stop:
         return list(mentions)
-    # After "Norvale Bank CEO", the name that a recogniser has found is the whole name.
-    if any(span.end >= end and len(span) > 1 for span in inside):
+    # In "Norvale Bank CEO Ann Lee was", the recogniser has found the whole name.
+    if any(span.kb_id or span.id or (span.end >= end and len(span) > 1) for span in inside):
         return list(mentions)
     return [Span(doc, 0, end, inside[0].label if inside else 0), *mentions[len(inside) :]]
 

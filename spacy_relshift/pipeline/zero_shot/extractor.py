@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy
@@ -15,6 +16,8 @@ from ...doc.arguments import collect_arguments
 from ...doc.blocks import Header
 from ...errors import RelshiftError, RelshiftWarning
 from ...internals import Arrivals
+from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
+from ...models.transformer.sources import SCREENING_MODEL, note_source
 from ..assembly import get_entity_types
 from ..candidates import Candidates, TypeTranslator
 from ..flow import Flow, Grouping
@@ -89,6 +92,18 @@ class ZeroShotExtractor(EntailmentPipe):
         self._warn_of_types(types, candidates.types)
         self.flow.store(docs, self.make_header(), candidates, self._score(candidates))
 
+    def load_model(self) -> Entailment:
+        is_new, model = self._entailment is None, super().load_model()
+        if is_new and self.tuning.screen_limits and self.encoder == DEFAULT_ENCODER:
+            model.screen = Entailment(SCREENING_MODEL, bfloat16=self.bfloat16)
+            note_source(model.screen.network, SCREENING_MODEL)
+        return model
+
+    def _ask(self, questions: Sequence[Question], *, trusts_yes: bool = False) -> ndarray:
+        """trusts_yes (bool): The small model knows types well, but agrees to many relations."""
+        low, high = self.tuning.screen_limits or (-numpy.inf, numpy.inf)
+        return self.load_model().ask_if_unsure(questions, low, high if trusts_yes else numpy.inf)
+
     def _correct(self, docs: Sequence[Doc]) -> list[list[Span] | None] | None:
         """The mentions of each English Doc whose entities a model has found."""
         if not self.tuning.type_limits:
@@ -97,7 +112,7 @@ class ZeroShotExtractor(EntailmentPipe):
         mentions = [collect_arguments(doc, self.spans_key) for doc in chosen]
         labels = [*self.entity_map, *sorted(list_types(self.schema))]
         limits = Limits(*self.tuning.type_limits)
-        found = correct_mentions(chosen, mentions, labels, self.load_model(), limits)
+        found = correct_mentions(chosen, mentions, labels, partial(self._ask, trusts_yes=True), limits)
         return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
     def _get_state(self) -> dict[str, Any]:
@@ -117,7 +132,7 @@ class ZeroShotExtractor(EntailmentPipe):
         for pair in candidates.batch.pairs.tolist():
             for column, entry in enumerate(entries):
                 claim = make_claim(entry, *(ends[end] for end in pair))
-                if claim and not (self.tuning.screens and is_pointless(claim)):
+                if claim and not (self.tuning.skips_pointless and is_pointless(claim)):
                     claims.append(claim)
                     if not pairs or pairs[-1] is not pair:
                         pairs.append(pair)
@@ -127,7 +142,7 @@ class ZeroShotExtractor(EntailmentPipe):
         logits[:, 0] = 0.0
         if claims:
             rows, columns = numpy.array(cells).T
-            answers = judge(claims, self.load_model(), self.tuning.margin)
+            answers = judge(claims, self._ask, self.tuning.margin)
             logits[rows, columns + 1] = weigh(candidates, claims, answers, rows, columns, self.tuning)
         if not self.tuning.multilabel:
             return softmax(logits, axis=1)

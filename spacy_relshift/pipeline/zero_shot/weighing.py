@@ -1,5 +1,6 @@
 """From an entailment model's answers to logits."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,11 +9,14 @@ import numpy
 from numpy import ndarray
 from spacy.tokens import Span
 
+from ...doc.names import is_place
 from ...shift.adjustment import find_mirrors
 from ..candidates import Candidates
 from .questions import Claim
 
 _LIST_WORDS = {",", ";", "and", "or", "the", "&", "as", "well", "then", "later"}
+# "{head} died in {tail}." is an event, and "{head} is based in {tail}." a state.
+_EVENT = re.compile(r"(?i)(?<! is)(?<! are) (born|\w+ed) (in|at) \{\s*tail")
 
 
 class Tuning(NamedTuple):
@@ -26,11 +30,14 @@ class Tuning(NamedTuple):
     rival_weight (float): And one to another pair with the same head or tail.
     label_rival_weight (float): And one to another label of the same pair.
     list_weight (float): What it costs a directed label that the two are in one list with an "and".
+    region_weight (float): And an event, which has one place, that its tail is "Texas" in
+        "Austin, Texas".
     margin (int): The tokens that a premise keeps on each side of its pair.
     multilabel (bool): Whether a pair may have several labels.
     reads_lists (bool): Whether a list's members are as near as the list is, and no rivals.
-    screens (bool): Whether pointless claims are left out.
+    skips_pointless (bool): Whether pointless claims are left out.
     type_limits (Sequence): The `Limits` for correcting a recogniser. Empty leaves it as it is.
+    screen_limits (Sequence): Below one and above the other, a small model's answer is enough.
     """
 
     temperature: float = 4.0
@@ -45,15 +52,17 @@ class Tuning(NamedTuple):
     label_weight: float = 0.5
     label_rival_weight: float = 0.0
     list_weight: float = 0.0
+    region_weight: float = 0.0
     margin: int = 15
     multilabel: bool = False
     reads_lists: bool = False
-    screens: bool = False
+    skips_pointless: bool = False
     type_limits: Sequence[float] = ()
+    screen_limits: Sequence[float] = ()
 
 
 # What a new component gets.
-TUNING = Tuning(list_weight=3.0, multilabel=True, reads_lists=True, screens=True, type_limits=(2.0, 0.0, 3.0, 10))
+TUNING = Tuning(screen_limits=(-2.5, 4.5), list_weight=3.0, multilabel=True, reads_lists=True, skips_pointless=True, type_limits=(2.0, 0.0, 3.0, 10))
 
 
 def weigh(
@@ -84,10 +93,12 @@ def weigh(
     has_reverse = directed & (mirror != numpy.arange(len(mirror)))
     against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=tuning.max_reverse)
     logits -= tuning.reverse_weight * has_reverse * against
-    if tuning.list_weight:
-        joined = {n for n, s in zip(lists[1:], candidates.spans[1:], strict=True) if _follows_and(s)}
-        in_list = (lists[pairs[:, 0]] == lists[pairs[:, 1]]) & numpy.isin(lists[pairs[:, 0]], [*joined])
-        logits -= tuning.list_weight * directed * in_list
+    joined = [n for n, span in zip(lists, candidates.spans, strict=True) if _follows_and(span)]
+    is_listed, in_one = numpy.isin(lists[pairs[:, 1]], joined), numpy.equal(*lists[pairs].T)
+    logits -= tuning.list_weight * (directed & in_one & is_listed)
+    regions = numpy.array(list(map(_is_region, candidates.spans, [None, *candidates.spans])))
+    events = numpy.array([bool(_EVENT.search(claim.description.says[0])) for claim in claims])
+    logits -= tuning.region_weight * (events & regions[pairs[:, 1]] & ~is_listed)
     for ends, others in ((heads, pairs[:, 1]), (tails, pairs[:, 0])):
         of_list = _find_best(answers, ends * len(lists) + lists[others])
         logits -= tuning.rival_weight * (_find_best(answers, ends) - of_list)
@@ -114,6 +125,12 @@ def _find_lists(candidates: Candidates) -> ndarray:
 
 def _follows_and(span: Span) -> bool:
     return any(t.lower_ in ("and", "or") for t in span.doc[max(span.start - 2, 0) : span.start])
+
+
+def _is_region(span: Span, before: Span | None) -> bool:
+    if before is None or before.doc is not span.doc or before.end + 1 != span.start:
+        return False
+    return span.doc[before.end].text == "," and is_place(before.label_) and is_place(span.label_)
 
 
 def _measure_gaps(places: ndarray, lists: ndarray, pairs: ndarray) -> ndarray:
