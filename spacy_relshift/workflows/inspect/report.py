@@ -13,7 +13,7 @@ from ...files import check_output
 from ...output.bars import plot_bars, plot_columns
 from ...output.figures import figure_uri, require_matplotlib
 from ...output.html import check_page_path, write_page
-from ...pipeline.facts.candidates import REACH
+from ...pipeline.pairing.entities import REACH
 from ...shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
 from .advice import SIDES, find_problems, format_ratio, recommend
 from .command import Inspection
