@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import typer
@@ -12,6 +13,13 @@ from typer.core import TyperGroup
 
 from ..errors import RelshiftError
 
+# The commands by task, in the order of --help.
+_TASKS = {
+    "Make a pipeline": ("zero-shot", "train", "distil", "init-config"),
+    "Use it": ("extract", "graph"),
+    "Measure and improve it": ("evaluate", "sample", "calibrate", "compare"),
+    "Prepare training data": ("convert", "inspect", "supervise", "discover", "name-clusters"),
+}
 # The arguments whose flag has another name.
 _FLAGS = {
     "columns": "column",
@@ -37,6 +45,13 @@ class _Commands(TyperGroup):
         with reporting_errors():
             return super().invoke(ctx)
 
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _TASKS.items():
+            summaries = [(self.commands[name].help or "").partition("\n")[0] for name in names]
+            with formatter.section(task):
+                formatter.write_dl([*zip((n.ljust(width) for n in names), summaries, strict=True)])
+
 
 app = typer.Typer(
     cls=_Commands,
@@ -47,9 +62,30 @@ app = typer.Typer(
 )
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"spacy-relshift {version('spacy-relshift')}")
+        raise typer.Exit
+
+
 @app.callback()
-def relshift() -> None:
-    """Relation extraction for spaCy, with correction for label shift."""
+def relshift(
+    _: bool = typer.Option(
+        False, "--version", callback=_print_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Relation extraction for spaCy, with correction for label shift.
+
+    \b
+    Start with no labels:
+      relshift zero-shot general model --entities-from en_core_web_sm
+    Or with annotations:
+      relshift train annotations.jsonl model
+    Then find the relations in your text:
+      relshift extract model texts.txt relations.csv
+
+    For a command's options, run: relshift COMMAND --help
+    """
 
 
 def with_flags(message: object) -> str:

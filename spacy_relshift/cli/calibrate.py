@@ -9,6 +9,7 @@ import typer
 from ._app import app, print_table
 from ._corpus import ENCODING
 from ._model import CODE, ENTITIES, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
+from ._next import print_next
 
 
 @app.command("calibrate")
@@ -36,7 +37,10 @@ def calibrate_command(
     gpu_id: int = GPU_ID,
     code: Path | None = CODE,
 ) -> None:
-    """Save MODEL with an adjuster fitted to DATA, in place of any that it had."""
+    """Fit a pipeline's decisions to a sample of your text.
+
+    This saves a copy of MODEL with an adjuster fitted to DATA, in place of any that it had.
+    """
     from ..workflows.calibrate import calibrate
 
     result = calibrate(
@@ -56,6 +60,8 @@ def calibrate_command(
         typer.echo("\n".join(result.adapter.describe()))
     print_fit(result.report, result.settings, result.entities)
     typer.echo(f"Saved the pipeline to {output}")
+    purpose = "score it on your own test.jsonl, which must not repeat the sample"
+    print_next(purpose, "evaluate", output, "test.jsonl", entities=entities, code=code)
 
 
 def print_fit(report: dict[str, Any], settings: dict[str, Any], entities: str) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 import typer
 
 from ._app import app, print_table
+from ._next import print_next
 
 
 class Layout(StrEnum):
@@ -60,6 +61,11 @@ def compare_cli(
         f"Wilcoxon p-values are two-sided and {'exact' if exact else 'approximate'}",
         "",
         result.summary(),
-        f"Saved the diagram to {output}" if output else "For the diagram, add --output ranks.svg",
     ]
     typer.echo("\n".join(lines))
+    if output:
+        typer.echo(f"Saved the diagram to {output}. Next, open it.")
+    else:
+        flags = ["--lower-is-better"] * lower_is_better
+        options = {"control": control, "alpha": alpha, "systems": systems, "encoding": encoding}
+        print_next("draw the ranks", "compare", scores, *flags, output="ranks.svg", **options)

@@ -6,6 +6,7 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
+from ._next import suggest_train
 
 
 @app.command("convert")
@@ -62,7 +63,7 @@ def convert_command(
     ),
     strict: bool = typer.Option(False, "--strict", help="Stop at the first bad record."),
 ) -> None:
-    """Convert annotations to a corpus for training, calibration or evaluation."""
+    """Convert, repair and split annotations."""
     from ..workflows.convert import convert
 
     result = convert(
@@ -101,3 +102,4 @@ def convert_command(
             "input leaves out are unrelated, give --pairs all."
         )
     print_outcome(counts, result.tally)
+    suggest_train(counts.files, lang=lang)

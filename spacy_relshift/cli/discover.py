@@ -6,6 +6,7 @@ from ..doc import NO_RELATION
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, OUTPUT, SEED, SPLIT, parse_assignments
 from ._model import CODE, GPU_ID
+from ._next import print_next, suggest_train
 
 _MAX_ROWS = 30
 
@@ -98,10 +99,9 @@ def discover_cli(
     for note in result.notes:
         typer.echo(with_flags(note))
     n_pairs = sum(cluster.size for cluster in result.clusters)
-    typer.echo(
-        f"Saved {n_pairs:,} pair(s) in {len(result.clusters):,} cluster(s) to {output}. Open "
-        "report.html, name the clusters in a copy of names.csv, and run `relshift name-clusters`."
-    )
+    typer.echo(f"Saved {n_pairs:,} pair(s) in {len(result.clusters):,} cluster(s) to {output}.")
+    purpose = "read its report.html, copy its names.csv here, name the clusters in that, and run"
+    print_next(purpose, "name-clusters", output, "names.csv", "corpus.spacy")
 
 
 @app.command("name-clusters")
@@ -122,3 +122,4 @@ def name_clusters_cli(
     for path, count in counts.files.items():
         typer.echo(f"Wrote {count:,} docs to {path}")
     typer.echo("These label shares come from the clusters you kept. Calibrate the trained model.")
+    suggest_train(counts.files)

@@ -7,6 +7,7 @@ import typer
 from ._app import app
 from ._corpus import ENCODING, SEED
 from ._model import CODE, GPU_ID, SAMPLE, STEPS, VECTORS
+from ._next import print_next
 from .calibrate import print_fit
 
 
@@ -29,7 +30,10 @@ def distil_command(
     gpu_id: int = GPU_ID,
     code: Path | None = CODE,
 ) -> None:
-    """Train a fast pipeline on what TEACHER makes of TEXTS. A killed run resumes."""
+    """Train a fast pipeline to imitate a slow one.
+
+    The student learns from what TEACHER finds in TEXTS. A killed run resumes.
+    """
     from ..workflows.distil import distil
 
     result = distil(
@@ -59,3 +63,4 @@ def distil_command(
         f"Words a second: teacher {result.teacher_speed:,.0f}, student {result.student_speed:,.0f} "
         f"({result.student_speed / result.teacher_speed:,.1f}x)"
     )
+    print_next("run the student", "extract", output, texts, "relations.csv", encoding=encoding)

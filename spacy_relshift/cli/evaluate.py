@@ -9,6 +9,7 @@ from ..errors import RelshiftError
 from ._app import app, print_table
 from ._corpus import ENCODING, SEED
 from ._model import CODE, ENTITIES, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
+from ._next import suggest_extract
 
 _PREFIXES = {"raw": "rel_", "adjusted": "rel_adjusted_"}
 
@@ -46,7 +47,7 @@ def evaluate_command(
     gpu_id: int = GPU_ID,
     code: Path | None = CODE,
 ) -> None:
-    """Score MODEL on DATA, raw beside adjusted."""
+    """Score a pipeline, and count its errors by cause."""
     from ..workflows.evaluate.command import evaluate
 
     if method and resample is None:
@@ -77,6 +78,8 @@ def evaluate_command(
         _print_protocol(metrics["protocol"])
     for path in filter(None, (output, plot, report)):
         typer.echo(f"Wrote {path}")
+    options = {"entities_from": entities_from, "entity_map": entity_map, "code": code}
+    suggest_extract(model, finds_entities=metrics["entities"] == "predicted", **options)
 
 
 def print_scores(metrics: dict[str, Any]) -> None:

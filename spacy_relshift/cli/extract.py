@@ -5,6 +5,7 @@ import typer
 from ._app import app, with_flags
 from ._corpus import ENCODING
 from ._model import CODE, ENTITY_MAP, parse_entity_map
+from ._next import print_next
 
 
 @app.command("extract")
@@ -46,7 +47,10 @@ def extract_cli(
     gpu_id: int = typer.Option(-1, "--gpu-id", "-g", help="The workers' GPU, or -1 for none."),
     code: Path | None = CODE,
 ) -> None:
-    """Find the relations in texts. A run into a folder resumes where it stopped."""
+    """Find the relations in texts.
+
+    A run into a folder resumes where it stopped.
+    """
     from ..workflows.extract.command import default_errors_path, extract
 
     summary = extract(
@@ -84,3 +88,8 @@ def extract_cli(
             f"{errors or default_errors_path(output)}\n"
             f"The first: {with_flags(summary.first_failure)}"
         )
+    # `graph` reads one table, but no folder of them.
+    if summary.shards and (output_format or "").lower().endswith("sv"):
+        typer.echo("\nNext, open the tables in a spreadsheet.")
+    else:
+        print_next("merge the repeated relations into facts", "graph", output, "graph.csv")

@@ -4,6 +4,7 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING
+from ._next import print_next
 
 
 @app.command("graph")
@@ -44,3 +45,10 @@ def graph_cli(
         f"Saved {len(edges):,} facts about {len(nodes):,} entities, from {mentions:,} mentions, "
         f"to {output}"
     )
+    if output.is_dir():
+        files = {name: output / f"{name}.csv" for name in ("nodes", "relationships")}
+        flags = (f"--{name}={path}" for name, path in files.items())
+        print_next("load it", "database", "import", "full", *flags, program="neo4j-admin")
+    else:
+        tool = "Gephi or Cytoscape" if output.suffix.lower() == ".graphml" else "a spreadsheet"
+        typer.echo(f"\nNext, open it in {tool}.")

@@ -1,9 +1,9 @@
-import shlex
 from pathlib import Path
 
 import typer
 
 from ._app import app
+from ._next import print_next
 
 
 @app.command("init-config")
@@ -21,8 +21,6 @@ def init_config_cli(
         typer.echo(read_config(name), nl=False)
     else:
         init_config(name, output, force=force)
-        typer.echo(
-            f"Wrote {output}. To train with it:\n\n"
-            f"python -m spacy train {shlex.quote(str(output))} --output training "
-            "--paths.train train.spacy --paths.dev dev.spacy"
-        )
+        typer.echo(f"Wrote {output}")
+        purpose = "edit it, and train with it on your own annotations.jsonl"
+        print_next(purpose, "train", "annotations.jsonl", "model", config=output)

@@ -5,6 +5,7 @@ import typer
 
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING
+from ._next import print_next
 
 
 @app.command("inspect")
@@ -17,7 +18,7 @@ def inspect_cli(
     max_distance: int = typer.Option(100, min=0, help="Tokens that may lie between its arguments."),
     encoding: str = ENCODING,
 ) -> None:
-    """Check a corpus; with TARGET, measure the label shift between the two."""
+    """Check a corpus, or measure the label shift between two."""
     from ..pipeline.suggester import PairSuggester
     from ..workflows.inspect.advice import find_problems, recommend
     from ..workflows.inspect.command import inspect_corpora
@@ -41,6 +42,9 @@ def inspect_cli(
     if output is not None:
         write_report(inspection, output)
         typer.echo(f"\nWrote {output}")
+    sample = target if inspection.verdict in ("large", "small") else None
+    purpose = "train a pipeline" + ", calibrated on the target" * bool(sample)
+    print_next(purpose, "train", data, "model", sample=sample, lang=lang, encoding=encoding)
 
 
 def _print_list(title: str, items: list[str]) -> None:

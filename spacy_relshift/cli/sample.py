@@ -9,6 +9,7 @@ import typer
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, SEED
 from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
+from ._next import print_next
 
 
 @app.command("sample")
@@ -39,7 +40,7 @@ def sample_command(
     gpu_id: int = GPU_ID,
     code: Path | None = CODE,
 ) -> None:
-    """Draw target sentences, pre-labelled, for you to correct."""
+    """Draw sentences, pre-labelled, for you to correct."""
     from ..workflows.sample import sample
 
     result = sample(
@@ -68,13 +69,17 @@ def sample_command(
     if result.format == "label-studio":
         types = sorted({entity.label for record in result.records for entity in record.entities})
         typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")
-    order, command = f" from the top without passing over {result.unit}", "calibrate"
-    if strategy.lower() == "uncertain":
-        order, command = "", "train"
-    typer.echo(
-        f"Wrote {output}. Correct it{order}, and add the relations that the model missed. Then "
-        f"give it to `relshift {command}`."
-    )
+    is_random = strategy.lower() != "uncertain"
+    order = f" from the top without passing over {result.unit}" * is_random
+    typer.echo(f"Wrote {output}. Correct it{order}, and add the relations that the model missed.")
+    if is_random:
+        options = {"entities": entities, "entities_from": entities_from, "entity_map": entity_map}
+        purpose = "calibrate on the corrected file"
+        print_next(purpose, "calibrate", model, output, "calibrated", code=code, **options)
+    else:
+        earlier = exclude or ["annotations.jsonl"]
+        purpose = "train on your earlier annotations and the corrected file"
+        print_next(purpose, "train", *earlier, output, "retrained", code=code)
 
 
 def _describe_interface(types: Iterable[str], labels: Iterable[str]) -> str:

@@ -7,6 +7,7 @@ import typer
 from ._app import app, print_table
 from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
 from ._model import CODE, GPU_ID
+from ._next import suggest_train
 
 _MENTIONS = {
     "names": "Mentions are the table's names.",
@@ -97,3 +98,4 @@ def supervise_command(
         print_table(("Head", "Relation", "Tail"), result.missing, left=3)
     print_outcome(result.counts, result.tally)
     typer.echo(f"Saved the entity finder. Use it with --entities-from {result.finder}")
+    suggest_train(result.counts.files, lang=lang)

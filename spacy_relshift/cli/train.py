@@ -7,6 +7,7 @@ import typer
 from ._app import app
 from ._corpus import ENCODING
 from ._model import CODE, ENTITY_MAP, GPU_ID, SAMPLE, STEPS, VECTORS, parse_entity_map
+from ._next import suggest_extract
 from .calibrate import print_fit
 from .evaluate import print_scores
 
@@ -55,7 +56,10 @@ def train_command(
     gpu_id: int = GPU_ID,
     code: Path | None = CODE,
 ) -> None:
-    """Train a pipeline that finds entities and their relations, or facts, in plain text."""
+    """Train a pipeline on annotations.
+
+    It finds entities and their relations, or the facts of whole documents, in plain text.
+    """
     from ..workflows.train.command import train
 
     result = train(
@@ -85,3 +89,4 @@ def train_command(
     if sample is not None:
         print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
     typer.echo(f"Saved the pipeline to {output}, with the config that trained it.")
+    suggest_extract(output, finds_entities=result.scores.get("entities") != "gold", code=code)

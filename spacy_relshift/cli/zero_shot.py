@@ -7,6 +7,7 @@ import typer
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ._app import app
 from ._model import CODE, ENTITIES_FROM
+from ._next import suggest_extract
 
 
 @app.command("zero-shot")
@@ -29,7 +30,10 @@ def zero_shot_command(
     ),
     code: Path | None = CODE,
 ) -> None:
-    """Make a pipeline from a sentence that describes each relation, with no labelled data."""
+    """Make a pipeline from descriptions, with no labels.
+
+    SCHEMA has a sentence for each relation, such as: works_for: "{head} works for {tail}."
+    """
     from ..pipeline.assembly import get_entity_finders
     from ..workflows.zero_shot import zero_shot
 
@@ -45,3 +49,4 @@ def zero_shot_command(
     if not get_entity_finders(nlp):
         typer.echo("It needs entities to be given. For plain text, add --entities-from.")
     typer.echo("It takes about a second a sentence on a CPU. `relshift distil` makes a fast one.")
+    suggest_extract(output, finds_entities=bool(get_entity_finders(nlp)), code=code)
