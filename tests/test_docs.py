@@ -14,7 +14,7 @@ from spacy_relshift.pipeline.zero_shot.schema import read_schema
 from spacy_relshift.workflows.distil.teacher import label_texts
 from tests.util import ROOT, strip, triples
 
-PAGES = [ROOT / "README.md", ROOT / "assets/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [page for folder in ("", "assets", "docs") for page in sorted((ROOT / folder).glob("*.md"))]
 REGISTERED = [
     point
     for point in distribution("spacy-relshift").entry_points
@@ -35,6 +35,24 @@ def test_the_schema_and_the_teacher_of_rules_work(tmp_path, en_core_web_sm):
     teacher.add_pipe("takeover_rules")
     (lesson,), _ = label_texts(teacher, [Record("Google bought YouTube.")], tmp_path / "kept")
     assert triples(lesson.to_doc(teacher, soft=False)) == [("Google", "acquired", "YouTube")]
+
+
+def test_the_general_schema_is_printed_as_it_is():
+    page = (ROOT / "docs/zero-shot.md").read_text("utf8")
+    rows = re.findall(r"^\| `(\w+)`(.*?) \| (\{head.*?) \| (.*?) \| (.*?) \|$", page, re.M)
+    shown = {
+        label: {"says": says, "head": head.split(", "), "tail": tail.split(", ")}
+        | {"symmetric": bool(note)}
+        for label, note, says, head, tail in rows
+    }
+    assert read_schema(shown) == read_schema("general")
+
+
+def test_the_grouping_example_joins_names_by_their_last_word(blank):
+    exec(find_block("docs/api.md", "python", 2), {})
+    doc = blank("Ada Lovelace wrote. Lovelace left.")
+    group = registry.misc.get("my.LastWord.v1")()
+    assert [span.kb_id_ for span in group(doc, [doc[:2], doc[4:5]])] == ["lovelace"] * 2
 
 
 def test_the_readmes_line_of_json_trains(tmp_path):

@@ -67,6 +67,14 @@ def test_commands_have_the_flags_that_they_are_shown_with():
         assert set(re.findall(r" (--[\w-]+)", rest)) <= {*flags, "--help"}, name
 
 
+def test_the_reference_has_each_commands_flags_and_no_others():
+    page = (ROOT / "docs/commands.md").read_text("utf8")
+    for name, command in typer.main.get_group(app).commands.items():
+        (section,) = find(rf"(?s)^## `{name}`$(.*?)^## ", page)
+        flags = {flag for param in command.params for flag in param.opts if flag.startswith("--")}
+        assert set(find(r"`(--[\w-]+)", section)) == flags, name
+
+
 def test_the_projects_workflows_and_vars():
     project = srsly.read_yaml(ROOT / "project.yml")
     steps = {*project["workflows"], *(command["name"] for command in project["commands"])}
