@@ -43,15 +43,19 @@ def _build(name: str, **attrs: bool) -> Model[Floats2d, Floats2d]:
         name,
         _forward,
         init=_init,
-        layers=[_hold_weights()],
+        layers=[hold_weights(W=None, b=None)],
         dims={"nO": None, "nI": None},
-        attrs={**attrs, "set_priors": _set_priors, "resize_output": _resize},
+        attrs={**attrs, "set_priors": set_priors, "resize_output": resize_classifier},
     )
 
 
-def _hold_weights(W: Floats2d | None = None, b: Floats1d | None = None) -> Model:
-    # A layer apart, so that resized weights get a new id and with it a new optimizer state.
-    return Model("affine", _affine, params={"W": W, "b": b})
+def hold_weights(**params: Any) -> Model:
+    """A layer apart, so that resized weights get a new id and with it a new optimizer state."""
+    return Model("weights", _pass_on, params=params)
+
+
+def _pass_on(layer: Model, X: Any, is_train: bool) -> tuple[Any, Callable]:
+    return X, lambda dX: dX
 
 
 def _init(model: Model, X: Floats2d | None = None, Y: Floats2d | None = None) -> None:
@@ -61,40 +65,31 @@ def _init(model: Model, X: Floats2d | None = None, Y: Floats2d | None = None) ->
     n_labels = model.get_dim("nO")
     # Most pairs lack any given label, and independent outputs are slow to find that out.
     bias = model.ops.alloc1f(n_labels) - (2.0 if model.attrs["multilabel"] else 0.0)
-    model.layers[0] = _hold_weights(model.ops.alloc2f(n_labels, model.get_dim("nI")), bias)
+    model.layers[0] = hold_weights(W=model.ops.alloc2f(n_labels, model.get_dim("nI")), b=bias)
     if Y is not None and model.attrs.get("start_at_prior"):
-        _set_priors(model, (Y.sum(axis=0) + 1) / (len(Y) + n_labels))
+        set_priors(model, (Y.sum(axis=0) + 1) / (len(Y) + n_labels))
 
 
-def _set_priors(model: Model, priors: Floats1d) -> None:
-    model.layers[0].set_param("b", model.ops.xp.log(model.ops.asarray1f(priors)))
+def set_priors(model: Model, priors: Floats1d) -> None:
+    model.layers[-1].set_param("b", model.ops.xp.log(model.ops.asarray1f(priors)))
 
 
-def _resize(model: Model, n_labels: int) -> None:
-    old_W, old_b = model.layers[0].get_param("W"), model.layers[0].get_param("b")
-    W = model.ops.alloc2f(n_labels, model.get_dim("nI"))
-    b = model.ops.alloc1f(n_labels) + old_b.min()
-    W[: len(old_W)], b[: len(old_b)] = old_W, old_b
-    model.layers[0] = _hold_weights(W, b)
+def resize_classifier(model: Model, n_labels: int, make_rows: Callable | None = None) -> None:
+    """Give each new label the lowest bias, and a row of zeros or one from `make_rows`."""
+    old: Any = {name: model.layers[0].get_param(name) for name in model.layers[0].param_names}
+    W = make_rows(model, n_labels) if make_rows else model.ops.alloc2f(n_labels, old["W"].shape[1])
+    b = model.ops.alloc1f(n_labels) + old["b"].min()
+    W[: len(old["W"])], b[: len(old["b"])] = old["W"], old["b"]
+    model.layers[0] = hold_weights(**{**old, "W": W, "b": b})
     model.set_dim("nO", n_labels, force=True)
-
-
-def _affine(layer: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Callable]:
-    W: Any = layer.get_param("W")
-
-    def backprop(d_logits: Floats2d, *, learn_bias: bool = True) -> Floats2d:
-        layer.inc_grad("W", d_logits.T @ X)
-        if learn_bias:
-            layer.inc_grad("b", d_logits.sum(axis=0))
-        return d_logits @ W
-
-    return layer.ops.affine(X, W, layer.get_param("b")), backprop  # type: ignore[arg-type]
 
 
 def _forward(model: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Callable]:
     if not len(X):
         return model.ops.alloc2f(0, model.get_dim("nO")), lambda d_logits: X
-    logits, backprop_affine = model.layers[0](model.ops.as_contig(X), is_train)
+    weights, X = model.layers[0], model.ops.as_contig(X)
+    W: Any = weights.get_param("W")
+    logits = model.ops.affine(X, W, weights.get_param("b"))  # type: ignore[arg-type]
     if model.attrs["multilabel"]:
         scores = model.ops.sigmoid(logits)
         scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
@@ -105,6 +100,9 @@ def _forward(model: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Calla
         if model.attrs["multilabel"]:
             d_logits = d_logits.copy()
             d_logits[:, 0] = 0
-        return backprop_affine(d_logits, learn_bias=not model.attrs["fixed_bias"])
+        weights.inc_grad("W", d_logits.T @ X)
+        if not model.attrs["fixed_bias"]:
+            weights.inc_grad("b", d_logits.sum(axis=0))
+        return d_logits @ W
 
     return scores, backprop

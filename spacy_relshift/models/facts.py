@@ -16,10 +16,9 @@ from .batch import EncoderInput, PairBatch, expand_ranges
 from .chunks import join_chunks
 from .features import hash_rows
 from .joint import join_heads
-from .pooling import TYPE_ROWS
+from .pooling import TYPE_ROWS, find_places, lay_out
 from .pytorch.fact_pooler import N_VALUES, FactIndex, FactPooler, MentionReader
 from .pytorch.wrapper import wrap_module
-from .sequences import find_places, lay_out
 
 _PAIRS_AT_ONCE = 8192
 # Saved weights depend on these.

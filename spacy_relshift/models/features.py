@@ -1,14 +1,17 @@
-"""Token input for the encoders: rows of a hashed embedding table, and static vectors."""
+"""Token input for the encoders: rows of a hashed embedding table, word vectors and tags."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy
 from numpy import ndarray
+from spacy.attrs import IDS
 from spacy.vectors import Mode
 from spacy.vocab import Vocab
-from thinc.api import to_numpy
+from thinc.api import Model, to_numpy
 
-from ..errors import RelshiftError
+from ..errors import RelshiftError, RelshiftWarning
+from .batch import EncoderInput, PairBatch
 
 # Saved weights depend on these: a different hash needs a new version of each architecture.
 _MULTIPLIER = numpy.uint64(0x9E3779B97F4A7C15)
@@ -47,12 +50,17 @@ def get_vectors_width(vocab: Vocab) -> int:
     return vocab.vectors.shape[1]
 
 
-def look_up_vectors(vocab: Vocab, words: ndarray) -> tuple[ndarray, ndarray]:
+def find_vectors(vocab: Vocab, words: ndarray, width: int) -> tuple[ndarray, ndarray]:
     """Find the vector of each distinct word once.
 
     words (ndarray): (n,) ORTH values.
     RETURNS (tuple[ndarray, ndarray]): Unit vectors, zero for an unknown word, and each word's row.
     """
+    if get_vectors_width(vocab) != width:
+        raise RelshiftError(
+            f"This relation model was trained on word vectors of width {width}, and the "
+            f"pipeline's have width {vocab.vectors_length}. Use the same vectors."
+        )
     distinct, rows = numpy.unique(words, return_inverse=True)
     keys = distinct.tolist()
     table = vocab.vectors
@@ -64,3 +72,32 @@ def look_up_vectors(vocab: Vocab, words: ndarray) -> tuple[ndarray, ndarray]:
         vectors = to_numpy(table.get_batch(keys))
     norms = numpy.linalg.norm(vectors, axis=1, keepdims=True)
     return (vectors / numpy.maximum(norms, 1e-8)).astype("float32"), rows
+
+
+def read_annotations(model: Model, batch: PairBatch, names: list[str], is_train: bool) -> ndarray:
+    """Read token attributes that other components set, as far as training saw them.
+
+    model (Model): Keeps the names that training saw in `attrs["annotations"]`.
+    names (list[str]): Such as "POS".
+    RETURNS (ndarray): (n_tokens, len(names)), with zeros for what is not to be used.
+    """
+    values = batch.token_attrs([IDS[name] for name in names])
+    found = {name for name, column in zip(names, values.T, strict=True) if column.any()}
+    if is_train:
+        model.attrs["annotations"] = sorted(found.union(model.attrs["annotations"]))
+    trained_on = model.attrs["annotations"]
+    if len(batch.pairs) and (missing := sorted(set(trained_on) - found)):
+        warnings.warn(
+            f"This relation model was trained with {' and '.join(missing)}, which these Docs "
+            "lack. Put the components that set them before the extractor.",
+            RelshiftWarning,
+            stacklevel=2,
+        )
+    values[:, [name not in trained_on for name in names]] = 0
+    return values
+
+
+def find_vocab_with_vectors(sample: EncoderInput | None) -> Vocab | None:
+    """The vocabulary of the Docs that a model is initialized with, if it has word vectors."""
+    docs = sample[0] if sample else ()
+    return docs[0].vocab if docs and docs[0].vocab.vectors.size else None

@@ -14,11 +14,10 @@ from .batch import EncoderInput, PairBatch
 from .chunks import join_chunks
 from .entities import build_entity_head
 from .features import hash_rows
-from .pooling import TYPE_ROWS, chunk_pairs
+from .pooling import TYPE_ROWS, chunk_pairs, lay_out, place_pairs
 from .pytorch.heads import PairNetwork
 from .pytorch.wrapper import wrap_module
 from .relation_model import build_relation_model
-from .sequences import lay_out, place_pairs
 from .triangles import find_triangles
 
 

@@ -11,11 +11,9 @@ from .batch import EncoderInput
 
 
 class SecondPass(NamedTuple):
-    """What a backward pass returns to have its batch learned again, with the same loss.
+    """What a backward pass returns to have its batch learned again, with the same loss."""
 
-    run (Callable[[], tuple[Floats2d, Callable]]): Gives a new output and its backward pass.
-    """
-
+    # Gives a new output and its backward pass.
     run: Callable[[], tuple[Any, Callable]]
 
 

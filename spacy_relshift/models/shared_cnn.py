@@ -17,13 +17,11 @@ from thinc.types import Floats2d
 from ..errors import RelshiftError
 from .batch import EncoderInput, PairBatch, TokenBatch
 from .chunks import join_chunks, split_by_doc
-from .features import get_vectors_width, hash_rows, join_keys
-from .pooling import chunk_pairs
-from .pytorch.shared_cnn import SharedCNN, TokenCNN, TokenIndex
+from .features import find_vectors, get_vectors_width, hash_rows, join_keys
+from .pooling import chunk_pairs, find_places, lay_out, place_pairs
+from .pytorch.convolutions import SharedCNN, TokenCNN, TokenIndex
 from .pytorch.wrapper import wrap_module
 from .relation_model import SecondPass
-from .sequences import find_places, lay_out, place_pairs
-from .words import find_vectors
 
 # What is read of a token. Saved weights depend on these. TokenCNN knows no types, and has in the
 # place of _TYPE whether a token is attached to the one before it.

@@ -25,11 +25,7 @@ _N_POOLED = 5
 def build_tok2vec_encoder(
     tok2vec: Model[list[Doc], list[Floats2d]], *, hidden_width: int = 128
 ) -> Model[EncoderInput, Floats2d]:
-    """Build an encoder that pools a layer's token vectors for each pair.
-
-    tok2vec (Model[list[Doc], list[Floats2d]]): Gives a vector for each token.
-    hidden_width (int): The width of a pair's vector.
-    """
+    """Build an encoder that pools a layer's token vectors into `hidden_width` values a pair."""
     lock_transformers(tok2vec)
     embed: Model = Embed(_FEATURE_WIDTH, PAIR_FEATURE_ROWS + sum(TYPE_ROWS))
     return Model(

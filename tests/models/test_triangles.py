@@ -6,7 +6,7 @@ import torch
 
 from spacy_relshift.models.batch import PairBatch
 from spacy_relshift.models.pooling import index_pairs
-from spacy_relshift.models.pytorch.triangle_pooler import TrianglePooler
+from spacy_relshift.models.pytorch.pooling import TrianglePooler
 from spacy_relshift.models.pytorch.wrapper import wrap_module
 from spacy_relshift.models.triangles import find_triangles
 

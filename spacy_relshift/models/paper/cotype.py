@@ -1,6 +1,7 @@
 """CoType-RM (Ren et al. 2017): pairs, features and labels embedded in one space, in Thinc."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from thinc.types import Floats2d
 
 from ...errors import RelshiftError
 from ..batch import EncoderInput
+from ..classifiers import hold_weights, resize_classifier
 from ..losses import ModelLoss, cross_entropy
 from .feature_models import get_table
 
@@ -30,13 +32,14 @@ def build_cosine_classifier(*, offsets: bool = True) -> Model[Floats2d, Floats2d
         published, but rare labels get far more probability than their share, and adjusting by
         priors fails.
     """
+    resize = partial(resize_classifier, make_rows=_draw_labels)
     return Model(
         "cosine_classifier",
         _forward,
         init=_init,
-        layers=[_hold_weights()],
+        layers=[hold_weights(W=None, b=None, log_scale=None)],
         dims={"nO": None, "nI": None},
-        attrs={"resize_output": _resize, "offsets": offsets},
+        attrs={"resize_output": resize, "offsets": offsets},
     )
 
 
@@ -51,11 +54,11 @@ def make_cotype_loss(*, edge_weight: float = 0.1) -> ModelLoss:
     return CoTypeLoss(edge_weight)
 
 
+@dataclass(frozen=True)
 class CoTypeLoss:
     """Cross-entropy trains only the classifier's temperature and offsets, and no vector."""
 
-    def __init__(self, edge_weight: float) -> None:
-        self.edge_weight = edge_weight
+    edge_weight: float
 
     def __call__(self, scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]:
         return cross_entropy(scores, targets)
@@ -167,11 +170,6 @@ def _edge_loss(left: _Side, right: _Side) -> float:
     return numpy.logaddexp(0, errors).sum()
 
 
-def _hold_weights(W: Any = None, b: Any = None, log_scale: Any = None) -> Model:
-    # A layer apart, so that resized weights get a new id and with it a new optimizer state.
-    return Model("scaled_cosine", _scaled_cosine, params={"W": W, "b": b, "log_scale": log_scale})
-
-
 def _draw_labels(model: Model, n_labels: int) -> Any:
     shape = n_labels, model.get_dim("nI")
     return model.ops.xp.random.uniform(-0.01, 0.01, shape).astype("float32")
@@ -182,42 +180,27 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
     if Y is not None:
         model.set_dim("nO", Y.shape[1], force=True)
     labels = _draw_labels(model, model.get_dim("nO"))
-    model.layers[0] = _hold_weights(
-        labels, model.ops.alloc1f(len(labels)), model.ops.alloc1f(1) + 2
-    )
+    zeros = model.ops.alloc1f
+    model.layers[0] = hold_weights(W=labels, b=zeros(len(labels)), log_scale=zeros(1) + 2)
 
 
-def _resize(model: Model, n_labels: int) -> None:
-    old = model.layers[0]
-    W = _draw_labels(model, n_labels)
-    b = model.ops.alloc1f(n_labels) + old.get_param("b").min()
-    W[: model.get_dim("nO")], b[: model.get_dim("nO")] = old.get_param("W"), old.get_param("b")
-    model.layers[0] = _hold_weights(W, b, old.get_param("log_scale"))
-    model.set_dim("nO", n_labels, force=True)
-
-
-def _forward(model: Model, X: Floats2d, is_train: bool) -> tuple[Floats2d, Callable]:
-    logits, backprop = model.layers[0](X, is_train)
-    return model.ops.softmax(logits), partial(backprop, offsets=model.attrs["offsets"])
-
-
-def _scaled_cosine(layer: Model, X: Any, is_train: bool) -> tuple[Floats2d, Callable]:
-    xp = layer.ops.xp
+def _forward(model: Model, X: Any, is_train: bool) -> tuple[Floats2d, Callable]:
+    layer, xp = model.layers[0], model.ops.xp
     scale = xp.exp(layer.get_param("log_scale"))
     pairs, backprop_pairs = _normalize(xp, X)
     labels, backprop_labels = _normalize(xp, layer.get_param("W"))
     logits = scale * pairs @ labels.T
 
-    def backprop(d_logits: Any, *, offsets: bool, calibrate_only: bool = False) -> Any:
+    def backprop(d_logits: Any, *, calibrate_only: bool = False) -> Any:
         layer.inc_grad("log_scale", (d_logits * logits).sum().reshape(1))
-        if offsets:
+        if model.attrs["offsets"]:
             layer.inc_grad("b", d_logits.sum(axis=0))
         if calibrate_only:
             return None
         layer.inc_grad("W", backprop_labels(scale * d_logits.T @ pairs))
         return backprop_pairs(scale * d_logits @ labels)
 
-    return logits + layer.get_param("b"), backprop
+    return model.ops.softmax(logits + layer.get_param("b")), backprop
 
 
 def _normalize(xp: Any, X: Any) -> tuple[Any, Callable]:

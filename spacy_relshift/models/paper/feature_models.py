@@ -5,11 +5,12 @@ from typing import Any
 
 from spacy.util import registry
 from thinc.api import Dropout, Model, get_array_module
-from thinc.types import Floats1d, Floats2d, Ragged
+from thinc.types import Floats2d, Ragged
 
 from ...errors import RelshiftError
 from ..batch import EncoderInput
 from ..chunks import join_chunks
+from ..classifiers import hold_weights, set_priors
 from ..losses import Loss, cross_entropy
 
 
@@ -38,15 +39,15 @@ def build_logistic_model(
     features (Model): A `spacy-relshift.PairFeatures`.
     fixed_bias (bool): Freeze the bias at the log of the training prior, as BA-Fix needs.
     """
-    encoder = _build_pooling("feature_sum", features, None, 0.0)
+    encoder = _build_pooling("feature_sum", features, None, 0.0, hold_weights())
     return Model(
         "logistic_model",
         _forward_logistic,
         init=_init_logistic,
-        layers=[encoder, _hold(b=None)],
+        layers=[encoder, hold_weights(b=None)],
         refs={"encoder": encoder},
         dims={"nO": None},
-        attrs={"fixed_bias": fixed_bias, "set_priors": _set_priors, "resize_output": _resize},
+        attrs={"fixed_bias": fixed_bias, "set_priors": set_priors, "resize_output": _resize},
     )
 
 
@@ -67,17 +68,8 @@ def get_table(encoder: Model) -> Model:
     return encoder.layers[1]
 
 
-def _hold(**params: Any) -> Model:
-    # A layer apart, so that resized weights get a new id and with it a new optimizer state.
-    return Model("weights", _pass_on, params=params)
-
-
-def _pass_on(layer: Model, X: Any, is_train: bool) -> tuple[Any, Callable]:
-    return X, lambda dX: dX
-
-
 def _build_pooling(
-    name: str, features: Model, width: int | None, init_range: float, *after: Model
+    name: str, features: Model, width: int | None, init_range: float, after: Model
 ) -> Model:
     if features.name != "pair_features":
         raise RelshiftError(
@@ -87,7 +79,7 @@ def _build_pooling(
         name,
         _forward_pooling,
         init=_init_pooling,
-        layers=[features, _hold(E=None), after[0] if after else _hold()],
+        layers=[features, hold_weights(E=None), after],
         refs={"features": features},
         dims={"nO": width},
         attrs={"init_range": init_range},
@@ -100,7 +92,7 @@ def _init_pooling(model: Model, X: EncoderInput | None = None, Y: Any = None) ->
     table = model.ops.xp.random.uniform(
         -limit, limit, (features.get_dim("nV"), model.get_dim("nO"))
     )
-    model.layers[1] = _hold(E=table.astype("float32"))
+    model.layers[1] = hold_weights(E=table.astype("float32"))
 
 
 def _forward_pooling(
@@ -136,19 +128,15 @@ def _init_logistic(model: Model, X: EncoderInput | None = None, Y: Any = None) -
         model.set_dim("nO", Y.shape[1], force=True)
     model.layers[0].set_dim("nO", model.get_dim("nO"), force=True)
     model.layers[0].initialize(X=X)
-    model.layers[1] = _hold(b=model.ops.alloc1f(model.get_dim("nO")))
-
-
-def _set_priors(model: Model, priors: Floats1d) -> None:
-    model.layers[1].set_param("b", model.ops.xp.log(model.ops.asarray1f(priors)))
+    model.layers[1] = hold_weights(b=model.ops.alloc1f(model.get_dim("nO")))
 
 
 def _resize(model: Model, n_labels: int) -> None:
     encoder, bias = model.layers
     pad: Any = model.ops.xp.pad
     added = (0, n_labels - model.get_dim("nO"))
-    encoder.layers[1] = _hold(E=pad(get_table(encoder).get_param("E"), ((0, 0), added)))
-    model.layers[1] = _hold(b=pad(bias.get_param("b"), added, mode="minimum"))
+    encoder.layers[1] = hold_weights(E=pad(get_table(encoder).get_param("E"), ((0, 0), added)))
+    model.layers[1] = hold_weights(b=pad(bias.get_param("b"), added, mode="minimum"))
     for layer in (model, encoder):
         layer.set_dim("nO", n_labels, force=True)
 

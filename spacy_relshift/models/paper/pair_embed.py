@@ -13,11 +13,10 @@ from thinc.types import Floats2d
 
 from ...errors import RelshiftError
 from ..batch import EncoderInput, PairBatch
-from ..features import hash_rows
+from ..features import find_vectors, find_vocab_with_vectors, hash_rows, read_annotations
 from ..passages import Instances, iter_instances, spread
 from ..pytorch.wrapper import wrap_module
-from ..words import find_vectors, find_vocab_with_vectors, read_annotations
-from .pair_embed_network import MAX_DISTANCE, ROLE_ROWS, TAG_ROWS, PairEmbed, PairTokens
+from .per_pair_networks import MAX_DISTANCE, ROLE_ROWS, TAG_ROWS, PairEmbed, PairTokens
 
 # A run of pairs, the vectors of their passages laid end to end, and the backward pass.
 Embedded = tuple[Instances, Floats2d, Callable]

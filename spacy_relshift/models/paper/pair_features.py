@@ -14,9 +14,8 @@ from thinc.types import Ragged
 
 from ...errors import RelshiftError
 from ..batch import EncoderInput, PairBatch
-from ..features import hash_rows
+from ..features import find_vectors, find_vocab_with_vectors, hash_rows, read_annotations
 from ..passages import Instances, iter_instances, spread
-from ..words import find_vectors, find_vocab_with_vectors, read_annotations
 from . import clusters
 
 # Saved weights depend on this, and on the order in which `_list_features` yields.

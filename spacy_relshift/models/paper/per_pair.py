@@ -1,4 +1,6 @@
-"""The paper's neural encoders, which read a sentence once for each of its pairs."""
+"""The paper's neural encoders, which read a sentence once for each of its pairs. The `embed` of
+each is a `spacy-relshift.PairEmbed`, and `depth` is the number of layers.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -24,11 +26,7 @@ Encoder = Model[EncoderInput, Floats2d]
 
 @registry.architectures("spacy-relshift.CNN.v1")
 def build_cnn(embed: Model, *, filters: int = 230) -> Encoder:
-    """Build a convolution with a max over the whole sentence.
-
-    embed (Model): A `spacy-relshift.PairEmbed`.
-    filters (int): The number of filters, and the width of a pair's vector.
-    """
+    """Build a convolution with a max over the whole sentence. Each filter gives one value."""
     _check(embed, filters=filters)
     network = partial(Convolution, embed.get_dim("nO"), filters, 1)
     return _build("cnn", embed, network, filters, _index_whole)
@@ -36,11 +34,7 @@ def build_cnn(embed: Model, *, filters: int = 230) -> Encoder:
 
 @registry.architectures("spacy-relshift.PCNN.v1")
 def build_pcnn(embed: Model, *, filters: int = 230) -> Encoder:
-    """Build a convolution with a max over each of three pieces, cut at the two arguments.
-
-    embed (Model): A `spacy-relshift.PairEmbed`.
-    filters (int): The number of filters. A pair's vector is three times as wide.
-    """
+    """Build a convolution with a max over each of three pieces, cut at the two arguments."""
     _check(embed, filters=filters)
     network = partial(Convolution, embed.get_dim("nO"), filters, 3)
     return _build("pcnn", embed, network, 3 * filters, _index_thirds)
@@ -48,12 +42,7 @@ def build_pcnn(embed: Model, *, filters: int = 230) -> Encoder:
 
 @registry.architectures("spacy-relshift.BiLSTM.v1")
 def build_bilstm(embed: Model, *, width: int = 100, depth: int = 1) -> Encoder:
-    """Build a bidirectional LSTM. A pair's vector joins the two final states.
-
-    embed (Model): A `spacy-relshift.PairEmbed`.
-    width (int): The width of each direction's state.
-    depth (int): The number of layers.
-    """
+    """Build a bidirectional LSTM. A pair's vector joins the two final states, each `width` wide."""
     return _build_bidirectional("bilstm", nn.LSTM, embed, width, depth)
 
 
@@ -65,12 +54,7 @@ def build_bigru(embed: Model, *, width: int = 100, depth: int = 1) -> Encoder:
 
 @registry.architectures("spacy-relshift.PositionAwareLSTM.v1")
 def build_position_aware_lstm(embed: Model, *, width: int = 128, depth: int = 1) -> Encoder:
-    """Build a left-to-right LSTM with attention that reads each token's distance to the pair.
-
-    embed (Model): A `spacy-relshift.PairEmbed`.
-    width (int): The width of the state, of the attention and of a pair's vector.
-    depth (int): The number of layers.
-    """
+    """Build a left-to-right LSTM with attention that reads each token's distance to the pair."""
     _check(embed, width=width, depth=depth)
     widths = embed.get_dim("nO"), embed.get_dim("position_width"), width
     return _build("palstm", embed, partial(PositionAwareLSTM, *widths, depth), width, _get_lengths)

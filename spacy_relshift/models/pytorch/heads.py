@@ -10,8 +10,7 @@ from torch.nn import functional
 from ..pooling import TYPE_ROWS, PairIndex
 from ..triangles import Triangles
 from .convolutions import Convolutions
-from .pooling import make_table
-from .triangle_pooler import TrianglePooler
+from .pooling import TrianglePooler, make_table
 from .wrapper import TrainingDropout
 
 _N_WIDTHS = 10

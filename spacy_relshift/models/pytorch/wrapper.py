@@ -32,9 +32,7 @@ class TrainingDropout(nn.Module):
         return values * torch.rand_like(values).ge_(self.rate).div_(1 - self.rate)
 
 
-def wrap_module(
-    make_module: Callable[..., nn.Module], *, name: str = "torch", **dims: int | None
-) -> Model[Any, Floats2d]:
+def wrap_module(make_module: Callable[..., nn.Module], **dims: int | None) -> Model[Any, Floats2d]:
     """Make a Thinc layer that calls a module with a tuple of arguments and returns its tensor.
 
     Arrays among the arguments, nested in named tuples too, arrive as tensors on the layer's
@@ -47,7 +45,7 @@ def wrap_module(
         `set_dim` before `initialize`.
     """
     attrs = {"module": _LazyModule(make_module), "dropout_rate": 0.0}
-    return Model(name, _forward, init=_init, dims=dims, attrs=attrs)
+    return Model("torch", _forward, init=_init, dims=dims, attrs=attrs)
 
 
 class _LazyModule:

@@ -114,20 +114,15 @@ def _encode(model: Model, batch: PairBatch, is_train: bool) -> tuple[Floats2d, C
 
 
 def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Callable]:
-    transformer: Any = model.layers[0]
     keys = (text.batch.types[:, None] + numpy.arange(2, dtype="uint64")).reshape(-1, 1)
     rows: Any = hash_rows(numpy.hstack([keys, keys]), TYPE_ROWS)
     halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
 
-    network = transformer.transformer
     vectors = to_tensor(model.ops, halves).requires_grad_(is_train)
-    with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
+    with running(model, is_train):
         markers = SPEED_UP * (vectors[::2] + vectors[1::2])
-        settings = {name: model.attrs[name] for name in ("window", "layers")}
         added = (text.batch.arguments - numpy.array([0, 1])).ravel(), markers
-        pieces = read_pieces(
-            network, transformer.tokenizer, text.ids, text.bounds, added, **settings
-        )
+        pieces = read_pieces(model, text.ids, text.bounds, added)
 
     def backprop(d_pieces: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 import torch
 from numpy import ndarray
+from thinc.api import Model
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -16,7 +17,7 @@ from ...internals import keep_picklable, supports_bfloat16
 from ..batch import expand_ranges
 from ..passages import group_by_length
 from ..pooling import PairIndex
-from ..pytorch.triangle_pooler import TrianglePooler
+from ..pytorch.pooling import TrianglePooler
 from ..triangles import Triangles
 from .markers import Windows, cut_windows
 
@@ -70,8 +71,10 @@ def get_max_pieces(network: Any, wanted: int) -> int:
 
 
 @contextmanager
-def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
-    """Set dropout, gradients and precision for a forward pass."""
+def running(model: Model, is_train: bool) -> Iterator[None]:
+    """Set dropout, gradients and precision for `read_pieces`."""
+    layer: Any = model.layers[0]
+    network, bfloat16 = layer.transformer, model.attrs["bfloat16"]
     keep_float32(network)
     # No dropout inside attention, where drawing it takes a fifth of a step on a CPU.
     for module in network.modules():
@@ -88,24 +91,18 @@ def running(network: Any, *, is_train: bool, bfloat16: bool) -> Iterator[None]:
 
 
 def read_pieces(
-    network: Any,
-    tokenizer: Any,
-    ids: ndarray,
-    bounds: ndarray,
-    added: tuple[ndarray, Tensor],
-    *,
-    window: int,
-    layers: int,
+    model: Model, ids: ndarray, bounds: ndarray, added: tuple[ndarray, Tensor]
 ) -> Tensor:
     """Get a vector for every piece. The table of word pieces is not trained.
 
+    model (Model): Has the transformer as its first layer, and the attrs "window" and "layers".
     ids (ndarray), bounds (ndarray): The pieces, and each passage's first, then their number.
     added (tuple[ndarray, Tensor]): Some pieces, and the vector to add to each one's embedding.
-    window (int): The most pieces to read in one pass, if the network can take that many.
-    layers (int): How many of the top layers to add up, if the network has that many.
     RETURNS (Tensor): (n_pieces, width), on the device of the added vectors.
     """
-    prefix, suffix = _get_special_ids(tokenizer)
+    layer: Any = model.layers[0]
+    network, window, layers = layer.transformer, model.attrs["window"], model.attrs["layers"]
+    prefix, suffix = _get_special_ids(layer.tokenizer)
     n_special = len(prefix) + len(suffix)
     windows = cut_windows(bounds, get_max_pieces(network, window) - n_special)
 

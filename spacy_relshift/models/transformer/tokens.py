@@ -79,8 +79,7 @@ def _read(
     model: Model, batch: TokenBatch, bounds: numpy.ndarray, forms: numpy.ndarray, is_train: bool
 ) -> tuple[Any, Callable]:
     transformer: Any = model.layers[0]
-    network, tokenizer = transformer.transformer, transformer.tokenizer
-    pieces = split_text(batch, bounds[:-1], bounds[1:], tokenizer)
+    pieces = split_text(batch, bounds[:-1], bounds[1:], transformer.tokenizer)
     firsts, ends, starts = map(
         pieces.slots.searchsorted, (pieces.firsts, pieces.ends, pieces.bounds)
     )
@@ -91,16 +90,10 @@ def _read(
     embedded, backprop_forms = model.layers[1](model.ops.asarray(piece_forms), is_train)
 
     added = to_tensor(model.ops, embedded).requires_grad_(is_train)
-    with running(network, is_train=is_train, bfloat16=model.attrs["bfloat16"]):
-        vectors = read_pieces(
-            network,
-            tokenizer,
-            pieces.ids,
-            numpy.unique(numpy.append(starts, len(pieces.ids))),
-            (numpy.arange(len(pieces.ids)), _FORM_SCALE * added),
-            window=model.attrs["window"],
-            layers=model.attrs["layers"],
-        )
+    passages = numpy.unique(numpy.append(starts, len(pieces.ids)))
+    with running(model, is_train):
+        every = numpy.arange(len(pieces.ids))
+        vectors = read_pieces(model, pieces.ids, passages, (every, _FORM_SCALE * added))
         bags = [to_tensor(model.ops, array) for array in (members, lengths.cumsum() - lengths)]
         tokens = functional.embedding_bag(bags[0], vectors, bags[1])
         tokens = functional.layer_norm(tokens, tokens.shape[1:]).float()
