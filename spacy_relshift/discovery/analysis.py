@@ -1,12 +1,13 @@
 """Discovery from pairs to scored clusters, with no files in sight."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy
 from sklearn.metrics import completeness_score
+from sklearn.metrics.cluster import contingency_matrix
 
 from ..errors import RelshiftWarning
 from .clustering import K_MEANS_LEAVES, MAX_LEAVES, Clustering, cluster, leave_together, members_of
@@ -110,13 +111,12 @@ def analyse(
             stacklevel=2,
         )
     gold = [pair.gold for pair in pairs]
+    notes = [*_explain(results, n_clusters, by_types), *_advise(clusters, types, aside)]
     return Discovery(
         _records(pairs, contexts, clusters),
         summarise(contexts, clusters, typicality, gold, aside),
         _score(gold, types, clusters, parts),
-        _explain(results, n_clusters, by_types)
-        + _explain_aside(int(aside.sum()), first - 1)
-        + _compare_with_types(clusters[~aside], types[~aside]),
+        notes,
         trees,
     )
 
@@ -156,8 +156,7 @@ def _score(
         for members, result in parts
         for kept in [labelled[members]]
     )
-    by_type = numpy.zeros((types.max() + 1, n_classes), dtype="int32")
-    numpy.add.at(by_type, (types[labelled], classes), 1)
+    by_type = contingency_matrix(types[labelled], classes)
     return {
         "n_pairs": len(classes),
         "clusters": {
@@ -171,38 +170,33 @@ def _score(
     }
 
 
-def _explain(results: Sequence[Clustering], n_clusters: int | None, by_types: bool) -> list[str]:
-    notes = []
+def _explain(results: list[Clustering], n_clusters: int | None, by_types: bool) -> Iterator[str]:
     if by_types:
         limit = f", into at most {n_clusters} clusters" if n_clusters else ""
-        notes.append(f"Each of the {len(results)} entity-type pairs was clustered apart{limit}.")
+        yield f"Each of the {len(results)} entity-type pairs was clustered apart{limit}."
     if any(result.used_k_means for result in results):
-        notes.append(
+        yield (
             f"There are more than {MAX_LEAVES:,} distinct contexts, so mini-batch k-means put them "
             f"in up to {K_MEANS_LEAVES:,} groups, and the tree was built on those."
         )
     if any(result.silhouette is not None for result in results):
         value = "" if by_types else f" ({results[0].silhouette:.2f})"
-        notes.append(
+        yield (
             "The number of clusters was chosen by cutting the tree where the mean silhouette is "
             f"highest{value}, after a small penalty for more clusters. Set it with `clusters`."
         )
-    return notes
 
 
-def _explain_aside(n_pairs: int, number: int) -> list[str]:
-    note = (
-        f"{n_pairs:,} pairs were set aside as cluster {number}: they are far apart, items of one "
-        "list, or would have filled a cluster from one sentence. Most are not related. "
-        "`all_pairs` clusters them too."
-    )
-    return [note] if n_pairs else []
-
-
-def _compare_with_types(clusters: numpy.ndarray, types: numpy.ndarray) -> list[str]:
-    if not (types.any() and clusters.any()) or completeness_score(types, clusters) < 0.95:
-        return []
-    return [
-        "The clusters mostly follow the entity types. To tell apart relations between the same "
-        "types, ask for more `clusters`, or give `by_types`."
-    ]
+def _advise(clusters: numpy.ndarray, types: numpy.ndarray, aside: numpy.ndarray) -> Iterator[str]:
+    if aside.any():
+        yield (
+            f"{aside.sum():,} pairs were set aside as cluster {clusters.max()}: they are far "
+            "apart, items of one list, or would have filled a cluster from one sentence. Most are "
+            "not related. `all_pairs` clusters them too."
+        )
+    clusters, types = clusters[~aside], types[~aside]
+    if types.any() and clusters.any() and completeness_score(types, clusters) >= 0.95:
+        yield (
+            "The clusters mostly follow the entity types. To tell apart relations between the same "
+            "types, ask for more `clusters`, or give `by_types`."
+        )

@@ -51,11 +51,8 @@ class Clustering:
 def cluster(
     features: Features, n_clusters: int | None, *, criterion: Criterion = "i2", seed: int = 0
 ) -> Clustering:
-    """Cluster pairs.
-
-    features (Features): A row for each pair.
-    n_clusters (int | None): Fewer are made if there are fewer leaves. None takes the cut with the
-        best silhouette.
+    """Cluster pairs. There are no more clusters than leaves, and with `n_clusters` None, the cut
+    with the best silhouette is taken.
     """
     cosine = features.measure == "cosine"
     rows = unit_rows(features.rows) if cosine else features.rows

@@ -6,6 +6,8 @@ import numpy
 from scipy import sparse
 from spacy.tokens import Doc, Span
 
+from ..models.passages import spread
+
 # How far a pair's surroundings reach in a long sentence, or in a Doc with no sentence boundaries.
 MAX_SURROUNDINGS = 30
 
@@ -40,9 +42,7 @@ class Tokens:
 
         stop_words (bool): Count stop words and punctuation too.
         """
-        lengths = numpy.maximum(ends - starts, 0)
-        rows = numpy.repeat(numpy.arange(len(starts)), lengths)
-        places = numpy.arange(len(rows)) + (starts - lengths.cumsum() + lengths)[rows]
+        rows, places = spread(starts, ends)
         if not stop_words:
             rows, places = rows[self.content[places]], places[self.content[places]]
         ones = numpy.ones(len(rows), dtype="float32")
@@ -51,10 +51,7 @@ class Tokens:
 
 
 class Contexts:
-    """The pairs to cluster. This is what a representation is given.
-
-    pairs (Sequence[tuple[Span, Span]]): The heads and tails.
-    """
+    """The heads and tails of the pairs to cluster. This is what a representation is given."""
 
     def __init__(self, pairs: Sequence[tuple[Span, Span]]) -> None:
         self.pairs = pairs

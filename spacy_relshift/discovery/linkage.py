@@ -24,7 +24,6 @@ def build_tree(
     similarities (numpy.ndarray): The mean similarity between the members of any two leaves.
     sizes (numpy.ndarray): The number of members in each leaf.
     criterion (Criterion): "average" is SciPy's average linkage, in which each leaf counts once.
-    RETURNS (numpy.ndarray): The tree, of shape (n_leaves - 1, 4).
     """
     if len(sizes) == 1:
         return numpy.empty((0, 4))
@@ -83,10 +82,7 @@ def _agglomerate(sums: numpy.ndarray, sizes: numpy.ndarray, criterion: Criterion
 
 
 def cut_tree(tree: numpy.ndarray, n_clusters: int) -> numpy.ndarray:
-    """Undo the last merges of a tree.
-
-    RETURNS (numpy.ndarray): For each leaf, the node that is its cluster.
-    """
+    """Undo the last merges of a tree, and give each leaf the node that is its cluster."""
     n = len(tree) + 1
     tops = list(range(2 * n - 1))
     children = tree[:, :2].astype(int).tolist()

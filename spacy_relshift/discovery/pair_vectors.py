@@ -29,10 +29,7 @@ def extractor(
     dimensions: Size = 32,
     neighbours: Count = 20,
 ) -> Features:
-    """Represent a pair by the encoder's vectors for its two orders.
-
-    nlp (Language | None): A pipeline with a trained relation extractor.
-    """
+    """Represent a pair by a trained extractor's vectors for its two orders."""
     found = [n for n in get_extractors(nlp) if hasattr(nlp.get_pipe(n), "encode")] if nlp else []
     if nlp is None or not found:
         raise RelshiftError(

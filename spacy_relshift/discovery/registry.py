@@ -38,11 +38,7 @@ for _name, _function in {
 
 
 class Representation:
-    """A registered function whose settings have been checked.
-
-    name (str): Its name in the registry.
-    settings (Mapping[str, Any]): Values for its keyword arguments. Numbers may be strings.
-    """
+    """A registered function whose settings have been checked. Numbers may come as strings."""
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         known = representations.get_all()

@@ -57,10 +57,7 @@ def vectors(
     dimensions: Size = 32,
     neighbours: Count = 20,
 ) -> Features:
-    """Represent a pair by the mean word vectors of its parts.
-
-    nlp (Language | None): Has the vectors. By default they are the Docs' own.
-    """
+    """Represent a pair by the mean word vectors of its parts, by default the Docs' own."""
     vocab = (nlp or contexts.docs[0]).vocab
     if not vocab.vectors.size:
         raise RelshiftError(

@@ -53,11 +53,9 @@ class Stroke:
 
 
 def lay_out_arcs(arcs: Sequence[Arc], lines: Sequence[Line], width: float) -> list[list[Stroke]]:
-    """Place arcs over lines of text.
+    """Give each line of text the strokes that go over it.
 
     An arc between two lines is two loose strokes, each naming the far end.
-
-    RETURNS (list[list[Stroke]]): The strokes of each line.
     """
     places = {
         box.span: (index, box)

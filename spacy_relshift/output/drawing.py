@@ -8,7 +8,7 @@ from typing import Any
 from spacy.tokens import Doc
 
 from .arc_layout import LABEL_SIZE, OVERHANG, Arc, End, Stroke, lay_out_arcs
-from .text_layout import TYPE_SIZE, WORD_SIZE, Box, SpanKey, lay_out_text, text_width
+from .text_layout import TYPE_SIZE, WORD_SIZE, Box, SpanKey, Typesetter, text_width
 
 MARGIN = OVERHANG + 6
 ARC_COLOURS = {"": "#3d4759", "added": "#007a58", "removed": "#c2410c"}
@@ -57,7 +57,7 @@ def draw(
     """
     n_ports = Counter(dict.fromkeys(spans, 0))
     n_ports.update(end for arc in arcs for end in (arc.head, arc.tail))
-    lines = lay_out_text(doc, n_ports, width - 2 * MARGIN)
+    lines = Typesetter(doc, n_ports).set_lines(width - 2 * MARGIN)
     inner = max(line.width for line in lines)
     if len(lines) > 1:
         inner = max(inner, width - 2 * MARGIN)

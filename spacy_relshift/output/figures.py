@@ -34,16 +34,11 @@ _NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 def make_figure(
-    width: float = 8.0, height: float = 4.0, *, rows: int = 1, columns: int = 1, **options: Any
+    width: float = 8.0, height: float = 4.0, *, columns: int = 1
 ) -> tuple["Figure", list["Axes"]]:
-    """Make a figure in the house style.
-
-    width (float), height (float): The size in inches.
-    rows (int), columns (int): The grid of axes. Other options go to `Figure.subplots`.
-    RETURNS (tuple[Figure, list[Axes]]): The figure, and its axes row by row.
-    """
+    """Make a figure in the house style, with its size in inches, and a row of axes."""
     figure = _matplotlib("figure").Figure(figsize=(width, height), layout="constrained")
-    all_axes = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    all_axes = list(figure.subplots(1, columns, squeeze=False).flat)
     for axes in all_axes:
         axes.set_prop_cycle(color=COLOURS)
         axes.spines[["top", "right"]].set_visible(False)
@@ -90,7 +85,8 @@ def _matplotlib(module: str) -> ModuleType:
 
 
 def _draw(figure: "Figure", suffix: str) -> bytes:
-    _turn_formulas_off(figure)
+    for text in figure.findobj(_matplotlib("text").Text):
+        text.set_parse_math(False)
     buffer = io.BytesIO()
     with import_extra("matplotlib", "analysis").rc_context(_SETTINGS), warnings.catch_warnings():
         if suffix != ".svg":
@@ -99,15 +95,3 @@ def _draw(figure: "Figure", suffix: str) -> bytes:
         warnings.filterwarnings("ignore", message="Glyph .* missing from")
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return _NOT_IN_XML.sub(b" ", buffer.getvalue())
-
-
-def _turn_formulas_off(figure: "Figure") -> None:
-    ticker = _matplotlib("ticker")
-    for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            # A logarithmic axis writes its own ticks as formulas.
-            if isinstance(axis.get_major_formatter(), ticker.LogFormatterMathtext):
-                axis.set_major_formatter("{x:g}")
-                axis.set_minor_formatter(ticker.NullFormatter())
-    for text in figure.findobj(_matplotlib("text").Text):
-        text.set_parse_math(False)

@@ -75,16 +75,9 @@ class Line:
     width: float = 0.0
 
 
-def lay_out_text(doc: Doc, n_ports: Mapping[SpanKey, int], width: float) -> list[Line]:
-    """Break a Doc into lines, keeping a sentence or a span on one line where it fits.
+class Typesetter:
+    """Sets a Doc with some spans in boxes. `n_ports` has the number of arcs that each takes."""
 
-    n_ports (Mapping[SpanKey, int]): The spans to draw, each with the number of arcs it takes.
-    width (float): The width of a line. A longer word makes its line longer.
-    """
-    return _Typesetter(doc, n_ports).set_lines(width)
-
-
-class _Typesetter:
     def __init__(self, doc: Doc, n_ports: Mapping[SpanKey, int]) -> None:
         self.doc = doc
         self.texts = [" ".join(token.text.split()) for token in doc]
@@ -112,6 +105,7 @@ class _Typesetter:
                     self.gaps[before] = max(self.gaps[before], 3.0)
 
     def set_lines(self, width: float) -> list[Line]:
+        """Keep a sentence or a span on one line where it fits. Only a long word is wider."""
         lines = []
         unfinished: list[SpanKey] = []
         for start, end in pairwise([*self._line_starts(width), len(self.doc)]):

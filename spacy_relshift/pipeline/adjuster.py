@@ -60,9 +60,7 @@ class LabelShiftAdjuster(Pipe):
         train_priors (Mapping | list | None): The label shares in training. By default, the counts
             that come with the scores.
         target_priors (Mapping | list | None): The label shares to adjust to.
-        min_score (float | None): Choose the best real label if it scores above this.
-        max_threshold (float | None): Keep a label only if it scores above this.
-        entropy_threshold (float | None): Keep a label only if the entropy is below this.
+        min_score, max_threshold, entropy_threshold (float | None): As in an Adjustment.
         """
         self.name = name
         self.scorer = scorer
@@ -125,11 +123,7 @@ class LabelShiftAdjuster(Pipe):
         return self
 
     def __call__(self, doc: Doc) -> Doc:
-        try:
-            self._adjust([doc])
-        except Exception as error:
-            self.get_error_handler()(self.name, self, [doc], error)
-        return doc
+        return next(self.pipe([doc]), doc)
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
@@ -204,11 +198,8 @@ class LabelShiftAdjuster(Pipe):
                 header["model"].update(counts=counts, n_pairs=len(counts))
             resolve_settings(settings, header)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_nlp": None}
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (), self.__getstate__()
+        return type(self), (), {**self.__dict__, "_nlp": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

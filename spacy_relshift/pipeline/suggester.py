@@ -1,6 +1,7 @@
 """Which pairs of spans are worth scoring."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 import numpy
@@ -28,38 +29,32 @@ class BatchSuggester(Protocol):
     ) -> ndarray: ...
 
 
+@dataclass(kw_only=True, eq=False)
 class PairSuggester:
-    """Suggests both orders of every two arguments that are near enough to each other."""
+    """Suggests both orders of every two arguments that are near enough to each other.
 
-    def __init__(
-        self,
-        *,
-        spans_key: str = SPANS_KEY,
-        sentence_window: int = 0,
-        max_distance: int | None = 100,
-        type_pairs: TypePairs | None = None,
-        learn_type_pairs: bool = False,
-    ) -> None:
-        """
-        spans_key (str): The span group that holds the arguments. Without it, they are `doc.ents`.
-        sentence_window (int): How many sentence boundaries may lie between two arguments.
-        max_distance (int | None): How many tokens may.
-        type_pairs (Collection | None): The `[head type, tail type]` pairs to keep, or None for all.
-        learn_type_pairs (bool): Keep the type pairs that are related in the training data.
-        """
-        for name, value in (("sentence_window", sentence_window), ("max_distance", max_distance)):
-            if value is not None and value < 0:
+    spans_key (str): The span group that holds the arguments. Without it, they are `doc.ents`.
+    sentence_window (int): How many sentence boundaries may lie between two arguments.
+    max_distance (int | None): How many tokens may.
+    type_pairs (list | None): The `[head type, tail type]` pairs to keep, or None for all.
+    learn_type_pairs (bool): Keep the type pairs that are related in the training data.
+    """
+
+    spans_key: str = SPANS_KEY
+    sentence_window: int = 0
+    max_distance: int | None = 100
+    type_pairs: list[list[str]] | None = None
+    learn_type_pairs: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("sentence_window", "max_distance"):
+            if (value := getattr(self, name)) is not None and value < 0:
                 raise RelshiftError(f"The suggester's {name} can't be negative, got {value}.")
-        if any(isinstance(pair, str) or len(pair) != 2 for pair in type_pairs or ()):
+        if any(isinstance(pair, str) or len(pair) != 2 for pair in self.type_pairs or ()):
             raise RelshiftError(
                 f'type_pairs lists [head type, tail type] pairs, as in [["PERSON", "ORG"]]. '
-                f"Got {type_pairs!r}."
+                f"Got {self.type_pairs!r}."
             )
-        self.spans_key = spans_key
-        self.sentence_window = sentence_window
-        self.max_distance = max_distance
-        self.type_pairs = type_pairs
-        self.learn_type_pairs = learn_type_pairs
 
     def __call__(self, doc: Doc) -> list[tuple[Span, Span]]:
         spans = collect_arguments(doc, self.spans_key)
@@ -99,7 +94,7 @@ class PairSuggester:
             )
         forward = numpy.column_stack([firsts.repeat(counts), expand_ranges(firsts + 1, stops)])
         pairs = numpy.concatenate([forward, forward[:, ::-1]])
-        allowed = self.type_pairs
+        allowed: TypePairs | None = self.type_pairs
         if self.learn_type_pairs and learned is not None:
             allowed = [*(allowed or ()), *learned]
         return pairs if allowed is None else pairs[_has_types(batch, pairs, allowed)]
@@ -115,20 +110,4 @@ def _has_types(batch: PairBatch, pairs: ndarray, allowed: TypePairs) -> ndarray:
     return table[types[pairs[:, 0]], types[pairs[:, 1]]]
 
 
-@registry.misc("spacy-relshift.PairSuggester.v1")
-def build_pair_suggester(
-    *,
-    spans_key: str = SPANS_KEY,
-    sentence_window: int = 0,
-    max_distance: int | None = 100,
-    type_pairs: list[list[str]] | None = None,
-    learn_type_pairs: bool = False,
-) -> Suggester:
-    """Build the default suggester. The settings are those of PairSuggester."""
-    return PairSuggester(
-        spans_key=spans_key,
-        sentence_window=sentence_window,
-        max_distance=max_distance,
-        type_pairs=type_pairs,
-        learn_type_pairs=learn_type_pairs,
-    )
+build_pair_suggester = registry.misc("spacy-relshift.PairSuggester.v1")(PairSuggester)

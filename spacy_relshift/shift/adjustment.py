@@ -65,11 +65,6 @@ class Decisions(NamedTuple):
     labels: ndarray
 
 
-def apply_adjustment(scores: ndarray, adjustment: Adjustment, layout: Layout) -> Decisions:
-    """Rescore (n_pairs, n_labels) raw probabilities and decide."""
-    return decide(rescore(scores, adjustment, layout), adjustment, layout)
-
-
 def rescore(scores: ndarray, adjustment: Adjustment, layout: Layout) -> ndarray:
     """Calibrate, apply Bayes' rule, p'(k) ∝ p(k) · target(k) / source(k), and average each
     symmetric label over a pair and its reverse."""
@@ -87,12 +82,23 @@ def shift_logits(
 ) -> ndarray:
     """Divide the logits behind some scores by a temperature, and add a row of offsets to them, or
     a row for each pair."""
-    rescale = _rescale_odds if multilabel else _rescale
-    return rescale(scores.astype("float64"), temperature, offsets)
+    if multilabel:
+        return _fill_negative(expit(to_logits(scores, multilabel) / temperature + offsets))
+    scores = scores.astype("float64")
+    weights = numpy.exp(offsets - offsets.max(axis=-1, keepdims=True))
+    adjusted = (scores if temperature == 1 else scores ** (1 / temperature)) * weights
+    totals = numpy.einsum("ij->i", adjusted)
+    if not totals.all():
+        # Every label that the pair could have has been ruled out.
+        adjusted[totals == 0, 0] = totals[totals == 0] = 1.0
+    adjusted /= totals[:, None]
+    return adjusted
 
 
-def decide(scores: ndarray, adjustment: Adjustment, layout: Layout) -> Decisions:
-    """Choose labels from adjusted scores. A symmetric relation is kept once, in its first row."""
+def apply_adjustment(scores: ndarray, adjustment: Adjustment, layout: Layout) -> Decisions:
+    """Rescore (n_pairs, n_labels) raw probabilities, and choose labels. A symmetric relation is
+    kept once, in its first row."""
+    scores = rescore(scores, adjustment, layout)
     if layout.multilabel:
         floor = 0.5 if adjustment.min_score is None else adjustment.min_score
         rows, labels = numpy.nonzero(scores[:, 1:] > numpy.float64(floor))
@@ -140,6 +146,14 @@ def find_mirrors(heads: ndarray, tails: ndarray) -> ndarray:
     return numpy.where(keys[found] == reverses, found, numpy.arange(len(keys)))
 
 
+def to_logits(scores: ndarray, multilabel: bool) -> ndarray:
+    scores = scores.astype("float64")
+    if multilabel:
+        # float32 rounds a confident sigmoid to exactly 1, which no prior could move.
+        return log_odds(numpy.minimum(scores, 1 - 2.0**-25))
+    return numpy.log(numpy.maximum(scores, TINY))
+
+
 def log_odds(rates: ndarray) -> ndarray:
     return numpy.log(numpy.maximum(rates, TINY)) - numpy.log(numpy.maximum(1 - rates, TINY))
 
@@ -157,23 +171,6 @@ def log_weights(adjustment: Adjustment, multilabel: bool) -> ndarray | None:
     ratio = numpy.where(target == 0, -numpy.inf, numpy.where(source == 0, 0.0, ratio))
     ratio[(source == 0) & (target == 0)] = 0.0
     return ratio if adjustment.bias is None else ratio + adjustment.bias
-
-
-def _rescale(scores: ndarray, temperature: float, offsets: ndarray) -> ndarray:
-    weights = numpy.exp(offsets - offsets.max(axis=-1, keepdims=True))
-    adjusted = (scores if temperature == 1 else scores ** (1 / temperature)) * weights
-    totals = numpy.einsum("ij->i", adjusted)
-    if not totals.all():
-        # Every label that the pair could have has been ruled out.
-        adjusted[totals == 0, 0] = totals[totals == 0] = 1.0
-    adjusted /= totals[:, None]
-    return adjusted
-
-
-def _rescale_odds(scores: ndarray, temperature: float, offsets: ndarray) -> ndarray:
-    # float32 rounds a confident sigmoid to exactly 1, which no prior could move.
-    logits = log_odds(numpy.minimum(scores, 1 - 2.0**-25)) / temperature + offsets
-    return _fill_negative(expit(logits))
 
 
 def _fill_negative(scores: ndarray) -> ndarray:

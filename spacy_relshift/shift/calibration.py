@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy
 from numpy import ndarray
 
-from .adjustment import TINY, log_odds
+from .adjustment import TINY, to_logits
 
 _SHARPNESS_LIMITS = (0.05, 5.0)
 # The standard deviations of the prior, set on synthetic shifts of dev sets.
@@ -113,13 +113,6 @@ def fit_correction(
     return Correction(sharpness, expected + change[0] - mean @ weights, weights)
 
 
-def to_logits(scores: ndarray, multilabel: bool) -> ndarray:
-    scores = scores.astype("float64")
-    if multilabel:
-        return log_odds(numpy.minimum(scores, 1 - 2.0**-25))
-    return numpy.log(numpy.maximum(scores, TINY))
-
-
 def _standardise(vectors: ndarray | None, n_pairs: int) -> tuple[ndarray, ndarray, ndarray]:
     """Find the vectors' main components, half whitened, and scaled alike for any encoder.
 
@@ -136,17 +129,6 @@ def _standardise(vectors: ndarray | None, n_pairs: int) -> tuple[ndarray, ndarra
     shares = numpy.sqrt(variances) / numpy.sqrt(variances).sum()
     scale = axes[:, -_N_COMPONENTS:] * _WEIGHT_SPREAD * numpy.sqrt(shares / variances)
     return numpy.column_stack([numpy.ones(n_pairs), centred @ scale]), mean, scale
-
-
-def measure_reliability(
-    scores: ndarray, correct: ndarray, n_bins: int = 10
-) -> tuple[ndarray, ndarray]:
-    """The mean score and the share correct in each bin of equal width that holds any score."""
-    bins = numpy.minimum((scores * n_bins).astype("int64"), n_bins - 1)
-    sizes = numpy.bincount(bins)
-    used = sizes > 0
-    sums = numpy.bincount(bins, scores), numpy.bincount(bins, correct)
-    return sums[0][used] / sizes[used], sums[1][used] / sizes[used]
 
 
 def _softmax_loss(logits: ndarray, targets: ndarray) -> tuple[float, ndarray]:

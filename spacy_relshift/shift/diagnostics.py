@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy
+from numpy import ndarray
 from scipy.special import rel_entr
 
 # Ye et al. (2019) found that adjusting helps on corpora whose instances mostly have δ above this.
@@ -24,18 +25,16 @@ class Shift:
     p_value (float): How often chance alone gives distributions that differ this much.
     """
 
-    source: numpy.ndarray
-    target: numpy.ndarray
-    delta: numpy.ndarray
-    delta_noise: numpy.ndarray
+    source: ndarray
+    target: ndarray
+    delta: ndarray
+    delta_noise: ndarray
     distance: float
     distance_noise: float
     p_value: float
 
 
-def measure_shift(
-    source: numpy.ndarray, target: numpy.ndarray, *, n_shuffles: int = 1999, seed: int = 0
-) -> Shift:
+def measure_shift(source: ndarray, target: ndarray, *, n_shuffles: int = 1999) -> Shift:
     """Compare two corpora, with a permutation test of the likelihood-ratio statistic G².
 
     The pairs of one document are not independent, so a χ² test over pairs would find shift that
@@ -44,12 +43,10 @@ def measure_shift(
     source (ndarray), target (ndarray): Label counts, of shape (documents, labels). Each needs at
         least one count above zero.
     n_shuffles (int): The smallest p-value is 1 / (n_shuffles + 1).
-    seed (int): Seeds the shuffles.
-    RETURNS (Shift): The comparison.
     """
     source, target = source[source.any(axis=1)], target[target.any(axis=1)]
     totals = source.sum(axis=0), target.sum(axis=0)
-    shuffled = _shuffle_totals(source, target, n_shuffles, numpy.random.default_rng(seed))
+    shuffled = _shuffle_totals(source, target, n_shuffles)
 
     # The margin keeps rounding from breaking a tie with the observed split.
     as_large = _g_squared(*shuffled) >= _g_squared(*totals) * (1 - 1e-9) - 1e-9
@@ -68,7 +65,7 @@ def measure_shift(
     )
 
 
-def bin_by_delta(delta: numpy.ndarray, shares: numpy.ndarray) -> numpy.ndarray:
+def bin_by_delta(delta: ndarray, shares: ndarray) -> ndarray:
     """Find the share of instances whose label lies in each δ bin, as Ye et al. (2019) do.
 
     delta (ndarray): δ for each label.
@@ -80,14 +77,13 @@ def bin_by_delta(delta: numpy.ndarray, shares: numpy.ndarray) -> numpy.ndarray:
     return numpy.bincount(bins, weights=shares, minlength=len(DELTA_EDGES) + 1)
 
 
-def _shuffle_totals(
-    source: numpy.ndarray, target: numpy.ndarray, n_shuffles: int, rng: numpy.random.Generator
-) -> tuple[numpy.ndarray, numpy.ndarray]:
+def _shuffle_totals(source: ndarray, target: ndarray, n_shuffles: int) -> tuple[ndarray, ndarray]:
     """The label counts of both corpora after each shuffle, each of shape (shuffles, labels)."""
     # Most documents have the same counts as many others, so it is enough to draw how many of
     # each kind land in the smaller corpus.
     kinds, sizes = numpy.unique(numpy.vstack([source, target]), axis=0, return_counts=True)
     n_drawn = min(len(source), len(target))
+    rng = numpy.random.default_rng(0)
     drawn, rest = [], []
     for done in range(0, n_shuffles, _SHUFFLES_AT_ONCE):
         n = min(_SHUFFLES_AT_ONCE, n_shuffles - done)
@@ -97,19 +93,19 @@ def _shuffle_totals(
     return numpy.vstack(drawn), numpy.vstack(rest)
 
 
-def _shares(counts: numpy.ndarray) -> numpy.ndarray:
+def _shares(counts: ndarray) -> ndarray:
     return counts / counts.sum(axis=-1, keepdims=True)
 
 
-def _delta(first: numpy.ndarray, second: numpy.ndarray) -> numpy.ndarray:
+def _delta(first: ndarray, second: ndarray) -> ndarray:
     return numpy.abs(_shares(first) - _shares(second))
 
 
-def _noise_scale(first: numpy.ndarray, second: numpy.ndarray) -> numpy.ndarray:
+def _noise_scale(first: ndarray, second: ndarray) -> ndarray:
     return numpy.sqrt(1 / first.sum(axis=-1) + 1 / second.sum(axis=-1))
 
 
-def _g_squared(first: numpy.ndarray, second: numpy.ndarray) -> numpy.ndarray:
+def _g_squared(first: ndarray, second: ndarray) -> ndarray:
     pooled = _shares(first + second)
     terms = [rel_entr(side, pooled * side.sum(axis=-1, keepdims=True)) for side in (first, second)]
     return 2 * (terms[0] + terms[1]).sum(axis=-1)

@@ -1,4 +1,4 @@
-"""The single methods: each takes a Sample and a Setup, and gives a Fit."""
+"""The methods that estimate the priors, or correct the logits."""
 
 from dataclasses import replace
 
@@ -10,23 +10,23 @@ from .adjustment import Adjustment, Refit, log_weights
 from .calibration import Correction, fit_correction
 from .fit import Fit, Setup
 from .sample import Sample
-from .shrinkage import PriorStrength, shrink_ratios
-from .thresholds import (
-    expected_f1_threshold,
-    tune_entropy_threshold,
-    tune_max_threshold,
-    tune_min_score,
-)
+from .thresholds import expected_f1_threshold
 from .unlabelled import binary_confusion, estimate_bbse, estimate_em, split_binary
 
-# Set on synthetic shifts of dev sets.
-_STRENGTH = PriorStrength(per_label=1.0, overall=3.0)
+# How many observed relations outweigh the expectation that a label has changed as all relations
+# together have, and the expectation that those have not changed. Set on shifts of dev sets.
+_LABEL_STRENGTH = 1.0
+_OVERALL_STRENGTH = 3.0
 
 
 def fit_shrunk_priors(sample: Sample, setup: Setup) -> Fit:
-    """The sample's label shares, drawn towards the training priors where counts are small."""
-    expected = len(sample.gold) * setup.source
-    ratios = shrink_ratios(sample.targets.sum(axis=0), expected, _STRENGTH)
+    """Scale each training prior by the posterior mean of observed / expected, under a
+    gamma–Poisson model. A rare label that the sample lacks says little, so it follows the other
+    relations. A common one that the sample lacks falls far, but never to zero."""
+    observed, expected = sample.targets.sum(axis=0), len(sample.gold) * setup.source
+    overall = (observed[1:].sum() + _OVERALL_STRENGTH) / (expected[1:].sum() + _OVERALL_STRENGTH)
+    ratios = (observed + _LABEL_STRENGTH) / (expected + _LABEL_STRENGTH / overall)
+    ratios[0] = (observed[0] + _OVERALL_STRENGTH) / (expected[0] + _OVERALL_STRENGTH)
     return Fit(with_target(setup, setup.source * ratios, sample))
 
 
@@ -53,28 +53,26 @@ def fit_ba_fix(sample: Sample, setup: Setup) -> Fit:
     return fit_ba_set(sample, setup)
 
 
-def fit_max_threshold(sample: Sample, setup: Setup) -> Fit:
-    return Fit(replace(setup.base, max_threshold=tune_max_threshold(sample, setup.base)))
+def expect_bias(sample: Sample, setup: Setup) -> ndarray | None:
+    """What shrunk priors add to each logit, or None if there are no training priors."""
+    if setup.base.source is None:
+        return None
+    return log_weights(fit_shrunk_priors(sample, setup).adjustment, sample.layout.multilabel)
 
 
-def fit_entropy_threshold(sample: Sample, setup: Setup) -> Fit:
-    if sample.layout.multilabel:
+def fit_calibration(sample: Sample, setup: Setup, vectors: ndarray | None = None) -> Fit:
+    """A temperature and a bias for each label, then the rule that maximises expected F1. The fit
+    starts from shrunk priors, if there are training priors."""
+    if not sample.gold[:, 1:].any():
         raise RelshiftError(
-            "entropy-threshold has no meaning for a multi-label model. Use min-score."
+            "No candidate pair in the sample has a relation, so there is nothing to calibrate "
+            "against. Label more sentences, or use the method auto."
         )
-    return Fit(replace(setup.base, entropy_threshold=tune_entropy_threshold(sample, setup.base)))
-
-
-def fit_min_score(sample: Sample, setup: Setup) -> Fit:
-    value, doubts = tune_min_score(
-        sample, setup.base, precision=setup.precision, recall=setup.recall
+    centre, multilabel = expect_bias(sample, setup), sample.layout.multilabel
+    correction = fit_correction(
+        sample.scores, sample.targets, vectors=vectors, centre=centre, multilabel=multilabel
     )
-    return Fit(replace(setup.base, min_score=value), tuple(doubts))
-
-
-def fit_calibration(sample: Sample, setup: Setup) -> Fit:
-    """A temperature and a bias for each label, then the rule that maximises expected F1."""
-    return Fit(with_correction(setup, _correct_logits(sample, setup, None), sample))
+    return Fit(with_correction(setup, correction, sample))
 
 
 def fit_refit(sample: Sample, setup: Setup) -> Fit:
@@ -84,28 +82,7 @@ def fit_refit(sample: Sample, setup: Setup) -> Fit:
             "refit changes the classifier of a trained relation_extractor or joint_extractor. Use "
             "`relshift calibrate` on a pipeline with one. For any other, use auto."
         )
-    return Fit(with_correction(setup, _correct_logits(sample, setup, sample.vectors), sample))
-
-
-def expect_bias(sample: Sample, setup: Setup) -> ndarray | None:
-    """What shrunk priors add to each logit, or None if there are no training priors."""
-    if setup.base.source is None:
-        return None
-    return log_weights(fit_shrunk_priors(sample, setup).adjustment, sample.layout.multilabel)
-
-
-def _correct_logits(sample: Sample, setup: Setup, vectors: ndarray | None) -> Correction:
-    """Fit a correction that starts from shrunk priors, if there are training priors."""
-    multilabel = sample.layout.multilabel
-    if not sample.gold[:, 1:].any():
-        raise RelshiftError(
-            "No candidate pair in the sample has a relation, so there is nothing to calibrate "
-            "against. Label more sentences, or use the method auto."
-        )
-    centre = expect_bias(sample, setup)
-    return fit_correction(
-        sample.scores, sample.targets, vectors=vectors, centre=centre, multilabel=multilabel
-    )
+    return fit_calibration(sample, setup, sample.vectors)
 
 
 def with_correction(setup: Setup, correction: Correction, sample: Sample) -> Adjustment:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..errors import RelshiftError, suggest
-from . import estimators
+from . import estimators, thresholds
 from .auto import fit_auto
 from .fit import Fit, Setup
 from .sample import Sample
@@ -14,9 +14,9 @@ METHODS: dict[str, Callable[[Sample, Setup], Fit]] = {
     "shrunk-priors": estimators.fit_shrunk_priors,
     "ba-set": estimators.fit_ba_set,
     "ba-fix": estimators.fit_ba_fix,
-    "max-threshold": estimators.fit_max_threshold,
-    "entropy-threshold": estimators.fit_entropy_threshold,
-    "min-score": estimators.fit_min_score,
+    "max-threshold": thresholds.fit_max_threshold,
+    "entropy-threshold": thresholds.fit_entropy_threshold,
+    "min-score": thresholds.fit_min_score,
     "temperature": estimators.fit_calibration,
     "em": estimators.fit_em,
     "bbse": estimators.fit_bbse,

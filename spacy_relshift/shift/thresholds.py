@@ -1,4 +1,4 @@
-"""Tuning the decision rule on a labelled sample."""
+"""The methods that tune the decision rule on a labelled sample."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from ..errors import RelshiftError
 from .adjustment import Adjustment, entropy
+from .fit import Fit, Setup
 from .sample import Sample, f1_score
 
 _GRID_POINTS = 100
@@ -38,19 +39,25 @@ class Curve(NamedTuple):
         return 2 * self.correct / (self.predicted + self.n_gold)
 
 
-def tune_max_threshold(sample: Sample, adjustment: Adjustment) -> float:
+def fit_max_threshold(sample: Sample, setup: Setup) -> Fit:
     """Search the grid of Ye et al. (2019) for the best threshold on the winning probability."""
-    scores, rows, labels = sample.decide(replace(adjustment, max_threshold=None))
+    scores, rows, labels = sample.decide(replace(setup.base, max_threshold=None))
     grid = _make_grid(scores.max(axis=1))
-    return _search(sample, grid, scores[rows, labels] > grid[:, None], sample.gold[rows, labels])
+    best = _search(sample, grid, scores[rows, labels] > grid[:, None], sample.gold[rows, labels])
+    return Fit(replace(setup.base, max_threshold=best))
 
 
-def tune_entropy_threshold(sample: Sample, adjustment: Adjustment) -> float:
+def fit_entropy_threshold(sample: Sample, setup: Setup) -> Fit:
     """Search the same grid for the best threshold on a row's entropy."""
-    scores, rows, labels = sample.decide(replace(adjustment, entropy_threshold=None))
+    if sample.layout.multilabel:
+        raise RelshiftError(
+            "entropy-threshold has no meaning for a multi-label model. Use min-score."
+        )
+    scores, rows, labels = sample.decide(replace(setup.base, entropy_threshold=None))
     entropies = entropy(scores)
     grid = _make_grid(entropies)
-    return _search(sample, grid, entropies[rows] < grid[:, None], sample.gold[rows, labels])
+    best = _search(sample, grid, entropies[rows] < grid[:, None], sample.gold[rows, labels])
+    return Fit(replace(setup.base, entropy_threshold=best))
 
 
 def trace_curve(sample: Sample, adjustment: Adjustment) -> Curve:
@@ -66,23 +73,14 @@ def trace_curve(sample: Sample, adjustment: Adjustment) -> Curve:
     return Curve(thresholds, correct, ends + 1, float(sample.n_gold.sum()))
 
 
-def tune_min_score(
-    sample: Sample,
-    adjustment: Adjustment,
-    *,
-    precision: float | None = None,
-    recall: float | None = None,
-) -> tuple[float, list[str]]:
-    """Find the `min_score` with the best F1, or the best that reaches a precision or a recall.
-
-    RETURNS (tuple[float, list[str]]): The threshold, and any doubt about reaching the aim.
-    """
-    curve = trace_curve(sample, adjustment)
+def fit_min_score(sample: Sample, setup: Setup) -> Fit:
+    """Find the `min_score` with the best F1, or the best that reaches a precision or a recall."""
+    curve = trace_curve(sample, setup.base)
     if not curve.correct.any():
         raise _refuse_no_hits()
-    name, aim = ("precision", precision) if precision is not None else ("recall", recall)
-    if aim is None:
-        return float(curve.thresholds[curve.f1.argmax()]), []
+    name = "recall" if setup.precision is None else "precision"
+    if (aim := getattr(setup, name)) is None:
+        return Fit(replace(setup.base, min_score=float(curve.thresholds[curve.f1.argmax()])))
 
     values = getattr(curve, name)
     reached = numpy.flatnonzero(values >= aim)
@@ -99,11 +97,12 @@ def tune_min_score(
     from scipy.stats import binomtest
 
     low = binomtest(round(values[best] * trials), round(trials)).proportion_ci(method="wilson").low
-    doubts = [
+    doubt = (
         f"The sample can't support a {name} of {aim:g} with confidence: {values[best]:.3f} rests "
         f"on {trials:.0f} relations, so the true value may be as low as {low:.2f}. Label more."
-    ]
-    return float(curve.thresholds[best]), doubts if low < aim - 0.05 else []
+    )
+    fitted = replace(setup.base, min_score=float(curve.thresholds[best]))
+    return Fit(fitted, (doubt,) if low < aim - 0.05 else ())
 
 
 def shrink_min_score(sample: Sample) -> float:

@@ -13,6 +13,8 @@ from ..errors import RelshiftError
 from .adjustment import TINY
 
 _MAX_CONDITION = 1e6
+_MAX_STEPS = 2000
+_TOLERANCE = 1e-7
 
 
 class HeldOut(NamedTuple):
@@ -42,24 +44,18 @@ def summarise_held_out(scores: ndarray, targets: ndarray) -> HeldOut:
     return HeldOut(scores.T @ targets / len(scores), scores.mean(axis=0), targets.mean(axis=0))
 
 
-def estimate_em(
-    scores: ndarray,
-    source: ndarray,
-    *,
-    tolerance: float = 1e-7,
-    max_steps: int = 2000,
-) -> ndarray:
+def estimate_em(scores: ndarray, source: ndarray) -> ndarray:
     """Find the priors under which some scores are likeliest (Saerens et al. 2002).
 
     scores (ndarray): (n_pairs, n_labels) probabilities that assume the priors `source`.
     """
     scores = scores.astype("float64")
     target = source
-    for _ in range(max_steps):
+    for _ in range(_MAX_STEPS):
         weights = numpy.divide(target, source, out=numpy.ones(len(source)), where=source > 0)
         counts = weights * (scores.T @ (1 / numpy.maximum(scores @ weights, TINY)))
         previous, target = target, counts / len(scores)
-        if numpy.abs(target - previous).sum() < tolerance:
+        if numpy.abs(target - previous).sum() < _TOLERANCE:
             break
     return target
 

@@ -5,8 +5,16 @@ from dataclasses import dataclass
 
 import numpy
 
-from .ranks import Friedman, critical_difference, data_sets_for_dunn, friedman
-from .wilcoxon import Wilcoxon, data_sets_for_wilcoxon, holm, wilcoxon
+from .ranks import (
+    Friedman,
+    Wilcoxon,
+    critical_difference,
+    data_sets_for_dunn,
+    data_sets_for_wilcoxon,
+    friedman,
+    holm,
+    wilcoxon,
+)
 
 
 @dataclass(frozen=True)
@@ -87,11 +95,9 @@ class Comparison:
 def compare_systems(
     scores: numpy.ndarray, systems: Sequence[str], control: str, alpha: float = 0.05
 ) -> Comparison:
-    """Run every test.
+    """Run every test, with each of the other systems against the control.
 
     scores (numpy.ndarray): A row for each data set and a column for each system. Higher is better.
-    systems (Sequence[str]): The names of the columns.
-    control (str): The system that the others are tested against.
     """
     overall = friedman(scores)
     ranks = dict(zip(systems, overall.mean_ranks, strict=True))

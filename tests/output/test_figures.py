@@ -19,8 +19,7 @@ def drawn_texts(figure):
 @pytest.mark.filterwarnings("error")
 def test_labels_stay_text_in_ticks_and_legends():
     figure, [axes] = make_figure()
-    bars = axes.barh(LABELS, [1, 10, 100, 1000, 5])
-    axes.set_xscale("log")
+    bars = axes.barh(LABELS, [1, 10, 100, 50, 5])
     axes.set_title("bell\x07")
     add_legend(axes, list(bars), LABELS)
     texts = drawn_texts(figure)

@@ -134,19 +134,17 @@ def _by_label(setup: Setup, values: ndarray | None, first: int = 0) -> dict[str,
 
 
 def _find_changes(setup: Setup, fitted: Adjustment, multilabel: bool) -> dict[str, Any]:
-    def by_label(values: ndarray | None, *, is_prior: bool = True) -> dict[str, float] | None:
-        return _by_label(setup, values, first=int(multilabel and is_prior))
-
-    base = setup.base
+    # A multi-label model has no prior for NO_RELATION.
+    base, first = setup.base, int(multilabel)
     changes = {k: getattr(fitted, k) for k in THRESHOLDS if getattr(fitted, k) != getattr(base, k)}
     if fitted.target is not base.target:
-        changes["target_priors"] = by_label(fitted.target)
+        changes["target_priors"] = _by_label(setup, fitted.target, first)
     if fitted.bias is not None:
         changes["calibration"] = {
             "temperature": fitted.temperature,
-            "bias": by_label(fitted.bias, is_prior=False),
-            "priors": by_label(fitted.source, is_prior=False),
+            "bias": _by_label(setup, fitted.bias),
+            "priors": _by_label(setup, fitted.source),
         }
     elif fitted.source is not base.source:
-        changes["train_priors"] = by_label(fitted.source)
+        changes["train_priors"] = _by_label(setup, fitted.source, first)
     return changes

@@ -6,7 +6,7 @@ from pathlib import Path
 from ...errors import RelshiftError, RelshiftWarning, suggest
 from ...files import check_not_input
 from ...output.figures import check_figure_path, save_figure
-from ...output.rank_diagram import draw_rank_diagram
+from ...output.plots import draw_rank_diagram
 from ...stats.comparison import Comparison, compare_systems
 from .score_table import Layout, read_scores
 
@@ -21,16 +21,10 @@ def compare(
     systems: Layout | None = None,
     encoding: str = "utf-8",
 ) -> Comparison:
-    """Test whether systems differ over several data sets.
+    """Test whether systems differ over several data sets, as `relshift compare` does.
 
-    scores (Path | str): A CSV, TSV or xlsx table.
     control (str | None): The system to test the others against. By default it is the first, since
         picking the best after seeing the scores would overstate the significance.
-    output (Path | str | None): Where to save the critical-difference diagram.
-    alpha (float): The significance level.
-    lower_is_better (bool): For error rates and times.
-    systems (str | None): "columns" or "rows", if the table doesn't tell where its systems are.
-    encoding (str): The encoding of a text table.
     """
     if not 0 < alpha < 1:
         raise RelshiftError(f"`alpha` must lie between 0 and 1, such as 0.05, not {alpha:g}.")

@@ -40,25 +40,10 @@ def discover(
     encoding: str = "utf-8",
     seed: int = 0,
 ) -> "Discovery":
-    """Cluster the entity pairs of a corpus by their contexts. The Docs given are not changed.
+    """Cluster the entity pairs of a corpus by their contexts. The arguments are those of
+    `relshift discover`, but a corpus may be Docs, which are not changed, and a pipeline a Language.
 
-    data (Path | str | Iterable[Doc]): A corpus with entities, or text with `entities_from`.
-    output (Path | str | None): A folder for clusters.jsonl, the report and the table of names.
-    clusters (int | None): How many to make. By default the best silhouette decides.
-    representation (str): A name in `spacy_relshift.discovery.representations`.
-    encoder (str | Path | Language | None): The representation's model, if it has one.
-    settings (Mapping[str, Any] | None): The representation's settings.
-    background (Path | str | Iterable[Doc] | None): More text in which to count co-occurrences.
-    criterion (str): "i2", "i1" or "average".
-    by_types (bool): Cluster each entity-type pair apart, into at most `clusters` each.
-    related_only (bool): Leave out the pairs that have no gold relation.
-    all_pairs (bool): Cluster the unlikely pairs too, which are otherwise set aside in one cluster.
-    entity_types (Collection[str]): Keep the pairs whose two types are among these.
-    entities_from (str | Path | Language | None): Finds entities in the Docs that have none.
     suggester (Suggester | None): By default the extractor's: pairs within one sentence.
-    lang (str): The language of the tokenizer and the stop words, without `entities_from`.
-    encoding (str): The encoding of raw text.
-    seed (int): The same seed gives the same clusters.
     RETURNS (Discovery): The pairs' clusters, their descriptions and, with gold labels, scores.
     """
     import_extra("sklearn", "analysis")

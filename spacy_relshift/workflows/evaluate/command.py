@@ -17,7 +17,7 @@ from ...errors import RelshiftError, suggest
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
-from ...output.score_plots import plot_scores
+from ...output.plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_extractor, get_spans_key, get_type_translator
 from ...pipeline.causes import find_errors, summarise_errors

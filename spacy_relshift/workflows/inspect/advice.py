@@ -3,19 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from .command import Inspection
-from .profile import CorpusProfile, Miss
+from .profile import CorpusProfile
 
 SIDES = ("source", "target")
 FEW_EXAMPLES = 10
 
-_MISSES = {
-    Miss.OTHER_SENTENCE: "across sentences (raise the suggester's sentence_window)",
-    Miss.TOO_FAR: "too far apart (raise the suggester's max_distance)",
-    Miss.NOT_ARGUMENT: "with an end that is not an entity (add the span to the Doc's entities)",
-    Miss.NOT_LISTED: "not among the Doc's annotated pairs (add them to its pairs)",
-    Miss.NO_MENTION: "about an id that no mention has (check that both are written alike)",
-    Miss.SAME_SPAN: "from a span to itself (remove them)",
-}
 _HEADLINES = {
     "large": "Label shift: large. Calibrate the model.",
     "small": "Label shift: real, but small.",
@@ -94,7 +86,7 @@ def _check_corpus(profile: CorpusProfile, subject: str, *, is_training: bool) ->
     elif not profile.negative_gaps:
         yield f"{subject} has no negative pairs, so it says nothing of when there is no relation."
     if profile.misses:
-        reasons = [f"{n:,} {_MISSES[miss]}" for miss, n in profile.misses.most_common()]
+        reasons = [f"{n:,} {miss.value}" for miss, n in profile.misses.most_common()]
         reach = format_ratio(profile.reached.total(), profile.relations.total())
         yield (
             f"{subject} has {_count(profile.misses.total(), 'relation')} that no candidate pair "

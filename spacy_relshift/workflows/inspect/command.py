@@ -1,13 +1,11 @@
 """Data checks for one corpus, and the label shift between two."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
-from spacy.tokens import Doc
 
 from ...corpus.annotations import read_labelled
 from ...corpus.language import blank_pipeline
@@ -73,17 +71,13 @@ def inspect_corpora(
     encoding: str = "utf-8",
     suggester: PairSuggester | None = None,
 ) -> Inspection:
-    """Count what a corpus holds, and compare its labels with a target's.
-
-    data (Path): A labelled corpus, usually the training data.
-    target (Path | None): Correctly labelled text of the kind that the model will meet.
-    lang (str): The language to tokenise in, for records that have no tokens.
-    suggester (PairSuggester | None): Finds the candidate pairs, over which labels are counted.
-    RETURNS (Inspection): The counts and the comparison.
+    """Count what a corpus holds, and compare its labels with a target's, as `relshift inspect`
+    does. Labels are counted over the suggester's pairs.
     """
     paths = [data] if target is None else [data, target]
     suggester = suggester or PairSuggester()
-    profiles = list(_profile_all(paths, blank_pipeline(lang), suggester, encoding))
+    nlp = blank_pipeline(lang)
+    profiles = [_read_profile(path, nlp, suggester, encoding) for path in paths]
     by_frequency = [label for profile in profiles for label, _ in profile.relations.most_common()]
     labels = list(dict.fromkeys([NO_RELATION, *by_frequency]))
     shift = None
@@ -92,28 +86,24 @@ def inspect_corpora(
     return Inspection(paths, profiles, labels, suggester, shift)
 
 
-def _profile_all(
-    paths: list[Path], nlp: Language, suggester: PairSuggester, encoding: str
-) -> Iterator[CorpusProfile]:
-    for path in paths:
-        docs = map(_split_sentences, read_labelled(path, nlp, encoding=encoding))
-        profile = profile_corpus(progress(docs, f"Reading {path.name}"), suggester)
-        if not profile.n_docs:
-            raise RelshiftError(f"{path} holds no documents.")
-        if not profile.n_pairs and not profile.entity_types:
-            raise RelshiftError(
-                f"{path} has no entities, so there are no pairs to count. Give a corpus with "
-                "entities and relations; `relshift sample` makes one from plain text."
-            )
-        if not profile.n_pairs:
-            raise RelshiftError(
-                f"{path} has no candidate pairs: no two entities are near enough to each other, "
-                "or its lists of annotated pairs are empty. Try a larger `sentence_window` or "
-                "`max_distance`."
-            )
-        yield profile
-
-
-def _split_sentences(doc: Doc) -> Doc:
-    """Text that comes with no boundaries gets a sentencizer's, in training and in use."""
-    return doc if doc.has_annotation("SENT_START") else _SENTENCIZER(doc)
+def _read_profile(
+    path: Path, nlp: Language, suggester: PairSuggester, encoding: str
+) -> CorpusProfile:
+    read = read_labelled(path, nlp, encoding=encoding)
+    # Text that comes with no boundaries gets a sentencizer's, in training and in use.
+    docs = (doc if doc.has_annotation("SENT_START") else _SENTENCIZER(doc) for doc in read)
+    profile = profile_corpus(progress(docs, f"Reading {path.name}"), suggester)
+    if not profile.n_docs:
+        raise RelshiftError(f"{path} holds no documents.")
+    if not profile.n_pairs and not profile.entity_types:
+        raise RelshiftError(
+            f"{path} has no entities, so there are no pairs to count. Give a corpus with "
+            "entities and relations; `relshift sample` makes one from plain text."
+        )
+    if not profile.n_pairs:
+        raise RelshiftError(
+            f"{path} has no candidate pairs: no two entities are near enough to each other, "
+            "or its lists of annotated pairs are empty. Try a larger `sentence_window` or "
+            "`max_distance`."
+        )
+    return profile

@@ -21,14 +21,14 @@ TypePair = tuple[str, str]
 
 
 class Miss(Enum):
-    """Why no candidate pair reaches a gold relation."""
+    """Why no candidate pair reaches a gold relation, and what to do about it."""
 
-    NOT_LISTED = "not listed"
-    NOT_ARGUMENT = "not an argument"
-    SAME_SPAN = "same span"
-    OTHER_SENTENCE = "other sentence"
-    TOO_FAR = "too far"
-    NO_MENTION = "no mention"
+    OTHER_SENTENCE = "across sentences (raise the suggester's sentence_window)"
+    TOO_FAR = "too far apart (raise the suggester's max_distance)"
+    NOT_ARGUMENT = "with an end that is not an entity (add the span to the Doc's entities)"
+    NOT_LISTED = "not among the Doc's annotated pairs (add them to its pairs)"
+    NO_MENTION = "about an id that no mention has (check that both are written alike)"
+    SAME_SPAN = "from a span to itself (remove them)"
 
 
 @dataclass
@@ -89,12 +89,7 @@ class CorpusProfile:
 
 
 def profile_corpus(docs: Iterable[Doc], suggester: PairSuggester) -> CorpusProfile:
-    """Count a stream of Docs with gold entities and relations.
-
-    docs (Iterable[Doc]): The Docs.
-    suggester (PairSuggester): Finds the pairs of the Docs that have no `relation_pairs`.
-    RETURNS (CorpusProfile): The counts.
-    """
+    """Count a stream of labelled Docs. The suggester pairs those with no `relation_pairs`."""
     profile = CorpusProfile()
     for batch in minibatch(docs, 64):
         for doc in filter(has_only_facts, batch):

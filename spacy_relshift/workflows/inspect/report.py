@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy
 
 from ...files import check_output
-from ...output.bars import plot_bars, plot_columns
 from ...output.figures import figure_uri, require_matplotlib
 from ...output.html import check_page_path, write_page
+from ...output.plots import plot_bars, plot_columns
 from ...pipeline.pairing.entities import REACH
 from ...shift.diagnostics import DELTA_EDGES, LARGE_DELTA, Shift, bin_by_delta
 from .advice import SIDES, find_problems, format_ratio, recommend

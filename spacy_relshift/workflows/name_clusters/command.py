@@ -36,15 +36,8 @@ def name_clusters(
     seed: int = 0,
     encoding: str = "utf-8",
 ) -> CorpusCounts:
-    """Label the pairs of the named clusters. Other pairs count neither for nor against.
-
-    folder (Path | str): The output of `discover`.
-    names (Path | str): A table with the columns `cluster`, `name` and, if need be, `direction`.
-    output (Path | str): A `.spacy` or `.jsonl` file. With `split`, it may be a folder.
-    split (str | None): The shares of train, dev and test, such as "0.9,0.1".
-    seed (int): The seed for the split.
-    encoding (str): The encoding of the table.
-    RETURNS (CorpusCounts): What was written.
+    """Label the pairs of the named clusters. Other pairs count neither for nor against. The
+    arguments are those of `relshift name-clusters`.
     """
     folder, names = Path(folder), Path(names)
     set_aside = read_summary(folder).get("set_aside", ())
