@@ -26,7 +26,7 @@ from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.evaluate.command import evaluate
-from spacy_relshift.workflows.train import train as train_preset
+from spacy_relshift.workflows.train.command import train as train_preset
 from spacy_relshift.workflows.train.fitting import score_pipeline
 
 
