@@ -2,11 +2,9 @@
 
 import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -22,72 +20,53 @@ from .io.corpora import CORPUS_SUFFIXES, read_corpus
 from .io.sources import JSON_SUFFIXES, content_suffix, list_files
 from .language import note_unspaced_text
 from .records import Record, check_record, record_to_doc
-from .repair.annotators import merge_annotators
-from .repair.labels import LabelRules, relabel, resolve_directions
-from .repair.merging import merge_repeats, merge_runs
+from .repair.labels import relabel, resolve_directions
+from .repair.merging import merge_annotators, merge_repeats, merge_runs
 from .repair.offsets import check_names, compose_accents, fit_offsets, shorten_line_ends
 from .tally import Tally
 
 _CONVERT_OPTION = re.compile("`(format|columns|offsets|negative_labels|pairs)[`=]")
 
 
-class Annotations(NamedTuple):
-    """
-    formats (Counter): The number of files read in each format.
-    negative_labels (dict): How often each label that was taken to mean "no relation" occurred.
-    """
-
-    records: list[Record]
-    formats: Counter[str]
-    negative_labels: dict[str, int]
-
-
-def read_annotations(
-    source: Path,
-    nlp: Language,
-    context: Context,
-    *,
-    format: Format | None = None,
-    rules: LabelRules | None = None,
-    pairs: str = "auto",
-    offsets: str = "auto",
-    annotators: str = "half",
-) -> Annotations:
-    """Read a file or a folder. The settings are those of `relshift convert`."""
+def read_annotations(source: Path, context: Context) -> list[Record]:
+    """Read a file, a folder or a zip file."""
     tally = context.tally
     with unpacking(source, tally) as unpacked:
-        inputs = find_inputs(unpacked, format, context)
+        inputs = find_inputs(unpacked, context)
         found = {}
         for file, kind in inputs:
             try:
-                found[file] = _read(file, kind, context, offsets, nlp.max_length)
+                found[file] = _read(file, kind, context)
             except RelshiftError as error:
                 if len(inputs) == 1:
                     raise
                 context.reject(error)
-        _check_faults(tally.faults, context.n_read)
-        records = _join_copies(found, dict(inputs), annotators, tally)
+        if (n_faults := len(tally.faults)) > context.n_read:
+            more = f" Most records can't be read: {n_faults:,} of {n_faults + context.n_read:,}."
+            raise RelshiftError(tally.faults[0] + more * (n_faults > 1))
+        records = _join_copies(found, dict(inputs), context.annotators, tally)
     if not any(record.entities for record in records):
         raise RelshiftError(
             " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
             + " Check `format`, or export the annotations with their entities."
         )
-    if pairs != "auto":
+    if context.pairs != "auto":
         for record in records:
             listed = [link[:2] for link in record.relations]
-            record.pairs = None if pairs == "all" else record.pairs or listed
-    negatives = relabel(records, rules or LabelRules((), {}, (), ()), tally)
-    note_unspaced_text(records, nlp, tally)
-    return Annotations(records, Counter(kind.name for _, kind in inputs), negatives)
+            record.pairs = None if context.pairs == "all" else record.pairs or listed
+    context.formats.update(kind.name for _, kind in inputs)
+    context.negatives = relabel(records, context.rules, tally)
+    note_unspaced_text(records, context.nlp, tally)
+    return records
 
 
 def convert_docs(path: Path, nlp: Language, *, encoding: str = "utf-8") -> Iterator[Doc]:
     """Read what `relshift convert` would write with no options. Its repairs become warnings. Of a
     folder that holds corpora, as of one that it wrote, only those are read."""
-    context = Context(nlp.vocab, encoding)
+    context = Context(nlp, encoding)
     try:
         for source in _find_corpora(path, context) or [path]:
-            for record in read_annotations(source, nlp, context).records:
+            for record in read_annotations(source, context):
                 yield record_to_doc(record, nlp, context.tally)
     except RelshiftError as error:
         hint = " Run `relshift convert` first, which has that option."
@@ -99,7 +78,7 @@ def convert_docs(path: Path, nlp: Language, *, encoding: str = "utf-8") -> Itera
 def read_labelled(path: Path | str, nlp: Language, *, encoding: str = "utf-8") -> Iterator[Doc]:
     """Stream a corpus as it is, and convert annotations in any other format."""
     path = Path(path)
-    if not _is_corpus(path, Context(nlp.vocab, encoding)):
+    if not _is_corpus(path, Context(nlp, encoding)):
         return convert_docs(path, nlp, encoding=encoding)
     return read_corpus(path, nlp, require_relations=True, encoding=encoding)
 
@@ -120,7 +99,7 @@ def _is_corpus(path: Path, context: Context) -> bool:
     kinds = {}
     for file in files:
         with suppress(RelshiftError):
-            kinds[file] = find_inputs(file, None, context)[0][1]
+            kinds[file] = find_inputs(file, context)[0][1]
     if not files or any(kind.annotators for kind in kinds.values()):
         return False
     name = kinds[files[0]].name if files[0] in kinds else "native"
@@ -145,20 +124,14 @@ def _join_copies(
     return [record for records in found.values() for record in records if id(record) not in dropped]
 
 
-def _check_faults(faults: list[str], n_read: int) -> None:
-    if len(faults) > n_read:
-        more = f" Most records can't be read: {len(faults):,} of {len(faults) + n_read:,}."
-        raise RelshiftError(faults[0] + more * (len(faults) > 1))
-
-
-def _read(path: Path, kind: Format, context: Context, offsets: str, limit: int) -> list[Record]:
+def _read(path: Path, kind: Format, context: Context) -> list[Record]:
     found = list(progress(kind.read(path, context), f"Reading {path.name}", unit="records"))
     if kind.offsets:
-        fit_offsets(found, context.tally, units=offsets, likely=kind.offsets)
+        fit_offsets(found, context.tally, units=context.offsets, likely=kind.offsets)
     records = []
     for record in found:
         with context.reading(record.where):
-            check_record(record, limit, has_offsets=bool(kind.offsets))
+            check_record(record, context.nlp.max_length, has_offsets=bool(kind.offsets))
             check_names(record)
             compose_accents(record, context.tally)
             if kind.raw_line_ends:

@@ -22,8 +22,6 @@ from ..internals import slice_doc
 from ..pipeline.training.held_out import DEV_MARK
 from .io.corpora import read_corpus
 
-Augmenter = Callable[[Language, Example], Iterable[Example]]
-
 
 @registry.readers("spacy-relshift.Corpus.v1")
 def create_corpus_reader(
@@ -34,7 +32,7 @@ def create_corpus_reader(
     max_length: int = 0,
     limit: int = 0,
     augmenter: Callable | None = None,
-) -> "Corpus":
+) -> Callable[[Language], Iterator[Example]]:
     """Read Examples from a `.spacy` or native `.jsonl` file, or a folder of them.
 
     gold_entities (bool): Give each predicted Doc the gold tokens, sentences, entities and
@@ -46,51 +44,29 @@ def create_corpus_reader(
     """
     if path is None:
         raise RelshiftError("A corpus has no path. Set the config's paths.train and paths.dev.")
-    return Corpus(Path(path), gold_entities, gold_preproc, max_length, limit, augmenter)
 
-
-class Corpus:
-    def __init__(
-        self,
-        path: Path,
-        gold_entities: bool = True,
-        gold_preproc: bool = False,
-        max_length: int = 0,
-        limit: int = 0,
-        augmenter: Augmenter | None = None,
-    ) -> None:
-        self.path = path
-        self.gold_entities = gold_entities
-        self.gold_preproc = gold_preproc
-        self.max_length = 1 if gold_preproc else max_length
-        self.limit = limit
-        self.augmenter = augmenter
-
-    def __call__(self, nlp: Language) -> Iterator[Example]:
+    def read(nlp: Language) -> Iterator[Example]:
         config = nlp.config.interpolate()
         dev_path = dot_to_object(config, config["training"]["dev_corpus"]).get("path")
-        is_dev = dev_path is not None and Path(dev_path) == self.path
-        docs = (doc for doc in read_corpus(self.path, nlp, require_relations=True) if len(doc))
-        for doc in islice(docs, self.limit or None):
-            for piece in split_doc(doc, self.max_length):
-                for reference in self._augment(nlp, piece):
+        is_dev = dev_path is not None and Path(dev_path) == Path(path)
+        docs = (doc for doc in read_corpus(path, nlp, require_relations=True) if len(doc))
+        for doc in islice(docs, limit or None):
+            for piece in split_doc(doc, 1 if gold_preproc else max_length):
+                for reference in _augment(nlp, piece, augmenter) if augmenter else [piece]:
                     if is_dev:
                         reference.user_data[DEV_MARK] = True
                     yield make_example(
-                        nlp,
-                        reference,
-                        gold_entities=self.gold_entities,
-                        gold_tokens=self.gold_preproc,
+                        nlp, reference, gold_entities=gold_entities, gold_tokens=gold_preproc
                     )
 
-    def _augment(self, nlp: Language, doc: Doc) -> Iterator[Doc]:
-        if self.augmenter is None:
-            yield doc
-            return
-        for example in self.augmenter(nlp, make_example(nlp, doc, gold_entities=False)):
-            if not get_blocks(example.reference, RELATIONS):
-                _carry_over(doc, example.reference)
-            yield example.reference
+    return read
+
+
+def _augment(nlp: Language, doc: Doc, augmenter: Callable) -> Iterator[Doc]:
+    for example in augmenter(nlp, make_example(nlp, doc, gold_entities=False)):
+        if not get_blocks(example.reference, RELATIONS):
+            _carry_over(doc, example.reference)
+        yield example.reference
 
 
 def make_example(

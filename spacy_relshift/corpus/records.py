@@ -80,14 +80,8 @@ class Record:
 
 
 def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> Doc:
-    """Build the Doc for a record. A token is split at the edge of an entity or a sentence.
-
-    record (Record): The record.
-    nlp (Language): Gives the vocabulary, and the tokenizer if the record has no tokens.
-    tally (Tally | None): Where repairs are counted.
-    RETURNS (Doc): With entities and relations. If entities overlap, all of them are in
-        `doc.spans["arguments"]` and the longest in `doc.ents`.
-    """
+    """Build the Doc for a record. A token is split at the edge of an entity or a sentence. If
+    entities overlap, all of them are in `doc.spans["arguments"]` and the longest in `doc.ents`."""
     tally = Tally() if tally is None else tally
     with located(record.where):
         check_record(record, nlp.max_length)
@@ -110,11 +104,7 @@ def record_to_doc(record: Record, nlp: Language, tally: Tally | None = None) -> 
 
 
 def doc_to_record(doc: Doc, *, tokens: bool = True) -> Record:
-    """Describe a Doc's text, arguments and relations as a record.
-
-    doc (Doc): The Doc.
-    tokens (bool): Whether to fix the tokenisation in the record.
-    """
+    """Describe a Doc as a record. With `tokens`, that fixes the tokenisation."""
     relations, pairs = get_relations(doc), get_pairs(doc)
     facts = get_facts(doc)
     links = (*relations, *(pairs or ()), *(pair for fact in facts for pair in fact.evidence))
@@ -264,17 +254,11 @@ def _set_links(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> Non
 
 
 def _set_facts(doc: Doc, spans: list[Span], record: Record, tally: Tally) -> None:
-    facts = [
-        Fact(
-            head,
-            tail,
-            label,
-            1.0 if score is None else score,
-            [(spans[a], spans[b]) for a, b in pairs],
-        )
-        for head, tail, label, score, pairs in record.facts or ()
-        if label != NO_RELATION
-    ]
+    facts = []
+    for head, tail, label, score, pairs in record.facts or ():
+        if label != NO_RELATION:
+            evidence = [(spans[a], spans[b]) for a, b in pairs]
+            facts.append(Fact(head, tail, label, 1.0 if score is None else score, evidence))
     set_facts(doc, facts)
     ids = {kb_id for span in spans for kb_id in get_ids(span)} if facts else set()
     reason = "fact about an id that no mention has, kept though no model will find it"

@@ -11,8 +11,8 @@ from ..corpus.formats.base import Context
 from ..corpus.formats.detection import get_format
 from ..corpus.language import blank_pipeline
 from ..corpus.records import record_to_doc
-from ..corpus.repair.annotators import POLICIES
 from ..corpus.repair.labels import LabelRules
+from ..corpus.repair.merging import POLICIES
 from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split
 from ..corpus.tally import Tally
 from ..errors import RelshiftError, suggest
@@ -66,27 +66,17 @@ def convert(
     shares = None if split is None else parse_split(split)
     writers = PartWriters(Path(output), shares, source)
     nlp = blank_pipeline(lang)
-    context = Context(nlp.vocab, encoding, columns or {}, strict=strict)
-    tally = context.tally
-
-    records, formats, negatives = read_annotations(
-        source,
-        nlp,
-        context,
-        format=None if format is None else get_format(format),
-        rules=LabelRules(negative_labels, rename or {}, drop, reverse),
-        pairs=pairs,
-        offsets=offsets,
-        annotators=annotators,
-    )
-
+    kind = None if format is None else get_format(format)
+    rules = LabelRules(negative_labels, rename or {}, drop, reverse)
+    context = Context(nlp, encoding, columns or {}, kind, rules, pairs, offsets, annotators, strict)
+    records = read_annotations(source, context)
     if split_by is not None:
         name_documents(records, split_by)
     parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
     with writers:
         for record, part in zip(progress(records, "Writing"), parts, strict=True):
-            writers.add(record_to_doc(record, nlp, tally), part)
-    return Conversion(formats, negatives, writers.counts, tally)
+            writers.add(record_to_doc(record, nlp, context.tally), part)
+    return Conversion(context.formats, context.negatives, writers.counts, context.tally)
 
 
 def _check_choice(option: str, value: str, choices: Collection[str]) -> None:

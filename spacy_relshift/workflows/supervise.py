@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from random import Random
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -121,7 +122,7 @@ def supervise(
     table.read(Path(kb), columns or {}, kb_encoding or encoding, tally)
     adapter = _adapt_to_table(nlp, first, table) if entities_from and table.types else None
     types = () if mentions_from == "names" else table.types
-    labeller = Labeller(table, suggester, negative_rate, seed, types, whole=facts)
+    labeller = Labeller(table, suggester, negative_rate, Random(seed), types, whole=facts)
     splitter = StreamSplitter(list(map(_identify, first)), shares, seed) if shares else None
     # A DocBin's strings are all added when it is opened, so they must outlive a batch.
     has_docbin = any(f.suffix.lower() == ".spacy" for f in list_files(Path(docs), TEXT_SUFFIXES))

@@ -4,7 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 
 from spacy.tokens import Span
@@ -69,10 +69,7 @@ class Facts:
         self._found: set[tuple[int, str]] = set()
 
     def read(self, path: Path, columns: Mapping[str, str], encoding: str, tally: Tally) -> None:
-        """Add the rows of a table.
-
-        columns (Mapping[str, str]): The user's names for its columns, by role.
-        """
+        """Add the rows of a table. `columns` has the user's names for its columns, by role."""
         names = chain(*COLUMNS.values(), columns.values())
         table = read_table(path, encoding=encoding, columns=names)
         found = find_columns(table, COLUMNS, columns) or _read_as_triples(table, tally)
@@ -88,16 +85,19 @@ class Facts:
             cells = [*map(str.strip, row.cells), ""]
             head = self._add_entity([cells[index] for index in head_columns], tally)
             tail = self._add_entity([cells[index] for index in tail_columns], tally)
-            cell = cells[found["relation"]]
-            if cell not in labels:
+            if (cell := cells[found["relation"]]) not in labels:
                 labels[cell] = (clean_label(cell),) if cell and not is_negative(cell) else ()
             if head is None or tail is None or not labels[cell]:
                 reason = "row with no head, relation or tail; its names are still looked for"
                 tally.add("skipped", reason, table.where(row))
-            elif not self._add_fact(head * _RADIX + tail, labels[cell]):
+                continue
+            pair, label = head * _RADIX + tail, labels[cell][0]
+            if label in (known := self._labels.get(pair, ())):
                 tally.add("skipped", "repeat of a fact", table.where(row))
             else:
-                heads, tails = self.roles.setdefault(labels[cell][0], (set(), set()))
+                self._labels[pair] = known + labels[cell]
+                self.totals[label] += 1
+                heads, tails = self.roles.setdefault(label, (set(), set()))
                 heads.add(cells[head_columns[1]] or UNTYPED)
                 tails.add(cells[tail_columns[1]] or UNTYPED)
         if not self._labels:
@@ -124,14 +124,17 @@ class Facts:
         types = {name for roles in self.roles.values() for role in roles for name in role}
         return set() if UNTYPED in types else types
 
-    def look_up(self, heads: list[int], tails: list[int], barred: Container[str]) -> Iterator[str]:
-        """Give the labels of the facts between any of these entities, and note them as found."""
-        for head in heads:
-            for tail in tails:
-                for label in self._labels.get(head * _RADIX + tail, ()):
-                    if label not in barred:
-                        self._found.add((head * _RADIX + tail, label))
-                        yield label
+    def look_up(
+        self, heads: list[int], tails: list[int], types: tuple[str, str], checked: Container[str]
+    ) -> Iterator[str]:
+        """Give the labels of the facts between any of these entities, and note them as found. A
+        mention of a checked type is no head or tail of a relation that never has it as one."""
+        for head, tail in product(heads, tails):
+            for label in self._labels.get(head * _RADIX + tail, ()):
+                roles = zip(types, self.roles[label], strict=True)
+                if all(name in known for name, known in roles if name in checked):
+                    self._found.add((head * _RADIX + tail, label))
+                    yield label
 
     def count_found(self) -> Counter[str]:
         """Count the distinct facts that `look_up` has given, by relation."""
@@ -148,14 +151,6 @@ class Facts:
         if key not in self._meaning:
             return []
         return [self._meaning[key], *self._other_meanings.get(key, ())]
-
-    def _add_fact(self, pair: int, label: tuple[str, ...]) -> bool:
-        known = self._labels.get(pair, ())
-        if label[0] in known:
-            return False
-        self._labels[pair] = known + label
-        self.totals[label[0]] += 1
-        return True
 
     def _add_entity(self, cells: list[str], tally: Tally) -> int | None:
         name, label, kb_id, aliases = cells

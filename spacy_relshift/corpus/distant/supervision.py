@@ -1,8 +1,9 @@
 """Labelling the pairs of mentions in a Doc from a table of facts."""
 
-import random
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from itertools import permutations
+from random import Random
 
 from spacy.tokens import Doc
 
@@ -13,41 +14,22 @@ from ...pipeline.suggester import Suggester
 from .facts import Facts
 
 
+@dataclass
 class Labeller:
     """Gives each candidate pair the relations that the table has for it.
 
-    facts (Facts): The table.
-    suggester (Suggester): Says which pairs are candidates.
-    negative_rate (float): The share of the other pairs that is kept, as negatives.
-    seed (int): The seed for drawing them.
-    types (Collection[str]): The entity types to hold against the table's. A mention of one of them
-        is no head or tail of a relation that the table never gives it for.
-    whole (bool): Give the Doc the facts between the entities that it mentions, and no relations.
+    negative_rate: The share of the other pairs that is kept, as negatives.
+    types: The entity types to hold against the table's.
+    whole: Give the Doc the facts between the entities that it mentions, and no relations.
     """
 
-    def __init__(
-        self,
-        facts: Facts,
-        suggester: Suggester,
-        negative_rate: float,
-        seed: int,
-        types: Collection[str] = (),
-        whole: bool = False,
-    ) -> None:
-        self.whole = whole
-        self.facts = facts
-        self.suggester = suggester
-        self.negative_rate = negative_rate
-        self.random = random.Random(seed)
-        self.n_known_mentions = 0
-        # For heads and for tails, the relations that each type can't have.
-        self.barred = [
-            {
-                name: {k for k, roles in facts.roles.items() if name not in roles[side]}
-                for name in types
-            }
-            for side in (0, 1)
-        ]
+    facts: Facts
+    suggester: Suggester
+    negative_rate: float
+    random: Random
+    types: Collection[str]
+    whole: bool
+    n_known_mentions: int = 0
 
     def __call__(self, doc: Doc) -> None:
         """Replace a Doc's relations, and all of its user data but its id and metadata."""
@@ -62,8 +44,8 @@ class Labeller:
         relations, pairs = [], []
         for head, tail in self.suggester(doc) if len(entities) > 1 else ():
             ends = entities[head.start, head.end], entities[tail.start, tail.end]
-            barred = {*self.barred[0].get(head.label_, ()), *self.barred[1].get(tail.label_, ())}
-            found = [(head, tail, label) for label in self.facts.look_up(*ends, barred)]
+            labels = self.facts.look_up(*ends, (head.label_, tail.label_), self.types)
+            found = [(head, tail, label) for label in labels]
             relations += found
             if self.negative_rate < 1 and (found or self.random.random() < self.negative_rate):
                 pairs.append((head, tail))
@@ -72,18 +54,12 @@ class Labeller:
             set_pairs(doc, pairs)
 
     def _find_facts(self, doc: Doc) -> Iterator[tuple[str, str, str]]:
-        resolved = {
-            kb_id: (found, mentions[0].label_)
-            for kb_id, mentions in group_mentions(doc).items()
-            if (
-                found := self.facts.resolve(
-                    with_id(mentions[0], kb_id * (not kb_id.startswith(UNLINKED)))
-                )
-            )
-        }
+        resolved = []
+        for kb_id, (first, *_) in group_mentions(doc).items():
+            mention = with_id(first, "" if kb_id.startswith(UNLINKED) else kb_id)
+            if found := self.facts.resolve(mention):
+                resolved.append((kb_id, found, first.label_))
         self.n_known_mentions += len(resolved)
-        for (head, (heads, head_type)), (tail, (tails, tail_type)) in permutations(
-            resolved.items(), 2
-        ):
-            barred = {*self.barred[0].get(head_type, ()), *self.barred[1].get(tail_type, ())}
-            yield from ((head, tail, label) for label in self.facts.look_up(heads, tails, barred))
+        for (head, heads, head_type), (tail, tails, tail_type) in permutations(resolved, 2):
+            for label in self.facts.look_up(heads, tails, (head_type, tail_type), self.types):
+                yield head, tail, label

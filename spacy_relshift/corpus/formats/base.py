@@ -1,17 +1,21 @@
 """What the formats' readers share."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from spacy.vocab import Vocab
+from spacy.language import Language
 
 from ...errors import RelshiftError, located
+from ..io.fields import expect_list, get, get_id
 from ..io.jsonstream import read_json
+from ..io.tables import fold_name
 from ..records import UNTYPED, Entity, Link, Range, Record
+from ..repair.labels import LabelRules
 from ..repair.mentions import fold, unescape_brackets
 from ..tally import Tally
 
@@ -20,23 +24,29 @@ Item = dict[str, Any]
 
 @dataclass
 class Context:
-    """The settings that a reader may need, and the account that it keeps.
+    """The settings of `relshift convert` for reading, and the account that the readers keep.
 
-    columns: The user's names for a table's columns, by role.
     where: The place being read.
-    strict: Whether one bad record stops the reading.
     n_read: The good records so far.
     first_roles: For each label and pair of roles, the role that was first seen as the head.
+    formats, negatives: As in the result of `convert`.
     """
 
-    vocab: Vocab
+    nlp: Language
     encoding: str = "utf-8"
     columns: Mapping[str, str] = field(default_factory=dict)
+    format: "Format | None" = None
+    rules: LabelRules = field(default_factory=LabelRules)
+    pairs: str = "auto"
+    offsets: str = "auto"
+    annotators: str = "half"
+    strict: bool = False
     tally: Tally = field(default_factory=Tally)
     where: str = ""
-    strict: bool = False
     n_read: int = 0
     first_roles: dict[Hashable, str] = field(default_factory=dict)
+    formats: Counter[str] = field(default_factory=Counter)
+    negatives: dict[str, int] = field(default_factory=dict)
 
     def reject(self, error: RelshiftError) -> None:
         """Skip a bad record. The error names its place."""
@@ -71,7 +81,6 @@ Reader = Callable[[Path, Context], Iterable[Record]]
 class Format:
     """One input format.
 
-    read: Reads a file.
     recognise: For a JSON format, tells whether an object can only be in this format.
     offsets: What the format's own character offsets usually count. None if it has none.
     one_pair_each: Whether a record is one pair, so that a text may be repeated.
@@ -88,19 +97,36 @@ class Format:
     annotators: bool = False
 
 
-def json_reader(read_item: Callable[[Item, Context], Record | list[Record] | None]) -> Reader:
-    """Make a file's reader from the reader of one JSON object, which may give several or none."""
+def _split_json(path: Path, context: Context) -> Iterable[tuple[str, Item]]:
+    return read_json(path, context.encoding, context.reject)
+
+
+def make_reader(
+    parse: Callable[[Any, Context], Record | list[Record] | None],
+    split: Callable[[Path, Context], Iterable[tuple[str, Any]]] = _split_json,
+) -> Reader:
+    """Make a reader that parses a file's entries one by one, so that a bad one spoils only itself.
+
+    split (Callable): Gives each entry after its place. By default they are JSON objects.
+    """
 
     def read(path: Path, context: Context) -> Iterator[Record]:
-        for where, item in read_json(path, context.encoding, context.reject):
+        for where, entry in split(path, context):
             found = None
             with context.reading(where):
-                found = read_item(item, context)
+                found = parse(entry, context)
             for record in [found] if isinstance(found, Record) else found or ():
                 record.where = where
                 yield record
 
     return read
+
+
+def from_tokens(item: Item, key: str, *id_keys: str) -> Record:
+    """Start a record from the field that lists one sentence's tokens."""
+    record = from_sentences([expect_list(get(item, key, list), str, f'"{key}"')])
+    record.id = get_id(item, *id_keys)
+    return record
 
 
 def from_sentences(sentences: Iterable[Sequence[str]]) -> Record:
@@ -151,6 +177,10 @@ def fit_tokens(record: Record, start: int, end: int, name: str, context: Context
         return fitting[0]
     context.note("entity whose name is not at its offsets, placed by the offsets")
     return start, end
+
+
+def fold_keys(item: Item) -> Item:
+    return {fold_name(key): value for key, value in item.items()}
 
 
 def set_pair(record: Record, head: Entity, tail: Entity, label: str) -> Record:

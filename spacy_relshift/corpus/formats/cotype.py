@@ -12,7 +12,7 @@ from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from ..repair.labels import is_negative
 from ..repair.mentions import find_mentions, fold, unescape_brackets
-from .base import Context, Format, Item, Linker, json_reader
+from .base import Context, Format, Item, Linker, make_reader
 
 
 def _read_item(item: Item, context: Context) -> Record:
@@ -78,7 +78,7 @@ def place_names(types: dict[str, str], linker: Linker) -> None:
 
 
 def _read(path: Path, context: Context) -> Iterable[Record]:
-    records = list(json_reader(_read_item)(path, context))
+    records = list(make_reader(_read_item)(path, context))
     listed = [{link[:2] for link in record.relations} for record in records]
     possible = sum(len(record.entities) * (len(record.entities) - 1) for record in records)
     negatives = any(is_negative(link.label) for record in records for link in record.relations)

@@ -14,40 +14,33 @@ from ..io.texts import TEXT_SUFFIXES
 from . import (
     brat,
     cotype,
-    crossre,
     ddi,
     docbin,
     doccano,
     docred,
     drugprot,
-    dygie,
-    fewrel,
-    glirel,
     label_studio,
-    native,
-    opennre,
     prodigy,
     semeval,
-    spacy_llm,
     spert,
     table,
-    tacred,
     triples,
-    ubiai,
     uima,
     webanno,
 )
 from .base import Context, Format
 from .biomedical import BIOC, PUBTATOR
 from .inception import drop_project_files
+from .pairs import FEWREL, OPENNRE, TACRED
+from .spans import CROSSRE, DYGIE, GLIREL
+from .standoff import NATIVE, SPACY_LLM, UBIAI
 
 # In the order in which they are tried on a JSON object.
 _FORMATS = (
-    *(module.FORMAT for module in (triples, native, label_studio, spacy_llm, doccano, ubiai)),
-    *(glirel.FORMAT, prodigy.FORMAT, spert.TAGGED, brat.FORMAT, webanno.FORMAT, uima.FORMAT),
-    *(module.FORMAT for module in (spert, cotype, semeval, tacred, opennre, fewrel, dygie)),
-    *(module.FORMAT for module in (crossre, docred, ddi, drugprot)),
-    *(PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
+    *(triples.FORMAT, NATIVE, label_studio.FORMAT, SPACY_LLM, doccano.FORMAT, UBIAI, GLIREL),
+    *(prodigy.FORMAT, spert.TAGGED, brat.FORMAT, webanno.FORMAT, uima.FORMAT, spert.FORMAT),
+    *(cotype.FORMAT, semeval.FORMAT, TACRED, OPENNRE, FEWREL, DYGIE, CROSSRE, docred.FORMAT),
+    *(ddi.FORMAT, drugprot.FORMAT, PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
 )
 FORMATS: dict[str, Format] = {known.name: known for known in _FORMATS}
 
@@ -70,14 +63,9 @@ def get_format(name: str) -> Format:
     raise RelshiftError(f"`format`: there is no format '{name}'. {suggest(name, FORMATS)}")
 
 
-def find_inputs(path: Path, chosen: Format | None, context: Context) -> list[tuple[Path, Format]]:
-    """List the files to read with their formats. A folder's other files are counted as skipped.
-
-    path (Path): A file or a folder.
-    chosen (Format | None): The format that the user named.
-    context (Context): Gives the encoding.
-    """
-    files = list_files(path)
+def find_inputs(path: Path, context: Context) -> list[tuple[Path, Format]]:
+    """List the files to read with their formats. A folder's other files are counted as skipped."""
+    files, chosen = list_files(path), context.format
     if not path.is_dir():
         return [(path, chosen or _detect(path, context.encoding) or _fall_back(path, context))]
     inputs = []
@@ -159,7 +147,7 @@ def _detect_json(path: Path, encoding: str) -> Format | None:
         if (n_odd := n_odd + ("text" not in item)) > _MAX_ODD_RECORDS:
             break
         plain = plain or ("text" in item and "entities" in item)
-    return native.FORMAT if plain else None
+    return NATIVE if plain else None
 
 
 def _fall_back(path: Path, context: Context) -> Format:

@@ -21,7 +21,7 @@ _TUTORIAL_KEY: Any = ("._.", "rel", None, None)
 
 def _read(path: Path, context: Context) -> Iterator[Record]:
     annotated = False
-    for number, doc in enumerate(read_docbin(path, context.vocab), 1):
+    for number, doc in enumerate(read_docbin(path, context.nlp.vocab), 1):
         with reading_docbin(path):
             record = doc_to_record(doc)
         record.where = context.where = f"{path}, Doc {number}"

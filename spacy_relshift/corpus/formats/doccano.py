@@ -3,9 +3,10 @@
 from typing import Any
 
 from ..io.fields import first_has, get, get_id, get_list, get_name
-from ..records import UNTYPED, Entity, Record
+from ..io.native import read_entity
+from ..records import Record
 from ..repair.offsets import to_utf16
-from .base import Context, Format, Item, Linker, json_reader
+from .base import Context, Format, Item, Linker, make_reader
 
 _OWN_FIELDS = ("id", "source_id", "text", "entities", "relations")
 
@@ -43,13 +44,12 @@ def _read(item: Item, context: Context) -> Record:
     if isinstance(record.meta.get("meta"), dict):
         record.meta.update(record.meta.pop("meta"))
     linker = Linker(record, context)
-    for number, entity in enumerate(get_list(item, "entities", dict)):
-        start, end = get(entity, "start_offset", int), get(entity, "end_offset", int)
-        label, text = get_name(entity, "label", UNTYPED), get(entity, "text", str, "")
-        linker.add(get_name(entity, "id", str(number)), Entity(start, end, label, text=text))
+    for number, fields in enumerate(get_list(item, "entities", dict)):
+        entity = read_entity(fields, ("start_offset", "end_offset", "label"))
+        linker.add(get_name(fields, "id", str(number)), entity)
     for link in get_list(item, "relations", dict):
         linker.link(get_name(link, "from_id"), get_name(link, "to_id"), get_name(link, "type"))
     return record
 
 
-FORMAT = Format("doccano", json_reader(_read), _recognise, "utf-16", annotators=True)
+FORMAT = Format("doccano", make_reader(_read), _recognise, "utf-16", annotators=True)

@@ -11,7 +11,7 @@ from ...errors import RelshiftError
 from ..io.fields import expect_list, expect_range, get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Link, Range, Record, Statement
 from ..repair.mentions import closest_pair
-from .base import Context, Format, Item, fit_tokens, from_sentences, json_reader, token_entity
+from .base import Context, Format, Item, fit_tokens, from_sentences, make_reader, token_entity
 
 MAX_ENTITIES = 500
 
@@ -80,4 +80,4 @@ def _read_mention(
     return token_entity(record, *place, label, kb_id)
 
 
-FORMAT = Format("docred", json_reader(_read), lambda item: "vertexSet" in item)
+FORMAT = Format("docred", make_reader(_read), lambda item: "vertexSet" in item)

@@ -11,7 +11,7 @@ from ...errors import RelshiftError, located
 from ..io.fields import get, get_list
 from ..io.jsonstream import read_json
 from ..records import Record, State
-from ..repair.annotators import UNTOUCHED
+from ..repair.merging import UNTOUCHED
 from ..tally import Tally
 
 _FOLDERS = ("annotation", "curation")

@@ -8,7 +8,7 @@ from ..io.fields import get, get_id, get_list, get_name
 from ..io.hypertext import Page
 from ..records import UNLABELLED, UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions
-from .base import Context, Format, Item, Linker, json_reader
+from .base import Context, Format, Item, Linker, make_reader
 
 _ADDRESS = re.compile(
     r"(?:/?data/(?:upload|local-files)/|upload/\d+/|/storage-data/).*|[a-z][\w-]*://\S+"
@@ -166,4 +166,4 @@ def _read_relation(result: Item, linker: Linker) -> None:
             linker.link(head, tail, label)
 
 
-FORMAT = Format("label-studio", json_reader(_read), _recognise, "chars", annotators=True)
+FORMAT = Format("label-studio", make_reader(_read), _recognise, "chars", annotators=True)

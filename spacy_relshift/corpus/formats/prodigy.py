@@ -6,9 +6,9 @@ from typing import Any
 
 from ...errors import RelshiftError
 from ..io.fields import first_has, get, get_id, get_list, get_name
-from ..io.native import read_ranges
-from ..records import UNTYPED, Entity, Range, Record
-from .base import Context, Format, Item, Linker, json_reader
+from ..io.native import read_entity, read_ranges
+from ..records import UNTYPED, Range, Record
+from .base import Context, Format, Item, Linker, make_reader
 
 
 def to_task(record: Record) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def _recognise(item: Item) -> bool:
 
 
 def _read(path: Path, context: Context) -> list[Record]:
-    records = list(json_reader(_read_task)(path, context))
+    records = list(make_reader(_read_task)(path, context))
     if any(record.state == "finished" for record in records):
         # Among answered tasks, the spans of one with no answer are only suggestions.
         for record in records:
@@ -78,7 +78,7 @@ def _read_task(item: Item, context: Context) -> Record | None:
     linker = Linker(record, context)
     spans = get_list(item, "spans", dict)
     for span in spans:
-        _add_span(span, linker)
+        linker.add(_place(span), read_entity(span))
     for relation in get_list(item, "relations", dict):
         ends = []
         for role in ("head", "child"):
@@ -87,7 +87,7 @@ def _read_task(item: Item, context: Context) -> Record | None:
             if _place(span) not in linker.index:
                 if not span.get("label"):
                     context.repaired(f"end of an arc on a bare token, made an entity {UNTYPED}")
-                _add_span(span, linker)
+                linker.add(_place(span), read_entity(span))
             ends.append(_place(span))
         linker.link(ends[0], ends[1], get_name(relation, "label"))
     return record
@@ -95,11 +95,6 @@ def _read_task(item: Item, context: Context) -> Record | None:
 
 def _place(span: Item) -> Range:
     return get(span, "start", int), get(span, "end", int)
-
-
-def _add_span(span: Item, linker: Linker) -> None:
-    label, kb_id = get_name(span, "label", UNTYPED), get_name(span, "kb_id", "")
-    linker.add(_place(span), Entity(*_place(span), label, kb_id, get(span, "text", str, "")))
 
 
 def _span_at(index: int, tokens: list[Item], spans: list[Item]) -> Item:

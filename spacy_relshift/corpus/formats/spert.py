@@ -6,9 +6,9 @@ TablERT's is the same, with a BIO or BILOU tag for each token in place of the en
 import re
 
 from ...errors import RelshiftError
-from ..io.fields import get, get_id, get_list, get_name
+from ..io.fields import expect_list, get, get_list, get_name
 from ..records import UNTYPED, Link, Record
-from .base import Context, Format, Item, fit_tokens, from_sentences, json_reader, token_entity
+from .base import Context, Format, Item, fit_tokens, from_tokens, make_reader, token_entity
 
 _TAG_KEYS = ("tags", "ner_tags", "bio", "labels")
 _TAG = re.compile(r"([BILUES])(?:[-_](.+))?", re.IGNORECASE)
@@ -19,17 +19,15 @@ def _recognise(item: Item) -> bool:
 
 
 def _read(item: Item, context: Context) -> Record:
-    record = from_sentences([get_list(item, "tokens", str, required=True)])
-    record.id = get_id(item, "orig_id", "id")
+    record = from_tokens(item, "tokens", "orig_id", "id")
     for entity in get_list(item, "entities", dict):
         start, end = get(entity, "start", int), get(entity, "end", int)
         name = get_name(entity, "text", "") or get_name(entity, "name", "")
         place = fit_tokens(record, start, end, name, context)
         record.entities.append(token_entity(record, *place, get_name(entity, "type")))
     if "entities" not in item:
-        tags = get_list(
-            item, next((key for key in _TAG_KEYS if key in item), "tags"), str, required=True
-        )
+        key = next((key for key in _TAG_KEYS if key in item), "tags")
+        tags = expect_list(get(item, key, list), str, f'"{key}"')
         record.entities = [token_entity(record, *found) for found in _read_tags(tags, record)]
     for link in get_list(item, "relations", dict):
         head, tail = get(link, "head", int), get(link, "tail", int)
@@ -65,5 +63,5 @@ def _is_tagged(item: Item) -> bool:
     return tagged and "tokens" in item and "entities" not in item and "spans" not in item
 
 
-TAGGED = Format("tagged", json_reader(_read), _is_tagged)
-FORMAT = Format("spert", json_reader(_read), _recognise)
+TAGGED = Format("tagged", make_reader(_read), _is_tagged)
+FORMAT = Format("spert", make_reader(_read), _recognise)

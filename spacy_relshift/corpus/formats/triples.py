@@ -7,10 +7,9 @@ from typing import Any
 from ...errors import RelshiftError
 from ..io.fields import expect, expect_range, get_id, get_name
 from ..io.roles import ROLE_NAMES
-from ..io.tables import fold_name
 from ..records import UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions, unescape_brackets
-from .base import Context, Format, Item, Linker, json_reader
+from .base import Context, Format, Item, Linker, fold_keys, make_reader
 from .cotype import place_names
 
 _LISTS = ("triple_list", "spo_list", "triples", "triplets", "relation_list", "spo")
@@ -30,10 +29,11 @@ def _recognise(item: Item) -> bool:
     triples = _first(item, _SHARED_LISTS)
     if not isinstance(triples, list):
         return any(isinstance(item.get(key), list | str) for key in _LISTS)
-    head = _first(_fold(triples[0]), ROLE_NAMES["head"]) if isinstance(triples[0], dict) else None
-    if isinstance(triples[0], list) and len(triples[0]) == 3:
-        head = triples[0][0]
-    name = _first(_fold(head), _NAMES) if isinstance(head, dict) else head
+    first = triples[0]
+    head = _first(fold_keys(first), ROLE_NAMES["head"]) if isinstance(first, dict) else None
+    if isinstance(first, list) and len(first) == 3:
+        head = first[0]
+    name = _first(fold_keys(head), _NAMES) if isinstance(head, dict) else head
     return isinstance(name, str) and not name.isdecimal() and name in text
 
 
@@ -50,7 +50,7 @@ def _read(item: Item, context: Context) -> Record:
     links = list(map(_read_triple, expect(triples, list, "The triples")))
     listed = _first(item, ("entities", "entity_list"))
     listed = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
-    entities = [_read_end(fields) for fields in map(_fold, listed) if _first(fields, _NAMES)]
+    entities = [_read_end(fields) for fields in map(fold_keys, listed) if _first(fields, _NAMES)]
     linker = Linker(record, context)
     _add_entities([*entities, *(end for link in links for end in link[:2])], linker)
     for head, tail, label in links:
@@ -83,7 +83,7 @@ def _read_triple(triple: Any) -> tuple[Entity, Entity, str]:
         if len(parts := expect(triple, list, "A triple")) != 3:
             raise RelshiftError(f"a triple must be [head, label, tail], not {parts[:5]}.")
         triple = dict(zip(("subject", "predicate", "object"), parts, strict=True))
-    fields = _fold(triple)
+    fields = fold_keys(triple)
     head, tail = (_read_end(_gather(fields, names)) for names in ROLE_NAMES.values())
     label = _to_name(_first(fields, (*_LABELS, "label", "type")))
     if not (label and all(end.text or end.start >= 0 for end in (head, tail))):
@@ -99,7 +99,7 @@ def _gather(triple: Item, roles: tuple[str, ...]) -> Item:
     parts = (*_NAMES, *_SPANS, "type", "start", "end", "id")
     fields = {part: _first(triple, (role + part for role in roles)) for part in parts}
     value = _first(triple, roles) or fields.pop("entity")
-    return fields | (_fold(value) if isinstance(value, dict) else {"surfaceform": value})
+    return fields | (fold_keys(value) if isinstance(value, dict) else {"surfaceform": value})
 
 
 def _read_end(fields: Item) -> Entity:
@@ -115,16 +115,12 @@ def _read_end(fields: Item) -> Entity:
 
 def _to_name(value: Any) -> str:
     if isinstance(value, dict):
-        value = _first(_fold(value), (*_NAMES, "label", "uri"))
+        value = _first(fold_keys(value), (*_NAMES, "label", "uri"))
     return get_name({"name": value[0] if isinstance(value, list) else value}, "name", "")
-
-
-def _fold(item: Item) -> Item:
-    return {fold_name(key): value for key, value in item.items()}
 
 
 def _first(item: Item, keys: Iterable[str]) -> Any:
     return next((item[key] for key in keys if item.get(key) not in (None, "", [])), None)
 
 
-FORMAT = Format("triples", json_reader(_read), _recognise, "chars")
+FORMAT = Format("triples", make_reader(_read), _recognise, "chars")

@@ -139,7 +139,7 @@ class _Layout:
             texts.append(" " * gap + piece.text)
             starts.append(length + gap)
             length += len(texts[-1])
-        fit_offsets(self.pieces, tally, units="auto", likely="chars")
+        fit_offsets(self.pieces, tally)
         record = Record("".join(texts), where=where)
         for home, position in self.homes:
             start, end, *rest = self.pieces[home].entities[position]

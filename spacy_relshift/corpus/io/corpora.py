@@ -17,7 +17,7 @@ from ..records import doc_to_record, record_to_doc
 from ..tally import Tally
 from .docbin import DocBinWriter, read_docbin
 from .jsonstream import read_json
-from .native import read_native, record_to_line
+from .native import read_native, record_to_json, to_line
 from .pubtator import to_pubtator
 from .sources import JSON_SUFFIXES, content_suffix, list_files
 
@@ -42,7 +42,14 @@ def read_corpus(
         if file.suffix.lower() == ".spacy":
             yield from read_docbin(file, nlp.vocab, require_relations=require_relations)
         elif content_suffix(file) in JSON_SUFFIXES:
-            yield from _read_native(file, nlp, tally, encoding)
+            for where, item in read_json(file, encoding):
+                try:
+                    record = read_native(item, tally, where)
+                except RelshiftError as error:
+                    raise RelshiftError(
+                        f"{error} If this file is not native JSONL, use `relshift convert` first."
+                    ) from None
+                yield record_to_doc(record, nlp, tally)
         else:
             raise RelshiftError(
                 f"{file} is not a .spacy or .jsonl corpus. Make one with `relshift convert`."
@@ -71,11 +78,7 @@ def write_corpus(docs: Iterable[Doc], path: Path | str) -> int:
 def corpus_writer(
     path: Path, *, attrs: Sequence[str] | None = None
 ) -> Iterator[Callable[[Doc], object]]:
-    """Give a function that adds a Doc to a new file.
-
-    path (Path): A `.spacy`, `.jsonl` or `.jsonl.gz` file.
-    attrs (Sequence[str] | None): The token attributes that a DocBin keeps. All by default.
-    """
+    """Give a function that adds a Doc to a new file. A DocBin keeps `attrs`, or else all."""
     with ExitStack() as stack:
         if path.suffix.lower() == ".spacy":
             writer = DocBinWriter(path, stack, attrs)
@@ -86,7 +89,7 @@ def corpus_writer(
             yield lambda doc: write(to_pubtator(doc_to_record(doc, tokens=False), next(numbers)))
         else:
             write = stack.enter_context(text_writer(path))
-            yield lambda doc: write(record_to_line(doc_to_record(doc)))
+            yield lambda doc: write(to_line(record_to_json(doc_to_record(doc))))
 
 
 @contextmanager
@@ -99,21 +102,9 @@ def text_writer(path: Path) -> Iterator[Callable[[str], object]]:
 
 def check_corpus_output(path: Path, *inputs: Path) -> None:
     """Refuse a path that `write_corpus` can't write, before the work is done."""
-    if not path.name.lower().endswith((".spacy", ".jsonl", ".jsonl.gz")) and not _PUBTATOR.search(
-        path.name
-    ):
+    name = path.name.lower()
+    if not (name.endswith((*CORPUS_SUFFIXES, ".jsonl.gz")) or _PUBTATOR.search(name)):
         raise RelshiftError(
             f"The name of the output {path} must end in .spacy or .jsonl, or .pubtator."
         )
     check_output(path, *inputs)
-
-
-def _read_native(path: Path, nlp: Language, tally: Tally, encoding: str) -> Iterator[Doc]:
-    for where, item in read_json(path, encoding):
-        try:
-            record = read_native(item, tally, where)
-        except RelshiftError as error:
-            raise RelshiftError(
-                f"{error} If this file is not native JSONL, use `relshift convert` first."
-            ) from None
-        yield record_to_doc(record, nlp, tally)

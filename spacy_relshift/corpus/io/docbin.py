@@ -32,12 +32,7 @@ _DAMAGE = (
 
 
 def read_docbin(path: Path, vocab: Vocab, *, require_relations: bool = False) -> Iterator[Doc]:
-    """Read the Docs in a `.spacy` file.
-
-    path (Path): The file.
-    vocab (Vocab): The vocabulary for the Docs.
-    require_relations (bool): Refuse a file in which no Doc had its relations set.
-    """
+    """With `require_relations`, a file in which no Doc had its relations set is refused."""
     with reading_docbin(path):
         docbin = DocBin(store_user_data=True).from_bytes(path.read_bytes())
         if require_relations and len(docbin):

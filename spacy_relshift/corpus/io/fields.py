@@ -31,12 +31,8 @@ def get(item: Mapping[str, Any], key: str, kind: type[T], default: T | None = No
     return expect(item[key], kind, f'"{key}"')
 
 
-def get_list(
-    item: Mapping[str, Any], key: str, kind: type[T], *, required: bool = False
-) -> list[T]:
-    """Read a list whose items are all of one type."""
-    values = get(item, key, list, None if required else [])
-    return expect_list(values, kind, f'"{key}"')
+def get_list(item: Mapping[str, Any], key: str, kind: type[T]) -> list[T]:
+    return expect_list(get(item, key, list, []), kind, f'"{key}"')
 
 
 def expect_list(values: Any, kind: type[T], name: str) -> list[T]:
@@ -62,7 +58,6 @@ def get_id(item: Mapping[str, Any], *keys: str) -> str | int | None:
 
 
 def expect_range(value: Any, name: str) -> tuple[int, int]:
-    """Read two whole numbers from a list of two."""
     numbers = expect_list(value, int, name)
     if len(numbers) != 2:
         raise RelshiftError(f"{name} must hold two numbers, not {reprlib.repr(value)}.")

@@ -20,6 +20,7 @@ _MAX_LITERAL_CHARS = 1_000_000
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _DECODER = json.JSONDecoder()
+_TOO_DEEP = f"JSON may be nested at most {MAX_NESTING} levels deep."
 
 
 def read_json(
@@ -28,8 +29,6 @@ def read_json(
     """Stream the objects in a file, holding one in memory at a time. A line may also be a Python
     dict, which is parsed and not run.
 
-    path (Path): The file, which may be gzipped.
-    encoding (str): Its encoding.
     reject (Callable | None): Is given the error of each bad line or item, in place of raising it.
     YIELDS (tuple[str, dict]): Where an object is, for messages, and the object.
     """
@@ -63,19 +62,8 @@ def parse_literal(text: str) -> dict[str, Any] | None:
     return None
 
 
-def _check(value: Any, source: str, where: str, reject: Reject | None) -> Iterator[Any]:
-    try:
-        _check_object(value, source, where)
-    except RelshiftError as error:
-        if reject is None:
-            raise
-        reject(error)
-    else:
-        yield where, value
-
-
 def _read_array(cursor: "_Cursor", reject: Reject | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    cursor.skip()
+    cursor.position += 1
     number = 0
     while cursor.peek() != "]":
         if number:
@@ -84,12 +72,12 @@ def _read_array(cursor: "_Cursor", reject: Reject | None) -> Iterator[tuple[str,
                     f"{cursor.where()}: malformed JSON, since neither ',' nor ']' follows item "
                     f"{number}. Is the file complete?"
                 )
-            cursor.skip()
+            cursor.position += 1
             cursor.peek()
         number += 1
         where = f"{cursor.where()}, item {number}"
         yield from _check(*cursor.decode(where), where, reject)
-    cursor.skip()
+    cursor.position += 1
 
 
 class _Cursor:
@@ -104,9 +92,6 @@ class _Cursor:
 
     def where(self) -> str:
         return f"{self.path}, line {self.line}"
-
-    def skip(self) -> None:
-        self.position += 1
 
     def peek(self) -> str:
         """Move past white space and return the next character, or "" at the end."""
@@ -142,7 +127,7 @@ class _Cursor:
                 if not (cut_short and self._read_more()):
                     raise RelshiftError(f"{where}: {self._describe(error)}") from None
             except RecursionError:
-                raise _too_deep(where) from None
+                raise RelshiftError(f"{where}: {_TOO_DEEP}") from None
             except UnicodeError:
                 raise
             except ValueError:
@@ -174,25 +159,31 @@ class _Cursor:
         return bool(more)
 
 
-def _check_object(value: Any, source: str, where: str) -> None:
+def _check(value: Any, source: str, where: str, reject: Reject | None) -> Iterator[Any]:
+    if not (fault := _find_fault(value, source)):
+        yield where, value
+    elif reject is None:
+        raise RelshiftError(f"{where}: {fault}")
+    else:
+        reject(RelshiftError(f"{where}: {fault}"))
+
+
+def _find_fault(value: Any, source: str) -> str | None:
     if not isinstance(value, dict):
-        raise RelshiftError(f"{where}: expected a JSON object in braces, not {source[:40]!r}.")
+        return f"expected a JSON object in braces, not {source[:40]!r}."
     if source.count("[") + source.count("{") > MAX_NESTING:
         level: list[Any] = [value]
         for _ in range(MAX_NESTING):
             groups = (item.values() if type(item) is dict else item for item in level)
             level = [child for group in groups for child in group if type(child) in (dict, list)]
         if level:
-            raise _too_deep(where)
+            return _TOO_DEEP
     if _SURROGATE_ESCAPE.search(source):
         try:
             json.dumps(value, ensure_ascii=False).encode("utf8")
         except UnicodeEncodeError:
-            raise RelshiftError(
-                f"{where}: a string holds half of a character (a lone \\ud800-\\udfff escape), "
-                "as when an emoji is cut in two. Remove it."
-            ) from None
-
-
-def _too_deep(where: str) -> RelshiftError:
-    return RelshiftError(f"{where}: JSON may be nested at most {MAX_NESTING} levels deep.")
+            return (
+                "a string holds half of a character (a lone \\ud800-\\udfff escape), as when an "
+                "emoji is cut in two. Remove it."
+            )
+    return None

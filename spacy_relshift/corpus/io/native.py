@@ -2,7 +2,7 @@
 
 import json
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...errors import RelshiftError, located
@@ -12,6 +12,8 @@ from ..tally import Tally
 from .fields import expect_range, get, get_id, get_list, get_name
 
 FORMAT_VERSION = 1
+
+_ENTITY_KEYS = ("start", "end", "label", "kb_id")
 
 
 def record_to_json(record: Record) -> dict[str, Any]:
@@ -43,11 +45,6 @@ def record_to_json(record: Record) -> dict[str, Any]:
     return item
 
 
-def record_to_line(record: Record) -> str:
-    """Give a record as one line of native JSONL, with its line end."""
-    return to_line(record_to_json(record))
-
-
 def to_line(item: Any) -> str:
     line = json.dumps(item, ensure_ascii=False, default=str)
     # str.splitlines and some editors take these for line ends.
@@ -63,7 +60,7 @@ def read_native(item: Mapping[str, Any], tally: Tally, where: str = "") -> Recor
         record = record_from_json(item)
     record.where = where
     if record.entities and ("version" not in item or any(e.text for e in record.entities)):
-        fit_offsets([record], tally, units="auto", likely="chars")
+        fit_offsets([record], tally)
     return record
 
 
@@ -77,7 +74,7 @@ def record_from_json(item: Mapping[str, Any]) -> Record:
         )
     text = get(item, "text", str)
     record = Record(text, id=get_id(item, "id"), meta=get(item, "meta", dict, {}))
-    record.entities = [_read_entity(entity) for entity in get_list(item, "entities", dict)]
+    record.entities = [read_entity(entity) for entity in get_list(item, "entities", dict)]
     record.relations = [_read_link(link) for link in get_list(item, "relations", dict)]
     if item.get("pairs") is not None:
         record.pairs = [expect_range(pair, "A pair") for pair in get(item, "pairs", list)]
@@ -112,9 +109,10 @@ def read_ranges(item: Mapping[str, Any], key: str, text: str) -> list[Range] | N
     return ranges or None
 
 
-def _read_entity(item: Mapping[str, Any]) -> Entity:
-    start, end = get(item, "start", int), get(item, "end", int)
-    label, kb_id = get_name(item, "label", UNTYPED), get_name(item, "kb_id", "")
+def read_entity(item: Mapping[str, Any], keys: Sequence[str] = _ENTITY_KEYS) -> Entity:
+    """keys (Sequence[str]): A format's names for the start, the end, the type and any id."""
+    start, end = get(item, keys[0], int), get(item, keys[1], int)
+    label, kb_id = get_name(item, keys[2], UNTYPED), get_name(item, keys[3], "") if keys[3:] else ""
     return Entity(start, end, label, kb_id, get(item, "text", str, ""))
 
 

@@ -22,12 +22,8 @@ def content_suffix(path: Path) -> str:
 
 
 def list_files(path: Path, suffixes: Collection[str] | None = None) -> list[Path]:
-    """List a file, or the files at any depth of a folder, leaving out hidden ones.
-
-    path (Path): A file, which is listed whatever its suffix, or a folder.
-    suffixes (Collection[str] | None): The content suffixes to look for in a folder.
-    RETURNS (list[Path]): At least one file, in the order of their names.
-    """
+    """List a file, whatever its suffix, or else the files at any depth of a folder that are not
+    hidden and have one of some content suffixes, in the order of their names."""
     if not path.exists():
         raise RelshiftError(f"{path} does not exist.")
     if not path.is_dir():

@@ -10,6 +10,7 @@ from itertools import chain, count, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
+from ...doc.names import fold_text
 from ...errors import RelshiftError, RelshiftWarning, suggest
 from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
 from .workbooks import read_sheets
@@ -87,15 +88,13 @@ class Table:
 
 def fold_name(name: str) -> str:
     """Reduce a column's name so that "Head Start", "head_start" and "headStart" are equal."""
-    return _NOT_IN_NAME.sub("", name).casefold()
+    return _NOT_IN_NAME.sub("", fold_text(name))
 
 
 def read_tables(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> list[Table]:
     """Open a file's tables for streaming. Titles above a header and blank rows are passed over.
+    Each sheet with cells in an xlsx file is a table.
 
-    path (Path): Text that is separated by tabs, semicolons, commas or bars, and may be gzipped.
-        Or an xlsx file, in which each sheet with cells is a table.
-    encoding (str): The encoding of a text file.
     columns (Iterable[str]): Names that a header may have. The first row with most of them is
         the header. If none has two, it is the first row that is about as wide as the table.
     """
@@ -139,12 +138,8 @@ def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = 
 def find_columns(
     table: Table, usual: Mapping[str, Sequence[str]], given: Mapping[str, str]
 ) -> dict[str, int]:
-    """Find the column for each role that has one.
-
-    table (Table): The table.
-    usual (Mapping[str, Sequence[str]]): The usual names of each role's column.
-    given (Mapping[str, str]): The user's names, by role. These columns must exist.
-    """
+    """Find the column for each role that has one, by its `usual` names. Those that the user has
+    `given` come first, and must exist."""
     found = {}
     for role, name in given.items():
         if role not in usual:
@@ -196,10 +191,9 @@ def _start_table(path: Path, rows: Iterator[Row], separator: str, known: set[str
 def _join_sheets(tables: list[Table], known: set[str]) -> Table:
     """Put each sheet's cells under the header of the sheet that has the most columns."""
     widest = max(tables, key=lambda table: _count_known(table.header, known))
+    missing = known.difference(map(fold_name, widest.header))
     for table in tables:
-        if extra := known.intersection(map(fold_name, table.header)) - {
-            *map(fold_name, widest.header)
-        }:
+        if extra := missing.intersection(map(fold_name, table.header)):
             raise RelshiftError(
                 f"{table.path}: the sheet '{table.sheet}' has the column '{min(extra)}', and the "
                 f"sheet '{widest.sheet}' has not. Give the sheets the same headings."

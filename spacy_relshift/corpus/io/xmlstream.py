@@ -12,10 +12,9 @@ _CHUNK = 1 << 20
 
 
 def read_elements(path: Path, encoding: str, name: str) -> Iterator[tuple[str, Element]]:
-    """Stream the elements of one name. Tags keep their namespace prefixes.
+    """Stream the elements of one name, whatever its prefix. Tags keep their namespace prefixes.
 
     encoding (str): Unless it is UTF-8, it overrides what the file declares.
-    name (str): The elements' name, without a prefix.
     YIELDS (tuple[str, Element]): Where an element ends, and the element, until the next is read.
     """
     builder, parser = TreeBuilder(), expat.ParserCreate()

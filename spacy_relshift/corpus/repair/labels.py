@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from ...doc import NO_RELATION
 from ...errors import RelshiftError, suggest
@@ -91,15 +92,8 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
     RETURNS (dict[str, int]): How often each spelling of the negative label occurred.
     """
     for record in records:
-        record.entities = [
-            entity._replace(label=clean_label(entity.label)) for entity in record.entities
-        ]
-        record.relations = [
-            link._replace(label=clean_label(link.label)) for link in record.relations
-        ]
-        record.facts = record.facts and [
-            f._replace(label=clean_label(f.label)) for f in record.facts
-        ]
+        record.entities, record.relations = _clean(record.entities), _clean(record.relations)
+        record.facts = record.facts and _clean(record.facts)
     counts = Counter(link.label for r in records for link in r.relations or r.facts or ())
     _check_rules(rules, counts)
     changed = {*rules.rename, *rules.drop, *rules.reverse}
@@ -114,6 +108,10 @@ def relabel(records: Sequence[Record], rules: LabelRules, tally: Tally) -> dict[
     for names in _find_case_variants({e.label for record in records for e in record.entities}):
         tally.add("note", f"entity types that differ only in case ({names})")
     return {label: counts[label] for label in sorted(negatives) if counts[label]}
+
+
+def _clean(items: list[Any]) -> list[Any]:
+    return [item._replace(label=clean_label(item.label)) for item in items]
 
 
 def _find_case_variants(names: set[str]) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ...errors import RelshiftError, located
@@ -19,7 +20,6 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _CLAUSE_MARKS = re.compile(
     "[\r\n\u3001\u3002\uff01\uff0c\uff1a\uff1b\uff1f]|^[\u201c\u201d][^\u201d]*$"
 )
-_LINE_END = re.compile("\r\n")
 # A letter with the accents, kana marks or Hangul parts that NFC may join to it.
 _DECOMPOSED = re.compile("(?s).[\u0300-\u036f\u0653-\u0655\u1161-\u11c2\u3099\u309a]{1,8}")
 
@@ -32,30 +32,30 @@ class _Counting(NamedTuple):
     stand_in: Callable[[str], str]
 
 
-def _compose(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
-
-
 _UTF16 = _Counting("UTF-16 units", _ASTRAL, lambda _: "..")
 _BYTES = _Counting("UTF-8 bytes", re.compile("[^\0-\x7f]"), lambda found: "." * len(found.encode()))
-_COMPOSED = _Counting("composed characters", _DECOMPOSED, _compose)
-_SHORT_LINE_ENDS = _Counting("CRLF as one character", _LINE_END, lambda _: "\n")
+_COMPOSED = _Counting("composed characters", _DECOMPOSED, partial(unicodedata.normalize, "NFC"))
+_SHORT_LINE_ENDS = _Counting("CRLF as one character", re.compile("\r\n"), lambda _: "\n")
 _LONG_LINE_ENDS = _Counting("line ends as two characters", re.compile("(?<!\r)\n"), lambda _: "..")
 
 
-def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: str) -> None:
+def fit_offsets(
+    records: Sequence[Record], tally: Tally, *, units: str = "auto", likely: str = "chars"
+) -> None:
     """Correct the entities of one file's records, in place.
 
-    records (Sequence[Record]): The records.
-    tally (Tally): Where repairs are counted.
-    units (str): "chars" or "utf-16" if the user said which, else "auto".
+    units (str): "chars" or "utf-16" if the user said which.
     likely (str): Which of those two to take when both fit equally well.
     """
     if units == "utf-16":
         _apply(_recount(records, _UTF16), _UTF16, tally)
     elif units == "auto":
-        for counting in (_UTF16, _COMPOSED, _SHORT_LINE_ENDS, _LONG_LINE_ENDS):
-            changes = _recount(records, counting)
+        # Only the names beside the offsets can show that these count bytes.
+        named = [r for r in records if not r.text.isascii() and any(e.text for e in r.entities)]
+        for counting in (_UTF16, _COMPOSED, _SHORT_LINE_ENDS, _LONG_LINE_ENDS, _BYTES):
+            if counting is _BYTES and not any(_count_misfits(r, r.entities) for r in named):
+                break
+            changes = _recount(named if counting is _BYTES else records, counting)
             before = sum(_count_misfits(record, record.entities) for record, _ in changes)
             after = sum(_count_misfits(record, entities) for record, entities in changes)
             if 2 * after < before:
@@ -67,7 +67,6 @@ def fit_offsets(records: Sequence[Record], tally: Tally, *, units: str, likely: 
                     _apply(changes, counting, tally)
             elif counting is _SHORT_LINE_ENDS and after <= before:
                 _settle_line_ends(changes, tally, in_browser=likely == "utf-16")
-        _try_bytes(records, tally)
     _check_texts(records, tally)
     _note_cut_words(records, tally)
 
@@ -80,16 +79,6 @@ def fit_gap(size: int) -> int:
             f"{MAX_GAP:,}. Correct its offset."
         )
     return 1 if size < 0 or size > _MAX_KEPT_GAP else size
-
-
-def _try_bytes(records: Sequence[Record], tally: Tally) -> None:
-    """Only the names beside the offsets can show that these count bytes."""
-    named = [r for r in records if not r.text.isascii() and any(e.text for e in r.entities)]
-    if any(_count_misfits(record, record.entities) for record in named):
-        changes = _recount(named, _BYTES)
-        before = sum(_count_misfits(record, record.entities) for record, _ in changes)
-        if 2 * sum(_count_misfits(record, entities) for record, entities in changes) < before:
-            _apply(changes, _BYTES, tally)
 
 
 def _settle_line_ends(
