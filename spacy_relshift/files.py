@@ -37,9 +37,8 @@ _LOCK, _WORK = "lock", "work"
 def check_output(
     path: Path, *inputs: Path, marker: str | None = None, reads: Collection[str] = ("",)
 ) -> None:
-    """Refuse an output path before the work is done.
+    """Refuse an output path before the work is done, given the paths that the command reads.
 
-    inputs (Path): What the command reads.
     marker (str | None): For folder output, a file that every such folder holds.
     reads (Collection[str]): How the names of the files that it reads in a folder end.
     """
@@ -54,7 +53,7 @@ def check_output(
         raise RelshiftError(f"{path} holds the working directory. Give a new folder inside it.")
     if os.path.ismount(path.resolve()):
         raise RelshiftError(f"{path} is a mount point. Give a new folder inside it.")
-    if written := _read_receipt(path.resolve()).get("files"):
+    if written := read_receipt(_locate_receipt(path)).get("files"):
         for name, _ in sorted(digest_files(path).items() - written.items()):
             raise RelshiftError(
                 f"Replacing {path} would lose {'your edits to ' * (name in written)}{name}. Move "
@@ -84,7 +83,7 @@ def check_writable(path: Path) -> None:
             parent = next(folder for folder in wanted.parents if folder.exists())
             if not parent.is_dir():
                 raise NotADirectoryError(f"{parent} is a file")
-            with _hold_folder(parent, private=True) as scratch:
+            with scratch_folder(wanted) as scratch:
                 (scratch / wanted.relative_to(parent)).mkdir(parents=True)
     except (OSError, RuntimeError) as error:
         # Before Python 3.13, a loop of links is a RuntimeError.
@@ -142,8 +141,10 @@ def atomic_outputs(paths: Iterable[Path], *, owner: str = "") -> Iterator[list[P
                 with staged.open("rb") as source, path.open("ab") as stream:
                     shutil.copyfileobj(source, stream)
             elif new and target is not None:
+                # A part of a folder that is still being written is covered by its receipt.
+                if not any(part.startswith(_STAGING) for part in target.parent.parts):
+                    write_receipt(_locate_receipt(target), staged, owner=owner, files=new)
                 staged.replace(target)
-                _write_receipt(target, {"version": FORMAT_VERSION, "owner": owner, "files": new})
 
 
 @contextmanager
@@ -156,19 +157,52 @@ def scratch_folder(beside: Path | None = None, *, private: bool = True) -> Itera
         stays private on Windows, so stage no output in one.
     """
     above = beside.resolve().parents if beside else [Path(tempfile.gettempdir())]
-    with _hold_folder(next(filter(Path.exists, above)), private=private) as folder:
-        yield folder
+    parent = next(filter(Path.exists, above))
+    _clear_abandoned(parent)
+    folder = parent / f"{_STAGING}{secrets.token_hex(_ID_BYTES)}"
+    # Only on Windows does what is made inside inherit this mode.
+    folder.mkdir(0o700 if private or os.name != "nt" else 0o777)
+    try:
+        with FileLock(folder / _LOCK, thread_local=False):
+            (folder / _WORK).mkdir()
+            try:
+                yield folder / _WORK
+            finally:
+                shutil.rmtree(folder / _WORK, ignore_errors=True)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def find_owned(folder: Path, owner: str) -> list[Path]:
-    """List what an owner has written into a folder."""
     paths = (folder / receipt.stem for receipt in sorted((folder / _RECEIPTS).glob("*.receipt")))
     return [path for path in paths if path.is_file() and find_owner(path) == owner]
 
 
 def find_owner(path: Path) -> str | None:
     """None if this package has no record of writing the path."""
-    return _read_receipt(path.resolve()).get("owner")
+    return read_receipt(_locate_receipt(path)).get("owner")
+
+
+def read_receipt(receipt: Path) -> dict[str, Any]:
+    """A receipt that is missing, or that a power cut has left empty, says nothing."""
+    try:
+        fields = json.loads(receipt.read_bytes())
+        is_later = fields["version"] > FORMAT_VERSION
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+    if is_later:
+        raise RelshiftError(
+            f"{receipt} was written by a later release: pip install --upgrade spacy-relshift"
+        )
+    return fields
+
+
+def write_receipt(receipt: Path, staged: Path, **fields: Any) -> None:
+    """Put a receipt in place whole, just before the staged output that it describes."""
+    note = staged.with_name(receipt.name)
+    note.write_text(json.dumps({"version": FORMAT_VERSION, **fields}))
+    receipt.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(note, receipt)
 
 
 def discard(path: Path, *known: Mapping[str, str]) -> None:
@@ -197,23 +231,6 @@ def digest_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@contextmanager
-def _hold_folder(parent: Path, *, private: bool) -> Iterator[Path]:
-    _clear_abandoned(parent)
-    folder = parent / f"{_STAGING}{secrets.token_hex(_ID_BYTES)}"
-    # Only on Windows does what is made inside inherit this mode.
-    folder.mkdir(0o700 if private or os.name != "nt" else 0o777)
-    try:
-        with FileLock(folder / _LOCK, thread_local=False):
-            (folder / _WORK).mkdir()
-            try:
-                yield folder / _WORK
-            finally:
-                shutil.rmtree(folder / _WORK, ignore_errors=True)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 def _clear_abandoned(parent: Path) -> None:
     """The folder for work exists only while its lock is held, unless the holder has died."""
     for work in list(parent.glob(f"{_STAGING}{'[0-9a-f]' * 2 * _ID_BYTES}/{_WORK}")):
@@ -232,7 +249,7 @@ def _is_stream(path: Path) -> bool:
 
 
 def _make_room(target: Path, staged: Path, new: Mapping[str, str], owner: str) -> None:
-    receipt = _read_receipt(target)
+    receipt = read_receipt(_locate_receipt(target))
     ours = receipt.get("owner") == owner
     if new:
         shutil.copymode(target, staged)
@@ -244,19 +261,5 @@ def _make_room(target: Path, staged: Path, new: Mapping[str, str], owner: str) -
 
 
 def _locate_receipt(path: Path) -> Path:
-    return path.parent / _RECEIPTS / f"{path.name}.receipt"
-
-
-def _read_receipt(path: Path) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        receipt = json.loads(_locate_receipt(path).read_bytes())
-        if isinstance(receipt, dict) and receipt.get("version") == FORMAT_VERSION:
-            return receipt
-    return {}
-
-
-def _write_receipt(path: Path, receipt: Mapping[str, Any]) -> None:
-    # A part of a folder that is still being written is covered by that folder's receipt.
-    if not any(part.startswith(_STAGING) for part in path.parent.parts):
-        (path.parent / _RECEIPTS).mkdir(parents=True, exist_ok=True)
-        _locate_receipt(path).write_text(json.dumps(receipt))
+    target = path.resolve()
+    return target.parent / _RECEIPTS / f"{target.name}.receipt"

@@ -32,7 +32,7 @@ def test_a_killed_run_resumes_with_nothing_lost_or_doubled(tmp_path, text_model_
     source, output = write_shards(tmp_path / "in", 8, 300), tmp_path / "out"
     command = [sys.executable, "-m", "spacy_relshift", "extract", text_model_path, source, output]
     with subprocess.Popen(command) as process:
-        while process.poll() is None and not list(output.glob(".relshift/partial/*/2.jsonl")):
+        while process.poll() is None and not list(output.glob(".relshift/partial/*/work/2.jsonl")):
             time.sleep(0.002)
         process.kill()
     finished = {path: path.stat().st_ino for path in output.glob("*.jsonl")}

@@ -121,7 +121,9 @@ def test_a_shard_that_keeps_killing_workers_is_named(cluster, corpus, text_model
     source, address = write_shards(tmp_path / "in", 1, 5000), client.scheduler.address
     with ThreadPoolExecutor() as pool:
         run = pool.submit(extract, text_model_path, source, tmp_path / "out", scheduler=address)
-        wait_until(lambda: run.done() or list(tmp_path.glob("out/.relshift/partial/*/0.jsonl")))
+        wait_until(
+            lambda: run.done() or list(tmp_path.glob("out/.relshift/partial/*/work/0.jsonl"))
+        )
         for process in processes.values():
             process.kill()
         with pytest.raises(RelshiftError, match=r"Workers kept dying on 0\.jsonl"):

@@ -99,10 +99,7 @@ def label_texts(
 
 
 def time_pipeline(nlp: Language, docs: list[Doc]) -> tuple[list[Doc], float]:
-    """Run a pipeline, keeping the entities of the Docs that have some.
-
-    RETURNS (tuple[list[Doc], float]): The Docs, and the seconds that they took.
-    """
+    """Run a pipeline, keeping the entities of the Docs that have some, and count the seconds."""
     start, docs = time.perf_counter(), list(docs)
     given = [bool(get_arguments(doc)) for doc in docs]
     for has_entities, disabled in ((True, get_entity_setters(nlp)), (False, [])):

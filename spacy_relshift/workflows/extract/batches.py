@@ -154,14 +154,14 @@ class BatchRunner:
 
     def _run_or_halve(self, entries: Sequence[_Parsed], result: Result) -> list[_Failure]:
         """Run entries together. If that fails, find the ones at fault and run the others."""
-        failures: list[_Failure] = []
         with self.nlp.memory_zone():
             try:
-                self._run_together(entries, result, failures)
+                failures = self._run_together(entries, result)
                 reason = None
             except Exception as error:
                 # An error may hold a Doc, which can't be read once the zone is left.
-                reason = _describe(error)
+                kind = "" if isinstance(error, RelshiftError) else f"{type(error).__name__}: "
+                reason = f"{kind}{error}"
                 machine = isinstance(error, MemoryError | OSError) or _NO_MEMORY.search(reason)
                 crashed = not isinstance(error, RelshiftError | UnicodeError)
         for _, component in self.nlp.pipeline:
@@ -179,11 +179,9 @@ class BatchRunner:
         halves = entries[: len(entries) // 2], entries[len(entries) // 2 :]
         return [failure for half in halves for failure in self._run_or_halve(half, result)]
 
-    def _run_together(
-        self, entries: Sequence[_Parsed], result: Result, failures: list[_Failure]
-    ) -> None:
+    def _run_together(self, entries: Sequence[_Parsed], result: Result) -> list[_Failure]:
         tally = Tally()
-        docs, given, keep_tokens = [], [], []
+        docs, given, keep_tokens, failures = [], [], [], []
         for entry in entries:
             try:
                 doc, has_entities = self._make_doc(entry, tally)
@@ -210,17 +208,21 @@ class BatchRunner:
         )
         result.outputs.append(output)
         result.summary.add(summary)
+        return failures
 
     def _make_doc(self, entry: _Parsed, tally: Tally) -> tuple[Doc, bool]:
         """Build a Doc with no relations, and say whether its entities are to be kept."""
         item, record = entry
+        if (size := len(record.text if record else item.content["text"])) > self.job.max_length:
+            raise RelshiftError(
+                f"the text is too long: {size:,} characters, and the limit is "
+                f"{self.job.max_length:,}. Split it, or raise `max_length`."
+            )
         if record is None:
-            self._check_length(item.content["text"])
             doc = Doc(self.nlp.vocab).from_dict(item.content)
             doc.user_data.update(item.content["user_data"])
             has_entities = bool(get_arguments(doc, self.spans_key))
         else:
-            self._check_length(record.text)
             doc = record_to_doc(record, self.nlp, tally)
             has_entities = bool(record.entities)
         doc.user_data.setdefault("id", f"{item.file.removesuffix('.gz')}:{item.line}")
@@ -231,13 +233,6 @@ class BatchRunner:
                 doc.set_ents([])
             return doc, True
         return clear_arguments(doc, self.spans_key), False
-
-    def _check_length(self, text: str) -> None:
-        if len(text) > self.job.max_length:
-            raise RelshiftError(
-                f"the text is too long: {len(text):,} characters, and the limit is "
-                f"{self.job.max_length:,}. Split it, or raise `max_length`."
-            )
 
 
 def save_results(
@@ -260,10 +255,6 @@ def save_results(
 
 def _count_rows(docs: Iterable[Doc], kind: Kind) -> int:
     return sum(len(read_rows(block)) for doc in docs for _, block in get_blocks(doc, kind))
-
-
-def _describe(error: Exception) -> str:
-    return str(error) if isinstance(error, RelshiftError) else f"{type(error).__name__}: {error}"
 
 
 def _note_failure(entry: _Parsed, reason: str, result: Result) -> None:

@@ -5,7 +5,6 @@ into place comes last, so a shard is finished exactly when it and its receipt bo
 """
 
 import hashlib
-import json
 import os
 import shutil
 import warnings
@@ -16,14 +15,12 @@ from typing import Any, NamedTuple
 
 import spacy
 
+from ... import files
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, RelshiftWarning
-from ...files import STATE, check_folder, digest_file, digest_files, discard, scratch_folder
 from ...progress import progress
 from .batches import BatchRunner, Job, Summary, save_results
 from .inputs import Source, make_batches
-
-FORMAT_VERSION = 1
 
 # The fields of a Job that can change a shard's contents, as the user knows them.
 _SETTINGS = {
@@ -51,18 +48,17 @@ class Shard(NamedTuple):
 
     @property
     def receipt(self) -> Path:
-        return self.folder / STATE / "receipts" / f"{self.name}.receipt"
+        return self.folder / files.STATE / "receipts" / f"{self.name}.receipt"
 
     @property
     def failures(self) -> Path:
-        return self.folder / STATE / "receipts" / f"{self.name}.failed"
+        return self.folder / files.STATE / "receipts" / f"{self.name}.failed"
 
     def read_summary(self) -> Summary:
-        return Summary(**_read_receipt(self.receipt)["summary"])
+        return Summary(**files.read_receipt(self.receipt)["summary"])
 
     def remove(self) -> None:
-        receipt = _read_receipt(self.receipt) if self.receipt.exists() else {}
-        discard(self.path, receipt.get("output", {}))
+        files.discard(self.path, files.read_receipt(self.receipt).get("output", {}))
         for path in (self.receipt, self.failures):
             path.unlink(missing_ok=True)
 
@@ -80,13 +76,12 @@ def fingerprint_pipelines(*names: str | None) -> str:
         for file in sorted(root.rglob("*")):
             parts = file.relative_to(root).parts
             if file.is_file() and not any(part.startswith((".", "__pycache__")) for part in parts):
-                digest.update(f"{'/'.join(parts)}:{digest_file(file)}".encode())
+                digest.update(f"{'/'.join(parts)}:{files.digest_file(file)}".encode())
     return digest.hexdigest()
 
 
 def plan_shards(sources: Sequence[Source], folder: Path, output_format: str) -> list[Shard]:
-    """Name the output shard of each input file."""
-    check_folder(folder, f"{STATE}/receipts")
+    files.check_folder(folder, f"{files.STATE}/receipts")
     shards: dict[str, Shard] = {}
     for source in sources:
         name = PurePosixPath(source.name)
@@ -117,7 +112,7 @@ def find_unfinished(shards: Sequence[Shard], job: Job) -> list[Shard]:
     unfinished = []
     for shard in progress(shards, "Checking", unit="shards"):
         found = receipts.pop(shard.name, None)
-        if found and found["digest"] == digest_file(shard.source.path):
+        if found and found["digest"] == files.digest_file(shard.source.path):
             if not found["summary"].get("crashed"):
                 continue
         elif found and Path(found["source"]) != shard.source.path.resolve():
@@ -140,34 +135,30 @@ def write_shard(runner: BatchRunner, shard: Shard, *, show_progress: bool = Fals
     """Read one input file and save its shard. Doing it twice leaves the same files."""
     job = runner.job
     receipt: dict[str, Any] = {
-        "version": FORMAT_VERSION,
         "source": str(shard.source.path.resolve()),
-        "digest": digest_file(shard.source.path),
+        "digest": files.digest_file(shard.source.path),
         "settings": {field: getattr(job, field) for field in _SETTINGS},
     }
     items = read_items(*shard.source, job.encoding, job.text_unit, job.text_key)
     batches = make_batches(progress(items, shard.name) if show_progress else items)
     for folder in (shard.receipt.parent, _partial(shard.folder), shard.path.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(_partial(shard.folder) / shard.path.name, private=False) as staging:
-        output, failures, note = (
-            Path(staging, name) for name in (shard.path.name, ".failed", ".receipt")
-        )
+    with files.scratch_folder(_partial(shard.folder) / shard.path.name, private=False) as staging:
+        output, failures = staging / shard.path.name, staging / ".failed"
         summary = save_results(map(runner.run, batches), output, failures, job.output_format)
-        receipt.update(summary=asdict(summary), output=digest_files(output))
-        note.write_text(json.dumps(receipt), encoding="utf8")
+        receipt.update(summary=asdict(summary), output=files.digest_files(output))
         for path in (output, failures) if summary.failed else (output,):
             # Or a power cut could leave an empty file under the name of a finished one.
             with path.open("ab") as file:
                 os.fsync(file.fileno())
         if shard.path.exists():
             shutil.copymode(shard.path, output)
-        if digest_files(shard.path) != receipt["output"]:
+        if files.digest_files(shard.path) != receipt["output"]:
             shard.remove()
         shard.failures.unlink(missing_ok=True)
         if summary.failed:
             failures.replace(shard.failures)
-        note.replace(shard.receipt)
+        files.write_receipt(shard.receipt, output, **receipt)
         output.replace(shard.path)
 
 
@@ -177,25 +168,12 @@ def clear_partial(folder: Path) -> None:
 
 
 def _partial(folder: Path) -> Path:
-    return folder / STATE / "partial"
+    return folder / files.STATE / "partial"
 
 
 def _read_finished(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    receipts = folder / STATE / "receipts"
+    receipts = folder / files.STATE / "receipts"
     for path in sorted(receipts.rglob("*.receipt")):
         name = path.relative_to(receipts).as_posix().removesuffix(".receipt")
-        if (folder / name).is_file() and (receipt := _read_receipt(path)):
+        if (folder / name).is_file() and (receipt := files.read_receipt(path)):
             yield name, receipt
-
-
-def _read_receipt(path: Path) -> dict[str, Any]:
-    try:
-        receipt = json.loads(path.read_bytes())
-    except ValueError:
-        # A power cut can leave a file empty. Its shard is made again.
-        return {}
-    if receipt["version"] > FORMAT_VERSION:
-        raise RelshiftError(
-            f"{path} was written by a later release: pip install --upgrade spacy-relshift"
-        )
-    return receipt

@@ -6,8 +6,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, lru_cache
-from typing import Any, Protocol
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import torch
 
@@ -17,13 +18,29 @@ from ..pipelines import use_gpu
 from .batches import BatchRunner, Job, Result
 from .shards import Shard, fingerprint_pipelines, write_shard
 
+# A worker may have several threads, and a pipeline's memory zones can't overlap.
+_LOCK = threading.Lock()
 
-class Workers(Protocol):
+
+@dataclass
+class Workers:
+    """Does the work in this process."""
+
+    job: Job
+
+    @cached_property
+    def runner(self) -> BatchRunner:
+        return BatchRunner(self.job)
+
     def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
         """Give the result of each batch, in order."""
+        return map(self.runner.run, batches)
 
     def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
         """Save some shards, yielding once as each is finished."""
+        for shard in shards:
+            write_shard(self.runner, shard, show_progress=True)
+            yield
 
 
 @contextmanager
@@ -31,7 +48,7 @@ def start_workers(job: Job, n_workers: int, scheduler: str | None) -> Iterator[W
     """Use this process, new local processes, or the cluster at an address."""
     if scheduler is None and n_workers == 1:
         with _limit_threads(job.threads):
-            yield _ThisProcess(job)
+            yield Workers(job)
         return
     distributed = import_extra("distributed", "dask")
     with ExitStack() as stack:
@@ -56,26 +73,9 @@ def _explain_deaths(place: str) -> RelshiftError:
     )
 
 
-class _ThisProcess:
-    def __init__(self, job: Job) -> None:
-        self.job = job
-
-    @cached_property
-    def runner(self) -> BatchRunner:
-        return BatchRunner(self.job)
-
-    def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
-        return map(self.runner.run, batches)
-
-    def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
-        for shard in shards:
-            write_shard(self.runner, shard, show_progress=True)
-            yield
-
-
-class _Cluster:
+class _Cluster(Workers):
     def __init__(self, job: Job, client: Any) -> None:
-        self.job = job
+        super().__init__(job)
         self.client = client
         self.warned: set[str] = set()
         if not client.nthreads():
@@ -108,8 +108,9 @@ class _Cluster:
             raise _explain_deaths(f"{', '.join(sorted(fatal))} (any other shard is saved)")
 
     def _submit(self, function: Callable[..., Any], argument: Any, priority: int = 0) -> Any:
-        task = _Task(self.job, function, argument)
-        return self.client.submit(task.run, pure=False, priority=priority)
+        # As one object, Dask doesn't search its arguments for futures.
+        task = partial(_run_task, self.job, function, argument)
+        return self.client.submit(task, pure=False, priority=priority)
 
     def _collect(self, future: Any) -> Any:
         """Wait for a task's result, and pass on the warnings that no other worker has given."""
@@ -121,28 +122,13 @@ class _Cluster:
         return result
 
 
-class _Task:
-    """Work for a Dask worker. As one object, Dask doesn't search its arguments for futures."""
-
-    # A worker may have several threads, and a pipeline's memory zones can't overlap.
-    lock = threading.Lock()
-
-    def __init__(self, job: Job, function: Callable[..., Any], argument: Any) -> None:
-        self.job = job
-        self.function = function
-        self.argument = argument
-
-    def run(self) -> tuple[Any, list[str]]:
-        """Give the result and the warnings, which nobody would read in a worker's log."""
-        with (
-            self.lock,
-            _limit_threads(self.job.threads),
-            warnings.catch_warnings(record=True) as caught,
-        ):
-            # CUDA's current device is a thread's own, and any thread may be given a task.
-            use_gpu(self.job.gpu_id)
-            result = self.function(_load_once(self.job), self.argument)
-        return result, [str(warning.message) for warning in caught]
+def _run_task(job: Job, function: Callable[..., Any], argument: Any) -> tuple[Any, list[str]]:
+    """Give the result and the warnings, which nobody would read in a worker's log."""
+    with _LOCK, _limit_threads(job.threads), warnings.catch_warnings(record=True) as caught:
+        # CUDA's current device is a thread's own, and any thread may be given a task.
+        use_gpu(job.gpu_id)
+        result = function(_load_once(job), argument)
+    return result, [str(warning.message) for warning in caught]
 
 
 @lru_cache(maxsize=1)
