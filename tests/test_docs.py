@@ -90,7 +90,7 @@ def test_an_entry_point_is_the_function_of_its_name(point):
 
 def test_every_registered_name_has_an_entry_point_and_is_documented():
     source = "".join(path.read_text("utf8") for path in (ROOT / "spacy_relshift").rglob("*.py"))
-    names = set(re.findall(r'@registry\.\w+\("(.*?)"', source))
+    names = set(re.findall(r'\bregistry\.\w+\("(.*?)"', source))
     assert names == {point.name for point in REGISTERED}
     docs = "".join(page.read_text("utf8") for page in PAGES)
     assert [name for name in names if name.partition(".")[2] not in docs] == []

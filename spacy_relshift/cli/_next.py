@@ -10,12 +10,12 @@ import typer
 _DEFAULTS = {"lang": "en", "encoding": "utf-8", "alpha": 0.05}
 
 
-def print_next(purpose: str, *args: object, program: str = "relshift", **options: Any) -> None:
+def print_next(purpose: str, *args: object, **options: Any) -> None:
     """Print a command that can be pasted into a shell.
 
     options (Any): Flags to pass on. A list repeats its flag, and a default is left out.
     """
-    words = [program]
+    words = ["relshift"]
     for arg in args:
         looks_like_flag = isinstance(arg, Path) and str(arg).startswith("-")
         words.append(f"./{arg}" if looks_like_flag else str(arg))

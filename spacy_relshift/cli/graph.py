@@ -1,10 +1,10 @@
+import shlex
 from pathlib import Path
 
 import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING
-from ._next import print_next
 
 
 @app.command("graph")
@@ -46,9 +46,8 @@ def graph_cli(
         f"to {output}"
     )
     if output.is_dir():
-        files = {name: output / f"{name}.csv" for name in ("nodes", "relationships")}
-        flags = (f"--{name}={path}" for name, path in files.items())
-        print_next("load it", "database", "import", "full", *flags, program="neo4j-admin")
+        flags = shlex.join(f"--{name}={output / name}.csv" for name in ("nodes", "relationships"))
+        typer.echo(f"\nNext, load it into Neo4j:\n  neo4j-admin database import full {flags}")
     else:
         tool = "Gephi or Cytoscape" if output.suffix.lower() == ".graphml" else "a spreadsheet"
         typer.echo(f"\nNext, open it in {tool}.")

@@ -77,7 +77,7 @@ def sample_command(
         purpose = "calibrate on the corrected file"
         print_next(purpose, "calibrate", model, output, "calibrated", code=code, **options)
     else:
-        earlier = exclude or ["annotations.jsonl"]
+        earlier = exclude or [Path("annotations.jsonl")]
         purpose = "train on your earlier annotations and the corrected file"
         print_next(purpose, "train", *earlier, output, "retrained", code=code)
 

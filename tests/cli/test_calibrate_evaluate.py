@@ -102,8 +102,11 @@ def test_unusable_data_is_explained(model_path, blank, tmp_path, command):
 
 
 def test_a_folder_of_other_files_is_not_replaced(model_path, clean, tmp_path):
-    assert "other files" in run("calibrate", model_path, clean, tmp_path, code=1)
-    assert clean.exists()
+    (notes := tmp_path / "mine" / "notes.txt").parent.mkdir()
+    notes.write_text("Keep")
+    assert "other files" in run("calibrate", model_path, clean, notes.parent, code=1)
+    run("calibrate", model_path, clean, tmp_path, code=1)
+    assert clean.exists() and notes.read_text() == "Keep"
 
 
 def test_evaluate_shows_raw_beside_adjusted(trained, shifted, tmp_path):
