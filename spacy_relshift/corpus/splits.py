@@ -23,7 +23,7 @@ from .records import Record
 
 _NAMES = ("train", "dev", "test")
 _DOCUMENT_FIELDS = ("document", "document_id", "doc_id", "docid", "article_id")
-_CORPUS_SUFFIX = re.compile(r"(?i)\.(spacy|jsonl|jsonl\.gz)$")
+_CORPUS_SUFFIX = re.compile(r"(?i)\.(spacy|jsonl|jsonl\.gz|pubtator)$")
 
 
 def parse_split(text: str) -> dict[str, float]:

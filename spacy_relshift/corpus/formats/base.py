@@ -189,7 +189,7 @@ def set_pair(record: Record, head: Entity, tail: Entity, label: str) -> Record:
     return record
 
 
-class Linker:
+class RecordBuilder:
     """Adds entities to a record under the file's own keys, and relations between those keys."""
 
     def __init__(self, record: Record, context: Context) -> None:

@@ -9,7 +9,7 @@ from ...errors import RelshiftError
 from ..io.roles import is_reversed
 from ..io.sources import MAX_RECORD_CHARS, content_suffix, open_text, read_lines
 from ..records import Entity, Record
-from .base import Context, Format, Linker
+from .base import Context, Format, RecordBuilder
 
 _ENTITY = re.compile(r"(T\S*)\s+(\S+) (\d{1,9}) ((?:\d{1,9};\d{1,9} )*)(\d{1,9})(?:\s(.*))?")
 _RELATION = re.compile(r"R\S*\s+(\S+) ([^\s:]+):(\S+) ([^\s:]+):(\S+)(?:\s.*)?")
@@ -44,12 +44,12 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
         raise RelshiftError(f"{path} needs the file {_stem(path)}{missing} beside it.")
     with open_text(text_file, context.encoding) as stream:
         record = Record(stream.read(MAX_RECORD_CHARS), id=_stem(path), where=str(annotations))
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     lines = _join_broken_lines(read_lines(annotations, context.encoding), record.text)
     # Other lines refer to entities, which may come after them.
     for number, line in sorted(lines.items(), key=lambda item: item[1][:1] != "T"):
         context.where = f"{annotations}, line {number}"
-        _read_line(line, linker)
+        _read_line(line, builder)
     yield record
 
 
@@ -65,27 +65,27 @@ def _join_broken_lines(lines: Iterable[str], text: str) -> dict[int, str]:
     return joined
 
 
-def _read_line(line: str, linker: Linker) -> None:
-    context, entities = linker.context, linker.record.entities
+def _read_line(line: str, builder: RecordBuilder) -> None:
+    context, entities = builder.context, builder.record.entities
     if match := _ENTITY.fullmatch(line):
         key, label, start, gaps, end, text = match.groups("")
         if gaps:
             context.repaired("discontinuous entity, widened to one span")
-        linker.add(key, Entity(int(start), int(end), label, text="" if gaps else text))
+        builder.add(key, Entity(int(start), int(end), label, text="" if gaps else text))
     elif match := _RELATION.fullmatch(line):
         label, first_role, first, second_role, second = match.groups()
         if (swapped := is_reversed(first_role, second_role)) is None:
             # brat writes a project's own roles head first. Other programs may not keep to that.
             roles = label, frozenset((first_role, second_role))
             swapped = context.first_roles.setdefault(roles, first_role) != first_role
-        linker.link(*((second, first) if swapped else (first, second)), label)
+        builder.link(*((second, first) if swapped else (first, second)), label)
     elif match := _SET.fullmatch(line):
         context.note("symmetric relation, stored once in each direction")
         for head, tail in permutations(match[2].split(), 2):
-            linker.link(head, tail, match[1])
+            builder.link(head, tail, match[1])
     elif match := _REFERENCE.fullmatch(line):
-        if match[1] in linker.index:
-            index = linker.index[match[1]]
+        if match[1] in builder.index:
+            index = builder.index[match[1]]
             entities[index] = entities[index]._replace(kb_id=match[2])
         else:
             context.skipped("normalisation of something that is not an entity")

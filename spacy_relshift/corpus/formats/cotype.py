@@ -12,7 +12,7 @@ from ..io.fields import get, get_id, get_list, get_name
 from ..records import UNTYPED, Entity, Record
 from ..repair.labels import is_negative
 from ..repair.mentions import find_mentions, fold, unescape_brackets
-from .base import Context, Format, Item, Linker, make_reader
+from .base import Context, Format, Item, RecordBuilder, make_reader
 
 
 def _read_item(item: Item, context: Context) -> Record:
@@ -41,11 +41,11 @@ def _read_item(item: Item, context: Context) -> Record:
                 types[name] = UNTYPED
         links.append((head, tail, get_name(link, "label")))
 
-    linker = Linker(record, context)
-    place_names(types, linker)
+    builder = RecordBuilder(record, context)
+    place_names(types, builder)
     for head, tail, label in links:
         if head != tail or not is_negative(label):
-            linker.link(head, tail, label)
+            builder.link(head, tail, label)
     return record
 
 
@@ -62,17 +62,17 @@ def _choose_type(label: str, context: Context) -> str:
     return max(sorted(roots), key=roots.__getitem__)
 
 
-def place_names(types: dict[str, str], linker: Linker) -> None:
+def place_names(types: dict[str, str], builder: RecordBuilder) -> None:
     """Put each name on its first mention that is not part of a longer name."""
-    text = linker.record.text
+    text = builder.record.text
     covered = bytearray(len(text))
     for name in sorted(types, key=len, reverse=True):
         places = find_mentions(text, name)
         if not places:
-            linker.context.skipped("entity that is not in its sentence")
+            builder.context.skipped("entity that is not in its sentence")
             continue
         free = (place for place in places if not any(covered[slice(*place)]))
-        linker.add(name, Entity(*next(free, places[0]), types[name], text=name))
+        builder.add(name, Entity(*next(free, places[0]), types[name], text=name))
         for start, end in places:
             covered[start:end] = b"\1" * (end - start)
 

@@ -11,7 +11,7 @@ from ..io.fields import get
 from ..io.xmlstream import read_elements
 from ..records import UNTYPED, Entity, Record
 from ..repair.labels import list_both_orders
-from .base import Context, Format, Linker
+from .base import Context, Format, RecordBuilder
 
 START = re.compile(r"<sentence\s[^>]*\btext\s*=")
 
@@ -41,7 +41,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
 def _read_sentence(sentence: Element, context: Context) -> Record:
     text = get(sentence.attrib, "text", str)
     record = Record(text, sents=[(0, len(text))], id=sentence.get("id"), where=context.where)
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     for fields in (entity.attrib for entity in sentence.iter("entity")):
         if not _OFFSETS.fullmatch(offsets := get(fields, "charOffset", str)):
             raise RelshiftError(f'"charOffset" must be like 0-7 or 0-7;12-15, not {offsets!r}.')
@@ -50,13 +50,13 @@ def _read_sentence(sentence: Element, context: Context) -> Record:
             context.repaired("discontinuous entity, widened to one span")
         name = fields.get("text", "") if len(edges) == 2 else ""
         entity = Entity(min(edges), max(edges) + 1, fields.get("type", UNTYPED), text=name)
-        linker.add(fields.get("id"), entity)
+        builder.add(fields.get("id"), entity)
     for link in (child for child in sentence if child.tag in _LINKS):
         unstated = "" if link.tag == "pair" and not link.get("type") else "true"
         verdict = link.get("ddi", link.get("interaction", unstated)).strip().lower()
         if verdict in ("true", "false"):
             label = (link.get("type") or "interaction") if verdict == "true" else NO_RELATION
-            linker.link(link.get("e1"), link.get("e2"), label)
+            builder.link(link.get("e1"), link.get("e2"), label)
         else:
             context.skipped("pair that is marked neither true nor false")
     return record

@@ -13,7 +13,7 @@ from ...doc.facts import has_facts
 from ...errors import RelshiftError
 from ..io.docbin import read_docbin, reading_docbin
 from ..records import Record, doc_to_record
-from .base import Context, Format, Linker
+from .base import Context, Format, RecordBuilder
 
 # Where spaCy keeps the value of the extension `doc._.rel`.
 _TUTORIAL_KEY: Any = ("._.", "rel", None, None)
@@ -45,15 +45,15 @@ def is_from_tutorial(path: Path) -> bool:
 
 
 def _add_tutorial_relations(doc: Doc, record: Record, context: Context) -> None:
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     first_tokens = {token.idx: token.i for token in doc}
     for index, entity in enumerate(record.entities):
-        linker.index[first_tokens[entity.start]] = index
+        builder.index[first_tokens[entity.start]] = index
     try:
         for (head, tail), scores in doc.user_data[_TUTORIAL_KEY].items():
             for label, score in scores.items():
                 if score >= 0.5:
-                    linker.link(head, tail, str(label))
+                    builder.link(head, tail, str(label))
     except (AttributeError, TypeError, ValueError):
         raise RelshiftError(
             f"{context.where}: doc._.rel must map (head's first token, tail's first token) to "

@@ -6,7 +6,7 @@ from ..io.fields import first_has, get, get_id, get_list, get_name
 from ..io.native import read_entity
 from ..records import Record
 from ..repair.offsets import to_utf16
-from .base import Context, Format, Item, Linker, make_reader
+from .base import Context, Format, Item, RecordBuilder, make_reader
 
 _OWN_FIELDS = ("id", "source_id", "text", "entities", "relations")
 
@@ -43,12 +43,12 @@ def _read(item: Item, context: Context) -> Record:
     record.meta = {key: value for key, value in item.items() if key not in _OWN_FIELDS and value}
     if isinstance(record.meta.get("meta"), dict):
         record.meta.update(record.meta.pop("meta"))
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     for number, fields in enumerate(get_list(item, "entities", dict)):
         entity = read_entity(fields, ("start_offset", "end_offset", "label"))
-        linker.add(get_name(fields, "id", str(number)), entity)
+        builder.add(get_name(fields, "id", str(number)), entity)
     for link in get_list(item, "relations", dict):
-        linker.link(get_name(link, "from_id"), get_name(link, "to_id"), get_name(link, "type"))
+        builder.link(get_name(link, "from_id"), get_name(link, "to_id"), get_name(link, "type"))
     return record
 
 

@@ -10,7 +10,7 @@ from ..io.fields import expect
 from ..io.roles import is_reversed
 from ..io.sources import read_lines, read_start
 from ..records import Entity, Record
-from .base import Context, Format, Linker
+from .base import Context, Format, RecordBuilder
 
 # DrugProt's own files are called "abstracs". Some of ChemProt's test files end in "_gs".
 _NAME = re.compile(r"(.*)(abstract?s?|entit(?:y|ies)|relations?|gold_standard)(?:_gs)?(.*)")
@@ -41,16 +41,16 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
             f"{path} needs three tables in its folder, named alike: NAME_abstracts.tsv, "
             "NAME_entities.tsv and NAME_relations.tsv."
         )
-    linkers: dict[str, Linker] = {}
+    builders: dict[str, RecordBuilder] = {}
     for where, name, cells in _read_rows(tables["abstracts"], context):
-        linkers[name] = Linker(Record(" ".join(cells), id=name, where=where), context)
+        builders[name] = RecordBuilder(Record(" ".join(cells), id=name, where=where), context)
     for file, add in ((tables["entities"], _add_entity), (relations, _add_relation)):
         for where, name, cells in _read_rows(file, context):
             with context.reading(where):
-                if name not in linkers:
+                if name not in builders:
                     raise RelshiftError(f"there is no abstract with the id {name[:60]!r}.")
-                add([cell.strip() for cell in cells if cell.strip()], linkers[name])
-    return (linker.record for linker in linkers.values())
+                add([cell.strip() for cell in cells if cell.strip()], builders[name])
+    return (builder.record for builder in builders.values())
 
 
 def _read_rows(path: Path, context: Context) -> Iterator[tuple[str, str, list[str]]]:
@@ -62,19 +62,19 @@ def _read_rows(path: Path, context: Context) -> Iterator[tuple[str, str, list[st
             context.reject(RelshiftError(f"{path}, line {number}: expected tabs between fields."))
 
 
-def _add_entity(cells: list[str], linker: Linker) -> None:
+def _add_entity(cells: list[str], builder: RecordBuilder) -> None:
     if len(cells) < 5:
         raise RelshiftError("expected an abstract's id, an entity's id, type, start, end and text.")
     start, end = (expect(cell, int, "An offset") for cell in cells[2:4])
-    linker.add(cells[0], Entity(start, end, cells[1], text=cells[4]))
+    builder.add(cells[0], Entity(start, end, cells[1], text=cells[4]))
 
 
-def _add_relation(cells: list[str], linker: Linker) -> None:
+def _add_relation(cells: list[str], builder: RecordBuilder) -> None:
     if len(cells) < 3:
         raise RelshiftError("expected an abstract's id, a label, Arg1:T1 and Arg2:T2.")
     # ChemProt has a group and a Y or an N before the label.
     (first, _, one), (second, _, other) = (cell.rpartition(":") for cell in cells[-2:])
-    linker.link(*((other, one) if is_reversed(first, second) else (one, other)), cells[-3])
+    builder.link(*((other, one) if is_reversed(first, second) else (one, other)), cells[-3])
 
 
 FORMAT = Format("drugprot", _read, offsets="chars")

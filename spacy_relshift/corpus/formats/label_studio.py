@@ -8,7 +8,7 @@ from ..io.fields import get, get_id, get_list, get_name
 from ..io.hypertext import Page
 from ..records import UNLABELLED, UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions
-from .base import Context, Format, Item, Linker, make_reader
+from .base import Context, Format, Item, RecordBuilder, make_reader
 
 _ADDRESS = re.compile(
     r"(?:/?data/(?:upload|local-files)/|upload/\d+/|/storage-data/).*|[a-z][\w-]*://\S+"
@@ -82,7 +82,7 @@ def _read_annotation(item: Item, annotation: Item, context: Context) -> Record:
     if isinstance(record.meta.get("meta"), dict):
         record.meta.update(record.meta.pop("meta"))
 
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     for result in results:
         value = get(result, "value", dict, {})
         kind = get(result, "type", str, "")
@@ -91,12 +91,12 @@ def _read_annotation(item: Item, annotation: Item, context: Context) -> Record:
             context.skipped("further label of a region", len(labels) - 1)
             start, end = _find_region(value, page)
             entity = Entity(start, end, labels[0], text=get(value, "text", str, ""))
-            linker.add(get_id(result, "id"), entity)
+            builder.add(get_id(result, "id"), entity)
         elif result.get("type") != "relation":
             context.skipped("result that is neither a labelled span of text nor a relation")
     for result in results:
         if result.get("type") == "relation":
-            _read_relation(result, linker)
+            _read_relation(result, builder)
     return record
 
 
@@ -150,20 +150,20 @@ def _find_text_key(data: Item, results: list[Item]) -> str:
     return max(texts, key=lambda key: len(data[key]))
 
 
-def _read_relation(result: Item, linker: Linker) -> None:
+def _read_relation(result: Item, builder: RecordBuilder) -> None:
     ends = get_id(result, "from_id"), get_id(result, "to_id")
     direction = get_name(result, "direction", "right")
     orders = {"right": [ends], "left": [ends[::-1]], "bi": [ends, ends[::-1]]}
     if direction not in orders:
         raise RelshiftError(f'"direction" must be right, left or bi, not {direction!r}.')
     if direction == "bi":
-        linker.context.note("two-way relation, stored once in each direction")
+        builder.context.note("two-way relation, stored once in each direction")
     labels = get_list(result, "labels", str)
     if not labels:
-        linker.context.repaired(f"relation with no label, called {UNLABELLED}")
+        builder.context.repaired(f"relation with no label, called {UNLABELLED}")
     for label in labels or [UNLABELLED]:
         for head, tail in orders[direction]:
-            linker.link(head, tail, label)
+            builder.link(head, tail, label)
 
 
 FORMAT = Format("label-studio", make_reader(_read), _recognise, "chars", annotators=True)

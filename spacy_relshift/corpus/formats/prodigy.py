@@ -8,7 +8,7 @@ from ...errors import RelshiftError
 from ..io.fields import first_has, get, get_id, get_list, get_name
 from ..io.native import read_entity, read_ranges
 from ..records import UNTYPED, Range, Record
-from .base import Context, Format, Item, Linker, make_reader
+from .base import Context, Format, Item, RecordBuilder, make_reader
 
 
 def to_task(record: Record) -> dict[str, Any]:
@@ -75,21 +75,21 @@ def _read_task(item: Item, context: Context) -> Record | None:
         record.tokens = read_ranges({"t": [t.get("text") for t in tokens]}, "t", record.text)
     except RelshiftError:
         context.repaired("task whose tokens don't spell its text, tokenized afresh")
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     spans = get_list(item, "spans", dict)
     for span in spans:
-        linker.add(_place(span), read_entity(span))
+        builder.add(_place(span), read_entity(span))
     for relation in get_list(item, "relations", dict):
         ends = []
         for role in ("head", "child"):
             span = get(relation, f"{role}_span", dict, {})
             span = span or _span_at(get(relation, role, int), tokens, spans)
-            if _place(span) not in linker.index:
+            if _place(span) not in builder.index:
                 if not span.get("label"):
                     context.repaired(f"end of an arc on a bare token, made an entity {UNTYPED}")
-                linker.add(_place(span), read_entity(span))
+                builder.add(_place(span), read_entity(span))
             ends.append(_place(span))
-        linker.link(ends[0], ends[1], get_name(relation, "label"))
+        builder.link(ends[0], ends[1], get_name(relation, "label"))
     return record
 
 

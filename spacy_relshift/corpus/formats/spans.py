@@ -12,7 +12,7 @@ from .base import (
     Context,
     Format,
     Item,
-    Linker,
+    RecordBuilder,
     fit_tokens,
     from_sentences,
     from_tokens,
@@ -50,18 +50,18 @@ def _add_span_lists(
     record: Record, entities: Iterable[list[Any]], relations: Iterable[list[Any]], context: Context
 ) -> None:
     """Add entities given as [first, last, type] and relations as [4 offsets, label, ...]."""
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     for entry in entities:
         (first, last), label = _split_entry(entry, 2, "An entity")
-        linker.add((first, last), token_entity(record, first, last + 1, label))
+        builder.add((first, last), token_entity(record, first, last + 1, label))
     for entry in relations:
         offsets, label = _split_entry(entry, 4, "A relation")
         head, tail = tuple(offsets[:2]), tuple(offsets[2:])
         for first, last in (head, tail):
-            if (first, last) not in linker.index:
+            if (first, last) not in builder.index:
                 context.repaired(f"argument that is not among the entities, added as {UNTYPED}")
-                linker.add((first, last), token_entity(record, first, last + 1))
-        linker.link(head, tail, label)
+                builder.add((first, last), token_entity(record, first, last + 1))
+        builder.link(head, tail, label)
 
 
 def _split_entry(entry: list[Any], n_offsets: int, name: str) -> tuple[list[int], str]:
@@ -75,14 +75,14 @@ def _split_entry(entry: list[Any], n_offsets: int, name: str) -> tuple[list[int]
 
 def _read_glirel(item: Item, context: Context) -> Record:
     record = from_tokens(item, "tokenized_text", "id")
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
 
     def add(position: object, label: str, name: object) -> tuple[int, int]:
         first, last = place = expect_range(position, "An entity's position")
-        if place not in linker.index:
+        if place not in builder.index:
             # Some of its data sets have exclusive ends, which the name shows.
             fitted = fit_tokens(record, first, last + 1, name if type(name) is str else "", context)
-            linker.add(place, token_entity(record, *fitted, label))
+            builder.add(place, token_entity(record, *fitted, label))
         return place
 
     for entity in get_list(item, "ner", list):
@@ -94,7 +94,7 @@ def _read_glirel(item: Item, context: Context) -> Record:
             add(end.get("position"), get_name(end, "type", UNTYPED), end.get("mention"))
             for end in (get(link, "head", dict), get(link, "tail", dict))
         )
-        linker.link(head, tail, get_name(link, "relation_text"))
+        builder.link(head, tail, get_name(link, "relation_text"))
     return record
 
 

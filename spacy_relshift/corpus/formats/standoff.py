@@ -4,7 +4,7 @@ the native format, spacy-llm's examples and UBIAI's export."""
 from ..io.fields import first_has, get, get_id, get_list, get_name
 from ..io.native import read_entity, record_from_json
 from ..records import Link, Record
-from .base import Context, Format, Item, Linker, make_reader
+from .base import Context, Format, Item, RecordBuilder, make_reader
 
 
 def _is_native(item: Item) -> bool:
@@ -27,13 +27,13 @@ def _is_ubiai(item: Item) -> bool:
 
 def _read_ubiai(item: Item, context: Context) -> Record:
     record = Record(get(item, "document", str), id=get_id(item, "documentName"))
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     for span in get_list(item, "tokens", dict):
         entity = read_entity(span, ("start", "end", "entityLabel"))
-        linker.add(get(span, "token_start", int), entity)
+        builder.add(get(span, "token_start", int), entity)
     for link in get_list(item, "relations", dict):
         head, tail = get(link, "head", int), get(link, "child", int)
-        linker.link(head, tail, get_name(link, "relationLabel"))
+        builder.link(head, tail, get_name(link, "relationLabel"))
     return record
 
 

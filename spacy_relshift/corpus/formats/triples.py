@@ -9,7 +9,7 @@ from ..io.fields import expect, expect_range, get_id, get_name
 from ..io.roles import ROLE_NAMES
 from ..records import UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions, unescape_brackets
-from .base import Context, Format, Item, Linker, fold_keys, make_reader
+from .base import Context, Format, Item, RecordBuilder, fold_keys, make_reader
 from .cotype import place_names
 
 _LISTS = ("triple_list", "spo_list", "triples", "triplets", "relation_list", "spo")
@@ -51,27 +51,27 @@ def _read(item: Item, context: Context) -> Record:
     listed = _first(item, ("entities", "entity_list"))
     listed = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
     entities = [_read_end(fields) for fields in map(fold_keys, listed) if _first(fields, _NAMES)]
-    linker = Linker(record, context)
-    _add_entities([*entities, *(end for link in links for end in link[:2])], linker)
+    builder = RecordBuilder(record, context)
+    _add_entities([*entities, *(end for link in links for end in link[:2])], builder)
     for head, tail, label in links:
-        linker.link(_key(head), _key(tail), label)
+        builder.link(_key(head), _key(tail), label)
     return record
 
 
-def _add_entities(entities: list[Entity], linker: Linker) -> None:
+def _add_entities(entities: list[Entity], builder: RecordBuilder) -> None:
     """A name with no offsets is the first entity that has that name, or else its first mention."""
     for entity in entities:
-        if entity.start >= 0 and _key(entity) not in linker.index:
-            linker.add(_key(entity), entity)
-    for number, entity in enumerate(linker.record.entities):
-        linker.index.setdefault(entity.text, number)
+        if entity.start >= 0 and _key(entity) not in builder.index:
+            builder.add(_key(entity), entity)
+    for number, entity in enumerate(builder.record.entities):
+        builder.index.setdefault(entity.text, number)
     types: dict[str, str] = {}
     for entity in entities:
-        if _key(entity) not in linker.index and types.get(entity.text, UNTYPED) == UNTYPED:
+        if _key(entity) not in builder.index and types.get(entity.text, UNTYPED) == UNTYPED:
             types[entity.text] = entity.label
-    if any(len(find_mentions(linker.record.text, name)) > 1 for name in types):
-        linker.context.note("text in which a name occurs more than once; its first one was taken")
-    place_names(types, linker)
+    if any(len(find_mentions(builder.record.text, name)) > 1 for name in types):
+        builder.context.note("text in which a name occurs more than once; its first one was taken")
+    place_names(types, builder)
 
 
 def _key(entity: Entity) -> str | tuple[int, int]:

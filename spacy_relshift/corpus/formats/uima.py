@@ -15,7 +15,7 @@ from ..io.roles import rank_role
 from ..io.sources import content_suffix, list_files, read_start
 from ..io.xmlstream import read_elements
 from ..records import UNLABELLED, UNTYPED, Entity, Record
-from .base import Context, Format, Linker
+from .base import Context, Format, RecordBuilder
 from .webanno import GRAMMAR, LABEL_FEATURES
 
 if TYPE_CHECKING:
@@ -116,14 +116,14 @@ def _to_record(cas: "Cas", name: str, context: Context) -> Record:
             links += [(link, link[ends[0]], link[ends[1]]) for link in layers.pop(kind)]
     related = {end.type.name for _, *pair in links for end in pair if hasattr(end, "type")}
     mentions = [k for k in layers if k.endswith(".NamedEntity") or not k.startswith(_BUILT_IN)]
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     for span in (span for kind in layers if kind in (related or mentions) for span in layers[kind]):
         label = next(iter(_read_labels(span)), UNTYPED)
         kb_id = str(getattr(span, "identifier", None) or "")
-        linker.add(id(span), Entity(span.begin or 0, span.end or 0, label, kb_id))
+        builder.add(id(span), Entity(span.begin or 0, span.end or 0, label, kb_id))
     for link, head, tail in links:
         for label in _read_labels(link) or [UNLABELLED]:
-            linker.link(id(head), id(tail), label)
+            builder.link(id(head), id(tail), label)
     return record
 
 

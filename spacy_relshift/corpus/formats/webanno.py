@@ -13,7 +13,7 @@ from ...errors import RelshiftError, located
 from ..io.sources import read_lines
 from ..records import UNLABELLED, UNTYPED, Entity, Range, Record
 from ..repair.offsets import fit_gap
-from .base import Context, Format, Linker
+from .base import Context, Format, RecordBuilder
 
 START = "#FORMAT=WebAnno TSV"
 LABEL_FEATURES = ("value", "label", "type", "relation")
@@ -82,14 +82,14 @@ class _Text:
 def _read(path: Path, context: Context) -> Iterator[Record]:
     layers, tokens, text = _parse(path, context)
     record = Record(text, id=path.stem, where=str(path))
-    linker = Linker(record, context)
+    builder = RecordBuilder(record, context)
     links = [layer for layer in layers if layer.kind == "RL" and not GRAMMAR.search(layer.name)]
     bases = {layer.features[-1].removeprefix("BT_") for layer in links}
     for layer in layers:
         if layer.kind == "SP" and (
             layer.name in bases or not (bases or GRAMMAR.search(layer.name))
         ):
-            _add_spans(layer, tokens, linker)
+            _add_spans(layer, tokens, builder)
     for layer, token in ((layer, token) for layer in links for token in tokens):
         base, context.where = layer.features[-1].removeprefix("BT_"), token.where
         sources = layer.read(token.cells, (layer.features[-1].casefold(),))
@@ -101,7 +101,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
                 (base, number if number and number != "0" else name)
                 for name, number in ((match[1], match[2]), (token.name, match[3]))
             )
-            linker.link(head, tail, _read_value(label)[0] or UNLABELLED)
+            builder.link(head, tail, _read_value(label)[0] or UNLABELLED)
     yield record
 
 
@@ -130,16 +130,18 @@ def _parse(path: Path, context: Context) -> tuple[list[_Layer], list[_Token], st
     return layers, tokens, "".join(text.parts)
 
 
-def _add_spans(layer: _Layer, tokens: list[_Token], linker: Linker) -> None:
-    entities = linker.record.entities
+def _add_spans(layer: _Layer, tokens: list[_Token], builder: RecordBuilder) -> None:
+    entities = builder.record.entities
     for token in tokens:
         for label, number in map(_read_value, layer.read(token.cells, LABEL_FEATURES)):
             start, end = token.start, token.end
-            if (known := linker.index.get((layer.name, number))) is not None and number:
+            if (known := builder.index.get((layer.name, number))) is not None and number:
                 old = entities[known]
                 entities[known] = old._replace(start=min(old.start, start), end=max(old.end, end))
             else:
-                linker.add((layer.name, number or token.name), Entity(start, end, label or UNTYPED))
+                builder.add(
+                    (layer.name, number or token.name), Entity(start, end, label or UNTYPED)
+                )
 
 
 def _read_value(value: str) -> tuple[str, str | None]:
