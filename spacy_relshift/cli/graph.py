@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import typer
@@ -48,3 +49,9 @@ def graph_cli(
         f"Saved {len(edges):,} facts about {len(nodes):,} entities, from {mentions:,} mentions, "
         f"to {output}"
     )
+    if output.is_dir():
+        flags = shlex.join(f"--{name}={output / name}.csv" for name in ("nodes", "relationships"))
+        typer.echo(f"\nNext, load it into Neo4j:\n  neo4j-admin database import full {flags}")
+    else:
+        tool = "Gephi or Cytoscape" if output.suffix.lower() == ".graphml" else "a spreadsheet"
+        typer.echo(f"\nNext, open it in {tool}.")

@@ -7,10 +7,9 @@ from typing import Any
 from ...errors import RelshiftError
 from ..io.fields import expect, expect_range, get_id, get_name
 from ..io.roles import ROLE_NAMES
-from ..io.tables import fold_name
 from ..records import UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions, unescape_brackets
-from .base import Context, Format, Item, Linker, json_reader
+from .base import Context, Format, Item, RecordBuilder, fold_keys, make_reader
 from .cotype import place_names
 
 _LISTS = ("triple_list", "spo_list", "triples", "triplets", "relation_list", "spo")
@@ -30,10 +29,11 @@ def _recognise(item: Item) -> bool:
     triples = _first(item, _SHARED_LISTS)
     if not isinstance(triples, list):
         return any(isinstance(item.get(key), list | str) for key in _LISTS)
-    head = _first(_fold(triples[0]), ROLE_NAMES["head"]) if isinstance(triples[0], dict) else None
-    if isinstance(triples[0], list) and len(triples[0]) == 3:
-        head = triples[0][0]
-    name = _first(_fold(head), _NAMES) if isinstance(head, dict) else head
+    first = triples[0]
+    head = _first(fold_keys(first), ROLE_NAMES["head"]) if isinstance(first, dict) else None
+    if isinstance(first, list) and len(first) == 3:
+        head = first[0]
+    name = _first(fold_keys(head), _NAMES) if isinstance(head, dict) else head
     return isinstance(name, str) and not name.isdecimal() and name in text
 
 
@@ -50,28 +50,28 @@ def _read(item: Item, context: Context) -> Record:
     links = list(map(_read_triple, expect(triples, list, "The triples")))
     listed = _first(item, ("entities", "entity_list"))
     listed = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
-    entities = [_read_end(fields) for fields in map(_fold, listed) if _first(fields, _NAMES)]
-    linker = Linker(record, context)
-    _add_entities([*entities, *(end for link in links for end in link[:2])], linker)
+    entities = [_read_end(fields) for fields in map(fold_keys, listed) if _first(fields, _NAMES)]
+    builder = RecordBuilder(record, context)
+    _add_entities([*entities, *(end for link in links for end in link[:2])], builder)
     for head, tail, label in links:
-        linker.link(_key(head), _key(tail), label)
+        builder.link(_key(head), _key(tail), label)
     return record
 
 
-def _add_entities(entities: list[Entity], linker: Linker) -> None:
+def _add_entities(entities: list[Entity], builder: RecordBuilder) -> None:
     """A name with no offsets is the first entity that has that name, or else its first mention."""
     for entity in entities:
-        if entity.start >= 0 and _key(entity) not in linker.index:
-            linker.add(_key(entity), entity)
-    for number, entity in enumerate(linker.record.entities):
-        linker.index.setdefault(entity.text, number)
+        if entity.start >= 0 and _key(entity) not in builder.index:
+            builder.add(_key(entity), entity)
+    for number, entity in enumerate(builder.record.entities):
+        builder.index.setdefault(entity.text, number)
     types: dict[str, str] = {}
     for entity in entities:
-        if _key(entity) not in linker.index and types.get(entity.text, UNTYPED) == UNTYPED:
+        if _key(entity) not in builder.index and types.get(entity.text, UNTYPED) == UNTYPED:
             types[entity.text] = entity.label
-    if any(len(find_mentions(linker.record.text, name)) > 1 for name in types):
-        linker.context.note("text in which a name occurs more than once; its first one was taken")
-    place_names(types, linker)
+    if any(len(find_mentions(builder.record.text, name)) > 1 for name in types):
+        builder.context.note("text in which a name occurs more than once; its first one was taken")
+    place_names(types, builder)
 
 
 def _key(entity: Entity) -> str | tuple[int, int]:
@@ -83,7 +83,7 @@ def _read_triple(triple: Any) -> tuple[Entity, Entity, str]:
         if len(parts := expect(triple, list, "A triple")) != 3:
             raise RelshiftError(f"a triple must be [head, label, tail], not {parts[:5]}.")
         triple = dict(zip(("subject", "predicate", "object"), parts, strict=True))
-    fields = _fold(triple)
+    fields = fold_keys(triple)
     head, tail = (_read_end(_gather(fields, names)) for names in ROLE_NAMES.values())
     label = _to_name(_first(fields, (*_LABELS, "label", "type")))
     if not (label and all(end.text or end.start >= 0 for end in (head, tail))):
@@ -99,7 +99,7 @@ def _gather(triple: Item, roles: tuple[str, ...]) -> Item:
     parts = (*_NAMES, *_SPANS, "type", "start", "end", "id")
     fields = {part: _first(triple, (role + part for role in roles)) for part in parts}
     value = _first(triple, roles) or fields.pop("entity")
-    return fields | (_fold(value) if isinstance(value, dict) else {"surfaceform": value})
+    return fields | (fold_keys(value) if isinstance(value, dict) else {"surfaceform": value})
 
 
 def _read_end(fields: Item) -> Entity:
@@ -115,16 +115,12 @@ def _read_end(fields: Item) -> Entity:
 
 def _to_name(value: Any) -> str:
     if isinstance(value, dict):
-        value = _first(_fold(value), (*_NAMES, "label", "uri"))
+        value = _first(fold_keys(value), (*_NAMES, "label", "uri"))
     return get_name({"name": value[0] if isinstance(value, list) else value}, "name", "")
-
-
-def _fold(item: Item) -> Item:
-    return {fold_name(key): value for key, value in item.items()}
 
 
 def _first(item: Item, keys: Iterable[str]) -> Any:
     return next((item[key] for key in keys if item.get(key) not in (None, "", [])), None)
 
 
-FORMAT = Format("triples", json_reader(_read), _recognise, "chars")
+FORMAT = Format("triples", make_reader(_read), _recognise, "chars")
