@@ -1,4 +1,4 @@
-"""The graph of a Wikipedia introduction from its string, with no labels, against Re-DocRED's facts."""
+"""The graph of a Wikipedia introduction, from its string and no labels, against Re-DocRED."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import spacy
 import srsly
-from common import make_parser, print_table, remembering
+from common import print_table
 from spacy.tokens import Doc, Span
 
 from spacy_relshift import build_graph

@@ -15,7 +15,7 @@ from ..models.transformer.loading import lock_transformers
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
-from .grouping import linker  # noqa: F401
+from .grouping import linker, resolver  # noqa: F401
 from .layout import components  # noqa: F401
 from .pairing.entities import REACH
 from .runners.joint import JointRunner

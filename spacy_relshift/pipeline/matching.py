@@ -104,7 +104,9 @@ class MentionMatch:
 
     @cached_property
     def candidates(self) -> dict[Place, Relation]:
-        scored = (c for c in get_candidates(self.doc) if self.counts(c.head) and self.counts(c.tail))
+        scored = (
+            c for c in get_candidates(self.doc) if self.counts(c.head) and self.counts(c.tail)
+        )
         return {self.name(found.head, found.tail): found for found in scored}
 
     def list_gold_ends(self) -> set[Place]:

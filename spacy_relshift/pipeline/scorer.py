@@ -49,7 +49,10 @@ def score_entities(
     def describe(example: Example) -> list[set[Triple]]:
         match = MentionMatch(example, overlap)
         predicted, gold = (
-            {(match.name(span, span), span.label_) for span in filter(match.counts, get_arguments(doc))}
+            {
+                (match.name(span, span), span.label_)
+                for span in filter(match.counts, get_arguments(doc))
+            }
             for doc in (example.predicted, example.reference)
         )
         if types is not None:

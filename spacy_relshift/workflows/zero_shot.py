@@ -21,6 +21,7 @@ from ..pipeline.assembly import (
     get_type_translator,
     make_entity_finder,
 )
+from ..pipeline.grouping.resolver import RESOLVER
 from ..pipeline.zero_shot.schema import Schema, check_types, read_schema, to_settings
 from ..pipeline.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
@@ -44,7 +45,8 @@ def zero_shot(
         nlp = _start(entities_from, lang)
         if types := get_entity_types(nlp):
             check_types(described, types)
-        pipe: Any = nlp.add_pipe("zero_shot_relation_extractor", config={"encoder": str(encoder)})
+        config = {"encoder": str(encoder), "grouping": RESOLVER}
+        pipe: Any = nlp.add_pipe("zero_shot_relation_extractor", config=config)
         drop_possessives(nlp)
         add_layout(nlp)
     else:

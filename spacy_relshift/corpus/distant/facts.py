@@ -26,7 +26,7 @@ from ..repair.labels import clean_label, is_negative
 from ..tally import Tally
 
 _PARTS = {
-    "": ("", "name", "text", "entity", "label"),
+    "": ("name", "", "text", "entity", "label"),
     "_type": ("type",),
     "_id": ("id", "kb_id"),
     "_aliases": ("aliases", "alias", "synonyms"),

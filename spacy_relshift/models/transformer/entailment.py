@@ -71,7 +71,7 @@ class Entailment:
         answers = self.screen(questions)
         rows = numpy.flatnonzero((low < answers) & (answers < high))
         answers[answers <= low] += low
-        answers[rows] = self([questions[row] for row in rows])
+        answers[rows] = self([questions[row] for row in rows.tolist()])
         return answers
 
     def _answer(self, questions: list[Question]) -> None:

@@ -133,8 +133,8 @@ def merge_aliases(mentions: Sequence[Span], entities: Sequence[Entity], trust_ty
     distinct = sorted(dict.fromkeys(entities), key=lambda e: (-len(e.words), -len(e.name)))
     index: dict[tuple[str, ...], list[Entity]] = defaultdict(list)
     for entity in distinct:
-        if entity.merged_into is None and (fuller := _find_fuller(entity, index, trust_types)):
-            fuller.take(entity)
+        if entity.merged_into is None and (found := _find_fuller(entity, index, trust_types)):
+            found.take(entity)
         for key in _list_keys(entity):
             index[key].append(entity)
 

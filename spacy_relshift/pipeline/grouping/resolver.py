@@ -15,6 +15,7 @@ from ..assembly import get_entity_finders
 from .aliases import Entity, collect_entities, merge_aliases
 from .anaphors import find_anaphors
 
+RESOLVER = {"@misc": "spacy-relshift.Resolver.v1"}
 # How spaCy's coreference components name their span groups.
 _CLUSTERS = "coref_clusters"
 # An alias is defined with one of these.
@@ -73,7 +74,9 @@ class Resolver:
                 label = m.label_ if trust_types else entity.label
                 is_new = not split_ids(m.kb_id_) and (entity in referred or entity.given)
                 kb_id = _get_id(entity) if is_new else m.kb_id_
-                resolved[m.start, m.end] = Span(doc, m.start, m.end, label, kb_id=kb_id, span_id=m.id)
+                resolved[m.start, m.end] = Span(
+                    doc, m.start, m.end, label, kb_id=kb_id, span_id=m.id
+                )
         return [resolved[place] for place in sorted(resolved)]
 
 

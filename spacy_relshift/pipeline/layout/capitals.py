@@ -9,6 +9,8 @@ from ...doc.layout import Edit
 
 _N_BITS = 2**19
 _MAX_WORDS = 10_000
+# A word that is seen once may be somebody's own, and even its hash is not kept.
+_MIN_COUNT = 2
 # Fewer words in capitals may well be a name.
 _MIN_WORDS = 4
 
@@ -33,7 +35,11 @@ class CommonWords:
     @classmethod
     def learn(cls, texts: Iterable[str]) -> "CommonWords":
         counts = Counter(word for text in texts for word in _WORD.findall(text)[1:])
-        words = [w for w, n in counts.most_common() if w.islower() and n >= counts[w.title()]]
+        words = [
+            w
+            for w, n in counts.most_common()
+            if w.islower() and n >= max(counts[w.title()], _MIN_COUNT)
+        ]
         bits = bytearray(_N_BITS // 8)
         for byte, bit in map(_locate, words[:_MAX_WORDS]):
             bits[byte] |= 1 << bit

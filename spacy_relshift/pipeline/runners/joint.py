@@ -162,7 +162,9 @@ class JointRunner(PairRunner):
         batch = TokenBatch([item.doc for item in aligned])
         gold = [collect_arguments(doc, spans_key) for doc in batch.docs]
         # A grouping finds the anaphors, where it is clear what they refer to.
-        entities = self._take_in_entities(batch, [[*filterfalse(is_anaphor, spans)] for spans in gold])
+        entities = self._take_in_entities(
+            batch, [[*filterfalse(is_anaphor, spans)] for spans in gold]
+        )
         known = numpy.repeat([item.has_entities for item in aligned], numpy.diff(batch.doc_bounds))
         head, xp = self.model.get_ref("entities"), self.model.ops.xp
 

@@ -19,7 +19,7 @@ _HYPOTHESES = {
     "place": "{} is a place.",
     "party": "{} is a political party.",
 }
-_USUAL_LABELS = {"person": "PERSON", "body": "ORG", "place": "GPE"}
+_USUAL_LABELS: dict[str | None, str] = {"person": "PERSON", "body": "ORG", "place": "GPE"}
 _YEAR = re.compile(r"\b\d{3,4}s?\b")
 _POINT_IN_TIME = re.compile(
     r"\d{3}|\d[./-]\d|(?i:centur|today|yesterday|\b(last|next|this)\b)|day\b(?<=[a-z]{3}day)|\b(Jan|"
@@ -48,11 +48,18 @@ def correct_mentions(
 
     labels (Iterable[str]): The entity types to choose from, if they have the kind that is needed.
     """
-    by_kind = {**_USUAL_LABELS, **{_get_kind(label): label for label in reversed([*labels])}}
-    mended = [list(_split_ranges(_trim(_add_topic(*item)))) for item in zip(docs, mentions, strict=True)]
+    by_kind: dict[str | None, str] = {
+        **_USUAL_LABELS,
+        **{_get_kind(label): label for label in reversed([*labels])},
+    }
+    mended = [
+        list(_split_ranges(_trim(_add_topic(*item)))) for item in zip(docs, mentions, strict=True)
+    ]
     firsts: dict[tuple[int, str], Span] = {}
     for number, spans in enumerate(mended):
-        for span in (span for span in spans if _get_kind(span.label_) and not (span.kb_id or span.id)):
+        for span in (
+            span for span in spans if _get_kind(span.label_) and not (span.kb_id or span.id)
+        ):
             firsts.setdefault((number, strip_name(span.text)), span)
     kinds = dict(zip(firsts, _choose_kinds(list(firsts.values()), ask, limits), strict=True))
 
@@ -130,7 +137,9 @@ def _make_question(name: Span, topic: str, margin: int) -> Question:
 def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
     """The capitalised words that open a text, before a bracket, "is" or "was", are one name."""
     end = 0
-    while end < min(len(doc) - 1, 10) and (doc[end].text[0].isupper() or doc[end].text in _PARTICLES):
+    while end < min(len(doc) - 1, 10) and (
+        doc[end].text[0].isupper() or doc[end].text in _PARTICLES
+    ):
         end += 1
     inside = [span for span in mentions if span.start < end]
     opens = end > 1 and (doc[end].text in ("is", "was") or doc[end].text.startswith("("))
@@ -151,7 +160,8 @@ def _trim(mentions: Iterable[Span]) -> Iterator[Span]:
             cut = words.index("at", 1)
             if known.bodies.isdisjoint(words[:cut]) and not known.bodies.isdisjoint(words[cut:]):
                 span = Span(span.doc, span.start + cut + 1, span.end, span.label)
-        if not (is_person(span.label_) and all(known.titles.get(w) == "" for w in words if w)):
+        is_title = all(known.titles.get(word) == "" for word in words if word)
+        if not (is_title and _get_kind(span.label_) and not (span.kb_id or span.id)):
             yield span
 
 
@@ -160,7 +170,9 @@ def _split_ranges(mentions: Iterable[Span]) -> Iterator[Span]:
     for span in mentions:
         doc, is_date = span.doc, span.label_.casefold() == "date"
         for cut in (token.i for token in span if is_date and token.text in ("-", "–", "—", "to")):
-            parts = [Span(doc, a, b, span.label) for a, b in ((span.start, cut), (cut + 1, span.end))]
+            parts = [
+                Span(doc, a, b, span.label) for a, b in ((span.start, cut), (cut + 1, span.end))
+            ]
             if all(len(part) and _YEAR.fullmatch(part[-1].text) for part in parts):
                 yield from parts
                 break

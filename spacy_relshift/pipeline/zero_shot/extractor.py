@@ -112,7 +112,9 @@ class ZeroShotExtractor(EntailmentPipe):
         mentions = [collect_arguments(doc, self.spans_key) for doc in chosen]
         labels = [*self.entity_map, *sorted(list_types(self.schema))]
         limits = Limits(*self.tuning.type_limits)
-        found = correct_mentions(chosen, mentions, labels, partial(self._ask, trusts_yes=True), limits)
+        found = correct_mentions(
+            chosen, mentions, labels, partial(self._ask, trusts_yes=True), limits
+        )
         return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
     def _get_state(self) -> dict[str, Any]:
@@ -143,7 +145,9 @@ class ZeroShotExtractor(EntailmentPipe):
         if claims:
             rows, columns = numpy.array(cells).T
             answers = judge(claims, self._ask, self.tuning.margin)
-            logits[rows, columns + 1] = weigh(candidates, claims, answers, rows, columns, self.tuning)
+            logits[rows, columns + 1] = weigh(
+                candidates, claims, answers, rows, columns, self.tuning
+            )
         if not self.tuning.multilabel:
             return softmax(logits, axis=1)
         scores = expit(logits)

@@ -24,7 +24,21 @@ _CLOSE = 1.0
 # What a premise calls the other mentions of a name that it asks about.
 _STAND_INS = ("X", "Y")
 _AT_A_TIME = re.compile(r"(?i)\b(in|on|since|until)\s+\{\s*tail")
-_AFTER_AN_OBJECT = {"a", "an", "and", "as", "at", "by", "for", "from", "in", "on", "the", "to", "with"}
+_AFTER_AN_OBJECT = {
+    "a",
+    "an",
+    "and",
+    "as",
+    "at",
+    "by",
+    "for",
+    "from",
+    "in",
+    "on",
+    "the",
+    "to",
+    "with",
+}
 
 
 class Claim(NamedTuple):
@@ -72,7 +86,9 @@ def judge(
     counts = numpy.array([len(claim.description.says) for claim in claims])
     answers = ask([question for claim in claims for question in make_questions(claim, margin)])
     answers = numpy.maximum.reduceat(answers, counts.cumsum() - counts)
-    rows = [row for row, claim in enumerate(claims) if claim.description.unless and answers[row] > _NO]
+    rows = [
+        row for row, claim in enumerate(claims) if claim.description.unless and answers[row] > _NO
+    ]
     exceptions = [
         Claim(head, tail, entry._replace(says=list(entry.unless), unless=()))
         for head, tail, entry in (claims[row] for row in rows)

@@ -61,8 +61,23 @@ class Tuning(NamedTuple):
     screen_limits: Sequence[float] = ()
 
 
-# What a new component gets.
-TUNING = Tuning(screen_limits=(-2.5, 4.5), list_weight=3.0, multilabel=True, reads_lists=True, skips_pointless=True, type_limits=(2.0, 0.0, 3.0, 10))
+# What a new component gets. Set together on the dev sets of CoNLL04, CrossRE and Re-DocRED.
+TUNING = Tuning(
+    offset=0.95,
+    far=60,
+    distance_weight=0.6,
+    reverse_weight=3.8,
+    rival_weight=0.4,
+    label_weight=0.4,
+    label_rival_weight=0.35,
+    list_weight=1.5,
+    region_weight=2.5,
+    multilabel=True,
+    reads_lists=True,
+    skips_pointless=True,
+    type_limits=(2.0, 0.0, 3.0, 10),
+    screen_limits=(-2.5, 4.5),
+)
 
 
 def weigh(
@@ -85,7 +100,8 @@ def weigh(
     logits -= tuning.distance_weight * numpy.log(gaps.clip(tuning.near, tuning.far) / tuning.near)
     logits -= tuning.same_name * numpy.array([head.text == tail.text for head, tail, _ in claims])
     logits -= tuning.label_weight * numpy.log(numpy.bincount(rows)[rows])
-    logits -= tuning.label_rival_weight * (_find_best(answers, rows) - answers)
+    says_one = ~numpy.array([_is_coordinated(head, tail) for head, tail, _ in claims])
+    logits -= tuning.label_rival_weight * says_one * (_find_best(answers, rows) - answers)
 
     heads, tails = (pairs * (labels.max() + 1) + labels[:, None]).T
     mirror = find_mirrors(heads, tails)
@@ -121,6 +137,12 @@ def _find_lists(candidates: Candidates) -> ndarray:
         is_next = a_type == b_type and between and _LIST_WORDS.issuperset(t.lower_ for t in between)
         numbers.append(numbers[-1] + (not is_next))
     return numpy.array(numbers)
+
+
+def _is_coordinated(head: Span, tail: Span) -> bool:
+    """Whether the words between two names say two things, as in "was born and died in"."""
+    between = head.doc[min(head.end, tail.end) : max(head.start, tail.start)]
+    return len(between) < 10 and any(token.lower_ == "and" for token in between)
 
 
 def _follows_and(span: Span) -> bool:

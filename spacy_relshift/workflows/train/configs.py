@@ -9,6 +9,7 @@ from spacy.cli._util import parse_config_overrides
 from thinc.api import Config
 
 from ...errors import RelshiftError
+from ...pipeline.grouping.resolver import RESOLVER
 from ..init_config import read_config
 from .plan import N_EVALUATIONS, Plan
 
@@ -82,6 +83,7 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
         model["@architectures"] = "spacy-relshift.FactModel.v1"
         config["corpora"]["train"]["max_length"] = 0
         training["batcher"] = {**_FACT_BATCHER}
+    _set_grouping(extractor)
     _set_length(training, plan.steps)
     training["logger"] = {"@loggers": "spacy.ConsoleLogger.v3", "progress_bar": "train"}
     if plan.large and plan.config == "accurate":
@@ -109,6 +111,7 @@ def _fill_own(plan: Plan, config: Config) -> Config:
                 section["symmetric_labels"] = sorted({*symmetric, *plan.declared})
             default = {"@misc": "spacy-relshift.PairSuggester.v1", **_get_reach(plan)}
             section.setdefault("suggester", default)
+            _set_grouping(section)
     training = config["training"]
     config["system"] = {"seed": 0, **config["system"]}
     training.setdefault("seed", "${system.seed}")
@@ -116,6 +119,17 @@ def _fill_own(plan: Plan, config: Config) -> Config:
     if plan.steps_given or not {"max_steps", "max_epochs"} & training.keys():
         _set_length(training, plan.steps)
     return config
+
+
+def _set_grouping(extractor: dict[str, Any]) -> None:
+    grouping: dict[str, Any] = {**RESOLVER}
+    if extractor["factory"] == "fact_extractor":
+        # A model of facts reads across sentences, so it needs no pronoun to join them.
+        grouping = {
+            "@misc": "spacy-relshift.Linker.v1",
+            "resolver": {**grouping, "pronouns": False},
+        }
+    extractor.setdefault("grouping", grouping)
 
 
 def _get_reach(plan: Plan) -> dict[str, Any]:
