@@ -36,7 +36,10 @@ ENTITIES = typer.Option(
     None, help="predicted (the default if the pipeline finds entities) or gold (DATA's own)."
 )
 ENTITIES_FROM = typer.Option(
-    None, metavar="PIPELINE", help="Find entities and sentences with this pipeline."
+    None,
+    metavar="SOURCE",
+    help="Find entities with a spaCy pipeline, a Hugging Face token classifier or a table of "
+    "terms. May be repeated: the earlier source wins an overlap.",
 )
 ENTITY_MAP = typer.Option(
     None,

@@ -22,6 +22,10 @@ from .layout.components import LAYOUT, RESTORE
 CANDIDATES = "doc._.relation_candidates"
 _ENTITIES = {"doc.ents", "doc.spans"}
 
+# What `entities_from` takes.
+Source = str | Path | Language
+Sources = Source | Sequence[Source]
+
 
 @runtime_checkable
 class DescribedExtractor(Protocol):
@@ -122,9 +126,15 @@ def get_sentence_setters(nlp: Language) -> list[str]:
     return _assigning(nlp, "doc.sents", "token.is_sent_start")
 
 
-def make_entity_finder(source: str | Path | Language, *, keep_tags: bool = True) -> Language:
-    """Make a pipeline that splits sentences, finds entities and may tag, as another one does."""
-    opened = open_pipeline(source)
+def list_sources(sources: Sources | None) -> list[Source]:
+    """`entities_from` as a list, with no repeats and no empty names."""
+    listed = [sources] if sources is None or isinstance(sources, Source) else sources
+    return list(dict.fromkeys(filter(None, listed)))
+
+
+def make_entity_finder(sources: Sources, *, keep_tags: bool = True) -> Language:
+    """Make a pipeline that splits sentences, finds entities and may tag, as others do."""
+    (opened,) = map(open_pipeline, list_sources(sources))
     config = opened.config.copy()
     config["nlp"].update(pipeline=[], disabled=[])
     config["components"], config["initialize"]["components"] = {}, {}

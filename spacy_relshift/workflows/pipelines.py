@@ -20,11 +20,13 @@ from ..files import digest_file
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
+    Sources,
     add_entity_finder,
     get_entity_finders,
     get_entity_setters,
     get_extractor,
     get_spans_key,
+    list_sources,
     open_pipeline,
 )
 from ..pipeline.entity_adapter import EntityAdapter
@@ -56,7 +58,7 @@ def use_gpu(gpu_id: int) -> None:
 
 def load_pipeline(
     model: str | Path | Language,
-    entities_from: str | Path | Language | None = None,
+    entities_from: Sources | None = None,
     *,
     entity_map: Mapping[str, str | None] | None = None,
 ) -> Language:
@@ -78,8 +80,8 @@ def load_pipeline(
         extractor.entity_map = entity_map
         if entities_from is not None and ADAPTER in nlp.pipe_names:
             nlp.remove_pipe(ADAPTER)
-    if entities_from is not None:
-        add_entity_finder(nlp, open_pipeline(entities_from))
+    for source in list_sources(entities_from):
+        add_entity_finder(nlp, open_pipeline(source))
     return nlp
 
 
