@@ -25,6 +25,7 @@ from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
+from spacy_relshift.pipeline.grouping.resolver import RESOLVER
 from spacy_relshift.pipeline.scorer import score_relations
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.shift.methods import METHODS
@@ -39,7 +40,8 @@ N_DRAWN = {"semeval": 150}
 
 def make_zero_shot(name: str) -> spacy.Language:
     nlp = spacy.blank("en")
-    nlp.add_pipe("zero_shot_relation_extractor", config={"relations": str(SCHEMAS / f"{name}.yml")})
+    config = {"relations": str(SCHEMAS / f"{name}.yml"), "grouping": RESOLVER}
+    nlp.add_pipe("zero_shot_relation_extractor", config=config)
     return nlp
 
 

@@ -10,7 +10,7 @@ _MINUS = re.compile(r"(?<=[\w(])[-‐–](?![\w(])|(?<![\w)\]-])[-‐–](?=\d)"
 _PRIME = re.compile(r"(?<=\d)['’′](?!s\b)")
 _PIECE = re.compile(r"\d+|[^\W\d_]+|\S")
 _MARKERS = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed)\]|[*`]{2,}|__")
-_TRIMMINGS = re.compile(r"(?i)^the\s+|\s*['’]\s?s$|(?<=s)\s?['’]$")
+_TRIMMINGS = re.compile(r"^(?:(?i:the)|an?)\s+|\s*['’]\s?[sS]$|(?<=[sS])\s?['’]$|(?<=[a-z]{5})\.$")
 # What the common schemes call these kinds of entity.
 _PERSON_TYPES = {"person", "per", "pers", "peop", "people", "ps"}
 _PLACE_TYPES = {"gpe", "loc", "location", "place", "lc"}

@@ -20,6 +20,7 @@ class Words(NamedTuple):
     generations: set[str]
     trades: set[str]
     bodies: set[str]
+    parties: set[str]
     any_body: set[str]
     minor_words: set[str]
     prepositions: set[str]

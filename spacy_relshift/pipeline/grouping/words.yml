@@ -38,6 +38,7 @@ bodies: >-
   conservatory corporation council fc foundation group holdings industries institute ministry motors
   orchestra party records rovers school society studios technologies universidad
   université university wanderers
+parties: communist conservative democrat democratic labour liberal republican socialist tory whig
 # "The company" may be any of these. "The club" has to be called one.
 any_body: business company corporation firm group manufacturer organisation organization startup
 minor_words: of and the for in on at de la du des der von van to a

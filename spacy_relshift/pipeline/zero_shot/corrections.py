@@ -120,6 +120,8 @@ def _read_kind(name: Span, found: str | None) -> str | None:
     ends = {*words[:1], *words[-1:]} if found != "person" else {words[-1]}
     if len(words) > 1 and (ends & known.bodies or words[-1] in known.legal_forms):
         return "body"
+    if found == "group" and words[-1].removesuffix("s") in known.parties:
+        return "body"
     if found == "body" and known.bodies.intersection(words):
         return "body"
     return "person" if found == "person" and len(words) > 1 and words[0] in known.genders else None
@@ -145,8 +147,13 @@ def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
     opens = end > 1 and (doc[end].text in ("is", "was") or doc[end].text.startswith("("))
     if not (opens and doc[end - 1].text[0].isupper()) or doc[0].is_stop:
         return list(mentions)
+    if any(
+        span.kb_id or span.id or span.end > end or span.end - span.start == end for span in inside
+    ):
+        return list(mentions)
     # In "Norvale Bank CEO Ann Lee was", the recogniser has found the whole name.
-    if any(span.kb_id or span.id or (span.end >= end and len(span) > 1) for span in inside):
+    has_particle = any(token.text in _PARTICLES for token in doc[:end])
+    if not has_particle and any(span.end == end and len(span) > 1 for span in inside):
         return list(mentions)
     return [Span(doc, 0, end, inside[0].label if inside else 0), *mentions[len(inside) :]]
 

@@ -101,7 +101,9 @@ class ZeroShotExtractor(EntailmentPipe):
 
     def _ask(self, questions: Sequence[Question], *, trusts_yes: bool = False) -> ndarray:
         """trusts_yes (bool): The small model knows types well, but agrees to many relations."""
-        low, high = self.tuning.screen_limits or (-numpy.inf, numpy.inf)
+        if not self.tuning.screen_limits:
+            return self.load_model()(questions)
+        low, high = self.tuning.screen_limits
         return self.load_model().ask_if_unsure(questions, low, high if trusts_yes else numpy.inf)
 
     def _correct(self, docs: Sequence[Doc]) -> list[list[Span] | None] | None:
