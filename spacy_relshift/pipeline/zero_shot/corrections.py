@@ -70,7 +70,7 @@ def correct_mentions(
         return Span(span.doc, span.start, span.end, by_kind[kind])
 
     retyped = ((retype(number, span) for span in spans) for number, spans in enumerate(mended))
-    return [[span for span in spans if span.label] for spans in retyped]
+    return [_add_surnames([span for span in spans if span.label]) for spans in retyped]
 
 
 def is_vague_date(mention: Span) -> bool:
@@ -156,6 +156,22 @@ def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
     if not has_particle and any(span.end == end and len(span) > 1 for span in inside):
         return list(mentions)
     return [Span(doc, 0, end, inside[0].label if inside else 0), *mentions[len(inside) :]]
+
+
+def _add_surnames(mentions: list[Span]) -> list[Span]:
+    """A recogniser often misses a surname that stands alone, though it found the full name."""
+    people = {s[-1].orth: s for s in reversed(mentions) if is_person(s.label_) and len(s) > 1}
+    if not people:
+        return mentions
+    doc, taken = mentions[0].doc, {i for span in mentions for i in range(span.start, span.end)}
+    added = []
+    for token in doc:
+        full = people.get(token.orth)
+        if full and full.end <= token.i and token.i not in taken and token.is_title:
+            around = doc[token.i - (not token.is_sent_start) : token.i + 2]
+            if not any(t.is_title for t in around if t.i != token.i):
+                added.append(Span(doc, token.i, token.i + 1, full.label))
+    return sorted([*mentions, *added], key=lambda span: (span.start, span.end))
 
 
 def _trim(mentions: Iterable[Span]) -> Iterator[Span]:
