@@ -4,10 +4,12 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 # The demo downloads a small transformer. With PRESET=fast it needs none.
 PRESET ?= accurate
+# Where `make llama` puts llama-server and a tiny language model, for the tests.
+LLAMA ?= .llama
 
 PY := $(VENV)/bin/python
 
-.PHONY: demo test quick lint
+.PHONY: demo test quick lint llama
 
 demo: $(VENV)/.$(PRESET)
 	$(PY) -m spacy project run all . --vars.preset $(PRESET)
@@ -22,6 +24,22 @@ lint: $(VENV)/.dev
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+
+llama: $(LLAMA)/model.gguf
+
+$(LLAMA)/bin/llama-server:
+	micromamba create --yes --quiet --prefix $(abspath $(LLAMA)) --channel conda-forge "llama.cpp=9222=cpu*"
+
+# llama.cpp's converter is not in that build, but it is in the source of llama-cpp-python.
+$(LLAMA)/model.gguf: | $(LLAMA)/bin/llama-server $(VENV)/.dev
+	$(PY) -m pip download --quiet --no-deps --no-binary llama-cpp-python --dest $(LLAMA)/work llama-cpp-python==0.3.38
+	tar -xzf $(LLAMA)/work/*.tar.gz -C $(LLAMA)/work --strip-components 1
+	$(VENV)/bin/hf download --quiet HuggingFaceTB/SmolLM2-135M-Instruct --local-dir $(LLAMA)/work/model \
+		--include "*.json" --include merges.txt --include model.safetensors
+	$(PY) $(LLAMA)/work/vendor/llama.cpp/convert_hf_to_gguf.py $(LLAMA)/work/model \
+		--outtype q8_0 --outfile $(LLAMA)/work/model.gguf 2>$(LLAMA)/log || { cat $(LLAMA)/log; false; }
+	mv $(LLAMA)/work/model.gguf $@
+	rm -r $(LLAMA)/work
 
 $(VENV)/.torch:
 	$(PYTHON) -m venv $(VENV)

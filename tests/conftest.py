@@ -36,6 +36,13 @@ def _fail_if_skipped(report):
     return report
 
 
+@pytest.fixture(autouse=True)
+def _no_language_model(monkeypatch):
+    """An empty address is refused, so a test reaches only a server that it names itself."""
+    monkeypatch.setenv("OPENAI_BASE_URL", "")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+
 @pytest.fixture
 def blank():
     return spacy.blank("en")

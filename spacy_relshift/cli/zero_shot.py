@@ -9,6 +9,8 @@ from ._app import app
 from ._model import CODE, ENTITIES_FROM
 from ._next import suggest_extract
 
+_SENDS_TEXT = "It sends your text to the server at OPENAI_BASE_URL, or else to OpenAI."
+
 
 @app.command("zero-shot")
 def zero_shot_command(
@@ -16,11 +18,14 @@ def zero_shot_command(
         ..., help="A YAML or JSON file that describes each relation, or general."
     ),
     output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
-    entities_from: str | None = ENTITIES_FROM,
+    entities_from: list[str] | None = ENTITIES_FROM,
     encoder: str = typer.Option(
         DEFAULT_ENCODER,
         metavar="NAME",
         help="An entailment model: a Hugging Face name or a folder.",
+    ),
+    llm: str | None = typer.Option(
+        None, metavar="MODEL", help="Ask this language model instead, at OPENAI_BASE_URL."
     ),
     verify: str | None = typer.Option(
         None, metavar="MODEL", help="Check this trained pipeline's relations, and combine the two."
@@ -42,11 +47,13 @@ def zero_shot_command(
         output,
         entities_from=entities_from or None,
         encoder=encoder,
+        llm=llm,
         verify=verify,
         lang=lang,
     )
     typer.echo(f"Saved the pipeline to {output}: {', '.join(nlp.pipe_names)}")
     if not get_entity_finders(nlp):
         typer.echo("It needs entities to be given. For plain text, add --entities-from.")
-    typer.echo("It takes about a second a sentence on a CPU. `relshift distil` makes a fast one.")
+    cost = _SENDS_TEXT if llm else "It takes about a second a sentence on a CPU."
+    typer.echo(f"{cost} `relshift distil` makes a fast one.")
     suggest_extract(output, finds_entities=bool(get_entity_finders(nlp)), code=code)

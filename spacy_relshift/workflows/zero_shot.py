@@ -12,6 +12,7 @@ from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
+    Sources,
     add_layout,
     drop_possessives,
     finds_facts,
@@ -19,6 +20,7 @@ from ..pipeline.assembly import (
     get_extractor,
     get_extractors,
     get_type_translator,
+    list_sources,
     make_entity_finder,
 )
 from ..pipeline.grouping.resolver import RESOLVER
@@ -33,20 +35,26 @@ def zero_shot(
     schema: str | Path,
     output: str | Path,
     *,
-    entities_from: str | Path | Language | None = None,
+    entities_from: Sources | None = None,
     encoder: str = DEFAULT_ENCODER,
+    llm: str | None = None,
     verify: str | Path | Language | None = None,
     lang: str | None = None,
 ) -> Language:
     """Make and save a pipeline. The arguments are those of `relshift zero-shot`."""
+    if llm is not None and not llm.strip():
+        raise RelshiftError("`llm` takes the name that the server knows the model by.")
+    if llm and (verify is not None or encoder != DEFAULT_ENCODER):
+        raise RelshiftError("`llm` can't go with `verify` or `encoder`, which are for entailment.")
     described, output = read_schema(schema), Path(output)
     check_output(output, *filter(Path.is_file, [Path(schema)]), marker=PIPELINE)
     if verify is None:
         nlp = _start(entities_from, lang)
         if types := get_entity_types(nlp):
             check_types(described, types)
-        config = {"encoder": str(encoder), "grouping": RESOLVER}
-        pipe: Any = nlp.add_pipe("zero_shot_relation_extractor", config=config)
+        factory = "llm_relation_extractor" if llm else "zero_shot_relation_extractor"
+        config = {"model": llm} if llm else {"encoder": str(encoder)}
+        pipe: Any = nlp.add_pipe(factory, config={**config, "grouping": RESOLVER})
         drop_possessives(nlp)
         add_layout(nlp)
     else:
@@ -57,12 +65,12 @@ def zero_shot(
     return nlp
 
 
-def _start(entities_from: str | Path | Language | None, lang: str | None) -> Language:
-    if entities_from is None:
+def _start(entities_from: Sources | None, lang: str | None) -> Language:
+    if not (sources := list_sources(entities_from)):
         nlp = blank_pipeline(lang or "en")
         nlp.add_pipe("sentencizer")
         return nlp
-    return make_entity_finder(entities_from, keep_tags=False)
+    return make_entity_finder(sources, keep_tags=False)
 
 
 def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:

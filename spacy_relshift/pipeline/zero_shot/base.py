@@ -1,6 +1,7 @@
-"""What the two components share: a schema and an entailment model, saved with the pipeline."""
+"""What the components that hold a schema share, and how they are saved with the pipeline."""
 
 import json
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,24 +13,30 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import ensure_path, minibatch
 
-from ...errors import RelshiftError
+from ...doc import NO_RELATION
+from ...doc.blocks import Header
+from ...errors import RelshiftError, RelshiftWarning
 from ...internals import AddedHook
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ...models.transformer.loading import add_requirement
 from ...models.transformer.network import ONE_PASS_AT_A_TIME
 from ...models.transformer.sources import note_source
-from ..candidates import EntityMap, check_entity_map
+from ..assembly import get_entity_types
+from ..candidates import EntityMap, TypeTranslator, check_entity_map
+from ..flow import Flow, Grouping
+from ..pairing.mentions import MentionPairs
 from ..saved import FORMAT_VERSION, check_version, find_overrides, survives_config
-from .schema import Schema, read_schema, to_settings
+from ..suggester import Suggester
+from .schema import Schema, check_types, list_types, read_schema, to_settings
 
-_FILE = "cfg.json"
+SETTINGS_FILE = "cfg.json"
 _FOLDER = "entailment"
 # Enough for questions to find others of their length, and few enough for progress to show.
-_MAX_BATCH = 64
+MAX_BATCH = 64
 
 
-class EntailmentPipe(AddedHook, Pipe):
-    """A component that asks whether descriptions of relations follow from a Doc's text.
+class SchemaPipe(AddedHook, Pipe):
+    """A component that works from descriptions of relations.
 
     tuning (NamedTuple): The constants that turn answers into scores, which are saved. Its class's
         defaults are what a file that lacks them gets, so a new tuning is a new instance.
@@ -43,26 +50,19 @@ class EntailmentPipe(AddedHook, Pipe):
         name: str = "",
         *,
         relations: Mapping[str, Any] | str | None = None,
-        encoder: str = DEFAULT_ENCODER,
-        bfloat16: bool = True,
         entity_map: EntityMap | None = None,
         scorer: Callable | None = None,
     ) -> None:
         """
         relations (Mapping | str | None): A schema, the path of one, or "general".
-        encoder (str): The entailment model. It is fetched when it is first needed.
-        bfloat16 (bool): Compute in bfloat16 where the hardware has it.
         entity_map (Mapping[str, str | None] | None): Translates the pipeline's entity types to the
             schema's. None leaves a type out.
         """
         self.name = name
         self.scorer = scorer
-        self.encoder = encoder
-        self.bfloat16 = bfloat16
         self.entity_map = check_entity_map(entity_map)
         self._schema: Schema = {} if relations is None else read_schema(relations)
         self._configured = self._get_settings()
-        self._entailment: Entailment | None = None
         self._nlp = None if nlp is None else weakref.ref(nlp)
 
     @property
@@ -91,7 +91,139 @@ class EntailmentPipe(AddedHook, Pipe):
             config = nlp.get_pipe_config(self.name)
             if isinstance(config["relations"], str) or not survives_config(config["relations"]):
                 config["relations"] = None
-            add_requirement(nlp)
+            self._add_requirements(nlp)
+
+    def _add_requirements(self, nlp: Language) -> None:
+        raise NotImplementedError
+
+    def _annotate(self, docs: Sequence[Doc]) -> None:
+        raise NotImplementedError
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]), doc)
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = MAX_BATCH) -> Iterator[Doc]:
+        for docs in minibatch(stream, min(batch_size, MAX_BATCH)):
+            try:
+                self._annotate(docs)
+            except Exception as error:
+                self.get_error_handler()(self.name, self, docs, error)
+            else:
+                yield from docs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (), {**self.__dict__, "_nlp": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+
+    def _get_settings(self) -> dict[str, Any]:
+        return {"relations": self.relations, "entity_map": self.entity_map}
+
+    def _get_state(self) -> dict[str, Any]:
+        return {"tuning": self.tuning._asdict()}
+
+    def _set_state(self, saved: Mapping[str, Any]) -> None:
+        self.tuning = type(self.tuning)(**saved.get("tuning", {}))
+
+    def _to_json(self) -> str:
+        saved = {"version": FORMAT_VERSION, "configured": self._configured, **self._get_settings()}
+        return json.dumps({**saved, **self._get_state()}, indent=2)
+
+    def _from_json(self, text: str) -> dict[str, Any]:
+        """RETURNS (dict[str, Any]): The settings in which the config overrides what was saved."""
+        saved = json.loads(text)
+        check_version(saved, self.name)
+        overrides = find_overrides(self._configured, saved["configured"])
+        if overrides.get("encoder") == DEFAULT_ENCODER:
+            del overrides["encoder"]
+        saved.update(overrides)
+        self._set_state(saved)
+        self._schema = read_schema(saved["relations"]) if saved["relations"] else {}
+        self.entity_map = saved["entity_map"]
+        return overrides
+
+
+class SchemaExtractor(SchemaPipe):
+    """One that finds its own candidates."""
+
+    suggester: Suggester
+    grouping: Grouping | None
+    _types_checked = False
+
+    @property
+    def flow(self) -> Flow:
+        return Flow(self.suggester, self.grouping, MentionPairs())
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self._schema)
+
+    @property
+    def spans_key(self) -> str:
+        return self.flow.spans_key
+
+    def make_header(self) -> Header:
+        """Describe this model for its blocks of scores. It has no training counts."""
+        return {
+            "labels": (NO_RELATION, *self.labels),
+            "dtype": "<f4",
+            "scored": True,
+            "model": {
+                "counts": {},
+                "n_pairs": 0.0,
+                "symmetric": tuple(k for k, entry in self._schema.items() if entry.symmetric),
+                "multilabel": self.tuning.multilabel,
+                "fixed_bias": False,
+            },
+        }
+
+    def _get_state(self) -> dict[str, Any]:
+        return {**super()._get_state(), "grouping": getattr(self.grouping, "state", None)}
+
+    def _set_state(self, saved: Mapping[str, Any]) -> None:
+        super()._set_state(saved)
+        if saved.get("grouping") and hasattr(self.grouping, "state"):
+            self.grouping.state = saved["grouping"]  # type: ignore[union-attr]
+
+    def _warn_of_types(self, translator: TypeTranslator, seen: Sequence[str]) -> None:
+        """Once, hold the schema against the recogniser's types, or else against the first Docs'."""
+        if self._types_checked or not seen:
+            return
+        self._types_checked = True
+        known = self._list_given_types()
+        if known or list_types(self.schema).isdisjoint(seen):
+            try:
+                check_types(self.schema, {translator[name] or "" for name in known} | {*seen})
+            except RelshiftError as error:
+                warnings.warn(str(error), RelshiftWarning, stacklevel=2)
+
+    def _list_given_types(self) -> set[str]:
+        nlp = self._nlp and self._nlp()
+        return get_entity_types(nlp) if nlp else set()
+
+
+class EntailmentPipe(SchemaPipe):
+    """A component that asks whether descriptions of relations follow from a Doc's text."""
+
+    def __init__(
+        self,
+        nlp: Language | None = None,
+        name: str = "",
+        *,
+        encoder: str = DEFAULT_ENCODER,
+        bfloat16: bool = True,
+        **settings: Any,
+    ) -> None:
+        """
+        encoder (str): The entailment model. It is fetched when it is first needed.
+        bfloat16 (bool): Compute in bfloat16 where the hardware has it.
+        settings (Any): As for SchemaPipe.
+        """
+        self.encoder = encoder
+        self.bfloat16 = bfloat16
+        self._entailment: Entailment | None = None
+        super().__init__(nlp, name, **settings)
 
     def initialize(self, get_examples: Any = None, *, nlp: Language | None = None) -> None:
         """Fetch the entailment model. There is nothing to learn."""
@@ -110,68 +242,30 @@ class EntailmentPipe(AddedHook, Pipe):
         self.load_model()
         self.encoder = self._configured["encoder"] = name
 
-    def _annotate(self, docs: Sequence[Doc]) -> None:
-        raise NotImplementedError
-
-    def __call__(self, doc: Doc) -> Doc:
-        return next(self.pipe([doc]), doc)
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = _MAX_BATCH) -> Iterator[Doc]:
-        for docs in minibatch(stream, min(batch_size, _MAX_BATCH)):
-            try:
-                self._annotate(docs)
-            except Exception as error:
-                self.get_error_handler()(self.name, self, docs, error)
-            else:
-                yield from docs
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (), {**self.__dict__, "_nlp": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         return srsly.msgpack_dumps({"cfg": self._to_json(), "model": self.load_model().to_files()})
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         saved = srsly.msgpack_loads(bytes_data)
-        if self._from_json(saved["cfg"]):
+        if "encoder" not in self._from_json(saved["cfg"]):
             self._entailment = Entailment.from_files(saved["model"], bfloat16=self.bfloat16)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         self.load_model().to_disk(ensure_path(path) / _FOLDER)
-        (ensure_path(path) / _FILE).write_text(self._to_json())
+        (ensure_path(path) / SETTINGS_FILE).write_text(self._to_json())
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        if self._from_json((ensure_path(path) / _FILE).read_text()):
+        if "encoder" not in self._from_json((ensure_path(path) / SETTINGS_FILE).read_text()):
             self._entailment = Entailment(ensure_path(path) / _FOLDER, bfloat16=self.bfloat16)
         return self
 
-    def _get_settings(self) -> dict[str, Any]:
-        return {"relations": self.relations, "entity_map": self.entity_map, "encoder": self.encoder}
+    def _add_requirements(self, nlp: Language) -> None:
+        add_requirement(nlp)
 
-    def _get_state(self) -> dict[str, Any]:
-        return {"tuning": self.tuning._asdict()}
+    def _get_settings(self) -> dict[str, Any]:
+        return {**super()._get_settings(), "encoder": self.encoder}
 
     def _set_state(self, saved: Mapping[str, Any]) -> None:
-        self.tuning = type(self.tuning)(**saved.get("tuning", {}))
-
-    def _to_json(self) -> str:
-        saved = {"version": FORMAT_VERSION, "configured": self._configured, **self._get_settings()}
-        return json.dumps({**saved, **self._get_state()}, indent=2)
-
-    def _from_json(self, text: str) -> bool:
-        """RETURNS (bool): Whether the saved model is wanted, and not one in the config."""
-        saved = json.loads(text)
-        check_version(saved, self.name)
-        overrides = find_overrides(self._configured, saved["configured"])
-        if overrides.get("encoder") == DEFAULT_ENCODER:
-            del overrides["encoder"]
-        saved.update(overrides)
-        self._set_state(saved)
-        self._schema = read_schema(saved["relations"]) if saved["relations"] else {}
-        self.entity_map, self.encoder = saved["entity_map"], saved["encoder"]
-        self._entailment = None
-        return "encoder" not in overrides
+        super()._set_state(saved)
+        self.encoder, self._entailment = saved["encoder"], None

@@ -142,7 +142,7 @@ def _read_records(
     if not get_entity_finders(teacher) and not any(record.entities for record in records):
         # A component of the user's own may find entities without saying so.
         first = [start_doc(record, teacher) for record in records[:200]]
-        if not any(map(get_arguments, time_pipeline(teacher, first)[0])):
+        if not any(map(get_arguments, time_pipeline(teacher, first)[0].values())):
             raise RelshiftError(
                 f"The teacher finds no entities, and {path} has none. Make the teacher with "
                 "`entities_from=en_core_web_sm`, or give texts with their entities."
@@ -203,4 +203,4 @@ def _find_speed(answers: list[Labelled], docs: list[Doc]) -> float:
 
 def _measure_speed(nlp: Language, records: list[Record]) -> float:
     docs, seconds = time_pipeline(nlp, [start_doc(record, nlp) for record in records])
-    return sum(map(len, docs)) / seconds
+    return sum(map(len, docs.values())) / seconds

@@ -16,18 +16,21 @@ from spacy.language import Language
 from spacy.util import registry
 
 from ...files import STATE, digest_file, digest_files
+from ...pipeline.llm.client import get_address
+from ...pipeline.llm.extractor import LlmExtractor
 
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("spacy", "thinc", "torch", "transformers")
 
 
 def find_store(teacher: Language, folder: Path, *, saved: bool) -> Path:
-    """Name the file for a teacher's labels by its weights, its settings and the code that it runs.
+    """Name the file for a teacher's labels by its weights or server, its settings and its code.
 
     saved (bool): Whether the teacher is just as it was loaded from its folder.
     """
     content = digest_files(teacher.path) if saved and teacher.path else None
     parts = [content or hashlib.sha256(teacher.to_bytes()).hexdigest()]
+    parts += [get_address() for _, pipe in teacher.pipeline if isinstance(pipe, LlmExtractor)]
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):
             parts.append(version(library))

@@ -23,6 +23,7 @@ from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_entity_setters
 from ...pipeline.decisions import decide_blocks
 from ...pipeline.fitting.settings import resolve_settings
+from ...pipeline.llm.failures import check_answered, skipping_unanswered
 from ...progress import progress
 from ...shift.adjustment import Adjustment
 from .store import digest, list_own_code
@@ -65,8 +66,9 @@ def drop_stale_labels(teacher: Language, records: Sequence[Record], store: Path)
     for has_relations in (True, False):
         alike = [item for item in kept if bool(item[1].decided) == has_relations]
         checked += random.Random(0).sample(alike, min(_N_CHECKED, len(alike)))
-    again = _teach(teacher, [record for record, _ in checked])
-    if is_stale := not all(map(_agree, (answer for _, answer in checked), again)):
+    with skipping_unanswered(teacher):
+        again = dict(_teach(teacher, [record for record, _ in checked]))
+    if is_stale := not all(_agree(checked[place][1], new) for place, new in again.items()):
         store.unlink()
     return is_stale
 
@@ -76,38 +78,44 @@ def label_texts(
 ) -> tuple[list[Labelled], int]:
     """Label the texts that the store lacks, adding them to it as they are done.
 
-    RETURNS (tuple[list[Labelled], int]): One for each distinct text, and how many were stored.
+    RETURNS (tuple[list[Labelled], int]): One for each distinct text that the teacher answered,
+        and how many were stored.
     """
     wanted = {_key(record): record for record in records}
     answers = {key: answer for key, answer in _read_store(store) if key in wanted}
     n_stored = len(answers)
     todo = [key for key in wanted if key not in answers]
     store.parent.mkdir(parents=True, exist_ok=True)
-    for keys in minibatch(progress(todo, "Labelling"), _DOCS_AT_ONCE):
-        new = dict(zip(keys, _teach(teacher, [wanted[key] for key in keys]), strict=True))
-        lines = [
-            to_line({"key": key, **answer._asdict(), "record": record_to_json(answer.record)})
-            for key, answer in new.items()
-        ]
-        with store.open("a", encoding="utf8") as file:
-            # A kill may have cut the last line short.
-            file.write("".join(["\n", *lines]))
-        answers.update(new)
-    for key, record in wanted.items():
-        answers[key].record.id, answers[key].record.meta = record.id, record.meta
-    return [answers[key] for key in wanted], n_stored
+    with skipping_unanswered(teacher) as failed:
+        for keys in minibatch(progress(todo, "Labelling"), _DOCS_AT_ONCE):
+            new = {keys[i]: one for i, one in _teach(teacher, [wanted[key] for key in keys])}
+            lines = [
+                to_line({"key": key, **answer._asdict(), "record": record_to_json(answer.record)})
+                for key, answer in new.items()
+            ]
+            with store.open("a", encoding="utf8") as file:
+                # A kill may have cut the last line short.
+                file.write("".join(["\n", *lines]))
+            answers.update(new)
+            check_answered(failed, len(answers))
+    for key, answer in answers.items():
+        answer.record.id, answer.record.meta = wanted[key].id, wanted[key].meta
+    return [answers[key] for key in wanted if key in answers], n_stored
 
 
-def time_pipeline(nlp: Language, docs: list[Doc]) -> tuple[list[Doc], float]:
-    """Run a pipeline, keeping the entities of the Docs that have some, and count the seconds."""
-    start, docs = time.perf_counter(), list(docs)
+def time_pipeline(nlp: Language, docs: list[Doc]) -> tuple[dict[int, Doc], float]:
+    """Run a pipeline, keeping the entities of the Docs that have some.
+
+    RETURNS (tuple[dict[int, Doc], float]): The Docs that came out by their places, and the seconds.
+    """
+    start = time.perf_counter()
+    done: dict[int, Doc] = {}
     given = [bool(get_arguments(doc)) for doc in docs]
     for has_entities, disabled in ((True, get_entity_setters(nlp)), (False, [])):
         places = [place for place, own in enumerate(given) if own == has_entities]
-        todo = (docs[place] if has_entities else clear_arguments(docs[place]) for place in places)
-        for place, doc in zip(places, nlp.pipe(todo, disable=disabled), strict=True):
-            docs[place] = doc
-    return docs, time.perf_counter() - start
+        todo = ((docs[i] if has_entities else clear_arguments(docs[i]), i) for i in places)
+        done.update((i, doc) for doc, i in nlp.pipe(todo, as_tuples=True, disable=disabled))
+    return done, time.perf_counter() - start
 
 
 def start_doc(record: Record, nlp: Language) -> Doc:
@@ -117,19 +125,22 @@ def start_doc(record: Record, nlp: Language) -> Doc:
     return doc
 
 
-def _teach(teacher: Language, records: list[Record]) -> Iterator[Labelled]:
+def _teach(teacher: Language, records: list[Record]) -> Iterator[tuple[int, Labelled]]:
     docs, seconds = time_pipeline(teacher, [start_doc(record, teacher) for record in records])
-    for doc in docs:
+    for place, doc in docs.items():
         relations = get_relations(doc)
         decided = {(pair_offsets(r.head, r.tail), r.label) for r in relations}
         set_relations(doc, [*_find_near_misses(teacher, doc), *map(_as_soft, relations)])
         found = [(pair_offsets(r.head, r.tail), r.label) for r in get_relations(doc)]
         models = [block["header"]["model"] for _, block in get_blocks(doc, CANDIDATES)]
-        yield Labelled(
-            doc_to_record(doc),
-            [index for index, key in enumerate(found) if key in decided],
-            seconds * len(doc) / sum(map(len, docs)),
-            sorted({label for model in models if model for label in model["symmetric"]}),
+        yield (
+            place,
+            Labelled(
+                doc_to_record(doc),
+                [index for index, key in enumerate(found) if key in decided],
+                seconds * len(doc) / sum(map(len, docs.values())),
+                sorted({label for model in models if model for label in model["symmetric"]}),
+            ),
         )
 
 

@@ -1,0 +1,146 @@
+"""Asking the server that the environment names."""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+from ...errors import import_extra
+from .answers import Item, Request
+from .cache import Cache, make_key
+from .failures import AnswerError, ServerError
+from .usage import note_request
+
+_DEFAULT_ADDRESS = "https://api.openai.com/v1"
+# The statuses that one text can cause. Any other would come again for every text.
+_ONE_TEXTS_FAULT = (400, 413, 422, 500)
+_ADVICE = {
+    401: "Check OPENAI_API_KEY.",
+    403: "Check that OPENAI_API_KEY may use this model.",
+    404: "Check the model's name, and OPENAI_BASE_URL, which usually ends in /v1.",
+    429: "Check your quota, or lower max_requests.",
+}
+# `extract` runs a batch again to find the document at fault, which must not be paid for again.
+_SECONDS_FAILED = 600
+
+
+def get_address() -> str:
+    return os.environ.get("OPENAI_BASE_URL", _DEFAULT_ADDRESS).strip().rstrip("/")
+
+
+def get_host() -> str:
+    """The server's name and port, without any password or path that its address has."""
+    parts = urlsplit(get_address())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ServerError("OPENAI_BASE_URL must be an address such as http://localhost:11434/v1")
+    return parts.netloc.rpartition("@")[2]
+
+
+class Client:
+    """Asks for what the cache lacks, and names the host on standard error before it sends any.
+
+    failed (dict[str, tuple[float, str]]): When and why each recent request got no usable answer.
+    """
+
+    def __init__(self, max_requests: int) -> None:
+        self.max_requests = max_requests
+        self.failed: dict[str, tuple[float, str]] = {}
+        self._refused: set[str] = set()
+        self._host = ""
+        self._slots, self._lock = threading.Semaphore(max_requests), threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Client, (self.max_requests,)
+
+    def ask(
+        self, model: str, requests: Sequence[Request], **optional: Any
+    ) -> list[list[Item] | AnswerError]:
+        """optional (Any): Fields of the request that are left out if the server refuses them."""
+        cache, now, address = Cache(), time.monotonic(), get_address()
+        with self._lock:
+            self.failed = {k: v for k, v in self.failed.items() if now - v[0] < _SECONDS_FAILED}
+            answers: dict[str, Any] = {key: AnswerError(v[1]) for key, v in self.failed.items()}
+        keys = [make_key(address, model, optional, request.to_body()) for request in requests]
+        answers.update((key, cache.get(key)) for key in keys if key not in answers)
+        todo = {key: one for key, one in zip(keys, requests, strict=True) if answers[key] is None}
+        if todo:
+            with self._connect(model) as server, ThreadPoolExecutor(self.max_requests) as pool:
+                fetch = partial(self._fetch, partial(self._send, server, model, optional), cache)
+                answers.update(zip(todo, pool.map(fetch, todo, todo.values()), strict=True))
+        return [answers[key] for key in keys]
+
+    def _connect(self, model: str) -> Any:
+        openai, host = import_extra("openai", "llm"), get_host()
+        key = _get_key()
+        if not key and "OPENAI_BASE_URL" not in os.environ:
+            raise ServerError(
+                "Set OPENAI_BASE_URL to your server, such as http://localhost:11434/v1, or set "
+                "OPENAI_API_KEY to use OpenAI."
+            )
+        if host != self._host:
+            self._host = host
+            print(f"Sending text to {host}, for the model {model!r}", file=sys.stderr, flush=True)
+        # A redirect would take the text to a host that was not named.
+        http = openai.DefaultHttpxClient(follow_redirects=False)
+        return openai.OpenAI(base_url=get_address(), api_key=key or "none", http_client=http)
+
+    def _fetch(self, send: Any, cache: Cache, key: str, request: Request) -> Any:
+        try:
+            with self._slots:
+                items = request.read(send(request))
+        except AnswerError as error:
+            with self._lock:
+                self.failed[key] = time.monotonic(), str(error)
+            return error
+        cache.put(key, items)
+        return items
+
+    def _send(self, server: Any, model: str, optional: dict[str, Any], request: Request) -> Any:
+        """RETURNS (dict[str, Any]): The first choice of the completion."""
+        openai, host = import_extra("openai", "llm"), self._host
+        optional = {name: value for name, value in optional.items() if name not in self._refused}
+        create = server.chat.completions.with_raw_response.create
+        try:
+            response = create(model=model, **request.to_body(), **optional)
+        except openai.APIConnectionError:
+            raise ServerError(f"Can't reach {host}. Check OPENAI_BASE_URL.") from None
+        except openai.APIStatusError as error:
+            status, said = error.status_code, str(error.message)
+            if refused := {name for name in optional if name in said and status in (400, 403, 422)}:
+                rest = {name: optional[name] for name in optional.keys() - refused}
+                choice = self._send(server, model, rest, request)
+                self._refused.update(refused)
+                return choice
+            if status in _ONE_TEXTS_FAULT:
+                raise AnswerError(f"the server said: {_hide_secrets(said)}") from None
+            advice = _ADVICE.get(status, "Check the server, and OPENAI_BASE_URL.")
+            raise ServerError(f"{host} answered with the status {status}. {advice}") from None
+        try:
+            completion = json.loads(response.content)
+            usage, choices = completion.get("usage") or {}, completion["choices"]
+        except (ValueError, LookupError, AttributeError):
+            raise ServerError(f"{host} gave no chat completion. {_ADVICE[404]}") from None
+        note_request(usage)
+        if not choices or not choices[0].get("message"):
+            raise AnswerError("the model gave no answer.")
+        return choices[0]
+
+
+def _get_key() -> str:
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise ServerError("OPENAI_API_KEY has a character that no key has. Paste it again.")
+    return key
+
+
+def _hide_secrets(message: str) -> str:
+    """A server may repeat the key or its own address, and a document's failure is saved."""
+    for secret in filter(None, (_get_key(), get_address(), get_host())):
+        message = message.replace(secret, "...")
+    return " ".join(message.split())[:300]
