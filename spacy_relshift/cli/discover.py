@@ -5,7 +5,7 @@ import typer
 from ..doc import NO_RELATION
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, OUTPUT, SEED, SPLIT, parse_assignments
-from ._model import CODE, GPU_ID
+from ._model import CODE, ENTITIES_FROM, GPU_ID
 from ._next import print_next, suggest_train
 
 _MAX_ROWS = 30
@@ -45,9 +45,7 @@ def discover_cli(
     entity_type: list[str] = typer.Option(
         [], metavar="TYPE", help="Use only entities of this type. Repeat for more."
     ),
-    entities_from: str | None = typer.Option(
-        None, metavar="PIPELINE", help="Finds entities in the texts that have none."
-    ),
+    entities_from: list[str] | None = ENTITIES_FROM,
     sentence_window: int = typer.Option(0, help="Sentence boundaries allowed within a pair."),
     max_distance: int = typer.Option(100, help="Tokens allowed between two entities."),
     lang: str = typer.Option("en", help="The language of the tokenizer and the stop words."),
@@ -73,7 +71,7 @@ def discover_cli(
         related_only=related_only,
         all_pairs=all_pairs,
         entity_types=entity_type,
-        entities_from=entities_from or None,
+        entities_from=entities_from,
         suggester=PairSuggester(sentence_window=sentence_window, max_distance=max_distance),
         lang=lang,
         encoding=encoding,

@@ -19,7 +19,7 @@ def evaluate_command(
     model: str = MODEL,
     data: Path = typer.Argument(..., help="Annotations, in any format that convert reads."),
     entities: str | None = ENTITIES,
-    entities_from: str | None = ENTITIES_FROM,
+    entities_from: list[str] | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
     match: str = typer.Option(
         "exact", help="exact, or overlap to accept an entity that overlaps the gold one."

@@ -4,7 +4,7 @@ import typer
 
 from ._app import app, with_flags
 from ._corpus import ENCODING
-from ._model import CODE, ENTITY_MAP, parse_entity_map
+from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, parse_entity_map
 from ._next import print_next
 
 
@@ -19,9 +19,7 @@ def extract_cli(
     output: Path = typer.Argument(
         ..., help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards."
     ),
-    entities_from: str | None = typer.Option(
-        None, metavar="PIPELINE", help="A pipeline that finds the entities and the sentences."
-    ),
+    entities_from: list[str] | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
     entities: str | None = typer.Option(
         None,

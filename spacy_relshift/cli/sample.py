@@ -33,7 +33,7 @@ def sample_command(
     entities: str | None = typer.Option(
         None, help="predicted (the default if the pipeline finds entities) or gold (INPUT's own)."
     ),
-    entities_from: str | None = ENTITIES_FROM,
+    entities_from: list[str] | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
     seed: int = SEED,
     encoding: str = ENCODING,

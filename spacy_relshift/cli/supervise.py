@@ -6,7 +6,7 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
-from ._model import CODE, GPU_ID
+from ._model import CODE, ENTITIES_FROM, GPU_ID
 from ._next import suggest_train
 
 _MENTIONS = {
@@ -23,9 +23,7 @@ def supervise_command(
     ),
     kb: Path = typer.Argument(..., help="A CSV, TSV or xlsx table of head, relation and tail."),
     output: Path = OUTPUT,
-    entities_from: str | None = typer.Option(
-        None, metavar="PIPELINE", help="Find the mentions with this pipeline."
-    ),
+    entities_from: list[str] | None = ENTITIES_FROM,
     facts: bool = typer.Option(
         False,
         "--facts",

@@ -6,7 +6,16 @@ import typer
 
 from ._app import app
 from ._corpus import ENCODING
-from ._model import CODE, ENTITY_MAP, GPU_ID, SAMPLE, STEPS, VECTORS, parse_entity_map
+from ._model import (
+    CODE,
+    ENTITIES_FROM,
+    ENTITY_MAP,
+    GPU_ID,
+    SAMPLE,
+    STEPS,
+    VECTORS,
+    parse_entity_map,
+)
 from ._next import suggest_extract
 from .calibrate import print_fit
 from .evaluate import print_scores
@@ -36,9 +45,7 @@ def train_command(
     entities: str | None = typer.Option(
         None, help="gold learns only relations, for a pipeline that is given its entities."
     ),
-    entities_from: str | None = typer.Option(
-        None, metavar="PIPELINE", help="Borrow this pipeline's entities, and learn only relations."
-    ),
+    entities_from: list[str] | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
     vectors: str | None = VECTORS,
     symmetric: list[str] = typer.Option(
@@ -71,7 +78,7 @@ def train_command(
         config=config or None,
         encoder=encoder,
         entities=entities,
-        entities_from=entities_from or None,
+        entities_from=entities_from,
         entity_map=parse_entity_map(entity_map),
         vectors=None if vectors in ("", "null") else vectors,
         symmetric=symmetric,

@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import spacy
 from spacy.language import Language
-from spacy.pipeline import EntityRuler, SpanRuler, TrainablePipe
+from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.util import load_model_from_config
 
 from ..doc.arguments import SPANS_KEY
@@ -16,7 +16,9 @@ from ..errors import RelshiftError
 from .candidates import TypeTranslator
 from .credits import credit_pipeline
 from .entity_adapter import FACTORY as ADAPTER
-from .entity_adapter import POSSESSIVES, EntityAdapter
+from .entity_adapter import POSSESSIVES, UNFITTED, EntityAdapter
+from .entity_merger import FACTORY as MERGER
+from .entity_merger import EntityMerger
 from .layout.components import LAYOUT, RESTORE
 
 CANDIDATES = "doc._.relation_candidates"
@@ -104,9 +106,12 @@ def follows_only_rulers(nlp: Language, pipe: Any) -> bool:
 def get_entity_types(nlp: Language) -> set[str]:
     """The entity types that a pipeline gives. Empty if it gives none, or doesn't say which."""
     types: set[str] = set()
+    held: set[str] = set()
     for pipe in map(nlp.get_pipe, get_entity_finders(nlp)):
         if isinstance(pipe, EntityAdapter):
             types = {new for name in types if (new := pipe.rename(name))}
+        elif isinstance(pipe, EntityMerger):
+            types, held = (types | held, set()) if pipe.is_last else (set(), types | held)
         elif own := getattr(pipe, "entity_labels", None) or getattr(pipe, "labels", None):
             types.update(own)
         else:
@@ -134,13 +139,15 @@ def list_sources(sources: Sources | None) -> list[Source]:
 
 def make_entity_finder(sources: Sources, *, keep_tags: bool = True) -> Language:
     """Make a pipeline that splits sentences, finds entities and may tag, as others do."""
-    (opened,) = map(open_pipeline, list_sources(sources))
+    pipelines = list(map(open_pipeline, list_sources(sources)))
+    # One that was made for a table or a token classifier has no tokenizer of its own.
+    opened = max(pipelines, key=lambda source: bool(source.path or get_sentence_setters(source)))
     config = opened.config.copy()
     config["nlp"].update(pipeline=[], disabled=[])
     config["components"], config["initialize"]["components"] = {}, {}
     nlp = load_model_from_config(config, vocab=opened.vocab)
     nlp.tokenizer, nlp.max_length = opened.tokenizer, opened.max_length
-    add_entity_finder(nlp, opened, keep_tags=keep_tags)
+    add_entity_finder(nlp, *pipelines, keep_tags=keep_tags)
     add_layout(nlp)
     return nlp
 
@@ -163,44 +170,40 @@ def drop_possessives(nlp: Language) -> None:
     """Have the entities of a recogniser end before "'s", unless an adapter already decides."""
     pipes = [nlp.get_pipe(name) for name in get_entity_setters(nlp)]
     is_decided = any(isinstance(pipe, EntityAdapter) for pipe in pipes)
-    if not is_decided and any(isinstance(pipe, TrainablePipe) for pipe in pipes):
+    if not is_decided and any(hasattr(pipe, "model") for pipe in pipes):
         adapter = EntityAdapter()
         adapter.words["drop_last"] = set(POSSESSIVES)
         # Under the usual name it would pass for one that has been fitted.
-        add_entity_adapter(nlp, adapter, "relshift_possessives")
+        add_entity_adapter(nlp, adapter, UNFITTED)
 
 
-def add_entity_finder(nlp: Language, source: Language, *, keep_tags: bool = False) -> None:
-    """Put another pipeline's entity recogniser and sentence splitter in front, in place of a
-    pipeline's own.
+def add_entity_finder(nlp: Language, *sources: Language, keep_tags: bool = False) -> None:
+    """Put other pipelines' entity recognisers and sentence splitters in front, in place of a
+    pipeline's own. Where their entities overlap, the earlier source wins.
 
     keep_tags (bool): Also take the components that those don't need, such as a lemmatizer.
     """
-    splitters, finders = get_sentence_setters(source), get_entity_finders(source)
-    # A pipeline that finds its own entities may borrow just a sentence splitter.
-    offered = [name for name in source.pipe_names if name not in (LAYOUT, RESTORE)]
-    if not finders and not (splitters == offered != [] and get_entity_finders(nlp)):
-        raise RelshiftError(
-            f"`entities_from` has no component that finds entities, only {source.pipe_names}."
-        )
-    names = [
-        name
-        for name in (source.pipe_names if keep_tags else _find_needed(source))
-        if name in offered and (name in finders or name not in get_relation_setters(source))
-    ]
-    share_vectors(nlp, source)
-    credit_pipeline(nlp, source)
-    replaced = [name for name in get_entity_setters(nlp) if finders and name != ADAPTER]
-    for name in {*replaced, *(get_sentence_setters(nlp) if splitters else ())}:
+    finding = list(filter(get_entity_finders, sources))
+    steps: list[tuple[str, dict[str, Any]]] = []
+    for source in sources:
+        names = _list_borrowed(source, keep_tags, bool(finding or get_entity_finders(nlp)))
+        steps += [(name, {"source": source}) for name in names]
+        if len(finding) > 1 and source in finding:
+            steps.append((MERGER, {"config": {"is_last": source is finding[-1]}}))
+        share_vectors(nlp, source)
+        credit_pipeline(nlp, source)
+    replaced = [name for name in get_entity_setters(nlp) if finding and name != ADAPTER]
+    splits = any(map(get_sentence_setters, sources))
+    for name in {*replaced, *(get_sentence_setters(nlp) if splits else ())}:
         nlp.remove_pipe(name)
-    for name in get_entity_finders(nlp) if finders else ():
+    for name in get_entity_finders(nlp) if finding else ():
         # One that could find the rest has been told where the entities come from.
         getattr(nlp.get_pipe(name), "cfg", {})["borrows_entities"] = True
-    for name in reversed(names):
+    for name, options in reversed(steps):
         new_name = name
         while new_name in nlp.component_names:
             new_name = f"entities_{new_name}"
-        nlp.add_pipe(name, name=new_name, source=source, **_at_front(nlp))
+        nlp.add_pipe(name, name=new_name, **options, **_at_front(nlp))
     add_sentencizer(nlp)
     settings = (getattr(nlp.get_pipe(name), "cfg", {}) for name in get_extractors(nlp))
     if RESTORE in nlp.pipe_names and all(cfg.get("drops_possessives", True) for cfg in settings):
@@ -228,6 +231,21 @@ def _assigning(nlp: Language, *attributes: str) -> list[str]:
 
 def _drop_rescorers(nlp: Language, names: list[str]) -> list[str]:
     return [name for name in names if CANDIDATES not in nlp.get_pipe_meta(name).requires] or names
+
+
+def _list_borrowed(source: Language, keep_tags: bool, has_entities: bool) -> list[str]:
+    """has_entities (bool): Something else finds them, so a source may just split sentences."""
+    finders = get_entity_finders(source)
+    offered = [name for name in source.pipe_names if name not in (LAYOUT, RESTORE)]
+    if not finders and not (get_sentence_setters(source) == offered != [] and has_entities):
+        raise RelshiftError(
+            f"`entities_from` has no component that finds entities, only {source.pipe_names}."
+        )
+    return [
+        name
+        for name in (source.pipe_names if keep_tags else _find_needed(source))
+        if name in offered and (name in finders or name not in get_relation_setters(source))
+    ]
 
 
 def _find_needed(source: Language) -> list[str]:

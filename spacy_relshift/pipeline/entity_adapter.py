@@ -16,6 +16,8 @@ from ..internals import Arrivals
 from .saved import FORMAT_VERSION, check_version
 
 FACTORY = "relshift_entity_adapter"
+# The name of one that only drops possessives.
+UNFITTED = "relshift_possessives"
 EDITS = ("drop_first", "drop_last", "add_before", "add_after")
 POSSESSIVES = frozenset(("'s", "’s", "'", "’"))
 
@@ -46,7 +48,8 @@ class EntityAdapter:
         is_rerun = own and get_blocks(doc, CANDIDATES)
         spans = []
         for span in get_arguments(doc):
-            if (span.start, span.end, span.label_) in own:
+            # With no annotations to fit, a listed term such as "Parkinson's" is right as it is.
+            if (span.start, span.end, span.label_) in own or (span.id and UNFITTED in self.name):
                 spans.append(span)
             elif not is_rerun and (label := self.rename(span.label_)):
                 spans.append(Span(doc, *self._move(span), label, kb_id=span.kb_id, span_id=span.id))

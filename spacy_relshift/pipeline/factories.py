@@ -12,6 +12,7 @@ from ..errors import RelshiftWarning
 from ..models import classifiers, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..models.transformer.loading import lock_transformers
+from . import entity_merger, term_matcher, token_classifier  # noqa: F401
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config

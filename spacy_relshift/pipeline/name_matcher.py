@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 import srsly
@@ -16,7 +16,7 @@ MAX_NAME_WORDS = 40
 
 # A word is a run of letters, or any other single character. Scripts without spaces are all
 # single characters.
-_WORD = re.compile(r"(?:[^\W\u0e00-\u0e7f\u3040-\u9fff]|[\u0300-\u036f])+|\S")
+WORD = re.compile(r"(?:[^\W\u0e00-\u0e7f\u3040-\u9fff]|[\u0300-\u036f])+|\S")
 _TRIMMINGS = re.compile(r"(?i)^the\s+|\s*['’]\s?s$|(?<=s)\s?['’]$")
 _QUOTES = str.maketrans("‘’“”", "''\"\"")
 
@@ -24,6 +24,15 @@ _QUOTES = str.maketrans("‘’“”", "''\"\"")
 def strip_name(name: str) -> str:
     """Drop a leading "the" and a trailing "'s", which recognisers and tables don't agree on."""
     return _TRIMMINGS.sub("", name) or name
+
+
+def add_entities(doc: Doc, spans: Iterable[Span]) -> Doc:
+    """Add to a Doc's entities the spans that overlap none of them."""
+    existing = doc.ents
+    taken = {token.i for entity in existing for token in entity}
+    found = [span for span in spans if taken.isdisjoint(range(span.start, span.end))]
+    doc.set_ents([*existing, *found])
+    return doc
 
 
 class NameMatcher:
@@ -37,7 +46,7 @@ class NameMatcher:
     def __init__(self, name: str = FACTORY) -> None:
         self.name = name
         self.ignore_case = False
-        self._names: dict[str, tuple[str, str]] = {}
+        self._names: dict[str, tuple[str, ...]] = {}
         # The most words in a name, by its first word.
         self._longest: dict[str, int] = {}
 
@@ -46,26 +55,22 @@ class NameMatcher:
 
     def key(self, name: str) -> str:
         """Reduce a name to what has to match: its words, with one space between them."""
-        return " ".join(_WORD.findall(self._normalize(name)))
+        return " ".join(WORD.findall(self._normalize(name)))
 
-    def add(self, key: str, label: str, kb_id: str = "") -> None:
+    def add(self, key: str, label: str, kb_id: str = "", *more: str) -> None:
         """Add a name by its `key`, or replace what it stands for."""
-        self._names[key] = label, kb_id
+        self._names[key] = label, kb_id, *more
         first, n_words = key.partition(" ")[0], key.count(" ") + 1
         if self._longest.get(first, 0) < n_words <= MAX_NAME_WORDS:
             self._longest[first] = n_words
 
-    def get(self, key: str) -> tuple[str, str] | None:
+    def get(self, key: str) -> tuple[str, ...] | None:
         """Look up a name's entity type and `kb_id` by its `key`."""
         return self._names.get(key)
 
     def __call__(self, doc: Doc) -> Doc:
         """Add the names in a Doc to its entities. Those that it has stay as they are."""
-        existing = doc.ents
-        taken = {token.i for entity in existing for token in entity}
-        found = [span for span in self._find(doc) if taken.isdisjoint(range(span.start, span.end))]
-        doc.set_ents([*existing, *found])
-        return doc
+        return add_entities(doc, self._find(doc))
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         saved = {"version": FORMAT_VERSION, "ignore_case": self.ignore_case, "names": self._names}
@@ -76,8 +81,8 @@ class NameMatcher:
         check_version(saved, self.name)
         self.ignore_case = saved["ignore_case"]
         self._names, self._longest = saved["names"], {}
-        for key, (label, kb_id) in self._names.items():
-            self.add(key, label, kb_id)
+        for key, entry in self._names.items():
+            self.add(key, *entry)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
@@ -92,8 +97,8 @@ class NameMatcher:
             text = unicodedata.normalize("NFC", text).translate(_QUOTES)
         return text.lower() if self.ignore_case else text
 
-    def _find(self, doc: Doc) -> Iterator[Span]:
-        matches = list(_WORD.finditer(doc.text))
+    def _find(self, doc: Doc) -> Iterable[Span]:
+        matches = list(WORD.finditer(doc.text))
         words = [self._normalize(match.group()) for match in matches]
         free = 0
         for start, word in enumerate(words):
@@ -101,7 +106,8 @@ class NameMatcher:
                 continue
             for end in range(min(start + self._longest[word], len(words)), start, -1):
                 if entry := self._names.get(" ".join(words[start:end])):
-                    span = doc.char_span(matches[start].start(), matches[end - 1].end(), *entry)
+                    edges = matches[start].start(), matches[end - 1].end()
+                    span = doc.char_span(*edges, entry[0], entry[1])
                     if span is not None:
                         yield span
                         free = end

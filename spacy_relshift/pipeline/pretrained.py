@@ -8,6 +8,7 @@ from spacy.language import Language
 
 from ..models.transformer.loading import add_requirement, find_transformers
 from ..models.transformer.sources import get_source
+from .token_classifier import TokenClassifier
 from .zero_shot.base import EntailmentPipe
 
 _VARIABLE = re.compile(r"\$\{(\w+)[.:](\w+)\}")
@@ -45,7 +46,7 @@ def forget_paths(nlp: Language) -> None:
         if isinstance(pipe, EntailmentPipe):
             pipe.rename_encoder(names[0])
             _rename(nlp, config, "encoder", names[0])
-        elif names:
+        elif names and not isinstance(pipe, TokenClassifier):
             for layer, name in zip(_find_loaded(pipe), names, strict=True):
                 layer.attrs["name"] = name
             for section, name in zip(_find_sections(config), names, strict=False):
@@ -62,6 +63,8 @@ def _find_networks(pipe: Any) -> list[tuple[str, Any, Any]]:
     if isinstance(pipe, EntailmentPipe):
         model = pipe.load_model()
         return [(pipe.encoder, x.network, x.tokenizer) for x in (model, model.screen) if x]
+    if isinstance(pipe, TokenClassifier):
+        return [("", x.network, x.tokenizer) for x in (pipe.model,) if x]
     return [(str(x.attrs["name"]), x.transformer, x.tokenizer) for x in _find_loaded(pipe)]
 
 

@@ -16,16 +16,19 @@ from ..files import PIPELINE, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
+    Sources,
     add_entity_adapter,
     get_entity_setters,
     get_extractor,
     get_extractors,
     get_relation_setters,
     get_type_translator,
+    list_sources,
 )
 from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
+from .entity_sources import list_tables
 from .pipelines import Entities, choose_entities, fit_adapter, load_pipeline, predict_examples
 from .saving import save_pipeline
 
@@ -56,7 +59,7 @@ def calibrate(
     *,
     method: str = "auto",
     entities: str | None = None,
-    entities_from: str | Path | Language | None = None,
+    entities_from: Sources | None = None,
     entity_map: Mapping[str, str | None] | None = None,
     precision: float | None = None,
     recall: float | None = None,
@@ -69,11 +72,12 @@ def calibrate(
     """
     data, output = Path(data), Path(output)
     method = check_method(method, precision, recall)
-    check_output(output, data, *([Path(held_out)] if held_out else []), marker=PIPELINE)
+    inputs = [data, *([Path(held_out)] if held_out else []), *list_tables(entities_from)]
+    check_output(output, *inputs, marker=PIPELINE)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     source = choose_entities(nlp, entities)
     adapter = None
-    if entities_from is not None and method not in UNLABELLED:
+    if list_sources(entities_from) and method not in UNLABELLED:
         adapter = _adapt_entities(nlp, read_labelled(data, nlp, encoding=encoding))
     docs = (read_texts if method in UNLABELLED else read_labelled)(data, nlp, encoding=encoding)
     held_docs = read_labelled(held_out, nlp, encoding=encoding) if held_out else None

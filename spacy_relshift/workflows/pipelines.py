@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import spacy
 from spacy.language import Language
@@ -24,13 +24,18 @@ from ..pipeline.assembly import (
     add_entity_finder,
     get_entity_finders,
     get_entity_setters,
+    get_entity_types,
     get_extractor,
     get_spans_key,
+    get_type_translator,
     list_sources,
     open_pipeline,
 )
 from ..pipeline.entity_adapter import EntityAdapter
+from ..pipeline.zero_shot.extractor import ZeroShotExtractor
+from ..pipeline.zero_shot.schema import fit_types, to_settings
 from ..progress import progress
+from .entity_sources import get_kind, open_sources
 
 Entities = Literal["gold", "predicted"]
 
@@ -65,8 +70,8 @@ def load_pipeline(
     """Load a pipeline that extracts relations.
 
     model (str | Path | Language): A package name, a folder or a loaded pipeline.
-    entities_from (str | Path | Language | None): A pipeline whose entity recogniser and sentence
-        splitter go in front, in place of the model's own.
+    entities_from (Sources | None): Pipelines, token classifiers or tables of terms, which go in
+        front in place of the model's own entity finder.
     entity_map (Mapping[str, str | None] | None): Replaces the extractor's `entity_map`.
     """
     nlp = open_pipeline(model)
@@ -78,10 +83,19 @@ def load_pipeline(
         if not hasattr(extractor, "entity_map"):
             raise RelshiftError("This pipeline's extractor takes no `entity_map`.")
         extractor.entity_map = entity_map
-        if entities_from is not None and ADAPTER in nlp.pipe_names:
+        if entities_from and ADAPTER in nlp.pipe_names:
             nlp.remove_pipe(ADAPTER)
-    for source in list_sources(entities_from):
-        add_entity_finder(nlp, open_pipeline(source))
+    if sources := open_sources(entities_from, nlp.lang):
+        kinds = set(map(get_kind, list_sources(entities_from)))
+        if ADAPTER in nlp.pipe_names and kinds != {"pipeline"}:
+            # It was fitted to another source, and these may have the annotations' own types.
+            adapter: Any = nlp.get_pipe(ADAPTER)
+            adapter.types = {name: name for name in adapter.types.values() if name} | adapter.types
+        add_entity_finder(nlp, *sources)
+        if isinstance(extractor, ZeroShotExtractor) and (types := get_entity_types(nlp)):
+            translated = set(map(get_type_translator(nlp).__getitem__, types))
+            fitted = fit_types(extractor.schema, {name for name in translated if name})
+            extractor.relations = to_settings(fitted)
     return nlp
 
 

@@ -32,6 +32,7 @@ from ..files import atomic_output, check_output
 from ..pipeline.assembly import (
     LAYOUT,
     RESTORE,
+    Sources,
     finds_facts,
     get_entity_finders,
     get_entity_setters,
@@ -42,6 +43,7 @@ from ..pipeline.assembly import (
     get_type_translator,
 )
 from ..progress import progress
+from .entity_sources import list_tables
 from .pipelines import choose_entities, load_pipeline
 
 STRATEGIES = ("random", "uncertain")
@@ -82,7 +84,7 @@ def sample(
     format: str = "native",
     with_pairs: bool = False,
     entities: str | None = None,
-    entities_from: Path | str | None = None,
+    entities_from: Sources | None = None,
     entity_map: Mapping[str, str | None] | None = None,
     seed: int = 0,
     encoding: str = "utf-8",
@@ -97,7 +99,7 @@ def sample(
     output = Path(output)
     format = _choose_format(output, format)
     exclude = [Path(path) for path in exclude]
-    check_output(output, Path(source), *exclude)
+    check_output(output, Path(source), *exclude, *list_tables(entities_from))
     if (strategy := strategy.lower()) not in STRATEGIES:
         raise RelshiftError(f"`strategy` can't be '{strategy}'. {suggest(strategy, STRATEGIES)}")
     if size < 1:

@@ -25,14 +25,17 @@ from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
 from ..output.tables import open_table
 from ..pipeline.assembly import (
+    Sources,
     add_entity_adapter,
     get_entity_setters,
+    list_sources,
     make_entity_finder,
 )
 from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.name_matcher import FACTORY, NameMatcher
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
+from .entity_sources import open_sources
 from .saving import write_pipeline
 
 _BATCH_SIZE = 1000
@@ -66,7 +69,7 @@ def supervise(
     kb: Path | str,
     output: Path | str,
     *,
-    entities_from: Path | str | None = None,
+    entities_from: Sources | None = None,
     facts: bool = False,
     match_names: bool = False,
     ignore_case: bool = False,
@@ -91,12 +94,13 @@ def supervise(
     """
     if not 0 <= negative_rate <= 1:
         raise RelshiftError(f"`negative_rate` must be between 0 and 1, not {negative_rate}.")
-    if match_names and entities_from is not None:
+    entities_from = list_sources(entities_from)
+    if match_names and entities_from:
         raise RelshiftError("Give either `match_names` or `entities_from`, not both.")
     if facts and negative_rate < 1:
         raise RelshiftError("`negative_rate` draws pairs of mentions, which `facts` doesn't have.")
     suggester = PairSuggester(sentence_window=sentence_window, max_distance=max_distance)
-    inputs = [Path(docs), Path(kb), *([] if entities_from is None else [Path(entities_from)])]
+    inputs = [Path(docs), Path(kb), *map(Path, map(str, entities_from))]
     shares = None if split is None else parse_split(split)
     writers = PartWriters(Path(output), shares, *inputs)
     finder = sibling_folder(Path(output), "entities") if finder is None else Path(finder)
@@ -105,17 +109,18 @@ def supervise(
         check_output(Path(missing), *inputs, *writers.paths.values())
 
     tally = Tally()
-    nlp = _make_name_finder(lang) if entities_from is None else make_entity_finder(entities_from)
+    sources = open_sources(entities_from, lang)
+    nlp = make_entity_finder(sources) if sources else _make_name_finder(lang)
     stream = read_texts(docs, nlp, encoding=encoding, tally=tally)
     first = list(islice(stream, _BATCH_SIZE))
     if not first:
         raise RelshiftError(f"{docs} holds no text.")
-    given = entities_from is None and not match_names and any(map(get_arguments, first))
-    mentions_from = "input" if given else "names" if entities_from is None else "pipeline"
+    given = not entities_from and not match_names and any(map(get_arguments, first))
+    mentions_from = "input" if given else "pipeline" if entities_from else "names"
     if mentions_from == "names":
         note_unspaced_text(map(_identify, first), nlp, tally)
 
-    matcher = NameMatcher() if entities_from is not None else nlp.get_pipe(FACTORY)
+    matcher = NameMatcher() if entities_from else nlp.get_pipe(FACTORY)
     assert isinstance(matcher, NameMatcher)
     matcher.ignore_case = ignore_case
     table = Facts(matcher)

@@ -20,6 +20,7 @@ _CLASSES = {
     "transformer": "AutoModel",
     "entailment model": "AutoModelForSequenceClassification",
     "masked language model": "AutoModelForMaskedLM",
+    "token classifier": "AutoModelForTokenClassification",
 }
 # Given no tokenizer's files, transformers makes one up from the special pieces and a few more.
 _MIN_PIECES = 10
@@ -39,7 +40,7 @@ class Checkpoint:
     ) -> None:
         """
         name (str | Path): A Hugging Face name or a folder.
-        kind (str): "transformer", "entailment model" or "masked language model".
+        kind (str): What the model is for, such as "entailment model" or "token classifier".
         tokenizer_config (Mapping), transformer_config (Mapping): Settings for `from_pretrained`.
         """
         transformers = import_extra("transformers", "transformers")

@@ -46,6 +46,14 @@ def get_source(network: Any, name: str) -> dict[str, str]:
     return {"name": name, "url": url, "license": _LICENSES.get(name, "unknown")}
 
 
+def find_commit(name: str, revision: str | None = None) -> str:
+    """The commit of a model whose config has been fetched, or else ""."""
+    import huggingface_hub as hub
+
+    cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+    return Path(cached).parent.name if isinstance(cached, str) else ""
+
+
 def note_source(network: Any, name: str, revision: str | None = None) -> None:
     """Keep the licence and the revision of a network that has just been fetched."""
     import huggingface_hub as hub
@@ -54,10 +62,8 @@ def note_source(network: Any, name: str, revision: str | None = None) -> None:
     if not is_folder:
         setattr(network.config, _KEY, None)
     source = get_source(network, name)
-    if not is_folder:
-        cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(cached, str):
-            source["revision"] = Path(cached).parent.name
+    if not is_folder and (commit := find_commit(name, revision)):
+        source["revision"] = commit
     if name not in _LICENSES:
         # A card that is missing, out of reach or badly written leaves the licence unknown.
         with suppress(Exception):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy
@@ -10,13 +11,15 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ...doc import pair_offsets
+from ...doc import NO_RELATION, Relation, get_candidates, pair_offsets
+from ...doc.arguments import get_arguments
 from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_facts
-from ...doc.facts import has_facts
+from ...doc.facts import get_ids, has_facts, with_id
+from ...doc.identity import is_linked
 from ...errors import RelshiftError
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
-from ..matching import EntityMatch, Place, halve, match_example
+from ..matching import EntityMatch, MentionMatch, Place, halve, match_example
 from ..refit import Refittable
 
 
@@ -65,14 +68,24 @@ def collect_sample(
     n_gold: list[int] = []
     gold_labels: Counter[str] = Counter()
     annotated = False
+    has_ids: set[bool] = set()
     for example in examples:
         annotated = annotated or bool(get_blocks(example.reference, RELATIONS))
         annotated = annotated or has_facts(example.reference)
         for _, block in get_blocks(example.predicted, CANDIDATES):
             header = _check_same_model(header, block["header"])
-        part = _read_example(example, n_gold, gold_labels)
+        match = match_example(example)
+        if is_pooled := isinstance(match, EntityMatch) and not scores_facts(match.doc):
+            has_ids.add(any(is_linked(span.kb_id_) for span in get_arguments(match.doc)))
+        part = _read_example(match, is_pooled, n_gold, gold_labels)
         if part is not None:
             parts.append(part)
+    if has_ids == {False}:
+        raise RelshiftError(
+            "The data has facts of whole documents, and this pipeline finds relations between "
+            "mentions that have no ids. Give `entities_from` a table of terms with ids, or train a "
+            "pipeline on facts with `relshift train`."
+        )
     if header is None or not parts:
         raise RelshiftError(
             "No predicted Doc has candidate pairs. Run the pipeline on each Example's predicted "
@@ -139,14 +152,21 @@ def _check_same_model(first: Header | None, header: Header) -> Header:
     return first
 
 
-def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]) -> _Part | None:
+def _pool_mentions(match: MentionMatch) -> dict[Place, Relation]:
+    """For each pair of entities, the pair of their mentions that is likeliest to be related."""
+    pooled: dict[Place, Relation] = {}
+    for found in sorted(get_candidates(match.doc), key=lambda c: c["scores"].get(NO_RELATION, 0)):
+        for ends in product(
+            *([with_id(s, i) for i in get_ids(s)] for s in (found.head, found.tail))
+        ):
+            pooled.setdefault(match.name(*ends), found)
+    return pooled
+
+
+def _read_example(
+    match: MentionMatch, is_pooled: bool, n_gold: list[int], gold_labels: Counter[str]
+) -> _Part | None:
     """Read one Example's candidates, and add its sentences to `n_gold`."""
-    match = match_example(example)
-    if isinstance(match, EntityMatch) and not scores_facts(example.predicted):
-        raise RelshiftError(
-            "The data has facts of whole documents, and this pipeline finds relations between "
-            "mentions. Train one on facts with `relshift train`."
-        )
     numbers: dict[int, int] = {}
 
     def sentence_of(place: Place) -> int:
@@ -158,7 +178,7 @@ def _read_example(example: Example, n_gold: list[int], gold_labels: Counter[str]
     for place, label in sorted(match.gold):
         n_gold[sentence_of(place)] += 1
         gold_labels[label] += 1
-    by_place = match.candidates
+    by_place = _pool_mentions(match) if is_pooled else match.candidates
     if match.listed is not None:
         by_place = {place: found for place, found in by_place.items() if place in match.listed}
     if not by_place:

@@ -1,6 +1,7 @@
 """Descriptions of relations, as users write them."""
 
 import re
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,11 +9,13 @@ from typing import Any, NamedTuple
 import srsly
 
 from ...doc import NO_RELATION
-from ...errors import RelshiftError, located, suggest
+from ...doc.names import is_organisation, is_person, is_place
+from ...errors import RelshiftError, RelshiftWarning, located, suggest
 
 BUILT_IN = "general"
 SLOT = re.compile(r"\{\s*(head|tail)\s*\}", re.IGNORECASE)
 
+_BUILT_IN_FILE = Path(__file__).with_name(f"{BUILT_IN}.yml")
 _KEYS = ("says", "head", "tail", "unless", "symmetric")
 _EXAMPLE = 'works_for: {says: "{head} works for {tail}."}'
 
@@ -43,7 +46,7 @@ def read_schema(source: str | Path | Mapping[str, Any]) -> Schema:
         return _parse(source)
     path = Path(source)
     if str(source).lower() == BUILT_IN and not path.is_file():
-        path = Path(__file__).with_name(f"{BUILT_IN}.yml")
+        path = _BUILT_IN_FILE
     if not path.is_file():
         raise RelshiftError(
             f"There is no schema {source}. Give a YAML or JSON file, or '{BUILT_IN}'."
@@ -71,6 +74,34 @@ def check_types(schema: Schema, given: Collection[str]) -> None:
                 f"'{label}' asks for entities of the type '{name}', which the pipeline never "
                 f"gives. Change it in the schema. {suggest(name, sorted(given))}"
             )
+
+
+def fit_types(schema: Schema, given: Collection[str]) -> Schema:
+    """Check a schema's types. The built-in one, which the user can't change, gets the entities' own
+    names for its types instead, and loses the relations that they have no type for."""
+    if schema != _parse(_load(_BUILT_IN_FILE)):
+        check_types(schema, given)
+        return schema
+    listed = list_types(schema)
+
+    def rename(names: list[str]) -> list[str]:
+        kinds = set(map(_get_kind, names))
+        missing = {_get_kind(name) for name in names if name not in given}
+        others = (n for n in sorted(given) if _get_kind(n) in (missing if n in listed else kinds))
+        return list(dict.fromkeys([*(name for name in names if name in given), *others]))
+
+    renamed = {k: d._replace(head=rename(d.head), tail=rename(d.tail)) for k, d in schema.items()}
+    fitted = {label: entry for label, entry in renamed.items() if entry.head and entry.tail}
+    if not fitted:
+        check_types(schema, given)
+    if lost := [label for label in schema if label not in fitted]:
+        message = f"No entity has a type that fits {', '.join(lost)}, so '{BUILT_IN}' goes without."
+        warnings.warn(message, RelshiftWarning, stacklevel=3)
+    return fitted
+
+
+def _get_kind(name: str) -> object:
+    return next((t for t in (is_person, is_organisation, is_place) if t(name)), name.casefold())
 
 
 def _load(path: Path) -> Any:

@@ -9,8 +9,9 @@ from spacy.language import Language
 from ...errors import RelshiftError, import_extra, suggest
 from ...files import check_output
 from ...output.figures import require_matplotlib
-from ...pipeline.assembly import open_pipeline
+from ...pipeline.assembly import Sources, open_pipeline
 from ...pipeline.suggester import PairSuggester, Suggester
+from ..entity_sources import list_tables
 from .inputs import Data, read_background, read_docs, select_pairs
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def discover(
     related_only: bool = False,
     all_pairs: bool = False,
     entity_types: Collection[str] = (),
-    entities_from: str | Path | Language | None = None,
+    entities_from: Sources | None = None,
     suggester: Suggester | None = None,
     lang: str = "en",
     encoding: str = "utf-8",
@@ -69,7 +70,7 @@ def discover(
     if output is not None:
         require_matplotlib()
         inputs = [Path(p) for p in (data, background) if isinstance(p, str | Path)]
-        check_output(Path(output), *inputs, marker=SUMMARY)
+        check_output(Path(output), *inputs, *list_tables(entities_from), marker=SUMMARY)
     supplied: dict[str, Any] = {"seed": seed}
     if encoder is not None:
         supplied["encoder"] = str(encoder)

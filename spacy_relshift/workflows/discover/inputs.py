@@ -14,9 +14,10 @@ from ...corpus.language import blank_pipeline
 from ...discovery.pairs import EntityPair, collect_pairs, copy_doc
 from ...doc.arguments import clear_arguments, get_arguments
 from ...errors import RelshiftError, suggest
-from ...pipeline.assembly import make_entity_finder
+from ...pipeline.assembly import Sources, make_entity_finder
 from ...pipeline.suggester import Suggester
 from ...progress import progress
+from ..entity_sources import open_sources
 
 Data = Path | str | Iterable[Doc]
 
@@ -24,12 +25,13 @@ _GIVE_ENTITIES = "Name a pipeline that finds them, as in `entities_from=en_core_
 
 
 def read_docs(
-    data: Data, entities_from: str | Path | Language | None, lang: str, encoding: str
+    data: Data, entities_from: Sources | None, lang: str, encoding: str
 ) -> tuple[list[Doc], Language]:
     """RETURNS (tuple[list[Doc], Language]): The Docs, and the pipeline that tokenised them."""
-    nlp = blank_pipeline(lang) if entities_from is None else make_entity_finder(entities_from)
+    sources = open_sources(entities_from, lang)
+    nlp = make_entity_finder(sources) if sources else blank_pipeline(lang)
     if isinstance(data, str | Path):
-        if entities_from is not None:
+        if sources:
             data = read_texts(data, nlp, encoding=encoding)
         elif content_suffix(Path(data)) == ".txt" and Path(data).is_file():
             raise RelshiftError(f"{data} is plain text, with no entities. {_GIVE_ENTITIES}")
@@ -38,7 +40,7 @@ def read_docs(
     docs = list(progress([data] if isinstance(data, Doc) else data, "Reading"))
     if not all(isinstance(doc, Doc) for doc in docs):
         raise RelshiftError("discover takes a path or Docs. Make Docs from texts with nlp.pipe.")
-    if entities_from is not None:
+    if sources:
         _find_entities(nlp, docs)
     return docs, nlp
 

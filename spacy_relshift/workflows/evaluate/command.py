@@ -19,7 +19,12 @@ from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
 from ...output.plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import get_extractor, get_spans_key, get_type_translator
+from ...pipeline.assembly import (
+    Sources,
+    get_extractor,
+    get_spans_key,
+    get_type_translator,
+)
 from ...pipeline.causes import find_errors, summarise_errors
 from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
@@ -29,6 +34,7 @@ from ...pipeline.matching import match_example
 from ...pipeline.refit import undoing_refit
 from ...pipeline.scorer import score_entities, score_relations
 from ...shift.adjustment import Adjustment
+from ..entity_sources import list_tables
 from ..pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol
 from .report import write_report
@@ -42,7 +48,7 @@ def evaluate(
     data: str | Path,
     *,
     entities: str | None = None,
-    entities_from: str | Path | Language | None = None,
+    entities_from: Sources | None = None,
     entity_map: Mapping[str, str | None] | None = None,
     match: str = "exact",
     output: Path | None = None,
@@ -67,7 +73,7 @@ def evaluate(
     if plot is not None:
         check_figure_path(plot)
     for path in filter(None, (output, plot, report)):
-        check_output(path, Path(data), reads=CORPUS_SUFFIXES)
+        check_output(path, Path(data), *list_tables(entities_from), reads=CORPUS_SUFFIXES)
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)
     source = choose_entities(nlp, entities)
     examples = list(predict_examples(nlp, read_labelled(data, nlp, encoding=encoding), source))

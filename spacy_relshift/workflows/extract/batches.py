@@ -43,7 +43,7 @@ class Job:
     """
 
     model: str
-    entities_from: str | None
+    entities_from: tuple[str, ...]
     fingerprint: str
     entity_map: str
     entities: str

@@ -11,7 +11,9 @@ from ...corpus.io.sources import check_encoding
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, suggest
 from ...files import atomic_output, check_not_input, check_output
+from ...pipeline.assembly import Sources, list_sources
 from ...progress import progress
+from ..entity_sources import list_tables
 from .batches import Job, Summary, save_results
 from .inputs import TEXT_UNITS, Source, describe_units, find_sources, make_batches
 from .outputs import FORMATS, format_of
@@ -30,7 +32,7 @@ def extract(
     source: Path,
     output: Path,
     *,
-    entities_from: str | Path | None = None,
+    entities_from: Sources | None = None,
     entity_map: Mapping[str, str | None] | None = None,
     entities: str | None = None,
     output_format: str | None = None,
@@ -51,7 +53,8 @@ def extract(
     model (str | Path): A pipeline with a relation extractor: a folder or an installed package.
     source (Path): A .txt, .md, .html, .jsonl or .spacy file, or a folder of them.
     output (Path): A file, in the format of its suffix, or a folder for one shard per input file.
-    entities_from (str | Path | None): A pipeline that finds the entities and the sentences.
+    entities_from (Sources | None): The pipelines, token classifiers or tables of terms that find
+        the entities, by name or path.
     entity_map (Mapping[str, str | None] | None): Replaces the extractor's `entity_map`.
     entities (str | None): "gold" uses the input's, "predicted" the pipeline's, and "auto" a
         document's own if it has any. The default is "auto", or "predicted" with `entities_from`.
@@ -74,15 +77,15 @@ def extract(
         raise RelshiftError("Give `workers` for local processes or `scheduler`, not both.")
     sources = find_sources(source)
     errors = errors or default_errors_path(output)
-    _check_paths(source, output, errors)
-    model, finder = _locate(model), _locate(entities_from) if entities_from else None
+    _check_paths(output, errors, source, *list_tables(entities_from))
+    model, finders = _locate(model), tuple(_locate(str(x)) for x in list_sources(entities_from))
     job = Job(
         model=model,
-        entities_from=finder,
-        fingerprint=fingerprint_pipelines(model, finder),
+        entities_from=finders,
+        fingerprint=fingerprint_pipelines(model, finders),
         entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
         entities=_choose("`entities`", entities, ENTITY_MODES)
-        or ("predicted" if entities_from else "auto"),
+        or ("predicted" if finders else "auto"),
         output_format=_choose_format(output, output_format),
         encoding=check_encoding(encoding),
         text_unit=_choose("`text_unit`", text_unit, TEXT_UNITS) or "auto",
@@ -186,9 +189,9 @@ def _check_found(summary: Summary, job: Job, errors: Path) -> None:
     raise RelshiftError(f"Nothing was saved, because {why}")
 
 
-def _check_paths(source: Path, output: Path, errors: Path) -> None:
+def _check_paths(output: Path, errors: Path, *inputs: Path) -> None:
     for path in (output, errors):
-        check_not_input(path, source)
+        check_not_input(path, *inputs)
     if errors.resolve() == output.resolve():
         raise RelshiftError(f"`errors` and the output can't both be {output}.")
     check_output(errors)

@@ -18,13 +18,17 @@ import spacy
 from ... import files
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, RelshiftWarning
+from ...models.transformer.loading import Checkpoint
+from ...models.transformer.sources import find_commit
+from ...models.transformer.tagging import KIND
 from ...progress import progress
+from ..entity_sources import get_kind
 from .batches import BatchRunner, Job, Summary, save_results
 from .inputs import Source, make_batches
 
 # The fields of a Job that can change a shard's contents, as the user knows them.
 _SETTINGS = {
-    "fingerprint": "model or `entities_from` pipeline",
+    "fingerprint": "model or `entities_from`",
     "entity_map": "`entity_map`",
     "entities": "`entities`",
     "output_format": "`format`",
@@ -63,14 +67,19 @@ class Shard(NamedTuple):
             path.unlink(missing_ok=True)
 
 
-def fingerprint_pipelines(*names: str | None) -> str:
-    """Digest the files of some pipelines, wherever they are kept. Retraining changes it."""
+def fingerprint_pipelines(model: str, entities_from: Sequence[str]) -> str:
+    """Digest the files of a pipeline and its sources of entities, wherever they are kept.
+    Retraining changes it, and so does an edit to a table or a new commit on the hub."""
     digest = hashlib.sha256()
-    for name in filter(None, names):
+    for name, kind in [(model, "pipeline"), *((name, get_kind(name)) for name in entities_from)]:
         # An installed package comes before a folder of the same name, as in `spacy.load`.
         installed = name.isidentifier() and spacy.util.is_package(name)
         root = spacy.util.get_package_path(name) if installed else Path(name)
-        if not (root / "meta.json").is_file():
+        if root.is_file():
+            digest.update(files.digest_file(root).encode())
+        elif kind == "classifier" and not root.is_dir():
+            digest.update(f"{name}:{find_commit(name, Checkpoint(name, KIND).revision)}".encode())
+        elif kind == "pipeline" and not (root / "meta.json").is_file():
             digest.update(name.encode())
             continue
         for file in sorted(root.rglob("*")):

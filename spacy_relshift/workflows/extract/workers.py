@@ -136,8 +136,9 @@ def _load_once(job: Job) -> BatchRunner:
     runner = BatchRunner(job)
     if fingerprint_pipelines(job.model, job.entities_from) != job.fingerprint:
         raise RelshiftError(
-            f"A worker's copy of {job.model} differs from this machine's. Put the same pipeline "
-            "at the same path, or install the same package, on every machine."
+            f"A worker's copy of {' or '.join([job.model, *job.entities_from])} differs from this "
+            "machine's. Put the same files at the same path, or install the same package, on "
+            "every machine."
         )
     return runner
 

@@ -17,12 +17,14 @@ from ...doc.arguments import copy_sentences, get_arguments
 from ...errors import RelshiftError, RelshiftWarning
 from ...files import PIPELINE, check_output
 from ...pipeline.assembly import (
+    Sources,
     add_entity_adapter,
     add_entity_finder,
     add_layout,
     add_sentencizer,
     get_entity_finders,
     get_extractor,
+    list_sources,
     make_entity_finder,
     open_pipeline,
     share_vectors,
@@ -31,6 +33,7 @@ from ...pipeline.entity_adapter import EntityAdapter
 from ...pipeline.grouping.linker import check_name_types
 from ...progress import progress
 from ..calibrate import fit_adjuster
+from ..entity_sources import list_tables, open_sources
 from ..pipelines import check_entities, choose_entities, use_gpu
 from ..saving import save_pipeline
 from .configs import apply_overrides, make_config, read_own_config
@@ -63,7 +66,7 @@ def train(
     config: str | Path | None = None,
     encoder: str | None = None,
     entities: str | None = None,
-    entities_from: str | Path | None = None,
+    entities_from: Sources | None = None,
     entity_map: Mapping[str, str | None] | None = None,
     vectors: str | None = None,
     symmetric: Collection[str] = (),
@@ -81,12 +84,13 @@ def train(
     """
     paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
     output, tell, show = Path(output), say or (lambda line: None), say is not None
+    entities_from = list_sources(entities_from)
     is_gold = _check_entity_options(entities, entities_from, entity_map)
     own = None if config is None else read_own_config(Path(config))
     if own is None:
         preset = check_preset(preset, encoder, vectors, steps)
     inputs = map(Path, filter(None, (dev, sample, names, config)))
-    check_output(output, *paths, *inputs, marker=PIPELINE)
+    check_output(output, *paths, *inputs, *list_tables(entities_from), marker=PIPELINE)
     use_gpu(gpu_id)
     finder = _make_finder(entities_from, lang or (own and own["nlp"].get("lang")) or "en")
     lang = (lang or finder.meta["lang"]).lower()
@@ -103,7 +107,7 @@ def train(
     docs, dev_docs = choose_dev(docs, given_dev, seed or 0, tell)
     lexicon = [] if names is None else _read_lexicon(Path(names), docs, encoding)
     one_pair = not any(map(get_facts, docs)) and marks_one_pair(docs)
-    needs_entities = one_pair and entities_from is None
+    needs_entities = one_pair and not entities_from
     for problem in (*find_problems(docs), *_note_limits(needs_entities and not is_gold, dev_docs)):
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
 
@@ -115,7 +119,7 @@ def train(
         docs, None if own else preset, lang=lang, finds_entities=finds_entities, **options
     )
     filled = apply_overrides(make_config(plan, own, lang=lang, vectors=vectors, seed=seed))
-    adapts = entities_from is not None and not entity_map
+    adapts = bool(entities_from) and not entity_map
     for line in plan.describe() if own is None else [f"Model: {config}"]:
         tell(line)
     if adapts:
@@ -128,7 +132,7 @@ def train(
     nlp = fit_pipeline(filled, docs, dev_docs or docs, gpu_id, show=show, keep_best=keep_best)
     if lexicon:
         get_extractor(nlp).add_names(lexicon, replace=False)
-    if entities_from is not None:
+    if entities_from:
         add_entity_finder(nlp, finder)
     elif finds_entities and not get_entity_finders(nlp):
         tell("That config learns only relations, so an entity recogniser is trained too")
@@ -152,16 +156,16 @@ def train(
 def _check_entity_options(entities: str | None, entities_from: Any, entity_map: Any) -> bool:
     """RETURNS (bool): Whether the pipeline will be given its entities."""
     check_entities(entities)
-    if entities == "gold" and entities_from is not None:
+    if entities == "gold" and entities_from:
         raise RelshiftError("Give either `entities=gold` or `entities_from`, not both.")
-    if entity_map and entities_from is None:
+    if entity_map and not entities_from:
         raise RelshiftError("`entity_map` translates the types of `entities_from`. Give that too.")
     return entities == "gold"
 
 
-def _make_finder(entities_from: str | Path | None, lang: str) -> Language:
-    if entities_from is not None:
-        return make_entity_finder(entities_from)
+def _make_finder(entities_from: Sources | None, lang: str) -> Language:
+    if entities_from:
+        return make_entity_finder(open_sources(entities_from, lang))
     finder = blank_pipeline(lang)
     finder.add_pipe("sentencizer")
     add_layout(finder)

@@ -1,0 +1,1 @@
+CID: {says: "{head} causes {tail}.", head: Chemical, tail: Disease}

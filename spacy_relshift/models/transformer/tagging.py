@@ -1,0 +1,102 @@
+"""A pretrained token classifier, which finds entities in text of any length."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy
+import torch
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from ...errors import RelshiftError
+from ..batch import TokenBatch
+from ..passages import group_by_length
+from .loading import Checkpoint
+from .markers import cut_windows
+from .network import ONE_PASS_AT_A_TIME, _get_special_ids, get_max_pieces
+from .pieces import split_text
+
+KIND = "token classifier"
+
+_MAX_PIECES = 512
+# A token's place in its entity, in the schemes BIO, BIOES, BILOU and BMES.
+_PLACE = re.compile(r"^[BIESLUM](?:[-_]|$)|-[BIESLUM]$")
+_OPENING, _CLOSING = ("B", "S", "U"), ("E", "L", "S", "U")
+
+
+class Tagger:
+    """Gives each of a Doc's tokens the tag of its first piece, so entities are whole words."""
+
+    def __init__(self, source: str | Path) -> None:
+        """source (str | Path): A Hugging Face name or a folder, with safetensors weights."""
+        checkpoint = Checkpoint(source, KIND)
+        config = checkpoint.config
+        names = [config.id2label[number] for number in range(config.num_labels)]
+        # transformers would give any other model a random classifier.
+        is_other = any("TokenClassification" not in name for name in config.architectures or ())
+        if is_other or all(re.fullmatch(r"LABEL_\d+", name) for name in names):
+            raise RelshiftError(
+                f"'{source}' is not a token classifier with named tags. Give one whose config has "
+                "tags such as B-PER in id2label, as dslim/bert-base-NER has."
+            )
+        self.tags = list(map(_read_tag, names))
+        self.tokenizer = checkpoint.tokenizer
+        self.network = checkpoint.load_network().requires_grad_(False)
+
+    def __call__(self, docs: Sequence[Doc]) -> list[list[Span]]:
+        """RETURNS (list[list[Span]]): Each Doc's entities. Each sentence is read by itself."""
+        batch = TokenBatch(list(docs))
+        if not batch.doc_bounds[-1]:
+            return [[] for _ in docs]
+        starts, stops = batch.sentence_bounds[:-1], batch.sentence_bounds[1:]
+        with ONE_PASS_AT_A_TIME:
+            pieces = split_text(batch, starts, stops, self.tokenizer)
+            bounds = numpy.append(pieces.slots.searchsorted(pieces.bounds), len(pieces.ids))
+            tags = self._classify(pieces.ids, bounds)
+        firsts = numpy.split(pieces.slots.searchsorted(pieces.firsts), batch.doc_bounds[1:-1])
+        return [list(self._read(*item, tags)) for item in zip(docs, firsts, strict=True)]
+
+    def _classify(self, ids: ndarray, bounds: ndarray) -> ndarray:
+        """RETURNS (ndarray): (n_pieces,) each piece's tag."""
+        prefix, suffix = _get_special_ids(self.tokenizer)
+        limit = get_max_pieces(self.network, min(_MAX_PIECES, self.tokenizer.model_max_length))
+        windows = cut_windows(bounds, limit - len(prefix) - len(suffix))
+        tags = numpy.zeros(len(ids), dtype="int64")
+        for group in group_by_length(windows.stops - windows.starts, min_size=256, max_size=1024):
+            members = numpy.column_stack(windows)[group].tolist()
+            rows = [[*prefix, *ids[start:stop].tolist(), *suffix] for start, stop, *_ in members]
+            inputs = self.tokenizer.pad(
+                {"input_ids": rows}, padding_side="right", return_tensors="pt", verbose=False
+            )
+            with torch.inference_mode():
+                logits = self.network(**inputs.to(self.network.device)).logits
+            best = logits[:, len(prefix) :].argmax(dim=-1).tolist()
+            for row, (start, _, first, last) in zip(best, members, strict=True):
+                tags[first:last] = row[first - start : last - start]
+        return tags
+
+    def _read(self, doc: Doc, firsts: ndarray, tags: ndarray) -> Iterator[Span]:
+        """firsts (ndarray): (n_tokens,) each token's first piece, which two tokens may share."""
+        start = end = 0
+        label, is_open, last_piece = "", False, -1
+        for token, piece in zip(doc, firsts.tolist(), strict=True):
+            is_open = is_open and not token.is_sent_start
+            if token.is_space or piece == len(tags):
+                continue
+            place, new = self.tags[tags[piece]]
+            if piece != last_piece and not (is_open and new == label and place not in _OPENING):
+                if label:
+                    yield Span(doc, start, end, label)
+                start, label = token.i, new
+            end, is_open, last_piece = token.i + 1, place not in _CLOSING, piece
+        if label:
+            yield Span(doc, start, end, label)
+
+
+def _read_tag(tag: str) -> tuple[str, str]:
+    """RETURNS (tuple[str, str]): A token's place in its entity, and the type or "" for none."""
+    if tag in ("O", "o", "0", "OUTSIDE"):
+        return "", ""
+    place = _PLACE.search(tag)
+    return place[0].strip("-_") if place else "", _PLACE.sub("", tag, count=1) or "ENTITY"

@@ -1,0 +1,57 @@
+"""What `entities_from` names, as pipelines: spaCy's own, token classifiers and tables of terms."""
+
+import re
+from pathlib import Path
+from typing import Any, Literal
+
+from spacy.language import Language
+from spacy.util import is_package
+
+from ..corpus.distant.names import read_terms
+from ..corpus.io.sources import content_suffix
+from ..corpus.io.tables import TABLE_SUFFIXES
+from ..corpus.language import blank_pipeline
+from ..pipeline import term_matcher, token_classifier
+from ..pipeline.assembly import Source, Sources, list_sources, open_pipeline
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def get_kind(source: Source) -> Literal["pipeline", "classifier", "terms"]:
+    """Tell what a source is without opening it. A spaCy pipeline comes first."""
+    if isinstance(source, Language) or (str(source).isidentifier() and is_package(str(source))):
+        return "pipeline"
+    path = Path(source)
+    if path.is_dir():
+        is_model = (path / "config.json").is_file() and not (path / "config.cfg").is_file()
+        return "classifier" if is_model else "pipeline"
+    if path.exists() or content_suffix(path) in TABLE_SUFFIXES:
+        return "terms"
+    # A mistyped path into a folder that exists is not for the hub to see.
+    is_name = _HUB_NAME.fullmatch(path.as_posix()) and not path.parent.is_dir()
+    return "classifier" if is_name else "pipeline"
+
+
+def list_tables(sources: Sources | None) -> list[Path]:
+    """The tables of terms among some sources, which no output may replace."""
+    return [Path(str(source)) for source in list_sources(sources) if get_kind(source) == "terms"]
+
+
+def open_sources(sources: Sources | None, lang: str | None = None) -> list[Language]:
+    """Open each source as a pipeline.
+
+    lang (str | None): The language of the sources that have none. By default, English.
+    """
+    return [_open(source, lang or "en") for source in list_sources(sources)]
+
+
+def _open(source: Source, lang: str) -> Language:
+    if (kind := get_kind(source)) == "pipeline":
+        return open_pipeline(source)
+    nlp = blank_pipeline(lang)
+    pipe: Any = nlp.add_pipe(term_matcher.FACTORY if kind == "terms" else token_classifier.FACTORY)
+    if kind == "terms":
+        pipe.learn(read_terms(Path(str(source))))
+    else:
+        pipe.load(str(source))
+    return nlp
