@@ -12,6 +12,8 @@ from spacy_relshift.pipeline.llm.failures import skipping_unanswered
 from spacy_relshift.pipeline.scorer import score_entities, score_relations
 from spacy_relshift.workflows.zero_shot import zero_shot
 
+ENTITIES = ("gold", "predicted")
+
 
 def measure(nlp: spacy.Language, examples: list) -> list:
     """The relations of a sentence that fails count as missed."""
@@ -27,6 +29,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("model", help="the model's name on the server")
     parser.add_argument("--size", type=int, default=40, help="how many sentences to draw")
+    parser.add_argument("--entities", nargs="+", choices=ENTITIES, default=ENTITIES)
     args = parser.parse_args()
     splits = get_splits(args, "conll04")
     nlp = zero_shot(ROOT / "benchmarks/schemas/conll04.yml", args.runs / "llm", llm=args.model)
@@ -35,7 +38,7 @@ def main() -> None:
     print(f"{len(docs)} sentences, {sum(len(doc._.relations) for doc in docs)} relations")
     rows = [
         [name, *measure(nlp, [make_example(nlp, doc, gold_entities=gold) for doc in docs])]
-        for name, gold in (("gold", True), ("its own", False))
+        for name, gold in ((name, name == "gold") for name in args.entities)
     ]
     print_table(["Entities", "Precision", "Recall", "F1", "Entity F1", "Failed", "Seconds"], rows)
     print(f"Baseline, with gold entities: {score_typed_pairs(splits.train, drawn):.1f}")

@@ -31,7 +31,7 @@ def zero_shot_command(
         None, metavar="MODEL", help="Check this trained pipeline's relations, and combine the two."
     ),
     lang: str | None = typer.Option(
-        None, help="With no --entities-from: the language. Default: en."
+        None, help="The language, unless a spaCy pipeline finds the entities. Default: en."
     ),
     code: Path | None = CODE,
 ) -> None:

@@ -20,13 +20,13 @@ from ..pipeline.assembly import (
     get_extractor,
     get_extractors,
     get_type_translator,
-    list_sources,
     make_entity_finder,
 )
 from ..pipeline.grouping.resolver import RESOLVER
-from ..pipeline.zero_shot.schema import Schema, check_types, read_schema, to_settings
+from ..pipeline.zero_shot.schema import Schema, check_types, fit_types, read_schema, to_settings
 from ..pipeline.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
+from .entity_sources import list_tables, open_sources
 from .pipelines import load_pipeline
 from .saving import save_pipeline
 
@@ -47,11 +47,12 @@ def zero_shot(
     if llm and (verify is not None or encoder != DEFAULT_ENCODER):
         raise RelshiftError("`llm` can't go with `verify` or `encoder`, which are for entailment.")
     described, output = read_schema(schema), Path(output)
-    check_output(output, *filter(Path.is_file, [Path(schema)]), marker=PIPELINE)
+    inputs = *filter(Path.is_file, [Path(schema)]), *list_tables(entities_from)
+    check_output(output, *inputs, marker=PIPELINE)
     if verify is None:
         nlp = _start(entities_from, lang)
         if types := get_entity_types(nlp):
-            check_types(described, types)
+            described = fit_types(described, types)
         factory = "llm_relation_extractor" if llm else "zero_shot_relation_extractor"
         config = {"model": llm} if llm else {"encoder": str(encoder)}
         pipe: Any = nlp.add_pipe(factory, config={**config, "grouping": RESOLVER})
@@ -66,7 +67,7 @@ def zero_shot(
 
 
 def _start(entities_from: Sources | None, lang: str | None) -> Language:
-    if not (sources := list_sources(entities_from)):
+    if not (sources := open_sources(entities_from, lang)):
         nlp = blank_pipeline(lang or "en")
         nlp.add_pipe("sentencizer")
         return nlp

@@ -12,7 +12,7 @@ from spacy_relshift import RelshiftWarning
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.llm.stand_in import completion, error
-from tests.util import SCHEMA, make_docs, triples
+from tests.util import NAMES, SCHEMA, make_docs, triples
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
 KEY = "sk-secret"
@@ -55,8 +55,11 @@ def test_every_command_works_and_nothing_is_asked_twice(server):
     assert not any(b"Oslo" in p.read_bytes() for p in Path("calibrated").rglob("*") if p.is_file())
 
 
-def test_entities_may_come_from_elsewhere(server, text_model_path):
-    relshift(f"zero-shot schema.yml ruled --llm m --entities-from {text_model_path}")
+def test_entities_may_come_from_elsewhere(server):
+    for kind, names in NAMES.items():
+        Path(f"{kind}.csv").write_text("name,type\n" + "".join(f"{n},{kind}\n" for n in names))
+    sources = " ".join(f"--entities-from {kind}.csv" for kind in NAMES)
+    relshift(f"zero-shot schema.yml ruled --llm m {sources}")
     assert "Saved 20 relations" in relshift("extract ruled few.txt found.csv")
     assert all("relations" in str(body["response_format"]) for body in server.bodies)
     assert "can't go with --verify" in relshift("zero-shot general x --llm m --verify ruled", 1)
