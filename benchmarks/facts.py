@@ -73,7 +73,7 @@ def bc5cdr(args: argparse.Namespace) -> None:
         if args.names:
             # What `train --names` does once the weights are trained.
             named = spacy.load(model, exclude=["label_shift_adjuster"])
-            get_extractor(named).add_names(read_names(args.names))
+            get_extractor(named).add_names(read_names(args.names), replace=False)
             score_pipeline(named, list(read_corpus(splits.dev, named)), set_threshold=True)
             given, found = (evaluate(named, test, entities=kind) for kind in ("gold", "predicted"))
             f1 = (100 * scores["rel_adjusted_micro_f"] for scores in (given, found))

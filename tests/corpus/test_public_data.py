@@ -29,7 +29,8 @@ REPEAT = "skipped", "repeat of a relation in the same text"
         ("scierc/dygie_sample_dev.jsonl", "dygie", 65, {}),
         ("crossre/music-train.json", "crossre", 513, {}),
         ("nyt/human_test.json", "cotype", 410, {"None": 3430}),
-        ("pgr/expert.tsv", "table", 729, {"0": 1660}),
+        # Two more rows name a gene that is not in their sentence, at offsets inside a word.
+        ("pgr/expert.tsv", "table", 729, {"0": 1658}),
     ],
 )
 def test_counts(shared_data, tmp_path, path, format, relations, negatives):

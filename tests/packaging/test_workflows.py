@@ -67,14 +67,17 @@ def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
         meta = srsly.json_loads(wheel.read("en_relations/meta.json"))
         strings = wheel.read("en_relations/en_relations-0.1.0/vocab/strings.json")
     assert len(srsly.json_loads(strings)) < 30
-    assert meta["pipeline"] == ["sentencizer", "relation_extractor", "label_shift_adjuster"]
+    assert meta["pipeline"] == [
+        *("relshift_layout", "sentencizer", "relation_extractor"),
+        *("label_shift_adjuster", "relshift_restore"),
+    ]
     assert run("all", steps=130, preset="fast").count("nothing changed") == 4
 
 
 def test_a_config_of_your_own_gets_an_entity_recogniser(run):
     run("all", config="configs/multilabel.cfg")
     names = spacy.load("training/calibrated").pipe_names
-    assert (names[:2], names[-2]) == (["sentencizer", "ner"], "relation_extractor")
+    assert names[1:3] == ["sentencizer", "ner"] and "relation_extractor" in names
 
 
 def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):

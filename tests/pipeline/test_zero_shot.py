@@ -32,9 +32,8 @@ def run(nlp, **options):
 def script(nlp, answer):
     """Replace the model's answers. RETURNS (list): The questions that are asked from now on."""
     asked = []
-    nlp.pipeline[-1][1]._entailment = lambda qs: numpy.array(
-        [asked.append(q) or answer(q) for q in qs]
-    )
+    model = nlp.pipeline[-1][1].load_model()
+    model._answer = lambda qs: model.answers.update({q: asked.append(q) or answer(q) for q in qs})
     return asked
 
 
