@@ -181,7 +181,8 @@ def test_an_address_that_is_wrong_or_missing_is_one_line(monkeypatch):
     nlp, _ = make()
     with StandIn() as closed:
         closed.socket.close()
-    for address, message in ((closed.host, "must be an"), (f"http://{closed.host}", "Can't reach")):
+    mistyped = dict.fromkeys(("", closed.host, f"http://{closed.host}v1"), "must be an address")
+    for address, message in {**mistyped, f"http://{closed.host}": "Can't reach"}.items():
         monkeypatch.setenv("OPENAI_BASE_URL", address)
         with pytest.raises(ServerError, match=message):
             nlp(TEXT)

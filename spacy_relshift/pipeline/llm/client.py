@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -36,10 +37,12 @@ def get_address() -> str:
 
 def get_host() -> str:
     """The server's name and port, without any password or path that its address has."""
-    parts = urlsplit(get_address())
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ServerError("OPENAI_BASE_URL must be an address such as http://localhost:11434/v1")
-    return parts.netloc.rpartition("@")[2]
+    # Reading the port raises if that is no number.
+    with suppress(ValueError):
+        parts = urlsplit(get_address())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.netloc.rpartition("@")[2]
+    raise ServerError("OPENAI_BASE_URL must be an address such as http://localhost:11434/v1")
 
 
 class Client:
@@ -84,8 +87,8 @@ class Client:
                 "OPENAI_API_KEY to use OpenAI."
             )
         if host != self._host:
-            self._host = host
             print(f"Sending text to {host}, for the model {model!r}", file=sys.stderr, flush=True)
+            self._host = host
         # A redirect would take the text to a host that was not named.
         http = openai.DefaultHttpxClient(follow_redirects=False)
         return openai.OpenAI(base_url=get_address(), api_key=key or "none", http_client=http)
