@@ -71,7 +71,7 @@ def _make_conll04(args: argparse.Namespace) -> spacy.Language:
     for entry in schema.values():
         entry.update({end: [names[name] for name in entry[end]] for end in ("head", "tail")})
     srsly.write_yaml(path := args.runs / "conll04-recogniser.yml", schema)
-    return zero_shot(path, args.runs / "conll04-recogniser", entities_from=open_sources(RECOGNISER))
+    return zero_shot(path, args.runs / "conll04-recogniser", entities_from=RECOGNISER)
 
 
 def scale(args: argparse.Namespace) -> None:

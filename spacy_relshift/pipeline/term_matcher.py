@@ -68,9 +68,9 @@ class TermMatcher(NameMatcher):
             for key, term in rivals:
                 by_key[key].append(term)
             # Capitals throughout may stand for any of the spellings.
-            either = {key for key in (folded, folded.upper()) if _fold(key) == folded}
-            everyone = dict.fromkeys(sorted(either), [term for _, term in rivals])
-            for key, own in (everyone | by_key).items():
+            everyone = [term for _, term in rivals]
+            either = {key: everyone for key in (folded, folded.upper()) if _fold(key) == folded}
+            for key, own in (either | by_key).items():
                 self.add(key, *_elect(key, own))
 
     def _find(self, doc: Doc) -> Iterable[Span]:

@@ -16,13 +16,16 @@ from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc.facts import set_facts
+from spacy_relshift.internals import Arrivals
 from spacy_relshift.pipeline.assembly import (
     add_entity_adapter,
     drop_possessives,
     get_entity_types,
+    get_extractor,
     make_entity_finder,
 )
 from spacy_relshift.pipeline.entity_adapter import EntityAdapter
+from spacy_relshift.pipeline.grouping.resolver import are_guessed
 from spacy_relshift.pipeline.zero_shot.schema import fit_types, read_schema
 from spacy_relshift.workflows.entity_sources import get_kind, open_sources
 from spacy_relshift.workflows.evaluate.command import evaluate
@@ -106,7 +109,7 @@ def test_a_classifiers_entities_are_whole_words_in_text_of_any_length(classifier
     found = list(map(list_entities, nlp.pipe(texts)))
     assert found[:4] == [[], [], FOUND, [(name, "PER") for name in ("Adas", "Chen", "Dora")]]
     assert found[4:] == [[("Ben  Okri", "PER")], FOUND * 99]
-    assert list_entities(nlp("")) == []
+    assert list_entities(nlp("")) == [] and not are_guessed(Arrivals().get(nlp(TEXT)))
 
 
 @pytest.mark.parametrize(
@@ -220,6 +223,21 @@ def test_every_command_takes_several_sources(files, model_path, classifier):
     Path("firms.csv").unlink()
     assert triples(spacy.load("calibrated")("Chen works for Acme ."))[0][1] == "works_for"
     assert list_entities(spacy.load("trained")(TEXT)) == FOUND
+
+
+@pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
+def test_zero_shot_takes_general_and_never_retypes_a_term(files, classifier, entailment):
+    Path("own.csv").write_text("name,type\nOkri,Company\nArt at Acme College,Company\n")
+    sources = "--entities-from", "own.csv", "--entities-from", classifier
+    printed = relshift("zero-shot", "general", "model", "--encoder", entailment, *sources)
+    nlp = spacy.load("model")
+    assert get_extractor(nlp).schema["works_for"].tail == ["ORG", "Company"], printed
+    doc = nlp("Ada Okri met Okri . She went to Art at Acme College .")
+    assert [span.text for span in doc.ents if span.id and span.label_ == "Company"] == [
+        "Okri",
+        "Okri",
+        "Art at Acme College",
+    ]
 
 
 def test_extract_knows_its_sources_when_it_resumes(files, model_path, classifier):

@@ -12,6 +12,7 @@ from ...doc.facts import UNLINKED, split_ids
 from ...doc.names import get_anaphor, is_anaphor
 from ...internals import Arrival, Arrivals
 from ..assembly import get_entity_finders
+from ..token_classifier import TokenClassifier
 from .aliases import Entity, collect_entities, merge_aliases
 from .anaphors import find_anaphors
 
@@ -81,11 +82,12 @@ class Resolver:
 
 
 def are_guessed(arrival: Arrival | None) -> bool:
-    """Whether a model found a Doc's entities. Those of a user or of a user's rules are right."""
+    """Whether a model found a Doc's entities. Those of a user or of a user's rules are right,
+    and correcting a token classifier's types spoils more of them than it mends."""
     if arrival is None or arrival.entities is not None:
         return False
     finders = map(arrival.nlp.get_pipe, get_entity_finders(arrival.nlp))
-    return any(hasattr(finder, "model") for finder in finders)
+    return any(hasattr(pipe, "model") and not isinstance(pipe, TokenClassifier) for pipe in finders)
 
 
 def _may_corefer(doc: Doc, mentions: Sequence[Span]) -> bool:
