@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from spacy.strings import get_string_id
 from spacy.tokens import Span
 
 from ...doc.facts import split_ids
 from ...doc.names import is_organisation, is_person, split_name, strip_name
+from ...doc.relation import get_text
 from .linker import defines
 from .words import load_words
 
@@ -23,6 +25,9 @@ _ALSO_CALLED = re.compile(
 )
 _OTHER_FORMS = re.compile(r"\((?:(?!\b(?:with|and|of|by)\b)[^\d])*;")
 _BIRTH = re.compile(r"\s*(born\b|\d|[A-Z][a-z]+ \d)")
+# An alias is defined with one of these.
+_CUE_WORDS = "( [ known aka a.k.a. referred abbreviated trading doing hereafter hereinafter née nee"
+CUES = set(map(get_string_id, _CUE_WORDS.split()))
 _MAX_CUE_TOKENS = 9
 
 
@@ -95,8 +100,12 @@ def collect_entities(mentions: Sequence[Span], *, trust_types: bool) -> list[Ent
 
 def _read_name(mention: Span) -> Entity:
     known, label, doc = load_words(), mention.label_, mention.doc
-    name = strip_name(mention.text)
-    given = mention.kb_id_ if split_ids(mention.kb_id_) else mention.id_ and f"#{mention.id_}"
+    name = strip_name(get_text(mention))
+    given = (
+        mention.kb_id_
+        if mention.kb_id and split_ids(mention.kb_id_)
+        else mention.id_ and f"#{mention.id_}"
+    )
     gender = mark = ""
     if is_person(label):
         parts = name.split()
@@ -143,9 +152,11 @@ def _is_defined(long: Span, short: Span, trust_types: bool) -> bool:
     """Whether the text says that two neighbouring mentions are one thing."""
     if not 0 < short.start - long.end <= _MAX_CUE_TOKENS:
         return False
-    if sum(map(str.isupper, short.text)) > 1 and len(short) == 1 and defines(long, short):
+    if not any(token.lower in CUES for token in long.doc[long.end : short.start]):
+        return False
+    if len(short) == 1 and defines(long, short) and sum(map(str.isupper, short.text)) > 1:
         return not is_person(long.label_)
-    between = long[-1].whitespace_ + long.doc[long.end : short.start].text
+    between = long[-1].whitespace_ + get_text(long.doc[long.end : short.start])
     is_alike = long.label == short.label or (not trust_types and all(map(_is_name, (long, short))))
     return is_alike and bool(_ALSO_CALLED.fullmatch(between))
 
@@ -155,6 +166,8 @@ def _list_spellings(mentions: Sequence[Span], entities: Sequence[Entity]) -> Ite
     if not mentions or mentions[0].start > 1 or not is_person(entities[0].label):
         return
     rest = mentions[0].doc[mentions[0].end : mentions[0].end + 40]
+    if not (len(rest) and rest[0].text.startswith("(")):
+        return
     if (found := _OTHER_FORMS.match(rest.text)) and _BIRTH.match(rest.text, found.end()):
         for mention, entity in zip(mentions[1:9], entities[1:9], strict=False):
             if mention.end_char <= rest.start_char + found.end() and is_person(entity.label):
@@ -194,6 +207,10 @@ def _find_fuller(
         found = index.get(key, ())
         return list(found[: _MAX_RIVALS + 1])
 
+    # Most names have no entry, and are done with here.
+    keys = [(kind, *words) for kind in ("body", "trade", "acronym", "person")]
+    if index.keys().isdisjoint([*keys, ("initial", words[0][0], words[-1])]):
+        return None
     bodies = [other for other in get("body", *words) if not entity.mark]
     # In one sentence, "Samsung" and "Samsung Electronics" are two things.
     bodies += [

@@ -1,7 +1,8 @@
 """The grouping that makes one entity of a document's names for it, and of its pronouns."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from spacy.attrs import LOWER, SENT_START
 from spacy.strings import get_string_id
@@ -9,19 +10,18 @@ from spacy.tokens import Doc, Span
 from spacy.util import registry
 
 from ...doc.facts import UNLINKED, split_ids
-from ...doc.names import get_anaphor, is_anaphor
+from ...doc.names import ANAPHORS, get_anaphor, is_anaphor
 from ...internals import Arrival, Arrivals
 from ..assembly import get_entity_finders
 from ..token_classifier import TokenClassifier
-from .aliases import Entity, collect_entities, merge_aliases
+from .aliases import CUES, Entity, collect_entities, merge_aliases
 from .anaphors import find_anaphors
 
 RESOLVER = {"@misc": "spacy-relshift.Resolver.v1"}
 # How spaCy's coreference components name their span groups.
 _CLUSTERS = "coref_clusters"
-# An alias is defined with one of these.
-_CUE_WORDS = "( known aka a.k.a. referred abbreviated trading doing hereafter hereinafter née nee"
-_CUES = set(map(get_string_id, _CUE_WORDS.split()))
+_ANAPHOR_ENDS = {get_string_id(words.split()[-1]) for words in ANAPHORS}
+_MINOR = set(map(get_string_id, ("the", "of", "and", ",", ".", "-")))
 
 
 @registry.misc("spacy-relshift.Resolver.v1")
@@ -44,11 +44,17 @@ class Resolver:
         self.arrivals = Arrivals()
 
     def __call__(self, doc: Doc, mentions: Sequence[Span]) -> list[Span]:
-        if not mentions or not (doc.spans or _may_corefer(doc, mentions)):
+        if not mentions:
+            return []
+        words, flags = doc.to_array([LOWER, SENT_START]).T.tolist()
+        starts = [0, *(index for index, flag in enumerate(flags) if flag == 1 and index)]
+        may_refer = len(starts) > 1 and not _ANAPHOR_ENDS.isdisjoint(words[starts[1] :])
+        if not (may_refer or doc.spans or _may_be_aliases(doc, words, mentions)):
             return list(mentions)
         trust_types = not are_guessed(self.arrivals.get(doc))
         # A pronoun may be among the mentions: from an earlier run, or because the data marks them.
-        pronouns = {(m.start, m.end): m for m in mentions if len(m) <= 2 and get_anaphor(m.text)}
+        short = (m for m in mentions if words[m.end - 1] in _ANAPHOR_ENDS)
+        pronouns = {(m.start, m.end): m for m in short if get_anaphor(m.text)}
         names = [m for m in mentions if (m.start, m.end) not in pronouns]
         entities = collect_entities(names, trust_types=trust_types)
         clusters = [group for key, group in doc.spans.items() if key.startswith(_CLUSTERS)]
@@ -58,23 +64,25 @@ class Resolver:
         elif self.names:
             merge_aliases(names, entities, trust_types)
         named = [(mention, entity.root) for mention, entity in zip(names, entities, strict=True)]
-        if self.pronouns and not clusters and doc.lang_ == "en":
-            anaphors = list(_follow_rules(doc, named))
+        if self.pronouns and may_refer and not clusters and doc.lang_ == "en":
+            anaphors = list(_follow_rules(doc, words, starts, named))
         anaphors = [(a, b, e.root) for a, b, e in anaphors if not _is_settled(pronouns.get((a, b)))]
 
         members = defaultdict(list)
         for mention, entity in named:
             members[entity].append(mention)
         referred = {entity for *_, entity in anaphors}
-        referred |= {entity for entity, own in members.items() if len({m.text for m in own}) > 1}
         resolved = pronouns
         for start, end, entity in anaphors:
             resolved[start, end] = Span(doc, start, end, entity.label, kb_id=_get_id(entity))
         for entity, own in members.items():
+            if len(own) == 1 and entity not in referred:
+                resolved[own[0].start, own[0].end] = own[0]
+                continue
+            has_id = entity in referred or entity.given or len({m.text for m in own}) > 1
             for m in own:
                 label = m.label_ if trust_types else entity.label
-                is_new = not split_ids(m.kb_id_) and (entity in referred or entity.given)
-                kb_id = _get_id(entity) if is_new else m.kb_id_
+                kb_id = _get_id(entity) if has_id and not split_ids(m.kb_id_) else m.kb_id_
                 resolved[m.start, m.end] = Span(
                     doc, m.start, m.end, label, kb_id=kb_id, span_id=m.id
                 )
@@ -90,16 +98,22 @@ def are_guessed(arrival: Arrival | None) -> bool:
     return any(hasattr(pipe, "model") and not isinstance(pipe, TokenClassifier) for pipe in finders)
 
 
-def _may_corefer(doc: Doc, mentions: Sequence[Span]) -> bool:
-    """False for most single sentences, which then cost next to nothing."""
-    columns = doc.to_array([LOWER, SENT_START])
-    if (columns[1:, 1] == 1).any():
+def _may_be_aliases(doc: Doc, words: list[int], mentions: Sequence[Span]) -> bool:
+    """False for most short texts, which then cost next to nothing."""
+    places = [(span.start, span.end) for span in mentions]
+    inside = [word for start, end in places for word in words[start:end] if word not in _MINOR]
+    if len(set(inside)) < len(inside):
         return True
-    words = columns[:, 0].tolist()
-    counts = Counter(word for span in mentions for word in words[span.start : span.end])
-    if len(mentions) < 2 or len(counts) < counts.total():
-        return len(mentions) > 1
-    return not _CUES.isdisjoint(words) or any(doc[span.start].is_upper for span in mentions)
+    if any(CUES.intersection(words[end:start]) for (_, end), (start, _) in pairwise(places)):
+        return True
+    short = [doc[start] for start, end in places if end - start == 1]
+    if not (letters := {token.prefix for token in short if token.is_upper}):
+        return False
+    # A name may start with "the".
+    firsts = (
+        i for start, end in places if end - start > 1 for i in range(start, min(start + 2, end - 1))
+    )
+    return any(doc[index].prefix in letters for index in firsts)
 
 
 def _is_settled(mention: Span | None) -> bool:
@@ -112,16 +126,15 @@ def _get_id(entity: Entity) -> str:
     return entity.given if is_given else UNLINKED + entity.name.replace("|", "/")
 
 
-def _follow_rules(doc: Doc, named: list[tuple[Span, Entity]]) -> Iterator[tuple[int, int, Entity]]:
-    columns = doc.to_array([LOWER, SENT_START])
-    starts = [0, *((columns[1:, 1] == 1).nonzero()[0] + 1).tolist()]
-    if len(starts) > 1:
-        words = [doc.vocab.strings[key] for key in columns[:, 0].tolist()]
-        for span, _ in named:
-            words[span.start : span.end] = [""] * len(span)
-        for start, end, entity in find_anaphors(doc, words, starts, named):
-            if get_anaphor(doc[start:end].text):
-                yield start, end, entity
+def _follow_rules(
+    doc: Doc, keys: list[int], starts: list[int], named: list[tuple[Span, Entity]]
+) -> Iterator[tuple[int, int, Entity]]:
+    words = list(map(doc.vocab.strings.__getitem__, keys))
+    for span, _ in named:
+        words[span.start : span.end] = [""] * len(span)
+    for start, end, entity in find_anaphors(doc, words, starts, named):
+        if get_anaphor(doc[start:end].text):
+            yield start, end, entity
 
 
 def _follow_clusters(
