@@ -205,7 +205,7 @@ class EntityMatch(MentionMatch):
         return {(kb_id,) for kb_id in group_mentions(self.reference)}
 
     def show(self, doc: Doc, triples: Collection[Triple]) -> dict[Triple, Relation]:
-        placed = self._index(place_facts(doc), triples)
+        placed = self._index(place_facts(doc) if has_facts(doc) else get_relations(doc), triples)
         # The entities of the rest have no mention to show.
         return {
             (ids, label): placed.get((ids, label))

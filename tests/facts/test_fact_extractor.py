@@ -11,7 +11,7 @@ import srsly
 from spacy.tokens import Doc, Span
 from typer.testing import CliRunner
 
-from spacy_relshift import RelshiftError, build_graph
+from spacy_relshift import build_graph
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.annotations import read_labelled
 from spacy_relshift.corpus.reader import make_example
@@ -178,9 +178,8 @@ def test_supervise_labels_documents_from_a_table_of_ids(nlp, folder):
         assert sorted(keys(doc)) == [("D1", "CID", t) for t in ("D12", "D14") if {"D1", t} <= ids]
 
 
-def test_a_model_of_mentions_says_that_it_cant_be_scored_on_facts(nlp, model_path):
-    with pytest.raises(RelshiftError, match="facts of whole documents"):
-        evaluate(model_path, "test.txt")
+def test_a_model_of_mentions_is_scored_on_facts_by_the_ids_of_its_entities(nlp, model_path):
+    assert evaluate(model_path, "test.txt")["level"] == "facts"
 
 
 def test_the_heads_gradient(nlp):

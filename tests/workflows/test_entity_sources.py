@@ -25,7 +25,7 @@ from spacy_relshift.pipeline.assembly import (
     make_entity_finder,
 )
 from spacy_relshift.pipeline.entity_adapter import EntityAdapter
-from spacy_relshift.pipeline.grouping.resolver import are_guessed
+from spacy_relshift.pipeline.grouping.resolver import Resolver, are_guessed
 from spacy_relshift.pipeline.zero_shot.schema import fit_types, read_schema
 from spacy_relshift.workflows.entity_sources import get_kind, open_sources
 from spacy_relshift.workflows.evaluate.command import evaluate
@@ -238,6 +238,13 @@ def test_zero_shot_takes_general_and_never_retypes_a_term(files, classifier, ent
         "Okri",
         "Art at Acme College",
     ]
+
+
+def test_a_term_keeps_its_type_when_it_is_merged_with_a_guess(files, en_core_web_sm):
+    Path("own.csv").write_text("name,type\nGM,Company\n")
+    doc = make_finder("own.csv", en_core_web_sm)("General Motors (GM) grew. GM hired Ada.")
+    first, second, *_ = Resolver()(doc, doc.ents)
+    assert first.kb_id == second.kb_id != 0 and second.label_ == "Company"
 
 
 def test_extract_knows_its_sources_when_it_resumes(files, model_path, classifier):

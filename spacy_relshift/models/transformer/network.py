@@ -102,7 +102,7 @@ def read_pieces(
     """
     layer: Any = model.layers[0]
     network, window, layers = layer.transformer, model.attrs["window"], model.attrs["layers"]
-    prefix, suffix = _get_special_ids(layer.tokenizer)
+    prefix, suffix = get_special_ids(layer.tokenizer)
     n_special = len(prefix) + len(suffix)
     windows = cut_windows(bounds, get_max_pieces(network, window) - n_special)
 
@@ -140,7 +140,7 @@ def read_pieces(
     return torch.cat(outputs).float().index_select(0, order).to(added[1].device)
 
 
-def _get_special_ids(tokenizer: Any) -> tuple[list[int], list[int]]:
+def get_special_ids(tokenizer: Any) -> tuple[list[int], list[int]]:
     """What the tokenizer puts before a text and after it."""
     encoded = tokenizer("a", return_special_tokens_mask=True)
     plain = [i for i, special in enumerate(encoded["special_tokens_mask"]) if not special]

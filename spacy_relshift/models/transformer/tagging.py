@@ -14,7 +14,7 @@ from ..batch import TokenBatch
 from ..passages import group_by_length
 from .loading import Checkpoint
 from .markers import cut_windows
-from .network import ONE_PASS_AT_A_TIME, _get_special_ids, get_max_pieces
+from .network import ONE_PASS_AT_A_TIME, get_max_pieces, get_special_ids
 from .pieces import split_text
 
 KIND = "token classifier"
@@ -59,7 +59,7 @@ class Tagger:
 
     def _classify(self, ids: ndarray, bounds: ndarray) -> ndarray:
         """RETURNS (ndarray): (n_pieces,) each piece's tag."""
-        prefix, suffix = _get_special_ids(self.tokenizer)
+        prefix, suffix = get_special_ids(self.tokenizer)
         limit = get_max_pieces(self.network, min(_MAX_PIECES, self.tokenizer.model_max_length))
         windows = cut_windows(bounds, limit - len(prefix) - len(suffix))
         tags = numpy.zeros(len(ids), dtype="int64")

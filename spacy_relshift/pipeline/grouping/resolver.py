@@ -81,7 +81,7 @@ class Resolver:
                 continue
             has_id = entity in referred or entity.given or len({m.text for m in own}) > 1
             for m in own:
-                label = m.label_ if trust_types else entity.label
+                label = m.label_ if trust_types or m.id else entity.label
                 kb_id = _get_id(entity) if has_id and not split_ids(m.kb_id_) else m.kb_id_
                 resolved[m.start, m.end] = Span(
                     doc, m.start, m.end, label, kb_id=kb_id, span_id=m.id

@@ -179,7 +179,7 @@ def _trim(mentions: Iterable[Span]) -> Iterator[Span]:
     known = load_words()
     for span in mentions:
         words = [token.lower_.rstrip(".") for token in span]
-        if is_organisation(span.label_) and "at" in words[1:-1]:
+        if is_organisation(span.label_) and "at" in words[1:-1] and not span.id:
             cut = words.index("at", 1)
             if known.bodies.isdisjoint(words[:cut]) and not known.bodies.isdisjoint(words[cut:]):
                 span = Span(span.doc, span.start + cut + 1, span.end, span.label)
@@ -191,7 +191,7 @@ def _trim(mentions: Iterable[Span]) -> Iterator[Span]:
 def _split_ranges(mentions: Iterable[Span]) -> Iterator[Span]:
     """Make two dates of "2 May 1900 – 3 June 1980", but not of "1900–1980 season"."""
     for span in mentions:
-        doc, is_date = span.doc, span.label_.casefold() == "date"
+        doc, is_date = span.doc, span.label_.casefold() == "date" and not span.id
         for cut in (token.i for token in span if is_date and token.text in ("-", "–", "—", "to")):
             parts = [
                 Span(doc, a, b, span.label) for a, b in ((span.start, cut), (cut + 1, span.end))

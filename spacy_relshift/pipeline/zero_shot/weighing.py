@@ -63,20 +63,20 @@ class Tuning(NamedTuple):
 
 # What a new component gets. Set together on the dev sets of CoNLL04, CrossRE and Re-DocRED.
 TUNING = Tuning(
-    offset=0.95,
+    offset=1.1,
     far=60,
-    distance_weight=0.6,
-    reverse_weight=3.8,
-    rival_weight=0.4,
-    label_weight=0.4,
-    label_rival_weight=0.35,
+    distance_weight=0.68,
+    reverse_weight=4.0,
+    rival_weight=0.43,
+    label_weight=0.44,
+    label_rival_weight=0.42,
     list_weight=1.5,
     region_weight=2.5,
     multilabel=True,
     reads_lists=True,
     skips_pointless=True,
     type_limits=(2.0, 0.0, 3.0, 10),
-    screen_limits=(-2.5, 4.5),
+    screen_limits=(-3.5, 4.5),
 )
 
 
