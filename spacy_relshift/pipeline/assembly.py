@@ -85,8 +85,10 @@ def get_relation_setters(nlp: Language) -> list[str]:
 
 
 def get_entity_finders(nlp: Language) -> list[str]:
-    """The names of the enabled components that set entities or span groups."""
-    return _assigning(nlp, *_ENTITIES)
+    """The names of the enabled components that set entities or span groups. A language model looks
+    for none if another component has."""
+    names = _assigning(nlp, *_ENTITIES)
+    return names[:1] + [n for n in names[1:] if not getattr(nlp.get_pipe(n), "is_fallback", False)]
 
 
 def get_entity_setters(nlp: Language) -> list[str]:

@@ -45,7 +45,7 @@ _JOINT_MODEL = """
 """
 
 
-def _factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
+def register_factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
     """As `Language.factory`, but this runs whenever spaCy starts, so it must not raise."""
     if not Language.has_factory(name):
         return Language.factory(name, **options)
@@ -66,7 +66,7 @@ _EXTRACTOR_CONFIG: dict[str, Any] = {
     "entity_map": None,
     "soft_targets": False,
 }
-_EXTRACTOR_WEIGHTS = {
+EXTRACTOR_WEIGHTS = {
     "rel_micro_f": 1.0,
     "rel_micro_p": 0.0,
     "rel_micro_r": 0.0,
@@ -82,13 +82,13 @@ _JOINT_CONFIG: dict[str, Any] = {
     "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
 }
 _JOINT_WEIGHTS = {
-    **_EXTRACTOR_WEIGHTS,
+    **EXTRACTOR_WEIGHTS,
     "ents_f": 0.0,
     **dict.fromkeys(("ents_p", "ents_r", "ents_per_type")),
 }
 
 
-@_factory(
+@register_factory(
     "relation_extractor",
     assigns=["doc._.relations", "doc._.relation_candidates"],
     default_config={
@@ -96,7 +96,7 @@ _JOINT_WEIGHTS = {
         **_EXTRACTOR_CONFIG,
         "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
     },
-    default_score_weights=_EXTRACTOR_WEIGHTS,
+    default_score_weights=EXTRACTOR_WEIGHTS,
 )
 def make_relation_extractor(
     nlp: Language,
@@ -113,7 +113,7 @@ def make_relation_extractor(
     """Make the component that scores pairs of entities. See RelationExtractor."""
     for _, pipe in nlp.components:
         lock_transformers(getattr(pipe, "model", None))
-    _claim_extensions()
+    claim_extensions()
     return RelationExtractor(
         nlp.vocab,
         model,
@@ -143,13 +143,13 @@ _FACT_CONFIG = {
 }
 
 
-@_factory(
+@register_factory(
     "fact_extractor",
     assigns=[*_JOINT_ASSIGNS, "doc._.facts"],
     default_config=_FACT_CONFIG,
     default_score_weights=_JOINT_WEIGHTS,
 )
-@_factory(
+@register_factory(
     "joint_extractor",
     assigns=_JOINT_ASSIGNS,
     default_config=_JOINT_CONFIG,
@@ -171,7 +171,7 @@ def make_joint_extractor(
     scorer: Callable | None,
 ) -> RelationExtractor:
     """Make an extractor that finds its own mentions. The two factories differ in their defaults."""
-    _claim_extensions()
+    claim_extensions()
     return RelationExtractor(
         nlp.vocab,
         model,
@@ -197,7 +197,7 @@ _ENTAILMENT_CONFIG: dict[str, Any] = {
 }
 
 
-@_factory(
+@register_factory(
     "zero_shot_relation_extractor",
     assigns=["doc._.relations", "doc._.relation_candidates"],
     default_config={
@@ -205,7 +205,7 @@ _ENTAILMENT_CONFIG: dict[str, Any] = {
         "suggester": {**_EXTRACTOR_CONFIG["suggester"], "max_distance": MAX_DISTANCE},
         "grouping": None,
     },
-    default_score_weights=_EXTRACTOR_WEIGHTS,
+    default_score_weights=EXTRACTOR_WEIGHTS,
 )
 def make_zero_shot_extractor(
     nlp: Language,
@@ -219,7 +219,7 @@ def make_zero_shot_extractor(
     scorer: Callable | None,
 ) -> ZeroShotExtractor:
     """Make the component that needs only descriptions of relations. See ZeroShotExtractor."""
-    _claim_extensions()
+    claim_extensions()
     return ZeroShotExtractor(
         nlp,
         name,
@@ -233,12 +233,12 @@ def make_zero_shot_extractor(
     )
 
 
-@_factory(
+@register_factory(
     "relation_verifier",
     requires=["doc._.relation_candidates"],
     assigns=["doc._.relations", "doc._.relation_candidates"],
     default_config=_ENTAILMENT_CONFIG,
-    default_score_weights=_EXTRACTOR_WEIGHTS,
+    default_score_weights=EXTRACTOR_WEIGHTS,
 )
 def make_relation_verifier(
     nlp: Language,
@@ -250,7 +250,7 @@ def make_relation_verifier(
     scorer: Callable | None,
 ) -> RelationVerifier:
     """Make the component that checks an extractor by entailment. See RelationVerifier."""
-    _claim_extensions()
+    claim_extensions()
     return RelationVerifier(
         nlp,
         name,
@@ -262,7 +262,7 @@ def make_relation_verifier(
     )
 
 
-@_factory(
+@register_factory(
     "label_shift_adjuster",
     requires=["doc._.relation_candidates"],
     assigns=["doc._.relations"],
@@ -289,7 +289,7 @@ def make_label_shift_adjuster(
 
     The settings are typed as Any so that a wrong one gets our message and not the config's.
     """
-    _claim_extensions()
+    claim_extensions()
     values = (train_priors, target_priors, min_score, max_threshold, entropy_threshold)
     given = dict(zip(SETTINGS, values, strict=True))
     settings = check_settings(given)
@@ -298,7 +298,7 @@ def make_label_shift_adjuster(
     return LabelShiftAdjuster(nlp, name, **settings, scorer=scorer)
 
 
-def _claim_extensions() -> None:
+def claim_extensions() -> None:
     for name in register_extensions():
         warnings.warn(
             f"Another package has registered Doc._.{name}. The components still work: read their "

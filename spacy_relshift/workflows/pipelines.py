@@ -32,7 +32,8 @@ from ..pipeline.assembly import (
     open_pipeline,
 )
 from ..pipeline.entity_adapter import EntityAdapter
-from ..pipeline.zero_shot.extractor import ZeroShotExtractor
+from ..pipeline.llm.failures import pipe_answered
+from ..pipeline.zero_shot.base import SchemaExtractor
 from ..pipeline.zero_shot.schema import fit_types, to_settings
 from ..progress import progress
 from .entity_sources import get_kind, open_sources
@@ -92,7 +93,7 @@ def load_pipeline(
             adapter: Any = nlp.get_pipe(ADAPTER)
             adapter.types = {name: name for name in adapter.types.values() if name} | adapter.types
         add_entity_finder(nlp, *sources)
-        if isinstance(extractor, ZeroShotExtractor) and (types := get_entity_types(nlp)):
+        if isinstance(extractor, SchemaExtractor) and (types := get_entity_types(nlp)):
             translated = set(map(get_type_translator(nlp).__getitem__, types))
             fitted = fit_types(extractor.schema, {name for name in translated if name})
             extractor.relations = to_settings(fitted)
@@ -130,7 +131,7 @@ def predict_examples(nlp: Language, docs: Iterable[Doc], entities: Entities) -> 
     stream = ((example.predicted, example.reference) for example in examples)
     disable = get_entity_setters(nlp) if gold else []
     spans_key = get_spans_key(nlp)
-    scored: Iterator[tuple[Doc, Doc]] = nlp.pipe(stream, as_tuples=True, disable=disable)
+    scored = pipe_answered(nlp, stream, as_tuples=True, disable=disable)
     n_docs = 0
     any_pairs = any_arguments = False
     for doc, reference in progress(scored, "Scoring pairs"):

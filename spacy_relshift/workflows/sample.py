@@ -42,6 +42,7 @@ from ..pipeline.assembly import (
     get_spans_key,
     get_type_translator,
 )
+from ..pipeline.llm.failures import pipe_answered
 from ..progress import progress
 from .entity_sources import list_tables
 from .pipelines import choose_entities, load_pipeline
@@ -132,7 +133,7 @@ def sample(
     for record in drawn if uncertain else ():
         record.meta["sampling"] = strategy
     docs = (record_to_doc(record, nlp, tally) for record in drawn)
-    labelled = nlp.pipe(docs if entities == "gold" else map(clear, docs), disable=unused)
+    labelled = pipe_answered(nlp, docs if entities == "gold" else map(clear, docs), disable=unused)
     records = [doc_to_record(doc) for doc in progress(labelled, "Labelling", total=len(drawn))]
     for record in records:
         _prepare_for_correction(record, get_type_translator(nlp))
@@ -179,7 +180,7 @@ def _list_sentences(
     elif not score:
         unused = [*unused, *set(get_relation_setters(nlp)).difference(get_entity_finders(nlp))]
     sentencizer, whole = Sentencizer(), finds_facts(nlp)
-    for number, doc in enumerate(progress(nlp.pipe(docs, disable=unused), "Reading"), 1):
+    for number, doc in enumerate(progress(pipe_answered(nlp, docs, disable=unused), "Reading"), 1):
         if not doc.has_annotation("SENT_START"):
             sentencizer(doc)
         waiting = sorted(

@@ -75,6 +75,39 @@ def test_extract_lists_the_documents_that_failed(server):
     assert len({json.dumps(body) for body in server.bodies}) == len(server.bodies)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "evaluate model gold.jsonl --output out.json",
+        "sample model few.txt out.jsonl",
+        "sample model few.txt out.jsonl --strategy uncertain",
+        "calibrate model gold.jsonl out",
+    ],
+)
+def test_a_document_that_fails_is_left_out(server, command):
+    server.answer_to("works for", CUT_OFF)
+    with pytest.warns(RelshiftWarning, match="4 document.s. failed, and are left out.*cut off"):
+        relshift(command)
+    if "evaluate" in command:
+        scores = srsly.read_json("out.json")
+        assert (scores["n_docs"], scores["rel_micro_f"]) == (20, 1)
+    elif "sample" in command:
+        assert "works for" not in Path("out.jsonl").read_text()
+
+
+def test_sample_sends_only_the_sentences_that_it_draws(server, en_core_web_sm):
+    Path("text.txt").write_text("".join(f"John Smith left Paris in 19{n}0.\n" for n in range(9)))
+    relshift(f"zero-shot general tagged --llm m --entities-from {en_core_web_sm}")
+    relshift("sample tagged text.txt out.jsonl --size 2")
+    assert len(server.bodies) == 2
+
+
+def test_extract_stops_at_the_first_refusal_of_the_key(server):
+    server.answer = lambda body: error(401)
+    assert f"Error: {server.host} answered" in relshift("extract model few.txt out.csv", status=1)
+    assert len({json.dumps(body) for body in server.bodies}) == len(server.bodies)
+
+
 def test_distil_leaves_out_the_documents_that_failed(server):
     server.answer_to("never visited", CUT_OFF)
     with pytest.warns(RelshiftWarning, match="failed, and are left out.*cut off"):

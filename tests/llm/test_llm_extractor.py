@@ -167,6 +167,15 @@ def test_a_bad_answer_is_that_documents_failure_and_is_not_kept(server, step, an
     assert triples(nlp(texts[1])) == [("Gus", "born_in", "Lima")]
 
 
+def test_an_answer_that_never_comes_is_that_documents_failure(server, monkeypatch):
+    monkeypatch.setattr("spacy_relshift.pipeline.llm.client._SECONDS_TO_ANSWER", 0.2)
+    over = threading.Event()
+    server.answer = lambda body: over.wait(30) and None
+    with pytest.raises(AnswerError, match="no answer came"):
+        make()[0](TEXT)
+    over.set()
+
+
 @pytest.mark.parametrize("status", [307, 401, 404, 429, 503])
 def test_a_fault_of_the_server_stops_everything_and_shows_no_key(server, monkeypatch, status):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret\n")

@@ -29,6 +29,7 @@ _ADVICE = {
 }
 # `extract` runs a batch again to find the document at fault, which must not be paid for again.
 _SECONDS_FAILED = 600
+_SECONDS_TO_ANSWER = 600
 
 
 def get_address() -> str:
@@ -89,8 +90,9 @@ class Client:
         if host != self._host:
             print(f"Sending text to {host}, for the model {model!r}", file=sys.stderr, flush=True)
             self._host = host
+        timeout = openai.Timeout(_SECONDS_TO_ANSWER, connect=5)
         # A redirect would take the text to a host that was not named.
-        http = openai.DefaultHttpxClient(follow_redirects=False)
+        http = openai.DefaultHttpxClient(follow_redirects=False, timeout=timeout)
         return openai.OpenAI(base_url=get_address(), api_key=key or "none", http_client=http)
 
     def _fetch(self, send: Any, cache: Cache, key: str, request: Request) -> Any:
@@ -111,7 +113,10 @@ class Client:
         create = server.chat.completions.with_raw_response.create
         try:
             response = create(model=model, **request.to_body(), **optional)
-        except openai.APIConnectionError:
+        except openai.APIConnectionError as error:
+            # A model may ramble on about one text, and answer the others.
+            if type(error.__cause__).__name__ == "ReadTimeout":
+                raise AnswerError(f"no answer came in {_SECONDS_TO_ANSWER} seconds.") from None
             raise ServerError(f"Can't reach {host}. Check OPENAI_BASE_URL.") from None
         except openai.APIStatusError as error:
             status, said = error.status_code, str(error.message)

@@ -14,7 +14,7 @@ from spacy.util import ensure_path, filter_spans, minibatch
 from ...doc.arguments import get_pairs, has_arguments
 from ...errors import RelshiftError
 from ..candidates import Candidates, TypeTranslator
-from ..factories import _EXTRACTOR_WEIGHTS, _claim_extensions, _factory
+from ..factories import EXTRACTOR_WEIGHTS, claim_extensions, register_factory
 from ..flow import Grouping
 from ..suggester import PairSuggester, Suggester
 from ..zero_shot.base import MAX_BATCH, SETTINGS_FILE, SchemaExtractor
@@ -68,6 +68,7 @@ class LlmExtractor(SchemaExtractor):
     A Doc that gets no usable answer is left as it was, and goes to the error handler."""
 
     may_not_answer = True
+    is_fallback = True
 
     def __init__(
         self,
@@ -239,7 +240,7 @@ class LlmExtractor(SchemaExtractor):
         self.model_name = saved["model"]
 
 
-@_factory(
+@register_factory(
     FACTORY,
     assigns=["doc.ents", "doc._.relations", "doc._.relation_candidates"],
     default_config={
@@ -252,7 +253,7 @@ class LlmExtractor(SchemaExtractor):
         "grouping": None,
         "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
     },
-    default_score_weights=_EXTRACTOR_WEIGHTS,
+    default_score_weights=EXTRACTOR_WEIGHTS,
 )
 def make_llm_extractor(
     nlp: Language,
@@ -267,7 +268,7 @@ def make_llm_extractor(
     scorer: Callable | None,
 ) -> LlmExtractor:
     """Make the component that asks a language model. See LlmExtractor."""
-    _claim_extensions()
+    claim_extensions()
     return LlmExtractor(
         nlp,
         name,

@@ -1,7 +1,6 @@
 """The `zero_shot_relation_extractor` component."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -11,30 +10,25 @@ from scipy.special import expit, softmax
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ...doc import NO_RELATION
 from ...doc.arguments import collect_arguments
-from ...doc.blocks import Header
-from ...errors import RelshiftError, RelshiftWarning
 from ...internals import Arrivals
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
 from ...models.transformer.sources import SCREENING_MODEL, note_source
-from ..assembly import get_entity_types
 from ..candidates import Candidates, TypeTranslator
-from ..flow import Flow, Grouping
+from ..flow import Grouping
 from ..grouping.resolver import are_guessed
-from ..pairing.mentions import MentionPairs
 from ..suggester import PairSuggester, Suggester
-from .base import EntailmentPipe
+from .base import EntailmentPipe, SchemaExtractor
 from .corrections import Limits, correct_mentions
 from .questions import is_pointless, judge, make_claim
-from .schema import check_types, list_types
+from .schema import list_types
 from .weighing import TUNING, weigh
 
 # A pair further apart is seldom related, and costs the most to ask about.
 MAX_DISTANCE = 60
 
 
-class ZeroShotExtractor(EntailmentPipe):
+class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
     """Scores pairs by whether each relation's description follows from their text."""
 
     def __init__(
@@ -57,34 +51,6 @@ class ZeroShotExtractor(EntailmentPipe):
         self.grouping = grouping
         self.tuning = TUNING
         self._arrivals = Arrivals()
-        self._types_checked = False
-
-    @property
-    def flow(self) -> Flow:
-        return Flow(self.suggester, self.grouping, MentionPairs())
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self._schema)
-
-    @property
-    def spans_key(self) -> str:
-        return self.flow.spans_key
-
-    def make_header(self) -> Header:
-        """Describe this model for its blocks of scores. It has no training counts."""
-        return {
-            "labels": (NO_RELATION, *self.labels),
-            "dtype": "<f4",
-            "scored": True,
-            "model": {
-                "counts": {},
-                "n_pairs": 0.0,
-                "symmetric": tuple(k for k, entry in self._schema.items() if entry.symmetric),
-                "multilabel": self.tuning.multilabel,
-                "fixed_bias": False,
-            },
-        }
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         types = TypeTranslator(self.entity_map, list_types(self.schema))
@@ -119,14 +85,6 @@ class ZeroShotExtractor(EntailmentPipe):
         )
         return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
-    def _get_state(self) -> dict[str, Any]:
-        return {**super()._get_state(), "grouping": getattr(self.grouping, "state", None)}
-
-    def _set_state(self, saved: Mapping[str, Any]) -> None:
-        super()._set_state(saved)
-        if saved.get("grouping") and hasattr(self.grouping, "state"):
-            self.grouping.state = saved["grouping"]  # type: ignore[union-attr]
-
     def _score(self, candidates: Candidates) -> ndarray:
         """Drop the pairs that no relation fits, and give the others' probabilities."""
         ends = list(zip(candidates.spans, candidates.types, strict=True))
@@ -155,16 +113,3 @@ class ZeroShotExtractor(EntailmentPipe):
         scores = expit(logits)
         scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
         return scores
-
-    def _warn_of_types(self, translator: TypeTranslator, seen: Sequence[str]) -> None:
-        """Once, hold the schema against the recogniser's types, or else against the first Docs'."""
-        if self._types_checked or not seen:
-            return
-        self._types_checked = True
-        nlp = self._nlp and self._nlp()
-        known = get_entity_types(nlp) if nlp else set()
-        if known or list_types(self.schema).isdisjoint(seen):
-            try:
-                check_types(self.schema, {translator[name] or "" for name in known} | {*seen})
-            except RelshiftError as error:
-                warnings.warn(str(error), RelshiftWarning, stacklevel=2)

@@ -21,6 +21,7 @@ from ...doc.arguments import clear_arguments, get_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, FACTS, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
 from ...pipeline.assembly import get_entity_setters, get_spans_key
+from ...pipeline.llm.failures import ServerError
 from ..pipelines import choose_entities, import_code, load_pipeline, use_gpu
 from .outputs import encode_docs, open_writer
 
@@ -158,6 +159,8 @@ class BatchRunner:
             try:
                 failures = self._run_together(entries, result)
                 reason = None
+            except ServerError:
+                raise
             except Exception as error:
                 # An error may hold a Doc, which can't be read once the zone is left.
                 kind = "" if isinstance(error, RelshiftError) else f"{type(error).__name__}: "
