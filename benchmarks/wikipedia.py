@@ -185,7 +185,8 @@ def student(args: argparse.Namespace) -> None:
     texts = args.runs / "wikipedia-texts.jsonl"
     srsly.write_jsonl(texts, ({"text": article.text} for article in [*dev, *rest][:150]))
     with remembering(args, teacher):
-        result = distil(teacher, texts, args.runs / "wikipedia-student", say=print)
+        # As many steps as it would choose. Given them, it keeps even a poor student.
+        result = distil(teacher, texts, args.runs / "wikipedia-student", steps=1590, say=print)
     articles, nlp = choose_articles(args), spacy.load(args.runs / "wikipedia-student")
     scores = measure(articles, nlp.pipe(article.text for article in articles))
     row = ["fast student", *scores, 100 * result.agreement["rel_adjusted_micro_f"]]

@@ -28,7 +28,7 @@ def print_next(purpose: str, *args: object, **options: Any) -> None:
 
 def suggest_extract(model: str | Path, *, finds_entities: bool, **options: Any) -> None:
     texts = "texts.txt" if finds_entities else "texts.jsonl"
-    form = "one document a line" if finds_entities else "which must have entities"
+    form = "or a folder of documents" if finds_entities else "which must have entities"
     purpose = f"find the relations in your own {texts} ({form})"
     print_next(purpose, "extract", model, texts, "relations.csv", **options)
 

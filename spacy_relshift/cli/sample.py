@@ -15,9 +15,7 @@ from ._next import print_next
 @app.command("sample")
 def sample_command(
     model: str = MODEL,
-    source: Path = typer.Argument(
-        ..., metavar="INPUT", help="Target text: plain with one document a line, JSONL or a DocBin."
-    ),
+    source: Path = typer.Argument(..., metavar="INPUT", help="Target text, as extract reads it."),
     output: Path = typer.Argument(..., help="A .jsonl file, or .json for Label Studio."),
     size: int = typer.Option(200, "--size", "-n", help="The number of sentences."),
     strategy: str = typer.Option(

@@ -18,9 +18,7 @@ _MENTIONS = {
 
 @app.command("supervise")
 def supervise_command(
-    docs: Path = typer.Argument(
-        ..., help="Plain text with one document a line, JSONL or a DocBin, or a folder of them."
-    ),
+    docs: Path = typer.Argument(..., help="Text, as extract reads it: a file or a folder."),
     kb: Path = typer.Argument(..., help="A CSV, TSV or xlsx table of head, relation and tail."),
     output: Path = OUTPUT,
     entities_from: list[str] | None = ENTITIES_FROM,
