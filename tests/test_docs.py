@@ -45,7 +45,7 @@ def test_the_general_schema_is_printed_as_it_is():
         | {"symmetric": bool(note)}
         for label, note, says, head, tail in rows
     }
-    for label, sentence in re.findall(r"^\| `(\w+)` \| ([^|]*\{head[^|]*) \|$", page, re.M):
+    for label, sentence in re.findall(r"^\| `(\w+)` \| ([^|`]*\{head[^|]*) \|$", page, re.M):
         shown[label].setdefault("unless", []).append(sentence)
     assert read_schema(shown) == read_schema("general")
 
