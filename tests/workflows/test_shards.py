@@ -7,8 +7,9 @@ import time
 import pytest
 import spacy
 
-from spacy_relshift import RelshiftWarning
+from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.corpus.io.corpora import read_corpus
+from spacy_relshift.workflows.extract.command import extract
 from tests.workflows.extract_util import (
     read_jsonl,
     run_extract,
@@ -62,6 +63,16 @@ def test_resuming_with_other_settings_is_refused(started, text_model_path, optio
     assert result.exit_code == 1
     assert f"was started with another {options[0]}" in result.output
     assert shard_bytes(started[1]) == before
+
+
+def test_resuming_with_changed_code_is_refused(tmp_path, text_model_path):
+    source, output, code = write_shards(tmp_path / "in", 2, 2), tmp_path / "out", tmp_path / "a.py"
+    code.write_text("LIMIT = 1")
+    extract(text_model_path, source, output, code=code)
+    assert extract(text_model_path, source, output, code=code).resumed == 2
+    code.write_text("LIMIT = 2")
+    with pytest.raises(RelshiftError, match="`code`"):
+        extract(text_model_path, source, output, code=code)
 
 
 def test_a_model_is_known_by_its_contents(started, text_model_path, tmp_path):

@@ -79,10 +79,11 @@ def extract(
     errors = errors or default_errors_path(output)
     _check_paths(output, errors, source, *list_tables(entities_from))
     model, finders = _locate(model), tuple(_locate(str(x)) for x in list_sources(entities_from))
+    script = None if code is None else _locate(code)
     job = Job(
         model=model,
         entities_from=finders,
-        fingerprint=fingerprint_pipelines(model, finders),
+        fingerprint=fingerprint_pipelines(model, finders, script),
         entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
         entities=_choose("`entities`", entities, ENTITY_MODES)
         or ("predicted" if finders else "auto"),
@@ -93,7 +94,7 @@ def extract(
         max_length=max_length,
         threads=threads,
         gpu_id=gpu_id,
-        code=None if code is None else _locate(code),
+        code=script,
     )
     if say is not None and job.text_unit == "auto":
         for line in describe_units(sources, job.encoding):

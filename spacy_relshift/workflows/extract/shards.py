@@ -28,7 +28,7 @@ from .inputs import Source, make_batches
 
 # The fields of a Job that can change a shard's contents, as the user knows them.
 _SETTINGS = {
-    "fingerprint": "model or `entities_from`",
+    "fingerprint": "model, `entities_from` or `code`",
     "entity_map": "`entity_map`",
     "entities": "`entities`",
     "output_format": "`format`",
@@ -67,10 +67,10 @@ class Shard(NamedTuple):
             path.unlink(missing_ok=True)
 
 
-def fingerprint_pipelines(model: str, entities_from: Sequence[str]) -> str:
-    """Digest the files of a pipeline and its sources of entities, wherever they are kept.
+def fingerprint_pipelines(model: str, entities_from: Sequence[str], code: str | None) -> str:
+    """Digest the files of a pipeline, its sources of entities and the user's code, wherever they are.
     Retraining changes it, and so does an edit to a table or a new commit on the hub."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(files.digest_file(Path(code)).encode() if code else b"")
     for name, kind in [(model, "pipeline"), *((name, get_kind(name)) for name in entities_from)]:
         # An installed package comes before a folder of the same name, as in `spacy.load`.
         installed = name.isidentifier() and spacy.util.is_package(name)

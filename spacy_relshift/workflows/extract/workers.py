@@ -134,7 +134,7 @@ def _run_task(job: Job, function: Callable[..., Any], argument: Any) -> tuple[An
 @lru_cache(maxsize=1)
 def _load_once(job: Job) -> BatchRunner:
     runner = BatchRunner(job)
-    if fingerprint_pipelines(job.model, job.entities_from) != job.fingerprint:
+    if fingerprint_pipelines(job.model, job.entities_from, job.code) != job.fingerprint:
         raise RelshiftError(
             f"A worker's copy of {' or '.join([job.model, *job.entities_from])} differs from this "
             "machine's. Put the same files at the same path, or install the same package, on "
