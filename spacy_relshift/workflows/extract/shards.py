@@ -68,7 +68,7 @@ class Shard(NamedTuple):
 
 
 def fingerprint_pipelines(model: str, entities_from: Sequence[str], code: str | None) -> str:
-    """Digest the files of a pipeline, its sources of entities and the user's code, wherever they are.
+    """Digest the files of a pipeline, its sources of entities and its code, wherever they are.
     Retraining changes it, and so does an edit to a table or a new commit on the hub."""
     digest = hashlib.sha256(files.digest_file(Path(code)).encode() if code else b"")
     for name, kind in [(model, "pipeline"), *((name, get_kind(name)) for name in entities_from)]:
