@@ -135,6 +135,8 @@ def test_local_workers_keep_to_one_thread_and_to_loopback(
 ):
     seen = {}
     write_shards = workers._Cluster.write_shards
+    # An earlier test's download of a model may have left its connection open.
+    earlier = {connection.laddr for connection in psutil.Process().net_connections()}
 
     def look_around(self, shards):
         yield from write_shards(self, shards)
@@ -143,6 +145,7 @@ def test_local_workers_keep_to_one_thread_and_to_loopback(
             connection.laddr.ip
             for process in (psutil.Process(), *psutil.Process().children())
             for connection in process.net_connections()
+            if connection.laddr not in earlier
         }
 
     monkeypatch.setattr(workers._Cluster, "write_shards", look_around)

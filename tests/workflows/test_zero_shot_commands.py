@@ -77,8 +77,9 @@ def test_from_descriptions_to_facts_with_every_command(files, entailment, text_m
 
 
 def test_a_type_that_the_recogniser_never_gives_stops_it_early(files, text_model_path):
-    with pytest.raises(RelshiftError, match=r"type 'PERSON'.*Did you mean 'PER'"):
-        zero_shot("general", "model", entities_from=text_model_path, encoder="never fetched")
+    srsly.write_yaml("typo.yml", {"a": {"says": "{head} x {tail}", "head": "PERR"}})
+    with pytest.raises(RelshiftError, match=r"type 'PERR'.*Did you mean 'PER'"):
+        zero_shot("typo.yml", "model", entities_from=text_model_path, encoder="never fetched")
 
 
 def test_verifying_keeps_the_model_and_can_be_calibrated(files, entailment, text_model_path):
