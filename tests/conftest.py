@@ -1,5 +1,6 @@
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -97,3 +98,35 @@ def en_core_web_sm():
     if not path or not Path(path).is_dir():
         pytest.skip("needs en_core_web_sm, installed or in the folder RELSHIFT_TEST_MODEL_SM")
     return path
+
+
+# A running Playwright holds the thread's event loop, which other modules' tests need.
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    with api.sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    """A Playwright page with empty storage and no network: `page.goto(path.as_uri())`.
+
+    The test fails if any of its tabs throws, logs an error or asks for something remote.
+    """
+    context = browser.new_context(offline=True)
+    faults = []
+
+    def note_request(request):
+        if not request.url.startswith(("file:", "data:", "blob:")):
+            faults.append(request.url)
+
+    context.on("request", note_request)
+    context.on("weberror", lambda event: faults.append(event.error.stack))
+    context.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
+    yield context.new_page()
+    context.close()
+    assert not faults
