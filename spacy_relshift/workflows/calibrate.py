@@ -28,8 +28,9 @@ from ..pipeline.assembly import (
 from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
+from .adapting import find_entities, fit_adapter
 from .entity_sources import list_tables
-from .pipelines import Entities, choose_entities, fit_adapter, load_pipeline, predict_examples
+from .pipelines import Entities, choose_entities, load_pipeline, predict_examples
 from .saving import save_pipeline
 
 # The key in a pipeline's meta for the `min_score` that `train` chose, which every fit starts from.
@@ -155,7 +156,7 @@ def _adapt_entities(nlp: Language, docs: Iterable[Doc]) -> EntityAdapter | None:
     with nlp.select_pipes(
         disable=[n for n in get_relation_setters(nlp) if n not in get_entity_setters(nlp)]
     ):
-        adapter = fit_adapter(nlp, docs)
+        adapter = fit_adapter(find_entities(nlp, docs))
     known = translator.known
     adapter.types = {k: v for k, v in adapter.types.items() if k not in known and v in known}
     if not (adapter.types or any(adapter.words.values())):

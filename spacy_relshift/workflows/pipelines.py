@@ -13,7 +13,7 @@ from spacy.training import Example
 from spacy.util import import_file
 
 from ..corpus.reader import make_example
-from ..doc.arguments import get_arguments, has_arguments
+from ..doc.arguments import has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..errors import RelshiftError
 from ..files import digest_file
@@ -31,7 +31,6 @@ from ..pipeline.assembly import (
     list_sources,
     open_pipeline,
 )
-from ..pipeline.entity_adapter import EntityAdapter
 from ..pipeline.llm.failures import pipe_answered
 from ..pipeline.zero_shot.base import SchemaExtractor
 from ..pipeline.zero_shot.schema import fit_types, to_settings
@@ -98,14 +97,6 @@ def load_pipeline(
             fitted = fit_types(extractor.schema, {name for name in translated if name})
             extractor.relations = to_settings(fitted)
     return nlp
-
-
-def fit_adapter(finder: Language, docs: Iterable[Doc]) -> EntityAdapter:
-    """Learn how the entities of gold Docs differ from those that a pipeline finds in their text."""
-    found = finder.pipe(((doc.text, doc) for doc in docs), as_tuples=True)
-    adapter = EntityAdapter()
-    adapter.fit((doc, get_arguments(gold)) for doc, gold in progress(found, "Finding entities"))
-    return adapter
 
 
 def check_entities(entities: str | None) -> None:

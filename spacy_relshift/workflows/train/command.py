@@ -13,7 +13,7 @@ from ...corpus.annotations import convert_docs
 from ...corpus.distant.names import read_names
 from ...corpus.language import blank_pipeline
 from ...doc import get_facts
-from ...doc.arguments import copy_sentences, get_arguments
+from ...doc.arguments import get_arguments
 from ...errors import RelshiftError, RelshiftWarning
 from ...files import PIPELINE, check_output
 from ...pipeline.assembly import (
@@ -29,9 +29,8 @@ from ...pipeline.assembly import (
     open_pipeline,
     share_vectors,
 )
-from ...pipeline.entity_adapter import EntityAdapter
 from ...pipeline.grouping.linker import check_name_types
-from ...progress import progress
+from ..adapting import check_adapter, run_finder
 from ..calibrate import fit_adjuster
 from ..entity_sources import list_tables, open_sources
 from ..pipelines import check_entities, choose_entities, use_gpu
@@ -112,7 +111,7 @@ def train(
         warnings.warn(problem, RelshiftWarning, stacklevel=2)
 
     written_dev, (docs, dev_docs) = dev_docs, clean_docs(reader, docs, dev_docs)
-    adapter = _run_finder(finder, docs, dev_docs, one_pair=one_pair, keep_sentences=is_gold)
+    adapter = run_finder(finder, docs, dev_docs, one_pair=one_pair, keep_sentences=is_gold)
     finds_entities = not (is_gold or one_pair or entities_from)
     options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}
     plan = make_plan(
@@ -123,7 +122,7 @@ def train(
     for line in plan.describe() if own is None else [f"Model: {config}"]:
         tell(line)
     if adapts:
-        _check_adapter(adapter, tell)
+        check_adapter(adapter, tell)
     if vectors and finder.vocab.vectors.size:
         share_vectors(open_pipeline(vectors), finder)
 
@@ -191,34 +190,4 @@ def _note_limits(needs_entities: bool, dev_docs: list[Doc]) -> Iterator[str]:
         yield (
             "There are too few documents to hold a dev set out, so the scores below are on the "
             "training data, and say nothing of new text. Give `dev`."
-        )
-
-
-def _run_finder(
-    finder: Language, docs: list[Doc], dev_docs: list[Doc], *, one_pair: bool, keep_sentences: bool
-) -> EntityAdapter:
-    """Give the Docs the pipeline's sentence boundaries, and fit an adapter to its entities."""
-
-    def run(golds: list[Doc]) -> Any:
-        found = finder.pipe(gold.text for gold in golds)
-        for doc, gold in zip(progress(found, "Reading", total=len(golds)), golds, strict=True):
-            if not (keep_sentences and gold.has_annotation("SENT_START")):
-                copy_sentences(doc, gold)
-            yield doc, get_arguments(gold)
-
-    adapter = EntityAdapter()
-    adapter.fit(run(docs), **({"min_share": 0.05} if one_pair else {}))
-    for _ in run(dev_docs):
-        pass
-    adapter.types["*"] = None
-    return adapter
-
-
-def _check_adapter(adapter: EntityAdapter, tell: Callable[[str], object]) -> None:
-    for line in adapter.describe():
-        tell(line)
-    if not any(adapter.types.values()):
-        raise RelshiftError(
-            "`entities_from` finds next to none of the annotated entities. Leave it out, and the "
-            "model learns to find them itself."
         )
