@@ -137,11 +137,11 @@ def supports_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
-def skip_unused_work(network: Any, length: int) -> Any:
+def skip_unused_work(network: Any, length: int, *, classifies: bool = False) -> Any:
     """DeBERTa scores every piece against all 512 relative positions, and then keeps the few that
-    the input has. Its classifier reads only the last layer's first piece. Leaving out the rest
-    gives the same result in a quarter less time.
+    the input has. Leaving out the rest gives the same result and gradients in much less time.
 
+    classifies (bool): Only the last layer's first piece will be read, so leave out its others too.
     RETURNS (PreTrainedModel): A network for inputs of this length. The given one is not changed.
     """
     config = network.config
@@ -154,7 +154,8 @@ def skip_unused_work(network: Any, length: int) -> Any:
     encoder.get_rel_embedding = lambda: near
     for layer in encoder.layer:
         layer.attention.self.pos_ebd_size = length
-    encoder.layer[-1].attention.register_forward_hook(_keep_first_piece)
+    if classifies:
+        encoder.layer[-1].attention.register_forward_hook(_keep_first_piece)
     return network
 
 

@@ -36,10 +36,19 @@ class SpanNetwork(nn.Module):
 
     def forward(self, tokens: Tensor, spans: SpanIndex) -> Tensor:
         tokens = self.dropout(tokens)
-        parts = [tokens.index_select(0, spans.firsts), tokens.index_select(0, spans.lasts)]
-        parts.append(functional.embedding_bag(spans.tokens, tokens, spans.offsets))
         widths = self.widths((spans.lasts - spans.firsts).clamp(max=_N_WIDTHS - 1)[:, None])
-        return self.dropout((self.hidden(torch.cat(parts, dim=1)) + widths).relu_())
+        if len(spans.firsts) > len(tokens):
+            # The layer is a sum of products, which are cheaper to take once for each token.
+            sources = [functional.linear(tokens, part) for part in self.hidden.weight.chunk(3, 1)]
+            hidden = sum(_gather(spans, *sources), self.hidden.bias)
+        else:
+            hidden = self.hidden(torch.cat(_gather(spans, tokens, tokens, tokens), dim=1))
+        return self.dropout((hidden + widths).relu_())
+
+
+def _gather(spans: SpanIndex, firsts: Tensor, lasts: Tensor, members: Tensor) -> list[Tensor]:
+    ends = firsts.index_select(0, spans.firsts), lasts.index_select(0, spans.lasts)
+    return [*ends, functional.embedding_bag(spans.tokens, members, spans.offsets)]
 
 
 class TypedConvolutions(Convolutions):

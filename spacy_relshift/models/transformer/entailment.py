@@ -94,7 +94,7 @@ class Entailment:
     def _run(self, inputs: Any) -> list[float]:
         device = self.network.device
         with torch.inference_mode(), autocast(device, self.bfloat16):
-            network = skip_unused_work(self.network, inputs["input_ids"].shape[1])
+            network = skip_unused_work(self.network, inputs["input_ids"].shape[1], classifies=True)
             logits = network(**inputs.to(device)).logits.float()
         others = [column for column in range(logits.shape[1]) if column != self.column]
         return (logits[:, self.column] - logits[:, others].logsumexp(dim=1)).tolist()

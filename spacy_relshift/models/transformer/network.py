@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ...internals import keep_picklable, supports_bfloat16
+from ...internals import keep_picklable, skip_unused_work, supports_bfloat16
 from ..batch import expand_ranges
 from ..passages import group_by_length
 from ..pooling import PairIndex
@@ -125,7 +125,7 @@ def read_pieces(
         )
         rows = numpy.where(columns < lengths, rows, n_pieces + len(prefix) + columns - lengths)
         mask = columns < lengths + len(suffix)
-        hidden = network(
+        hidden = skip_unused_work(network, len(columns))(
             inputs_embeds=functional.embedding(to_tensor(rows * mask), embedded),
             attention_mask=to_tensor(mask.astype("int64")),
             output_hidden_states=True,
