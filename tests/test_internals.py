@@ -90,9 +90,16 @@ def test_skipping_unused_work_changes_no_answer(length):
     torch.manual_seed(0)
     network = transformers.DebertaV2ForSequenceClassification(config).eval()
     ids = torch.randint(20, (3, length))
-    expected, quick = network(ids).logits, internals.skip_unused_work(network, length)
+    expected = network(ids).logits
+    quick = internals.skip_unused_work(network, length, classifies=True)
     assert quick.base_model(ids)[0].shape[1] == (1 if length < 16 else length)
     assert torch.allclose(quick(ids).logits, expected, atol=1e-4)
+    whole = internals.skip_unused_work(network.base_model, length)
+    positions = network.base_model.encoder.rel_embeddings.weight
+    slopes = [
+        torch.autograd.grad(n(ids)[0][..., 0].sum(), positions)[0] for n in (whole, network.deberta)
+    ]
+    assert slopes[0].any() and torch.allclose(*slopes, atol=1e-3)
     # Another thread may be using or saving the network.
     assert network.base_model(ids)[0].shape[1] == length
     assert pickle.loads(pickle.dumps(network))(ids).logits.equal(expected)

@@ -11,6 +11,7 @@ from spacy.util import minibatch
 
 from ..errors import RelshiftError
 from ..files import scratch_folder
+from ..models.transformer.loading import quietly
 from ..models.transformer.sources import note_source
 from ..models.transformer.tagging import Tagger
 from .name_matcher import add_entities
@@ -47,7 +48,8 @@ class TokenClassifier:
             yield from map(add_entities, docs, self.get_model()(docs))
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        self.get_model().network.save_pretrained(path)
+        with quietly():
+            self.get_model().network.save_pretrained(path)
         self.get_model().tokenizer.save_pretrained(path)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:

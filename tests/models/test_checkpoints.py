@@ -6,7 +6,9 @@ import spacy
 import torch
 from spacy.tokens import Doc
 
+from spacy_relshift.errors import RelshiftError
 from spacy_relshift.models.batch import PairBatch
+from spacy_relshift.models.transformer.loading import Checkpoint
 from spacy_relshift.models.transformer.pieces import split_text, split_words
 from tests.models.encoder_util import save_tiny_transformer
 from tests.util import make_docs, score_table, strip
@@ -31,6 +33,15 @@ def test_it_trains_saves_and_predicts(workshop, tmp_path, kind):
     nlp = workshop.train("transformer", steps=2, **{"paths.transformer": str(path)})
     nlp.to_disk(tmp_path / "model")
     assert numpy.allclose(predict(spacy.load(tmp_path / "model")), predict(nlp), atol=1e-5)
+
+
+def test_unused_weights_pass_in_silence_and_missing_ones_are_refused(tmp_path, capfd):
+    path = save_tiny_transformer(tmp_path / "encoder", n_layers=2)
+    capfd.readouterr()
+    Checkpoint(path, transformer_config={"num_hidden_layers": 1}).load_network()
+    assert capfd.readouterr() == ("", "")
+    with pytest.raises(RelshiftError, match=r"no weights for classifier\.bias"):
+        Checkpoint(path, "token classifier").load_network()
 
 
 def test_sentencepiece_gets_the_pieces_of_the_whole_text(blank):

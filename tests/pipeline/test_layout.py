@@ -114,6 +114,14 @@ def test_a_refit_reads_the_pairs_that_were_scored(nlp):
     assert numpy.allclose(vectors, extractor.encode([nlp(PLAIN)])[1], atol=1e-5)
 
 
+def test_the_components_may_have_other_names(nlp):
+    nlp.rename_pipe("relshift_layout", "clean")
+    nlp.rename_pipe(RESTORE, "undo")
+    assert facts(doc := nlp(MARKED)) == FACTS
+    extractor = nlp.get_pipe("relation_extractor")
+    assert numpy.allclose(*(extractor.encode([one])[1] for one in (doc, nlp(PLAIN))), atol=1e-5)
+
+
 def test_without_the_second_component_the_doc_is_not_replaced(nlp):
     nlp.remove_pipe(RESTORE)
     assert nlp(MARKED).text == MARKED

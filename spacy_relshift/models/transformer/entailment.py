@@ -15,7 +15,7 @@ from ...files import scratch_folder
 from ...internals import skip_unused_work
 from ...progress import progress
 from ..passages import group_by_length
-from .loading import Checkpoint
+from .loading import Checkpoint, quietly
 from .network import ONE_PASS_AT_A_TIME, autocast, get_max_pieces
 from .sources import ENTAILMENT_MODEL
 
@@ -103,7 +103,8 @@ class Entailment:
         """Weights that were published in half precision are saved in it."""
         weights = list(self.network.parameters())
         half = all(torch.equal(values.half().float(), values) for values in weights)
-        (deepcopy(self.network).half() if half else self.network).save_pretrained(path)
+        with quietly():
+            (deepcopy(self.network).half() if half else self.network).save_pretrained(path)
         self.tokenizer.save_pretrained(path)
         if self.screen is not None:
             self.screen.to_disk(path / _SCREEN)

@@ -62,10 +62,13 @@ class Checkpoint:
     def load_network(self) -> Any:
         """RETURNS (PreTrainedModel): The network in float32, on the current device."""
         # transformers patches its classes while it loads, and two threads would leave them patched.
-        with ONE_PASS_AT_A_TIME, self.explaining():
-            network = self._class.from_pretrained(
-                self.name, config=self.config, use_safetensors=True, **self._options
-            )
+        with ONE_PASS_AT_A_TIME, quietly(), self.explaining():
+            options = {"use_safetensors": True, "output_loading_info": True, **self._options}
+            network, info = self._class.from_pretrained(self.name, config=self.config, **options)
+            # transformers would fill these in at random. A bare encoder's pooler is never read.
+            unread = "pooler." if self.kind == "transformer" else ()
+            if missing := [key for key in info["missing_keys"] if not key.startswith(unread)]:
+                raise ValueError(f"It has no weights for {min(missing)}.")
         keep_float32(network)
         return network.to(get_torch_default_device())
 
@@ -80,6 +83,24 @@ class Checkpoint:
                 f"Can't load the {self.kind} '{self.name}'. Give a Hugging Face name, or a folder "
                 f"with a config, a tokenizer and safetensors weights. The cause: {reason}"
             ) from None
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide transformers' list of unused weights, and its bars for reading and writing files. The
+    bar of a download is not among those."""
+    from transformers import logging
+
+    # Version 4 has no such hook, and no such bars.
+    set_hook: Any = getattr(logging, "set_tqdm_hook", lambda hook: None)
+    level = logging.get_verbosity()
+    hook = set_hook(lambda make, args, options: make(*args, **{**options, "disable": True}))
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        set_hook(hook)
 
 
 @registry.callbacks("spacy-relshift.require_transformers.v1")

@@ -40,7 +40,7 @@ class Layout:
         text = arrival and arrival.text
         if not text or len(text) != text_length(doc):
             text = doc.text
-        if arrival is None or not _may_change(text) or RESTORE not in arrival.nlp.pipe_names:
+        if arrival is None or not _may_change(text) or not _restores(arrival.nlp):
             mark_sentences(doc, text.replace("\n", " "))
             return doc
         # Splitting tokens renumbers those of the entities that the Doc came with.
@@ -88,6 +88,10 @@ def _may_change(text: str) -> bool:
     return may_have_layout(text) or text.isupper()
 
 
+def _restores(nlp: Language) -> bool:
+    return any(pipe is restore for _, pipe in nlp.pipeline)
+
+
 def restore(doc: Doc) -> Doc:
     """Give back the Doc that `relshift_layout` was given, with all that was found since."""
     view = _VIEWS.pop(doc, None)
@@ -97,9 +101,8 @@ def restore(doc: Doc) -> Doc:
 def show_again(doc: Doc) -> Doc:
     """A Doc as it is shown to the models of the pipeline that it has been through."""
     arrival = Arrivals().get(doc)
-    if doc in _VIEWS or arrival is None or LAYOUT not in arrival.nlp.pipe_names:
-        return doc
-    return arrival.nlp.get_pipe(LAYOUT)(doc)
+    pipes = () if doc in _VIEWS or arrival is None else arrival.nlp.pipeline
+    return next((pipe(doc) for _, pipe in pipes if isinstance(pipe, Layout)), doc)
 
 
 def is_put_in(token: Token) -> bool:
