@@ -7,6 +7,9 @@ PRESET ?= accurate
 # Where `make llama` puts llama-server and a tiny language model, for the tests.
 LLAMA ?= .llama
 
+# Lints and formats the pages' scripts and styles. It needs Node.js.
+BIOME ?= npx --yes @biomejs/biome@2.6.12
+
 PY := $(VENV)/bin/python
 
 .PHONY: demo test quick lint llama
@@ -24,6 +27,7 @@ lint: $(VENV)/.dev
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+	$(BIOME) check --error-on-warnings spacy_relshift
 
 llama: $(LLAMA)/model.gguf
 

@@ -16,7 +16,10 @@ from ._next import print_next
 def sample_command(
     model: str = MODEL,
     source: Path = typer.Argument(..., metavar="INPUT", help="Target text, as extract reads it."),
-    output: Path = typer.Argument(..., help="A .jsonl file, or .json for Label Studio."),
+    output: Path = typer.Argument(
+        ...,
+        help="A page (.html), a spreadsheet (.xlsx, .csv), .jsonl, or .json for Label Studio.",
+    ),
     size: int = typer.Option(200, "--size", "-n", help="The number of sentences."),
     strategy: str = typer.Option(
         "random", help="random, to calibrate or test on; or uncertain, to train on."
@@ -24,7 +27,9 @@ def sample_command(
     exclude: list[Path] = typer.Option(
         [], metavar="DATA", help="Leave out the sentences of these annotations. Repeatable."
     ),
-    format: str = typer.Option("native", help="native, label-studio, prodigy or doccano."),
+    format: str = typer.Option(
+        "native", help="For JSON: native, label-studio, prodigy or doccano."
+    ),
     with_pairs: bool = typer.Option(
         False, "--with-pairs", help="Draw only from the sentences with two or more entities."
     ),
@@ -69,15 +74,27 @@ def sample_command(
         typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")
     is_random = strategy.lower() != "uncertain"
     order = f" from the top without passing over {result.unit}" * is_random
-    typer.echo(f"Wrote {output}. Correct it{order}, and add the relations that the model missed.")
+    corrected, when = output, ""
+    if result.format == "page":
+        corrected = output.with_suffix(".jsonl")
+        when = f"move {corrected.name} from your downloads to beside the page, and "
+        advice = "Open it in a browser, correct as many sentences as you like, and press Save."
+    elif result.format == "spreadsheet":
+        advice = (
+            f"Correct the column 'label'{order}, with no_relation where there is none. "
+            "Delete the rows that you have not checked."
+        )
+    else:
+        advice = f"Correct it{order}, and add the relations that the model missed."
+    typer.echo(f"Wrote {output}. {advice}")
     if is_random:
         options = {"entities": entities, "entities_from": entities_from, "entity_map": entity_map}
-        purpose = "calibrate on the corrected file"
-        print_next(purpose, "calibrate", model, output, "calibrated", code=code, **options)
+        purpose = f"{when}calibrate on the corrected file"
+        print_next(purpose, "calibrate", model, corrected, "calibrated", code=code, **options)
     else:
         earlier = exclude or [Path("annotations.jsonl")]
-        purpose = "train on your earlier annotations and the corrected file"
-        print_next(purpose, "train", *earlier, output, "retrained", code=code)
+        purpose = f"{when}train on your earlier annotations and the corrected file"
+        print_next(purpose, "train", *earlier, corrected, "retrained", code=code)
 
 
 def _describe_interface(types: Iterable[str], labels: Iterable[str]) -> str:

@@ -3,7 +3,7 @@
 import heapq
 import json
 import random
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,10 +25,13 @@ from ..corpus.io.tables import fold_name
 from ..corpus.io.texts import read_texts
 from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, record_to_doc
 from ..corpus.tally import Tally
-from ..doc import NO_RELATION, get_candidates
+from ..doc import NO_RELATION, get_candidates, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
+from ..doc.layout import clean_text
 from ..errors import RelshiftError, suggest
 from ..files import atomic_output, check_output
+from ..output.review import Label, write_review_page
+from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet
 from ..pipeline.assembly import (
     LAYOUT,
     RESTORE,
@@ -36,6 +39,7 @@ from ..pipeline.assembly import (
     finds_facts,
     get_entity_finders,
     get_entity_setters,
+    get_entity_types,
     get_extractor,
     get_relation_setters,
     get_sentence_setters,
@@ -43,6 +47,8 @@ from ..pipeline.assembly import (
     get_type_translator,
 )
 from ..pipeline.llm.failures import pipe_answered
+from ..pipeline.matching import get_symmetric_labels
+from ..pipeline.zero_shot.base import SchemaPipe
 from ..progress import progress
 from .entity_sources import list_tables
 from .pipelines import choose_entities, load_pipeline
@@ -55,11 +61,15 @@ WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
     "doccano": doccano.to_task,
 }
 
+_BY_SUFFIX = {".html": "page", ".htm": "page", **dict.fromkeys(SHEET_SUFFIXES, "spreadsheet")}
+_NEIGHBOUR_TOKENS = 80
+
 
 @dataclass
 class DrawnSentences:
     """What `sample` drew.
 
+    format: One of WRITERS, "page" or "spreadsheet".
     population: The number of sentences that were drawn from, or for facts of documents.
     entities: "predicted", or "gold" if they are the input's own.
     relations: The number of suggested relations, for every label of the model.
@@ -95,6 +105,7 @@ def sample(
     model (Path | str | Language): A pipeline with a trained `relation_extractor`.
     source (Path | str): Target text: plain, JSONL or a DocBin, or a folder of them.
     output (Path | str): The file to correct, in random order or with the least certain first.
+        It is a review page if it ends in .html, and a spreadsheet with .xlsx, .csv or .tsv.
     RETURNS (DrawnSentences): What was drawn.
     """
     output = Path(output)
@@ -110,8 +121,8 @@ def sample(
     unit = "documents" if finds_facts(nlp) else "sentences"
     if unit == "documents" and format != "native":
         raise RelshiftError(
-            f"{format} has no way to show facts. Leave `format` out; `relshift convert` can then "
-            "write the sample as PubTator."
+            f"This pipeline finds facts of whole documents, which the {format} format can't show. "
+            "Write the sample as .jsonl with no `format`; `relshift convert` can make it PubTator."
         )
     unused = get_entity_setters(nlp) if entities == "gold" else []
     clear = partial(clear_arguments, spans_key=get_spans_key(nlp))
@@ -123,7 +134,8 @@ def sample(
     uncertain = strategy == "uncertain"
     sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs, score=uncertain)
     sentences = (sentence for sentence in sentences if _squeeze(sentence.span.text) not in done)
-    drawn, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
+    chosen, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
+    drawn = [record for record, _ in chosen]
     for record in drawn if unit == "documents" else ():
         record.sents, record.meta["document"] = None, record.id
     if not drawn:
@@ -133,20 +145,33 @@ def sample(
     for record in drawn if uncertain else ():
         record.meta["sampling"] = strategy
     docs = (record_to_doc(record, nlp, tally) for record in drawn)
-    labelled = pipe_answered(nlp, docs if entities == "gold" else map(clear, docs), disable=unused)
-    records = [doc_to_record(doc) for doc in progress(labelled, "Labelling", total=len(drawn))]
-    for record in records:
+    inputs = zip(docs if entities == "gold" else map(clear, docs), chosen, strict=True)
+    labelled = pipe_answered(nlp, inputs, as_tuples=True, disable=unused)
+    records, neighbours, symmetric = [], [], set()
+    for doc, (_, around) in progress(labelled, "Labelling", total=len(drawn)):
+        records.append(record := doc_to_record(doc))
         _prepare_for_correction(record, get_type_translator(nlp))
+        if format == "spreadsheet":
+            record.pairs = _list_candidates(doc, record)
+        neighbours.append(around)
+        symmetric |= get_symmetric_labels(doc)
     if all(len(record.entities) < 2 for record in records):
         fix = "Try `with_pairs`" if entities == "predicted" else "The input needs entities"
         raise RelshiftError(
             f"None of the {len(records):,} drawn {unit} has two {entities} entities, so there "
             f"is no candidate pair. {fix}, or give `entities_from`."
         )
-    _write([WRITERS[format](record) for record in records], output, format)
     counts = Counter(link.label for record in records for link in record.facts or record.relations)
     labels = (*getattr(get_extractor(nlp), "labels", ()), *counts)
     relations = {name: counts[name] for name in labels if name != NO_RELATION}
+    described = _describe_labels(nlp, relations, symmetric)
+    if format == "page":
+        types = _list_types(nlp, records)
+        write_review_page(output, records, neighbours, described, types, is_random=not uncertain)
+    elif format == "spreadsheet":
+        write_review_sheet(output, records, described)
+    else:
+        _write([WRITERS[format](record) for record in records], output, format)
     return DrawnSentences(format, records, population, entities, relations, tally, unit)
 
 
@@ -154,9 +179,38 @@ def _choose_format(output: Path, format: str) -> str:
     names = {fold_name(name): name for name in WRITERS}
     if fold_name(format) not in names:
         raise RelshiftError(f"`format` can't be '{format}'. {suggest(format, WRITERS)}")
-    if content_suffix(output) not in (".jsonl", ".json"):
-        raise RelshiftError(f"The name of {output} must end in .jsonl, or .json for Label Studio.")
-    return names[fold_name(format)]
+    if content_suffix(output) in (".jsonl", ".json"):
+        return names[fold_name(format)]
+    if fold_name(format) == "native" and output.suffix.lower() in _BY_SUFFIX:
+        return _BY_SUFFIX[output.suffix.lower()]
+    others = "" if fold_name(format) != "native" else ".html, .xlsx, .csv, .tsv, "
+    raise RelshiftError(
+        f"The name of {output} must end in {others}.jsonl, or .json for Label Studio."
+    )
+
+
+def _describe_labels(nlp: Language, names: Iterable[str], symmetric: set[str]) -> list[Label]:
+    """A trained extractor has descriptions only if a verifier has a schema."""
+    schemas = [pipe.relations for _, pipe in nlp.pipeline if isinstance(pipe, SchemaPipe)]
+    schema = ChainMap(*schemas)
+    return [
+        Label(name, **schema.get(name, {}) | {"symmetric": name in symmetric}) for name in names
+    ]
+
+
+def _list_types(nlp: Language, records: list[Record]) -> list[str]:
+    translator = get_type_translator(nlp)
+    given = translator.known or map(translator.__getitem__, get_entity_types(nlp))
+    found = (entity.label for record in records for entity in record.entities)
+    return sorted(filter(None, {*given, *found}))
+
+
+def _list_candidates(doc: Doc, record: Record) -> list[tuple[int, int]]:
+    numbers = {(entity.start, entity.end): i for i, entity in enumerate(record.entities)}
+    for end in (end for link in record.relations for end in link[:2]):
+        numbers[record.entities[end][:2]] = end
+    places = (pair_offsets(found.head, found.tail) for found in get_candidates(doc))
+    return [(numbers[p[:2]], numbers[p[2:]]) for p in places if {p[:2], p[2:]} <= numbers.keys()]
 
 
 class _Sentence(NamedTuple):
@@ -166,6 +220,8 @@ class _Sentence(NamedTuple):
     name: str
     arguments: list[Span]
     doubt: float | None
+    before: Span
+    after: Span
 
 
 def _list_sentences(
@@ -189,14 +245,16 @@ def _list_sentences(
         doubts = numpy.zeros(len(doc))
         for found in get_candidates(doc) if score else ():
             doubts[found.head.start] += entr([*found["scores"].values()]).sum()
-        for position, sentence in enumerate([doc[:]] if whole else doc.sents, 1):
+        spans = [doc[:0], *([doc[:]] if whole else doc.sents), doc[:0]]
+        for position, sentence in enumerate(spans[1:-1], 1):
             arguments = []
             while waiting and waiting[-1].start < sentence.end:
                 arguments.append(waiting.pop())
             if sentence.text.strip() and (len(arguments) > 1 or not with_pairs):
                 name = str(doc.user_data.get("id", number)) + f":{position}" * (not whole)
                 doubt = float(doubts[sentence.start : sentence.end].sum()) if score else None
-                yield _Sentence(sentence, name, arguments, doubt)
+                before, after = spans[position - 1], spans[position + 1]
+                yield _Sentence(sentence, name, arguments, doubt, before, after)
 
 
 def _read_done(nlp: Language, paths: Iterable[Path], encoding: str) -> set[str]:
@@ -213,20 +271,22 @@ def _squeeze(text: str) -> str:
 
 def _draw(
     sentences: Iterable[_Sentence], size: int, seed: int, *, keep_entities: bool
-) -> tuple[list[Record], int]:
-    """Keep the sentences with the most doubt or the highest random numbers, and count them all."""
+) -> tuple[list[tuple[Record, tuple[str, str]]], int]:
+    """Keep the sentences with the most doubt or the highest random numbers, each with its
+    neighbours, and count them all."""
     generator = random.Random(seed)
-    kept: list[tuple[float, int, Record]] = []
+    kept: list[tuple[float, int, Record, tuple[str, str]]] = []
     seen = set()
     count = 0
-    for count, (span, name, arguments, doubt) in enumerate(sentences, 1):
+    for count, (span, name, arguments, doubt, before, after) in enumerate(sentences, 1):
         priority = generator.random() if doubt is None else doubt
         if (len(kept) < size or priority > kept[0][0]) and (doubt is None or span.text not in seen):
             seen.add(span.text)
             record = _cut_out(span, name, arguments if keep_entities else [])
             push = heapq.heappush if len(kept) < size else heapq.heapreplace
-            push(kept, (priority, count, record))
-    return [record for *_, record in sorted(kept, reverse=True)], count
+            around = clean_text(before[-_NEIGHBOUR_TOKENS:]), clean_text(after[:_NEIGHBOUR_TOKENS])
+            push(kept, (priority, count, record, around))
+    return [item[2:] for item in sorted(kept, reverse=True)], count
 
 
 def _prepare_for_correction(record: Record, types: Mapping[str, str | None]) -> None:

@@ -1,5 +1,6 @@
 """One pair a row, in a table or in JSON: a text, a head, a tail and a label."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -17,16 +18,20 @@ from ..io.tables import (
     Table,
     find_columns,
     fold_name,
+    from_cell_text,
     name_end_columns,
     read_tables,
     require_roles,
 )
 from ..records import UNTYPED, Entity, Range, Record
-from ..repair.mentions import closest_pair, find_mentions
+from ..repair.mentions import closest_pair, find_mentions, inside_word
 from .base import Context, Format, Item, fold_keys, make_reader, set_pair
 from .semeval import read_tagged
 
 Cells = dict[str, str]
+
+# The sheet on which `sample` explains the labels.
+KEY_SHEET = "Labels and help"
 
 _PARTS = {
     "": ("", "text", "name", "entity", "word", "mention"),
@@ -50,8 +55,10 @@ _COLUMNS: dict[str, Sequence[str]] = {
     **name_end_columns(_PARTS),
     "id": ("id",),
     "document": ("document", "document_id", "doc_id", "article_id", "file_id"),
+    "sampling": ("sampling",),
 }
 _N_SAMPLED = 200
+_DIGIT = re.compile(r"\d")
 
 
 def _holds_a_pair(item: Item) -> bool:
@@ -103,11 +110,11 @@ def _read_table(path: Path, context: Context) -> Iterator[tuple[str, Table, dict
         # A cover or a key to the labels has no texts. A sheet that has is data with a fault.
         if len(table.header) > 2 and {*map(fold_name, table.header)} & {*_COLUMNS["text"]}:
             context.reject(RelshiftError(f"Sheet '{table.sheet}' of {reason}"))
-        else:
+        elif table.sheet != KEY_SHEET:
             context.tally.add("note", "sheet with no table of pairs, passed over", table.sheet)
     for table, columns in usable:
         for row in table.rows:
-            yield table.where(row), table, columns, row.cells
+            yield table.where(row), table, columns, list(map(from_cell_text, row.cells))
 
 
 def _find_roles(table: Table, context: Context) -> dict[str, int]:
@@ -188,12 +195,17 @@ def _read_row(cells: Cells, context: Context) -> Record:
         for role, entity in zip(END_NAMES, record.entities, strict=True)
     ]
     record.id = values.get("id") or None
-    if values.get("document"):
-        record.meta["document"] = values["document"]
+    record.meta = {role: values[role] for role in ("document", "sampling") if values.get(role)}
+    if not values["label"]:
+        context.note("row with an empty label, taken as not checked; no_relation says it has none")
     return record
 
 
 def _locate(cells: Cells, context: Context) -> Record:
+    for role in END_NAMES:
+        if spelling := _undo_number(cells, role):
+            context.repaired("name that a spreadsheet made a number or a date, read at its offsets")
+            cells[role] = spelling
     heads, tails = (_find_places(cells, role, context) for role in END_NAMES)
     if len(heads) + len(tails) > 2:
         context.note("row whose head or tail occurs more than once; the closest two were taken")
@@ -203,6 +215,23 @@ def _locate(cells: Cells, context: Context) -> Record:
         for role, place in zip(END_NAMES, places, strict=True)
     )
     return set_pair(Record(cells["text"]), head, tail, cells["label"])
+
+
+def _undo_number(cells: Cells, role: str) -> str | None:
+    """Give the words at a name's offsets if they were saved in another form: "2 May 1900" as
+    "02-May-00", "007" as "7", or "1.0" as "1"."""
+    name, *edges = (cells.get(role + part, "").strip() for part in ("", "_start", "_end"))
+    if not (_DIGIT.search(name) and all(edge.isdecimal() and len(edge) < 10 for edge in edges)):
+        return None
+    text, (start, end) = cells["text"], map(int, edges)
+    found = text[start:end]
+    if found == name or not _DIGIT.search(found) or any(inside_word(text, i) for i in (start, end)):
+        return None
+    places = find_mentions(text, name)
+    is_elsewhere = any(not (inside_word(text, i) or inside_word(text, j)) for i, j in places)
+    return (
+        found if not is_elsewhere or re.fullmatch(rf"\+?{re.escape(name)}[.,]?0*", found) else None
+    )
 
 
 def _find_places(cells: Cells, role: str, context: Context) -> list[Range]:

@@ -91,6 +91,17 @@ def fold_name(name: str) -> str:
     return _NOT_IN_NAME.sub("", fold_text(name))
 
 
+def cell_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would read as a formula."""
+    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{text}" if is_formula else text
+
+
+def from_cell_text(text: str) -> str:
+    """Undo `cell_text`."""
+    return text[1:] if text.startswith("'") and cell_text(text[1:]) == text else text
+
+
 def read_tables(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = ()) -> list[Table]:
     """Open a file's tables for streaming. Titles above a header and blank rows are passed over.
     Each sheet with cells in an xlsx file is a table.
