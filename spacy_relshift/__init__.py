@@ -16,6 +16,7 @@ from .errors import RelshiftError, RelshiftWarning
 
 if TYPE_CHECKING:
     from .output.graph import build_graph
+    from .output.rows import to_rows
     from .output.visualiser import render
     from .workflows.discover.command import discover
 
@@ -31,11 +32,13 @@ __all__ = [
     "render",
     "set_candidates",
     "set_relations",
+    "to_rows",
 ]
 
 # Every spacy.blank() imports this package, so what a pipeline doesn't need is imported on use.
 _LAZY = {
     "build_graph": ".output.graph",
+    "to_rows": ".output.rows",
     "render": ".output.visualiser",
     "discover": ".workflows.discover.command",
 }

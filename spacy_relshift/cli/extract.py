@@ -1,3 +1,6 @@
+import os
+import sys
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -14,10 +17,13 @@ def extract_cli(
     source: Path = typer.Argument(
         ...,
         metavar="INPUT",
-        help="Text, .md, .html, JSONL, a table, a DocBin, PubTator, BioC, or a folder.",
+        help="Text, .md, .html, JSONL, a table, a DocBin, PubTator, BioC, or a folder. "
+        "Give - for lines of text or JSONL on standard input.",
     ),
     output: Path = typer.Argument(
-        ..., help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards."
+        ...,
+        help="A .jsonl, .jsonl.gz, .spacy, .csv or .tsv file, or a folder for shards. "
+        "Give - for JSONL on standard output.",
     ),
     entities_from: list[str] | None = ENTITIES_FROM,
     entity_map: list[str] | None = ENTITY_MAP,
@@ -53,44 +59,53 @@ def extract_cli(
     """
     from ..workflows.extract.command import default_errors_path, extract
 
-    summary = extract(
-        model,
-        source,
-        output,
-        entities_from=entities_from,
-        entity_map=parse_entity_map(entity_map),
-        entities=entities,
-        output_format=output_format,
-        errors=errors,
-        encoding=encoding,
-        text_unit=text_unit,
-        text_key=text_key,
-        max_length=max_length,
-        workers=workers,
-        scheduler=scheduler,
-        threads=threads,
-        gpu_id=gpu_id,
-        code=code,
-        say=lambda line: typer.echo(with_flags(line)),
-    )
+    piped = str(output) == "-"
+    echo = partial(typer.echo, err=piped)
+    try:
+        summary = extract(
+            model,
+            source,
+            output,
+            entities_from=entities_from,
+            entity_map=parse_entity_map(entity_map),
+            entities=entities,
+            output_format=output_format,
+            errors=errors,
+            encoding=encoding,
+            text_unit=text_unit,
+            text_key=text_key,
+            max_length=max_length,
+            workers=workers,
+            scheduler=scheduler,
+            threads=threads,
+            gpu_id=gpu_id,
+            code=code,
+            say=lambda line: echo(with_flags(line)),
+        )
+    except BrokenPipeError:
+        if not piped:
+            raise
+        # The reader has all that it wants. Python would try to flush the rest as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return
     found = f"{summary.facts:,} facts" if summary.facts else f"{summary.relations:,} relations"
-    typer.echo(
-        f"Saved {found} from {summary.docs:,} documents to {output}\n"
+    found += f" from {summary.docs:,} documents"
+    echo(f"Wrote {found}" if piped else f"Saved {found} to {output}")
+    echo(
         f"Entities: {summary.entities:,}; gold in {summary.given:,} documents, "
         f"predicted in {summary.docs - summary.given:,}"
     )
     if summary.shards:
-        typer.echo(f"Shards: {summary.shards:,}, of which {summary.resumed:,} were already done")
+        echo(f"Shards: {summary.shards:,}, of which {summary.resumed:,} were already done")
     if summary.repaired:
-        typer.echo(f"Repaired: {summary.repaired:,} offsets that missed their text or its tokens")
+        echo(f"Repaired: {summary.repaired:,} offsets that missed their text or its tokens")
     if summary.failed:
-        typer.echo(
-            f"Skipped {summary.failed:,} with errors, listed in "
-            f"{errors or default_errors_path(output)}\n"
-            f"The first: {with_flags(summary.first_failure)}"
-        )
+        errors = errors or default_errors_path(output)
+        where = f"in {errors}" if errors else "above"
+        echo(f"Skipped {summary.failed:,} with errors, listed {where}")
+        echo(f"The first: {with_flags(summary.first_failure)}")
     # `graph` reads one table, but no folder of them.
     if summary.shards and (output_format or "").lower().endswith("sv"):
         typer.echo("\nNext, open the tables in a spreadsheet.")
-    else:
+    elif not piped:
         print_next("merge the repeated relations into facts", "graph", output, "graph.csv")

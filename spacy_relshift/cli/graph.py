@@ -6,6 +6,12 @@ import typer
 from ._app import app, print_table
 from ._corpus import ENCODING
 
+_TOOLS = {
+    **dict.fromkeys((".html", ".htm"), "a browser"),
+    ".json": "Python, with networkx.node_link_graph",
+    ".graphml": "Gephi or Cytoscape",
+}
+
 
 @app.command("graph")
 def graph_cli(
@@ -13,7 +19,7 @@ def graph_cli(
         ..., help="A .spacy or .jsonl corpus, a folder of them, or a table from extract."
     ),
     output: Path = typer.Argument(
-        ..., help="A .graphml file, a .csv or .tsv table of triples, or a folder for Neo4j."
+        ..., help="A .html page, .json, .graphml, a .csv or .tsv table, or a folder for Neo4j."
     ),
     min_score: float = typer.Option(0.0, min=0, max=1, help="Leave out mentions that score less."),
     min_count: int = typer.Option(1, min=1, help="Leave out facts with fewer mentions."),
@@ -53,5 +59,4 @@ def graph_cli(
         flags = shlex.join(f"--{name}={output / name}.csv" for name in ("nodes", "relationships"))
         typer.echo(f"\nNext, load it into Neo4j:\n  neo4j-admin database import full {flags}")
     else:
-        tool = "Gephi or Cytoscape" if output.suffix.lower() == ".graphml" else "a spreadsheet"
-        typer.echo(f"\nNext, open it in {tool}.")
+        typer.echo(f"\nNext, open it in {_TOOLS.get(output.suffix.lower(), 'a spreadsheet')}.")

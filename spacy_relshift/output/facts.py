@@ -3,27 +3,20 @@
 import hashlib
 import math
 import warnings
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy
 from spacy.tokens import Doc, Span
 
 from ..corpus.repair.labels import find_usual_negatives, is_negative
-from ..doc import Relation, get_relations
-from ..doc.facts import get_facts, place_facts
 from ..doc.identity import Identities, is_linked, order_names
 from ..doc.names import is_anaphor, strip_name
-from ..doc.relation import Pair, get_text
 from ..errors import RelshiftError, RelshiftWarning, suggest
 from ..pipeline.grouping.linker import Name
 from .nodes import End, NameTable, find_nodes, is_bare
-
-# The most tokens of evidence on each side of an argument. It matters where sentences aren't marked.
-CONTEXT = 50
+from .rows import check_docs, find_statements, quote, sentence_bounds
 
 
 class Evidence(NamedTuple):
@@ -42,6 +35,8 @@ class Mention(NamedTuple):
     symmetric: bool = False
     # Tells the document from others, even if it has no id.
     document: str = "-"
+    # The position of its text, for a caller that needs to know which texts state each fact.
+    source: int | None = None
 
 
 @dataclass(slots=True)
@@ -50,14 +45,17 @@ class MergedFact:
     # The best score in each distinct sentence, under a digest of the sentence.
     scores: dict[bytes, float] = field(default_factory=dict)
     evidence: list[Evidence] = field(default_factory=list)
+    sources: list[int] = field(default_factory=list)
 
     @classmethod
-    def from_evidence(cls, mention: Evidence) -> "MergedFact":
-        digest = hashlib.blake2b(mention.text.encode(), digest_size=8).digest()
-        return cls(1, {digest: mention.score}, [mention])
+    def from_mention(cls, mention: Mention) -> "MergedFact":
+        evidence, sources = mention.evidence, [] if mention.source is None else [mention.source]
+        digest = hashlib.blake2b(evidence.text.encode(), digest_size=8).digest()
+        return cls(1, {digest: evidence.score}, [evidence], sources)
 
     def add(self, other: "MergedFact", max_evidence: int) -> None:
         self.count += other.count
+        self.sources += other.sources
         for digest, score in other.scores.items():
             self.scores[digest] = max(score, self.scores.get(digest, score))
         best: dict[str, Evidence] = {}
@@ -67,12 +65,15 @@ class MergedFact:
 
     def describe(self) -> dict[str, Any]:
         doubt = math.prod(1 - min(max(score, 0), 1) for score in self.scores.values())
-        return {
+        described = {
             "count": self.count,
             "confidence": 1.0 - doubt,
             "evidence": [mention.text for mention in self.evidence],
             "doc_ids": [mention.doc_id for mention in self.evidence],
         }
+        if self.sources:
+            described.update(score=max(self.scores.values()), sources=sorted(set(self.sources)))
+        return described
 
 
 class FactGraph(NamedTuple):
@@ -106,7 +107,7 @@ def merge_facts(
         ends.update((first, second))
         if not min_score or mention.evidence.score >= min_score:
             key = first, second, mention.label, mention.symmetric or mention.label in symmetric
-            stated[key].add(MergedFact.from_evidence(mention.evidence), max_evidence)
+            stated[key].add(MergedFact.from_mention(mention), max_evidence)
 
     node_ids, nodes = find_nodes(ends, table)
     facts: dict[tuple[str, str, str], MergedFact] = defaultdict(MergedFact)
@@ -133,25 +134,18 @@ def merge_facts(
     return FactGraph({node: nodes[node] for node in used}, edges)
 
 
-def list_mentions(docs: Iterable[Doc]) -> Iterator[Mention]:
-    """Read each Doc's facts, unless they have no evidence and its relations do."""
-    for number, doc in enumerate(docs, 1):
-        if not isinstance(doc, Doc):
-            raise RelshiftError(
-                f"A graph is built from Docs, not {type(doc).__name__}. Try nlp.pipe(texts)."
-            )
-        relations, facts = get_relations(doc), get_facts(doc)
+def list_mentions(docs: Doc | Iterable[Doc]) -> Iterator[Mention]:
+    for number, doc in enumerate(check_docs(docs), 1):
+        relations, facts = find_statements(doc)
         if not (relations or facts):
             continue
         bounds, doc_id = sentence_bounds(doc), str(doc.user_data.get("id", ""))
         identities = Identities(doc)
         types = {(ent.start, ent.end): ent.label_ for ent in doc.ents}
-        if not relations or any(fact.evidence for fact in facts):
-            relations = tuple(place_facts(doc))
-            placed = {(r.head.kb_id_, r.tail.kb_id_, r.label) for r in relations}
-            for fact in (f for f in facts if (f.head, f.tail, f.label) not in placed):
-                head, tail = (End(order_names(i, ()), "", i) for i in (fact.head, fact.tail))
-                yield Mention(head, tail, fact.label, Evidence(fact.score, "", doc_id))
+        placed = {(r.head.kb_id_, r.tail.kb_id_, r.label) for r in relations}
+        for fact in (f for f in facts if (f.head, f.tail, f.label) not in placed):
+            head, tail = (End(order_names(i, ()), "", i) for i in (fact.head, fact.tail))
+            yield Mention(head, tail, fact.label, Evidence(fact.score, "", doc_id))
         for relation in relations:
             head, tail = (
                 _describe_end(
@@ -173,23 +167,3 @@ def _confine(end: End, document: str) -> End:
     """Keep a person's bare name to its document."""
     is_local = not is_linked(end.kb_id) and is_bare(end.names[0], end.type)
     return end._replace(document=document) if is_local else end
-
-
-def sentence_bounds(doc: Doc) -> list[int]:
-    """The token at which each sentence starts, then the length of the Doc."""
-    starts = numpy.flatnonzero(doc.to_array("SENT_START")[1:] == 1) + 1
-    return [0, *starts.tolist(), len(doc)]
-
-
-def quote(relation: Relation | Pair, bounds: list[int]) -> str:
-    """The sentence or sentences of a relation's two arguments, with … where text is left out."""
-    first, second = sorted(
-        (
-            max(bounds[bisect_right(bounds, span.start) - 1], span.start - CONTEXT),
-            min(bounds[bisect_left(bounds, span.end)], span.end + CONTEXT),
-        )
-        for span in (relation.head, relation.tail)
-    )
-    parts = [first, second] if first[1] < second[0] else [(first[0], max(first[1], second[1]))]
-    text = " … ".join(get_text(relation.head.doc[start:end]) for start, end in parts)
-    return " ".join(text.split())

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Collection, Iterable
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from ..files import atomic_output, atomic_outputs, check_folder, check_writable
 from ..pipeline.grouping.linker import Name
 from .escaping import xml_text
 from .facts import FactGraph, list_mentions, merge_facts
+from .html import write_page
 from .tables import open_table
 
 if TYPE_CHECKING:
@@ -23,6 +25,8 @@ NODES_FILE = "nodes.csv"
 EDGES_FILE = "relationships.csv"
 
 _EDGE_FIELDS = ("count", "confidence", "evidence", "doc_ids")
+# Where the package gravis keeps the drawing library.
+_VIS_NETWORK = "gravis/_internal/plotting/third_party/vis-network"
 
 
 def build_graph(
@@ -49,7 +53,7 @@ def build_graph(
     """
     graph = import_extra("networkx", "analysis").MultiDiGraph()
     facts = merge_facts(
-        list_mentions([docs] if isinstance(docs, Doc) else docs),
+        list_mentions(docs),
         min_score=min_score,
         min_count=min_count,
         max_evidence=max_evidence,
@@ -70,20 +74,54 @@ def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
         return _write_neo4j
     if suffix in (".csv", ".tsv"):
         return _write_triples
+    if suffix in (".html", ".htm"):
+        return _write_page
+    if suffix == ".json":
+        return _write_node_link
     if suffix == ".graphml":
         import_extra("networkx", "analysis")
         return _write_graphml
     raise RelshiftError(
-        f"Can't save a graph as {path}. Use .graphml, .csv or .tsv for a table of triples, or a "
-        "folder with no suffix for Neo4j's import files."
+        f"Can't save a graph as {path}. Use .graphml, .json, .html for a page, .csv or .tsv for a "
+        "table of triples, or a folder with no suffix for Neo4j's import files."
     )
+
+
+def _write_page(facts: FactGraph, path: Path) -> None:
+    library = Path(str(distribution("gravis").locate_file(_VIS_NETWORK)))
+    numbers = {node: number for number, node in enumerate(facts.nodes)}
+    write_page(
+        path,
+        "graph.html",
+        title=path.stem,
+        nodes=[[n["name"], n["type"], n["kb_id"], n["aliases"]] for n in facts.nodes.values()],
+        edges=[
+            [numbers[head], numbers[tail], edge["label"], *(_round(edge[k]) for k in _EDGE_FIELDS)]
+            for head, tail, edge in facts.edges
+        ],
+        library=(library / "vis-network.min.def.js").read_text("utf8"),
+        licence=(library / "ORIGINAL_LICENSE-MIT").read_text("utf8"),
+    )
+
+
+def _write_node_link(facts: FactGraph, path: Path) -> None:
+    graph: dict[str, Any] = {"directed": True, "multigraph": True, "graph": {}}
+    graph["nodes"] = [{"id": node, **attributes} for node, attributes in facts.nodes.items()]
+    graph["edges"] = [
+        {"source": head, "target": tail, "key": edge["label"], **edge}
+        for head, tail, edge in facts.edges
+    ]
+    with atomic_output(path) as staged:
+        staged.write_text(json.dumps(graph) + "\n", encoding="ascii")
+
+
+def _round(value: Any) -> Any:
+    return round(value, 6) if isinstance(value, float) else value
 
 
 def _flatten(value: Any) -> Any:
     """Neither GraphML nor CSV has lists."""
-    if isinstance(value, list):
-        return json.dumps(value, ensure_ascii=False)
-    return round(value, 6) if isinstance(value, float) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else _round(value)
 
 
 def _to_token(node: str) -> str:

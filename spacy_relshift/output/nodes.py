@@ -54,7 +54,7 @@ def is_bare(name: str, entity_type: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _fold(name: str, entity_type: str) -> str:
+def fold_name(name: str, entity_type: str) -> str:
     """Keep of a name what tells it from others of its type."""
     folded = fold_text(name)
     # The punctuation in "1.5" and "1-5" counts.
@@ -78,13 +78,15 @@ class NameTable:
         self._rows: dict[str, list[Name]] = defaultdict(list)
         for name, entity_type, kb_id in self.names:
             name = strip_name(name)
-            self._rows[_fold(name, "ORG")].append((fold_text(name), entity_type.casefold(), kb_id))
+            self._rows[fold_name(name, "ORG")].append(
+                (fold_text(name), entity_type.casefold(), kb_id)
+            )
 
     def look_up(self, name: str, entity_type: str) -> str:
         """The id of the rows that are most like a name, so "A Inc." can be told from "A Ltd"."""
         ids: dict[tuple[bool, bool], set[str]] = defaultdict(set)
-        for known, kind, kb_id in self._rows.get(_fold(name, "ORG"), ()):
-            is_same = _fold(known, entity_type) == _fold(name, entity_type)
+        for known, kind, kb_id in self._rows.get(fold_name(name, "ORG"), ()):
+            is_same = fold_name(known, entity_type) == fold_name(name, entity_type)
             if is_same and kind in ("", entity_type.casefold()):
                 ids[known == fold_text(name), bool(kind)].add(kb_id)
         best = ids[max(ids)] if ids else set()
@@ -135,12 +137,12 @@ def find_nodes(
 def _get_key(end: End) -> _Key:
     if is_linked(end.kb_id):
         return _Key(end.kb_id)
-    return _Key("", end.type, _fold(end.names[0], end.type), end.document)
+    return _Key("", end.type, fold_name(end.names[0], end.type), end.document)
 
 
 def _as_alias(name: str, entity_type: str) -> tuple[str, str, bool]:
     # "WHO" is not "The Who".
-    return entity_type, _fold(name, entity_type), name.split(" ")[0].isupper()
+    return entity_type, fold_name(name, entity_type), name.split(" ")[0].isupper()
 
 
 def _find_long_forms(ends: Iterable[End]) -> dict[tuple[str, str, bool], End]:
@@ -148,7 +150,7 @@ def _find_long_forms(ends: Iterable[End]) -> dict[tuple[str, str, bool], End]:
     meanings: dict[tuple[str, str, bool], set[_Key]] = defaultdict(set)
     long_forms = {}
     for end in ends:
-        key, full = _get_key(end), _fold(end.names[0], end.type)
+        key, full = _get_key(end), fold_name(end.names[0], end.type)
         for name in end.names[1:]:
             alias = _as_alias(name, end.type)
             if alias[1] != full:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ..corpus.io.tables import read_table
 from ..corpus.repair.labels import is_negative
 from ..doc.identity import UNLINKED, clean_id, is_linked, order_names
+from ..doc.layout import may_have_layout, remove_layout
 from ..doc.names import fold_text, get_anaphor, strip_name
 from ..errors import RelshiftError, located
 from ..output.escaping import from_cell_text
@@ -28,6 +29,7 @@ _COLUMNS = {
     },
 }
 _OFFSET = re.compile(r"\d{1,15}")
+_NO_LETTER = re.compile(r"[\W_]+")
 _MAX_LISTED = 10
 
 
@@ -218,7 +220,7 @@ def _read_end(cells: dict[str, str], role: str, sentence: str) -> _Cells:
     place = range(*map(int, offsets)) if all(map(_OFFSET.fullmatch, offsets)) else range(0)
     # A spreadsheet may save a line break in another way.
     resized = len(place) not in (0, len(words)) and "\n" not in words
-    edited = resized or (sentence != "" and fold_text(words) not in sentence)
+    edited = resized or (sentence != "" and not _is_quoted(words, sentence))
 
     names = tuple(filter(None, cells.get(f"{role}_aliases", "").split(NAME_SEPARATOR)))
     if not names:
@@ -236,13 +238,22 @@ def _read_end(cells: dict[str, str], role: str, sentence: str) -> _Cells:
     return _Cells(words or names[0], names, kind, kb_id, place, edited)
 
 
+def _is_quoted(words: str, sentence: str) -> bool:
+    """The words are as the text has them, but their sentence has lost its markup and its wraps."""
+    if not may_have_layout(words):
+        return fold_text(words) in sentence
+    forms = words, remove_layout(words, add_stops=False).text
+    letters = _NO_LETTER.sub("", sentence)
+    return any(_NO_LETTER.sub("", fold_text(form)) in letters for form in forms)
+
+
 def _is_turned_round(ends: list[_Cells], sentence: str) -> bool:
     """Whether the sentence has two names of one length, but not in the order of their offsets."""
     first, second = sorted(ends, key=lambda cells: cells.place.start)
     if first.edited or second.edited or not 0 < len(first.place) == len(second.place):
         return False
     names = fold_text(first.words), fold_text(second.words)
-    return sentence.find(names[0]) > sentence.rfind(names[1])
+    return sentence.find(names[0]) > sentence.rfind(names[1]) >= 0
 
 
 def _read_score(cell: str) -> float:

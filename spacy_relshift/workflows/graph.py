@@ -27,7 +27,7 @@ def export_graph(
     """Merge the relations in a corpus into facts, and save them.
 
     data (Path): A .spacy or native .jsonl corpus, a folder of them, or a table from `extract`.
-    output (Path): A .graphml, .csv or .tsv file, or a folder for Neo4j's import files.
+    output (Path): A .html, .json, .graphml, .csv or .tsv file, or a folder for Neo4j's files.
     names (Path | None): A table of names and ids.
     encoding (str): That of `names`, and of a text file in `data`.
     settings (Any): As for `build_graph`.

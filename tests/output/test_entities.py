@@ -12,7 +12,7 @@ import spacy
 from spacy.tokens import Span
 from typer.testing import CliRunner
 
-from spacy_relshift import Relation, RelshiftError, build_graph, render
+from spacy_relshift import Fact, Relation, RelshiftError, build_graph, render, to_rows
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.doc import identity
@@ -153,6 +153,43 @@ def test_an_alias_joins_other_documents_only_if_it_has_one_meaning():
         defining("Sam Clemens", "Mark Twain", "P"),
     ]
     assert heads(circle) == ["Sam Clemens"]
+
+
+def test_a_sentence_that_names_an_entity_twice_states_a_fact_once(tmp_path):
+    long, short = "{World Bank/O/World Bank}", "{WB/O/World Bank}"
+    text = f"{{Ann Lee/P/Ann Lee}} led {long} ({short}). {{She/P/Ann Lee}} ran {short}."
+    doc = make(text, (0, 1), (0, 2), (3, 4))
+    pairs = zip(doc._.relations, (0.6, 0.7, 0.5), strict=True)
+    doc._.relations = [Relation(r.head, r.tail, "led", score) for r, score in pairs]
+    assert [(row["tail"], row["score"]) for row in to_rows(doc)] == [("WB", 0.7), ("WB", 0.5)]
+    for suffix in ("csv", "jsonl", "spacy"):
+        found = extract([doc], tmp_path / f"in.{suffix}")
+        ((_, _, edge),) = export_graph(found, tmp_path / "out.csv").edges
+        assert (edge["count"], edge["confidence"]) == (2, pytest.approx(0.85))
+    assert len(doc._.relations) == 3
+    assert len(to_rows(make("{Lee/P} and {Lee/P} left {Oslo/G}.", (0, 2), (1, 2)))) == 2
+
+
+def test_rows_are_the_table_for_relations_and_for_facts(tmp_path):
+    docs = [curie(), curie("#Q7186"), nlp("Nothing.")]
+    docs[0].user_data["meta"], docs[2].user_data["id"] = {"page": 3}, "empty"
+    _, she, warsaw, name, passy = docs[1].spans["arguments"]
+    docs[1]._.facts = [
+        Fact("Q7186", "unlinked:passy", "died_in"),
+        Fact("Q7186", "unlinked:warsaw", "left", 0.9, [(she, warsaw), (name, passy)]),
+    ]
+    rows = to_rows(iter(docs))
+    table = read_rows(extract(docs, tmp_path / "found.csv"))
+    assert [[(k, str(v)) for k, v in row.items()] for row in rows] == [[*r.items()] for r in table]
+    assert [row["sentence"] for row in rows[2:]] == [
+        "Curie died in Passy.",
+        "She left Warsaw. … Curie died in Passy.",
+    ]
+    assert (rows[0]["score"], rows[0]["head_start"]) == (0.5, 27)
+    del docs[1].user_data["id"]
+    assert [row["id"] for row in to_rows(docs)] == ["marie", "marie", 1, 1]
+    with pytest.raises(RelshiftError, match="not str"):
+        to_rows(["Ada saw Paris"])
 
 
 def test_no_edge_joins_an_entity_to_itself():

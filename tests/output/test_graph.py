@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+import warnings
 
 import networkx
 import pytest
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 import spacy_relshift
 from spacy_relshift import Relation, RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
-from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.workflows.extract.outputs import encode_docs, open_writer
 from spacy_relshift.workflows.graph import export_graph
 
@@ -127,6 +128,47 @@ def test_graphml_keeps_markup_as_text_and_gives_each_edge_its_own_id(tmp_path, d
     edge = graph["PER:ada_x20_king"]["LOC:london"]["e0"]
     assert (edge["count"], edge["confidence"]) == (3, pytest.approx(0.9))
     assert json.loads(edge["evidence"])[1] == "Ada King is from London."
+
+
+def test_node_link_json_is_the_graph_that_python_gives(tmp_path, docs):
+    docs.append(mention("Ada King left London", "Ada King", "London", "left"))
+    assert run_graph(tmp_path, docs, "facts.JSON").exit_code == 0
+    graph = networkx.node_link_graph(json.loads((tmp_path / "facts.JSON").read_text()))
+    assert isinstance(graph, networkx.MultiDiGraph) and graph.number_of_edges() == 2
+    assert networkx.utils.graphs_equal(graph, spacy_relshift.build_graph(docs))
+
+
+@pytest.mark.parametrize(
+    ("text", "head", "expected"),
+    [
+        ("- **Ada** left[2] [Oslo](http://a.b/c)", "Ada", "Ada left Oslo"),
+        (
+            "Inter-\nnational Steel left Oslo",
+            "Inter-\nnational Steel",
+            "International Steel left Oslo",
+        ),
+        ("Acme [Steel](/x) left Oslo", "Acme [Steel", "Acme Steel left Oslo"),
+        ("AT&amp;T left Oslo", "AT&amp;T", "AT&T left Oslo"),
+        ("<b>Ada</b> left <i>Oslo</i>", "<b>Ada</b>", "<b>Ada</b> left Oslo"),
+        ("So <!-- Ada left Oslo -->", "Ada", "So <!-- Ada left Oslo -->"),
+    ],
+)
+def test_evidence_is_clean_and_its_row_is_not_taken_for_edited(tmp_path, text, head, expected):
+    ends = [(head, "ORG", "Q1"), ("Oslo", "LOC", "Q2")]
+    entities = [
+        {"start": text.index(name), "end": text.index(name) + len(name), "label": t, "kb_id": i}
+        for name, t, i in ends
+    ]
+    relations = [{"head": 0, "tail": 1, "label": "left"}]
+    record = {"id": 1, "text": text, "entities": entities, "relations": relations, "version": 1}
+    (tmp_path / "in.jsonl").write_text(json.dumps(record))
+    with warnings.catch_warnings(action="ignore", category=RelshiftWarning):
+        docs = list(read_corpus(tmp_path / "in.jsonl", nlp))
+    assert spacy_relshift.to_rows(docs)[0]["head"] == head
+    with open_writer(path := tmp_path / "found.csv", "csv") as write:
+        write(encode_docs(docs, [], "csv"))
+    ((*ids, edge),) = export_graph(path, tmp_path / "facts.csv").edges
+    assert (ids, edge["evidence"]) == (["Q1", "Q2"], [expected])
 
 
 def test_shifted_offsets_are_pointed_out_and_an_error_file_is_no_data(tmp_path):

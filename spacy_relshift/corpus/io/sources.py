@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import sys
 import warnings
 import zlib
 from collections.abc import Callable, Collection, Iterator
@@ -14,6 +15,8 @@ from ...errors import RelshiftError, RelshiftWarning
 
 MAX_RECORD_CHARS = 50_000_000
 JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
+# Standard input or output. It is this very object, so that a file called "-" is still a file.
+STANDARD = Path("-")
 
 
 def content_suffix(path: Path) -> str:
@@ -65,7 +68,12 @@ def open_binary(path: Path) -> Iterator[IO[bytes]]:
     """Open a file for reading, unpacking it if its name ends in .gz."""
     opener: Callable[..., Any] = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        stream = opener(path, "rb")
+        # Python can't exit while a thread waits on the buffer of standard input.
+        stream: Any = (
+            getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+            if path is STANDARD
+            else opener(path, "rb")
+        )
     except OSError as error:
         raise RelshiftError(f"Can't read {path}: {error.strerror}.") from None
     try:

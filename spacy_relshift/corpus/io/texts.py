@@ -31,6 +31,7 @@ from .native import read_native, record_to_json
 from .sources import (
     JSON_SUFFIXES,
     MAX_RECORD_CHARS,
+    STANDARD,
     check_encoding,
     content_suffix,
     list_files,
@@ -59,6 +60,8 @@ _TEXT_COLUMNS = (
 )
 _BIOC_JSON = re.compile(r'"passages"\s*:\s*\[\s*\{.*?"infons"', re.DOTALL)
 _NOT_JSON_LINES = re.compile(r"\s*(\[\s*(\{|\]|$)|\{[ \t\r]*$)", re.MULTILINE)
+_JSON_LINE = re.compile(r'\{\s*"')
+_JSON_OF_LINES = re.compile(r'\[\s*\{\s*"|[\[{]$')
 
 # An Item without its file. The content of "json" may also be parsed already: a dict or a Record.
 _Entry = tuple[int, Any, Any]
@@ -222,7 +225,9 @@ def _is_native(fields: dict[str, Any], key: str) -> bool:
 
 def _read(path: Path, encoding: str, text_unit: str, text_key: str) -> Iterator[_Entry]:
     suffix = content_suffix(path)
-    if suffix == ".spacy":
+    if path is STANDARD:
+        yield from _read_standard_input(encoding, text_unit)
+    elif suffix == ".spacy":
         # A DocBin puts all of its strings in the vocabulary at once, so it gets one of its own.
         for number, doc in enumerate(read_docbin(path, Vocab()), 1):
             # Doc.to_bytes is several times slower than the pipeline: srsly searches the entry
@@ -233,6 +238,21 @@ def _read(path: Path, encoding: str, text_unit: str, text_key: str) -> Iterator[
         yield from _read_sheets(path, encoding, text_key)
     else:
         yield from _read_text_file(path, encoding, text_unit)
+
+
+def _read_standard_input(encoding: str, text_unit: str) -> Iterator[_Entry]:
+    """It can't be read twice, so its first line alone tells JSONL from text."""
+    lines, kind = _read_lines(STANDARD, encoding, "text"), None
+    if text_unit == "file":
+        yield from _read_whole(STANDARD, encoding)
+    elif text_unit == "paragraph":
+        yield from _join_paragraphs(lines, " ")
+    else:
+        for number, found, line in lines:
+            if kind is None and _JSON_OF_LINES.match(line):
+                raise RelshiftError("JSON on standard input must have one object a line.")
+            kind = kind or ("json" if _JSON_LINE.match(line) else "text")
+            yield number, kind if found == "text" else found, line
 
 
 def _read_text_file(path: Path, encoding: str, text_unit: str) -> Iterator[_Entry]:

@@ -16,8 +16,8 @@ from ...doc.facts import has_only_facts, place_facts
 from ...doc.identity import UNLINKED, Identities
 from ...doc.names import is_anaphor
 from ...output.escaping import xml_text
-from ...output.facts import sentence_bounds
 from ...output.html import write_page
+from ...output.rows import sentence_bounds
 from ...output.visualiser import render_each
 from ...pipeline.causes import CAUSES, Error
 

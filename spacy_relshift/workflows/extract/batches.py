@@ -2,8 +2,9 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -205,7 +206,8 @@ class BatchRunner:
             given=sum(given),
             entities=sum(len(get_arguments(doc, self.spans_key)) for doc in docs),
             candidates=_count_rows(docs, CANDIDATES),
-            relations=_count_rows(docs, RELATIONS),
+            # A table has a row for each statement, which may be several relations.
+            relations=len(output) if isinstance(output, list) else _count_rows(docs, RELATIONS),
             facts=sum(len(block["facts"]) for doc in docs for _, block in get_blocks(doc, FACTS)),
             repaired=tally.total("repaired"),
         )
@@ -239,14 +241,16 @@ class BatchRunner:
 
 
 def save_results(
-    results: Iterable[Result], output: Path, errors: Path, output_format: str
+    results: Iterable[Result], output: Path, errors: Path | None, output_format: str
 ) -> Summary:
-    """Write results to a new output file and a new error file, as they come."""
+    """Write results to a new output file and a new error file, as they come. With no error
+    file, failures go to standard error."""
     summary = Summary()
+    # The backslash form of a lone surrogate is also its JSON form.
+    listing = errors and errors.open("w", encoding="utf8", errors="backslashreplace")
     with (
+        listing or nullcontext(sys.stderr) as error_file,
         open_writer(output, output_format) as write,
-        # The backslash form of a lone surrogate is also its JSON form.
-        errors.open("w", encoding="utf8", errors="backslashreplace") as error_file,
     ):
         for result in results:
             for data in result.outputs:

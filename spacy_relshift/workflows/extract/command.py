@@ -2,20 +2,21 @@
 
 import json
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from ...corpus.io.sources import check_encoding
+from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, suggest
-from ...files import atomic_output, check_not_input, check_output
+from ...files import atomic_output, check_not_input, check_output, scratch_folder
 from ...pipeline.assembly import Sources, list_sources
 from ...progress import progress
 from ..entity_sources import list_tables
 from .batches import Job, Summary, save_results
-from .inputs import TEXT_UNITS, Source, describe_units, find_sources, make_batches
+from .inputs import TEXT_UNITS, Source, describe_units, find_sources, make_batches, mark_pauses
 from .outputs import FORMATS, format_of
 from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
 from .workers import Workers, start_workers
@@ -23,6 +24,7 @@ from .workers import Workers, start_workers
 ENTITY_MODES = ("auto", "gold", "predicted")
 # How many failures for each success make a run a failure.
 _MAX_FAILED = 9
+_UNSAVED = "Nothing was saved"
 
 Start = Callable[[], AbstractContextManager[Workers]]
 
@@ -50,31 +52,15 @@ def extract(
 ) -> Summary:
     """Find the relations in a file or a folder of texts, and save them.
 
-    model (str | Path): A pipeline with a relation extractor: a folder or an installed package.
-    source (Path): A .txt, .md, .html, .jsonl or .spacy file, or a folder of them.
-    output (Path): A file, in the format of its suffix, or a folder for one shard per input file.
-    entities_from (Sources | None): The pipelines, token classifiers or tables of terms that find
-        the entities, by name or path.
-    entity_map (Mapping[str, str | None] | None): Replaces the extractor's `entity_map`.
-    entities (str | None): "gold" uses the input's, "predicted" the pipeline's, and "auto" a
-        document's own if it has any. The default is "auto", or "predicted" with `entities_from`.
-    output_format (str | None): The format of the shards in a folder. The default is "jsonl".
-    errors (Path | None): Where to list the documents that failed. See `default_errors_path`.
-    encoding (str): The encoding of text files.
-    text_unit (str): What one document is in plain text: a "line", "paragraph" or "file".
-        "auto" tells one text a line from wrapped prose, file by file.
-    text_key (str): The field that holds the text in JSON input.
-    max_length (int): Longer texts, in characters, are listed as errors.
-    workers (int): The number of local processes.
-    scheduler (str | None): The address of a Dask cluster to use instead.
-    threads (int): The number of threads in each process.
-    gpu_id (int): The GPU to use, or -1 for none.
-    code (Path | None): A Python file that each process imports first.
+    The arguments are those of `relshift extract`, and a path that is "-" is standard input or
+    output.
+
     say (Callable[[str], object] | None): Is told what "auto" takes for one document.
     RETURNS (Summary): Counts for the whole input, resumed shards included.
     """
     if scheduler is not None and workers != 1:
         raise RelshiftError("Give `workers` for local processes or `scheduler`, not both.")
+    source, output = (STANDARD if path == STANDARD else path for path in (source, output))
     sources = find_sources(source)
     errors = errors or default_errors_path(output)
     _check_paths(output, errors, source, *list_tables(entities_from))
@@ -100,12 +86,15 @@ def extract(
         for line in describe_units(sources, job.encoding):
             say(line)
     start = partial(start_workers, job, workers, scheduler)
-    write = _write_file if format_of(output) else _write_folder
-    return write(job, start, sources, output, errors)
+    if output is STANDARD or errors is None or format_of(output):
+        return _write_file(job, start, sources, output, errors)
+    return _write_folder(job, start, sources, output, errors)
 
 
-def default_errors_path(output: Path) -> Path:
+def default_errors_path(output: Path) -> Path | None:
     """Name the error file: "out.errors.jsonl", beside "out.csv" or the folder "out"."""
+    if output == STANDARD:
+        return None
     output = output if output.name not in ("", "..") else output.resolve()
     suffix = format_of(output)
     stem = output.name[: -len(suffix) - 1] if suffix else output.name
@@ -113,19 +102,30 @@ def default_errors_path(output: Path) -> Path:
 
 
 def _write_file(
-    job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path
+    job: Job, start: Start, sources: Sequence[Source], output: Path, errors: Path | None
 ) -> Summary:
-    items = (
+    items: Iterable[Any] = (
         item
         for source in sources
         for item in read_items(*source, job.encoding, job.text_unit, job.text_key)
     )
-    with start() as workers, atomic_output(output) as staged:
-        failures = staged.with_name(f"{staged.name}.failed")
-        results = workers.run_batches(make_batches(progress(items, "Extracting")))
-        summary = save_results(results, staged, failures, job.output_format)
-        _list_errors([failures] if summary.failed else [], errors, output)
-        _check_found(summary, job, errors)
+    piped = output is STANDARD
+    # A bar would break up the lines of a stream that goes to the same terminal.
+    if not piped:
+        items = progress(items, "Extracting")
+    elif sources[0].path is STANDARD:
+        items = mark_pauses(items)
+    with (
+        start() as workers,
+        nullcontext(output) if piped else atomic_output(output) as staged,
+        scratch_folder() as scratch,
+    ):
+        failures = scratch / "failed"
+        results = workers.run_batches(make_batches(items))
+        summary = save_results(results, staged, errors and failures, job.output_format)
+        if errors:
+            _list_errors([failures] if summary.failed else [], errors, output)
+        _check_found(summary, job, errors, "The run failed" if piped else _UNSAVED)
     return summary
 
 
@@ -165,7 +165,7 @@ def _list_errors(parts: Sequence[Path], errors: Path, output: Path) -> None:
                 shutil.copyfileobj(part, joined)
 
 
-def _check_found(summary: Summary, job: Job, errors: Path) -> None:
+def _check_found(summary: Summary, job: Job, errors: Path | None, outcome: str = _UNSAVED) -> None:
     """Refuse to call a run a success if it mostly failed, or no relation could have come of it."""
     if not summary.docs:
         why = "no document could be processed." if summary.failed else "the input is empty."
@@ -186,12 +186,23 @@ def _check_found(summary: Summary, job: Job, errors: Path) -> None:
             "the suggester's limits (sentence_window, max_distance, type_pairs)."
         )
     if summary.failed:
-        why += f" {summary.failed:,} failed, as {errors} lists. The first: {summary.first_failure}"
-    raise RelshiftError(f"Nothing was saved, because {why}")
+        listed = f", as {errors} lists" if errors else ""
+        why += f" {summary.failed:,} failed{listed}. The first: {summary.first_failure}"
+    raise RelshiftError(f"{outcome}, because {why}")
 
 
-def _check_paths(output: Path, errors: Path, *inputs: Path) -> None:
-    for path in (output, errors):
+def _check_paths(output: Path, errors: Path | None, source: Path, *tables: Path) -> None:
+    inputs = tables if source is STANDARD else (source, *tables)
+    if source is STANDARD and not (output is STANDARD or format_of(output)):
+        raise RelshiftError(
+            f"Standard input can't be saved as shards. End {output} in .{', .'.join(FORMATS)}, "
+            "or give - for standard output."
+        )
+    if errors == STANDARD:
+        raise RelshiftError("`errors` must be a file. Standard output holds only the data.")
+    if errors is None:
+        return
+    for path in [errors] if output is STANDARD else [output, errors]:
         check_not_input(path, *inputs)
     if errors.resolve() == output.resolve():
         raise RelshiftError(f"`errors` and the output can't both be {output}.")
@@ -202,6 +213,8 @@ def _check_paths(output: Path, errors: Path, *inputs: Path) -> None:
 
 def _choose_format(output: Path, asked: str | None) -> str:
     asked = _choose("`format`", asked, FORMATS)
+    if output is STANDARD and asked not in (None, "jsonl"):
+        raise RelshiftError(f"Standard output gets JSONL. For `format={asked}`, name a file.")
     named = format_of(output)
     if named is None and output.suffix[1:].isalpha() and not output.is_dir():
         raise RelshiftError(

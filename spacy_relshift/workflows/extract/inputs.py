@@ -2,17 +2,23 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from queue import Empty, Queue
+from threading import Thread
+from time import monotonic
+from typing import Any, NamedTuple
 
-from ...corpus.io.sources import content_suffix, list_files
+from ...corpus.io.sources import STANDARD, content_suffix, list_files
 from ...corpus.io.tables import TABLE_SUFFIXES
 from ...corpus.io.texts import INPUT_SUFFIXES, Item, choose_unit
 from ...errors import RelshiftError, RelshiftWarning
 
 BATCH_ITEMS = 1000
 BATCH_SIZE = 200_000
+# How many seconds a batch waits for more of standard input.
+PATIENCE = 0.5
 TEXT_UNITS = ("auto", "line", "paragraph", "file")
 _UNIT_WORDS = {
     "line": "one text a line",
@@ -30,6 +36,8 @@ class Source(NamedTuple):
 
 def find_sources(path: Path) -> list[Source]:
     """List an input file, or the input files in a folder."""
+    if path is STANDARD:
+        return [Source(path, "stdin")]
     files = list_files(path, INPUT_SUFFIXES)
     if content_suffix(files[0]) not in (*INPUT_SUFFIXES, *TABLE_SUFFIXES, "", ".text"):
         raise RelshiftError(
@@ -47,8 +55,11 @@ def find_sources(path: Path) -> list[Source]:
     return [Source(file.absolute(), file.relative_to(root).as_posix()) for file in files]
 
 
-def describe_units(sources: Iterable[Source], encoding: str) -> Iterator[str]:
+def describe_units(sources: Sequence[Source], encoding: str) -> Iterator[str]:
     """Say what is taken for one document in the files of prose."""
+    if sources[0].path is STANDARD:
+        yield "Reading standard input as JSONL, or else one text a line. `text_unit` changes that."
+        return
     units = [(choose_unit(source.path, encoding), source.name) for source in sources]
     names = dict(reversed(units))
     for unit, count in Counter(unit for unit, _ in units if unit).items():
@@ -56,15 +67,45 @@ def describe_units(sources: Iterable[Source], encoding: str) -> Iterator[str]:
         yield f"Reading {names[unit]}{others} as {_UNIT_WORDS[unit]}. `text_unit` changes that."
 
 
-def make_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Group items, the same way on every run, so that no result depends on who computes it."""
+def make_batches(items: Iterable[Item | None]) -> Iterator[list[Item]]:
+    """Group items, the same way on every run, so that no result depends on who computes it.
+    None ends a batch early."""
     batch: list[Item] = []
     size = 0
-    for item in items:
-        batch.append(item)
-        size += len(item.content["text"] if item.kind == "doc" else item.content)
-        if len(batch) == BATCH_ITEMS or size >= BATCH_SIZE:
+    for item in chain(items, [None]):
+        if item is not None:
+            batch.append(item)
+            size += len(item.content["text"] if item.kind == "doc" else item.content)
+        if batch and (item is None or len(batch) == BATCH_ITEMS or size >= BATCH_SIZE):
             yield batch
             batch, size = [], 0
-    if batch:
-        yield batch
+
+
+def mark_pauses(items: Iterable[Item]) -> Iterator[Item | None]:
+    """Put None among items that are slow to come, so that those before it needn't wait."""
+    queue: Queue[Any] = Queue(32)
+
+    def read() -> None:
+        try:
+            for item in items:
+                queue.put(item)
+            queue.put(None)
+        except Exception as error:
+            queue.put(error)
+
+    Thread(target=read, daemon=True).start()
+    left = PATIENCE
+    while True:
+        start = monotonic()
+        try:
+            item = queue.get(timeout=max(left, 0))
+        except Empty:
+            left = PATIENCE
+            yield None
+            continue
+        left -= monotonic() - start
+        if item is None:
+            return
+        if isinstance(item, Exception):
+            raise item
+        yield item

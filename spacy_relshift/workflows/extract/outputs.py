@@ -1,9 +1,8 @@
 """The output formats of `extract`: a batch of Docs to plain data, and that data to a file."""
 
-import json
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from itertools import zip_longest
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +11,15 @@ from spacy.tokens import Doc, DocBin
 from ...corpus.io.corpora import text_writer
 from ...corpus.io.docbin import DocBinWriter
 from ...corpus.io.native import record_to_json, to_line
+from ...corpus.io.sources import STANDARD
 from ...corpus.records import doc_to_record
 from ...doc import get_relations
-from ...doc.facts import Fact, get_facts, place_facts, with_id
+from ...doc.facts import get_facts, with_id
 from ...doc.identity import Identities
-from ...output.facts import quote, sentence_bounds
-from ...output.tables import NAME_SEPARATOR, open_table
+from ...output.rows import COLUMNS, make_rows, quote, quote_fact, sentence_bounds
+from ...output.tables import open_table
 
 FORMATS = ("jsonl", "jsonl.gz", "spacy", "csv", "tsv")
-
-_COLUMNS = (
-    *("id", "head", "label", "tail", "score"),
-    *("head_type", "head_start", "head_end", "head_kb_id"),
-    *("tail_type", "tail_start", "tail_end", "tail_kb_id"),
-    *("sentence", "meta"),
-    *("head_name", "tail_name", "head_aliases", "tail_aliases"),
-)
 
 
 def format_of(path: Path) -> str | None:
@@ -48,7 +40,7 @@ def encode_docs(docs: Sequence[Doc], keep_tokens: Sequence[bool], output_format:
             doc.user_data.pop(trf_data, None)
         return DocBin(store_user_data=True, docs=docs)
     if output_format in ("csv", "tsv"):
-        return [row for doc in docs for row in _make_rows(doc)]
+        return [row for doc in docs for row in make_rows(doc, doc.user_data["id"])]
     # Encoding now makes half an emoji the fault of its record, and not of the whole file.
     return "".join(map(_make_line, docs, keep_tokens)).encode("utf8")
 
@@ -57,7 +49,12 @@ def encode_docs(docs: Sequence[Doc], keep_tokens: Sequence[bool], output_format:
 def open_writer(path: Path, output_format: str) -> Iterator[Callable[[Any], object]]:
     """Give a function that appends the result of `encode_docs` to a new file."""
     with ExitStack() as stack:
-        if output_format == "spacy":
+        if path is STANDARD:
+            stream = sys.stdout.buffer
+            # What a component prints must not get among the data.
+            stack.enter_context(redirect_stdout(sys.stderr))
+            yield lambda lines: (stream.write(lines), stream.flush())
+        elif output_format == "spacy":
             writer = DocBinWriter(path, stack)
 
             def add(docbin: DocBin) -> None:
@@ -68,7 +65,7 @@ def open_writer(path: Path, output_format: str) -> Iterator[Callable[[Any], obje
             yield add
             writer.finish()
         elif output_format in ("csv", "tsv"):
-            write_row = stack.enter_context(open_table(path, _COLUMNS))
+            write_row = stack.enter_context(open_table(path, COLUMNS))
             yield lambda rows: [write_row(row) for row in rows]
         else:
             write = stack.enter_context(text_writer(path))
@@ -91,29 +88,5 @@ def _make_line(doc: Doc, keep_tokens: bool) -> str:
             )
             head, tail = (identities.get_names(end)[0] for end in ends)
             fields.update(score=fact.score, head_name=head, tail_name=tail)
-            fields["sentences"] = _quote_evidence(fact, bounds)
+            fields["sentences"] = quote_fact(fact, bounds)
     return to_line(item)
-
-
-def _make_rows(doc: Doc) -> Iterator[list[Any]]:
-    """A row for each fact, at its best evidence, or else for each relation."""
-    facts = [fact for fact in get_facts(doc) if fact.evidence]
-    relations = place_facts(doc) if facts else get_relations(doc)
-    if not relations:
-        return
-    bounds, identities = sentence_bounds(doc), Identities(doc)
-    quotes = [" … ".join(_quote_evidence(fact, bounds)) for fact in facts]
-    meta = doc.user_data.get("meta")
-    meta = json.dumps(meta, ensure_ascii=False, default=str) if meta else ""
-    for relation, text in zip_longest(relations, quotes):
-        head, tail = relation.head, relation.tail
-        row = [doc.user_data["id"], head.text, relation.label, tail.text, round(relation.score, 6)]
-        for span in (head, tail):
-            row += [span.label_, span.start_char, span.end_char, identities.get_id(span)]
-        names = [identities.get_names(span) for span in (head, tail)]
-        row += [text or quote(relation, bounds), meta, names[0][0], names[1][0]]
-        yield [*row, *map(NAME_SEPARATOR.join, names)]
-
-
-def _quote_evidence(fact: Fact, bounds: list[int]) -> list[str]:
-    return list(dict.fromkeys(quote(pair, bounds) for pair in fact.evidence))

@@ -34,7 +34,7 @@ class Workers:
 
     def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
         """Give the result of each batch, in order."""
-        return map(self.runner.run, batches)
+        yield from map(self.runner.run, batches)
 
     def write_shards(self, shards: Sequence[Shard]) -> Iterator[None]:
         """Save some shards, yielding once as each is finished."""

@@ -1,0 +1,1 @@
+"""A pipeline in place of the LLM extractors of frameworks that build graphs."""
