@@ -1,5 +1,6 @@
 """The spreadsheet in which a sample is corrected, which `corpus.formats.table` reads back."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -28,9 +29,10 @@ _ADVICE = (
     "Work from the top. If you stop early, delete the rows that you have not checked.",
 )
 _ENDS = {"head": "#0b5cad", "tail": "#a8430a"}
-_WIDTHS = {"sentence": 70, "head": 24, "label": 20, "tail": 24}
+_WIDTHS = {"number": 10, "sentence": 72, "head": 24, "label": 24, "tail": 24}
 # Excel's limits.
 _MAX_ROWS, _MAX_CHARS = 1_048_575, 32_767
+_LINE_HEIGHT, _MAX_HEIGHT = 15, 409
 
 _Row = dict[str, Any]
 
@@ -52,8 +54,8 @@ def write_review_sheet(path: Path, records: Sequence[Record], labels: Sequence[L
 
 
 def _list_rows(number: int, record: Record) -> Iterator[_Row]:
-    record = replace(record, text=xml_text(record.text.replace("\f", "\n").replace("\v", "\n")))
-    shorten_line_ends(record)
+    shorten_line_ends(record := replace(record))
+    record.text = xml_text(re.sub("[\r\f\v]", "\n", record.text))
     found = defaultdict(list)
     for link in record.relations:
         found[link.head, link.tail].append(link.label)
@@ -78,57 +80,69 @@ def _write_workbook(
             f"A workbook holds {_MAX_ROWS:,} rows and {_MAX_CHARS:,} characters a cell. The sample "
             f"has {len(rows):,} rows and a sentence of {longest:,}. Write it as .html or .csv."
         )
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with xlsxwriter.Workbook(path, options) as book:
-        sheet, bold = book.add_worksheet("Pairs"), book.add_format({"bold": True})
-        inks = {role: book.add_format({"bold": True, "color": c}) for role, c in _ENDS.items()}
-        # The text format keeps a name that is typed in from becoming a date or a formula.
-        cell = {"valign": "top", "text_wrap": True, "num_format": "@"}
-        styles = {
-            (shade, name): book.add_format(
-                cell | {"bg_color": colour, "color": _ENDS.get(name, "black"), "bottom": 7}
-            )
-            for shade, colour in enumerate(("#eef2f7", "white"))
-            for name in header
-        }
-        sheet.write_row(0, 0, header, bold)
-        shade = 0
-        for line, row in enumerate(rows, 1):
-            shade ^= line == 1 or row["number"] != rows[line - 2]["number"]
-            for column, name in enumerate(header):
-                value, style = row[name], styles[shade, name]
-                if name == "sentence":
-                    sheet.write_rich_string(line, column, *_mark_ends(row, inks), style)
-                elif isinstance(value, str):
-                    sheet.write_string(line, column, value, style)
-                else:
-                    sheet.write_number(line, column, value, style)
-        for column, name in enumerate(header):
-            sheet.set_column(column, column, _WIDTHS.get(name, 20 if name.endswith("id") else 13))
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, len(rows), len(header) - 1)
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet("Pairs")
+        _write_pairs(book, sheet, header, rows)
+        column = header.index("label")
+        cells = 1, column, _MAX_ROWS, column
+        # The labels are in cells, since a list that is spelled out has only 255 characters.
+        choices = {"validate": "list", "source": _write_key(book, labels), "error_type": "warning"}
+        sheet.data_validation(*cells, choices | {"error_message": "The model has no such label."})
+        rule = {"type": "cell", "criteria": "!=", "value": f'"{_NEGATIVE}"'}
+        sheet.conditional_format(*cells, rule | {"format": book.add_format({"bold": True})})
 
-        key = book.add_worksheet(KEY_SHEET)
-        key.set_column(0, 0, _WIDTHS["label"] + 8)
-        key.write_column(0, 0, _ADVICE)
-        top = len(_ADVICE) + 1
-        key.write_row(top, 0, ("Label", "Meaning"), bold)
-        for line, label in enumerate([Label(_NEGATIVE), *labels], top + 1):
-            unless = [f"Unless: {sentence}" for sentence in label.unless]
-            key.write_string(line, 0, label.name)
-            key.write_string(
-                line, 1, " ".join([*label.says, *unless, "(symmetric)" * label.symmetric])
-            )
-        # A list that is spelled out could have only 255 characters.
-        choices = {"validate": "list", "source": f"='{KEY_SHEET}'!$A${top + 2}:$A${line + 1}"}
-        choices |= {"error_type": "warning", "error_message": "The model has no such label."}
-        sheet.data_validation(1, header.index("label"), _MAX_ROWS, header.index("label"), choices)
+
+def _write_pairs(book: Any, sheet: Any, header: list[str], rows: list[_Row]) -> None:
+    inks = {role: book.add_format({"bold": True, "color": ink}) for role, ink in _ENDS.items()}
+    # The text format keeps a name that is typed in from becoming a date or a formula.
+    cell = {"valign": "top", "text_wrap": True, "num_format": "@", "bottom": 7}
+    styles = [
+        {
+            n: book.add_format(cell | {"bg_color": shade, "color": _ENDS.get(n, "black")})
+            for n in header
+        }
+        for shade in ("white", "#eef2f7")
+    ]
+    sheet.write_row(0, 0, header, book.add_format({"bold": True}))
+    for line, row in enumerate(rows, 1):
+        if line > 1 and row["number"] != rows[line - 2]["number"]:
+            styles.reverse()
+        # LibreOffice doesn't fit a row to its text.
+        n_lines = sum(len(part) // _WIDTHS["sentence"] + 1 for part in row["sentence"].split("\n"))
+        sheet.set_row(line, min(_LINE_HEIGHT * (n_lines + 0.3), _MAX_HEIGHT))
+        for column, (name, style) in enumerate(styles[0].items()):
+            if name == "sentence":
+                sheet.write_rich_string(line, column, *_mark_ends(row, inks), style)
+            elif isinstance(row[name], str):
+                sheet.write_string(line, column, row[name], style)
+            else:
+                sheet.write_number(line, column, row[name], style)
+    for column, name in enumerate(header):
+        sheet.set_column(column, column, _WIDTHS.get(name, 24 if name.endswith("id") else 13))
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, len(rows), len(header) - 1)
+
+
+def _write_key(book: Any, labels: Sequence[Label]) -> str:
+    """RETURNS (str): The range that lists the labels."""
+    sheet, top = book.add_worksheet(KEY_SHEET), len(_ADVICE) + 1
+    sheet.set_column(0, 0, _WIDTHS["label"])
+    sheet.set_column(1, 1, _WIDTHS["sentence"])
+    sheet.write_column(0, 0, _ADVICE)
+    sheet.write_row(top, 0, ("Label", "Meaning"), book.add_format({"bold": True}))
+    for line, label in enumerate([Label(_NEGATIVE), *labels], top + 1):
+        meaning = [*label.says, *(f"Unless: {sentence}" for sentence in label.unless)]
+        sheet.write_string(line, 0, label.name)
+        sheet.write_string(line, 1, " ".join(meaning + ["Symmetric."] * label.symmetric))
+    return f"='{KEY_SHEET}'!$A${top + 2}:$A${line + 1}"
 
 
 def _mark_ends(row: _Row, inks: dict[str, Any]) -> Iterator[Any]:
     """Cut a sentence into parts, with a format before those of the head and the tail."""
     places = {role: range(row[f"{role}_start"], row[f"{role}_end"]) for role in inks}
     edges = {edge for place in places.values() for edge in (place.start, place.stop)}
+    # Within a part, XlsxWriter would escape the likes of "_x000A_" twice.
+    edges.update(match.end() for match in re.finditer("_(?=x)", row["sentence"]))
     inner_first = sorted(places, key=lambda role: len(places[role]))
     for start, end in pairwise(sorted({0, *edges, len(row["sentence"])})):
         yield from [inks[role] for role in inner_first if start in places[role]][:1]

@@ -130,7 +130,8 @@ def test_label_studios_interface_is_printed(text_model_path, source, tmp_path):
 @pytest.mark.parametrize(
     "name, options, message",
     [
-        ("a.csv", {}, r"must end in \.jsonl"),
+        ("a.xls", {}, r"must end in \.html, \.xlsx"),
+        ("a.html", {"format": "prodigy"}, r"must end in \.jsonl"),
         ("a.jsonl", {"format": "docano"}, "Did you mean 'doccano'"),
         ("a.jsonl", {"size": 0}, "`size`"),
         ("target.jsonl", {}, "would replace"),
