@@ -39,7 +39,7 @@ def calibrate_command(
 ) -> None:
     """Fit a pipeline's decisions to a sample of your text.
 
-    This saves a copy of MODEL with an adjuster fitted to DATA, in place of any that it had.
+    This saves a copy of MODEL, with its decisions and any borrowed entities fitted to DATA.
     """
     from ..workflows.calibrate import calibrate
 
@@ -56,9 +56,11 @@ def calibrate_command(
         held_out=held_out,
         encoding=encoding,
     )
-    if result.adapter is not None:
-        typer.echo("\n".join(result.adapter.describe()))
+    for line in result.learned:
+        typer.echo(textwrap.fill(line, 100, subsequent_indent="  "))
     print_fit(result.report, result.settings, result.entities)
+    if result.advice:
+        typer.echo(textwrap.fill(result.advice, 100, break_on_hyphens=False))
     typer.echo(f"Saved the pipeline to {output}")
     purpose = "score it on your own test.jsonl, which must not repeat the sample"
     print_next(purpose, "evaluate", output, "test.jsonl", entities=entities, code=code)

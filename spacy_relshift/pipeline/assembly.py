@@ -15,8 +15,8 @@ from ..doc.blocks import Header
 from ..errors import RelshiftError
 from .candidates import TypeTranslator
 from .credits import credit_pipeline
+from .entity_adapter import CALIBRATED, POSSESSIVES, UNFITTED, EntityAdapter
 from .entity_adapter import FACTORY as ADAPTER
-from .entity_adapter import POSSESSIVES, UNFITTED, EntityAdapter
 from .entity_merger import FACTORY as MERGER
 from .entity_merger import EntityMerger
 from .layout.components import LAYOUT, RESTORE
@@ -170,7 +170,7 @@ def add_sentencizer(nlp: Language) -> None:
 
 def drop_possessives(nlp: Language) -> None:
     """Have the entities of a recogniser end before "'s", unless an adapter already decides."""
-    pipes = [nlp.get_pipe(name) for name in get_entity_setters(nlp)]
+    pipes = [nlp.get_pipe(name) for name in get_entity_setters(nlp) if name != CALIBRATED]
     is_decided = any(isinstance(pipe, EntityAdapter) for pipe in pipes)
     if not is_decided and any(hasattr(pipe, "model") for pipe in pipes):
         adapter = EntityAdapter()
@@ -194,9 +194,14 @@ def add_entity_finder(nlp: Language, *sources: Language, keep_tags: bool = False
             steps.append((MERGER, {"config": {"is_last": source is finding[-1]}}))
         share_vectors(nlp, source)
         credit_pipeline(nlp, source)
-    replaced = [name for name in get_entity_setters(nlp) if finding and name != ADAPTER]
-    splits = any(map(get_sentence_setters, sources))
-    for name in {*replaced, *(get_sentence_setters(nlp) if splits else ())}:
+    replaced = set(get_entity_setters(nlp) if finding else ()) - {ADAPTER, CALIBRATED}
+    if any(map(get_sentence_setters, sources)):
+        replaced.update(get_sentence_setters(nlp))
+    for name, pipe in nlp.pipeline:
+        listeners = set(getattr(pipe, "listening_components", ()))
+        if listeners and listeners <= replaced:
+            replaced.add(name)
+    for name in replaced:
         nlp.remove_pipe(name)
     for name in get_entity_finders(nlp) if finding else ():
         # One that could find the rest has been told where the entities come from.
@@ -215,10 +220,11 @@ def add_entity_finder(nlp: Language, *sources: Language, keep_tags: bool = False
 
 
 def add_entity_adapter(nlp: Language, adapter: EntityAdapter, name: str = ADAPTER) -> None:
-    """Put a fitted adapter straight after the last component that sets entities."""
+    """Put a fitted adapter straight after the last component that sets entities, but before the
+    one that `calibrate` fitted to those."""
     while name in nlp.component_names:
         name = f"entities_{name}"
-    last = (get_entity_setters(nlp) or get_entity_finders(nlp))[-1]
+    last = [n for n in get_entity_setters(nlp) or get_entity_finders(nlp) if n != CALIBRATED][-1]
     added: Any = nlp.add_pipe(ADAPTER, name=name, after=last)
     added.from_bytes(adapter.to_bytes())
 

@@ -19,6 +19,18 @@ CAUSES = {
     "not found": "Annotate more such sentences, or calibrate.",
     "spurious": "Calibrate, and check that the annotations leave no relation out.",
 }
+# The causes as `calibrate` words them.
+_MEANINGS = {
+    "entity missed": "an entity that is not found",
+    "not linked": "an entity with no id or a wrong one",
+    "boundary": "an entity that starts or ends in the wrong place",
+    "type": "an entity of the wrong type",
+    "out of reach": "a pair that is never scored",
+    "wrong label": "a wrong label",
+    "wrong direction": "a relation in the wrong direction",
+    "not found": "a relation that is not found",
+    "spurious": "a relation that the text doesn't state",
+}
 
 
 class Error(NamedTuple):
@@ -69,6 +81,35 @@ def find_errors(
         yield Error(cause or ("not found" if reached else "out of reach"), relation, instead)
     for relations in wrong.values():
         yield from (Error("spurious", None, relation) for relation in relations)
+
+
+def advise(errors: Sequence[Error], *, is_described: bool, is_borrowed: bool) -> str | None:
+    """Name the commonest cause, and the step that addresses it.
+
+    is_described (bool): The extractor works from a schema, and was not trained.
+    is_borrowed (bool): Its entities come from components in front of it.
+    """
+    if not errors:
+        return None
+    ((cause, count),) = Counter(error.cause for error in errors).most_common(1)
+    ((label, _),) = Counter(e.relation.label for e in errors if e.cause == cause).most_common(1)
+    student = "`relshift distil --labelled`, whose student learns entities as you mark them."
+    if cause == "not linked" or (cause == "entity missed" and (is_borrowed or is_described)):
+        step = "List the names in a table of terms, and put it first among `--entities-from`."
+    elif cause in ("boundary", "type") and (is_borrowed or is_described):
+        step = f"Give these sentences and your raw text to {student}"
+    elif cause == "out of reach":
+        step = f"Check the head and tail types of '{label}' in the schema. " * is_described
+        step += CAUSES[cause]
+    elif is_described:
+        hints = {"not found": " Add a second wording.", "spurious": " Try an `unless`."}
+        step = f"Reword the description of '{label}', which has the most.{hints.get(cause, '')}"
+    else:
+        step = f"Correct more sentences, above all with '{label}', and train on them too."
+    return (
+        f"The commonest cause of the errors that are left, {count:,} of {len(errors):,}, is "
+        f"{_MEANINGS[cause]}. {step}"
+    )
 
 
 def summarise_errors(errors: Sequence[Error], n_gold: int) -> dict[str, Any]:

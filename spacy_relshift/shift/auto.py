@@ -8,6 +8,7 @@ shifts made from dev data.
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy
 from numpy import ndarray
@@ -45,7 +46,7 @@ _USUAL_MIN_SCORE = 0.47
 _LOWEST_MIN_SCORE = 0.1
 # A sample with this many relations gets half of what a very large one would gain.
 _HALF_GAIN = 100
-# A named method is expected to lose if no adjustment beats it in this share of resamples.
+# A fit is expected to lose if doing without beats it in this share of resamples.
 _LOSS_BAR = 0.8
 
 
@@ -66,7 +67,7 @@ def fit_auto(sample: Sample, setup: Setup) -> Fit:
         candidates = {**_fit_candidates(sample, setup), NOTHING: _no_correction(sample)}
         adjustment = with_correction(setup, blend(candidates, weights), sample)
         adjustment = replace(adjustment, min_score=trial.find_min_score(weights))
-    return Fit(adjustment, choice=_describe(trial, weights, reason))
+    return Fit(adjustment, choice=_describe(trial, weights, reason), tally=trial.tally(weights))
 
 
 class _Trial:
@@ -177,8 +178,7 @@ def _describe(trial: _Trial, weights: dict[str, float], reason: str) -> Choice:
         reason,
         dict(zip(weights, f1, strict=True)),
         weights,
-        gain=float(expected - raw),
-        interval=percentile_interval(resampled[:, 0] - resampled[:, 1]),
+        **measure_gain(records),
         expected_f1=float(expected),
         expected_interval=percentile_interval(resampled[:, 0]),
         doubling_gain=float(
@@ -201,14 +201,26 @@ def note_expected_loss(
         with suppress(RelshiftError):
             adjustment = fit(sample.take(~left_out), setup).adjustment
             records[left_out, 0] = sample.take(left_out).tally(adjustment)
-    f1 = f1_score(resample_totals(records))
-    if (f1[:, 0] < f1[:, 1]).mean() < _LOSS_BAR:
+    if not loses(records):
         return []
     adjusted, raw = 100 * f1_score(records.sum(axis=0))
     return [
         f"{name} is expected to lower F1: cross-validated on the sample, it scores {adjusted:.1f}, "
         f"and no adjustment {raw:.1f}. The method auto makes no such fit."
     ]
+
+
+def loses(records: ndarray) -> bool:
+    """Whether the first of two systems is clearly worse, from (n_sentences, 2, 3) tallies."""
+    f1 = f1_score(resample_totals(records))
+    return bool((f1[:, 0] < f1[:, 1]).mean() >= _LOSS_BAR)
+
+
+def measure_gain(records: ndarray) -> dict[str, Any]:
+    """The first one's `gain` over the second, and its `interval`."""
+    (new, old), resampled = f1_score(records.sum(axis=0)), f1_score(resample_totals(records))
+    interval = percentile_interval(resampled[:, 0] - resampled[:, 1])
+    return {"gain": float(new - old), "interval": interval}
 
 
 def _make_folds(sample: Sample) -> Iterator[ndarray]:

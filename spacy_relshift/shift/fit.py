@@ -66,8 +66,12 @@ class Choice(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """notes (tuple[str, ...]): What the user should be warned of."""
+    """
+    notes (tuple[str, ...]): What the user should be warned of.
+    tally (ndarray | None): As `Sample.tally` gives, but cross-validated.
+    """
 
     adjustment: Adjustment
     notes: tuple[str, ...] = ()
     choice: Choice | None = None
+    tally: ndarray | None = None

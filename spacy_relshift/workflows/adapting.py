@@ -1,27 +1,72 @@
 """Fitting a borrowed recogniser to annotations, for the commands that have both."""
 
-from collections.abc import Callable, Iterable, Iterator
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
+import numpy
+from numpy import ndarray
 from spacy.language import Language
+from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
+from spacy.training import Example
 
-from ..doc.arguments import copy_sentences, get_arguments
-from ..errors import RelshiftError
-from ..pipeline.entity_adapter import EntityAdapter
+from ..corpus.reader import split_doc
+from ..doc.arguments import SPANS_KEY, copy_sentences, get_arguments, get_pairs
+from ..doc.facts import has_facts
+from ..errors import RelshiftError, RelshiftWarning
+from ..pipeline.assembly import (
+    follows_only_rulers,
+    get_entity_finders,
+    get_entity_setters,
+    get_entity_types,
+    get_extractor,
+    get_relation_setters,
+    get_spans_key,
+    get_type_translator,
+)
+from ..pipeline.conventions import Verdicts, choose_rules, judge_rules
+from ..pipeline.entity_adapter import (
+    CALIBRATED,
+    EntityAdapter,
+    Votes,
+    add_votes,
+    find_commonest,
+    retype,
+)
+from ..pipeline.matching import MentionMatch, match_example
+from ..pipeline.zero_shot.base import SchemaExtractor
+from ..pipeline.zero_shot.schema import get_type_kind, list_types
 from ..progress import progress
+from ..shift.auto import loses
+from ..shift.sample import f1_score
+from .pipelines import forget_conventions, run_examples, set_conventions
+
+# What a recogniser made of a gold Doc's text, and that Doc.
+Pair = tuple[Doc, Doc]
+
+_N_FOLDS = 5
+# The training Docs that are held at once, to learn rules from.
+_MAX_DOCS = 2000
+# The entities that show that a type is never wanted, and that it is always another.
+_MIN_TO_DROP = 4
+_MIN_TO_OVERRULE = 3
 
 
-def find_entities(finder: Language, docs: Iterable[Doc]) -> Iterator[tuple[Doc, Doc]]:
-    """YIELDS (tuple[Doc, Doc]): What a pipeline makes of each gold Doc's text, and that Doc."""
-    found = finder.pipe(((doc.text, doc) for doc in docs), as_tuples=True)
-    yield from progress(found, "Finding entities")
+class Adaptation(NamedTuple):
+    """
+    adapter (EntityAdapter | None): What was kept.
+    lines (Sequence[str]): What was learned and how it did, for the user.
+    examples (list[Example] | None): The sample, each Doc under an adapter fitted to others.
+    unadapted (dict[Doc, ndarray] | None): Their correct, predicted and gold relations with none.
+    """
 
-
-def fit_adapter(pairs: Iterable[tuple[Doc, Doc]], **options: float) -> EntityAdapter:
-    """Learn how the entities of gold Docs differ from those that `find_entities` gave."""
-    adapter = EntityAdapter()
-    adapter.fit(((doc, get_arguments(gold)) for doc, gold in pairs), **options)
-    return adapter
+    adapter: EntityAdapter | None = None
+    lines: Sequence[str] = ()
+    examples: list[Example] | None = None
+    unadapted: dict[Doc, ndarray] | None = None
 
 
 def run_finder(
@@ -29,16 +74,20 @@ def run_finder(
 ) -> EntityAdapter:
     """Give training Docs the pipeline's sentence boundaries, and fit an adapter to its entities."""
 
-    def run(golds: list[Doc]) -> Iterator[tuple[Doc, Doc]]:
-        for doc, gold in find_entities(finder, golds):
+    def run(golds: list[Doc]) -> Iterator[Pair]:
+        for doc, gold in _find_entities(finder, golds):
             if not (keep_sentences and gold.has_annotation("SENT_START")):
                 copy_sentences(doc, gold)
             yield doc, gold
 
-    adapter = fit_adapter(run(docs), **({"min_share": 0.05} if one_pair else {}))
+    adapter, rest = EntityAdapter(), run(docs)
+    first = list(islice(rest, _MAX_DOCS))
+    pairs = ((doc, get_arguments(gold)) for doc, gold in chain(first, rest))
+    adapter.fit(pairs, **({"min_share": 0.05} if one_pair else {}))
     for _ in run(dev_docs):
         pass
     adapter.types["*"] = None
+    _add_rules(adapter, first)
     return adapter
 
 
@@ -50,3 +99,157 @@ def check_adapter(adapter: EntityAdapter, tell: Callable[[str], object]) -> None
             "`entities_from` finds next to none of the annotated entities. Leave it out, and the "
             "model learns to find them itself."
         )
+
+
+def borrows_entities(nlp: Language) -> bool:
+    """Whether components in front find all the entities that the extractor relates."""
+    extractor = get_extractor(nlp)
+    finds_the_rest = (
+        any(nlp.get_pipe(name) is extractor for name in get_entity_finders(nlp))
+        and follows_only_rulers(nlp, extractor)
+        and not getattr(extractor, "cfg", {}).get("borrows_entities")
+    )
+    return bool(get_entity_setters(nlp)) and get_spans_key(nlp) == SPANS_KEY and not finds_the_rest
+
+
+def adapt_entities(nlp: Language, docs: list[Doc]) -> Adaptation:
+    """Fit a pipeline's borrowed recogniser to a sample, in place of an earlier fit. Cross-validate
+    that, and go without its rules, or without all of it, if it loses."""
+    has_entities = any(map(get_arguments, docs))
+    if not (has_entities and borrows_entities(nlp)) or _corrects_no_entities(nlp, docs):
+        return Adaptation()
+    forget_conventions(nlp)
+    docs = _split(docs)
+    disable = [name for name in get_relation_setters(nlp) if name not in get_entity_setters(nlp)]
+    pairs = list(_find_entities(nlp, docs, disable))
+    is_enough = len(docs) >= _N_FOLDS
+    lines: list[str] = []
+    plain = None
+    for with_rules in (True, False) if is_enough else (False,):
+        adapter = _fit(nlp, pairs, with_rules)
+        if not (any(adapter.words.values()) or (adapter.types and not with_rules)):
+            continue
+        if not is_enough:
+            set_conventions(nlp, adapter)
+            return Adaptation(adapter, adapter.describe())
+        if plain is None:
+            with warnings.catch_warnings(action="ignore", category=RelshiftWarning):
+                plain = {e.reference: _tally(e) for e in run_examples(nlp, docs, "predicted")}
+        examples = [e for e in _cross_validate(nlp, pairs, with_rules) if e.reference in plain]
+        records = numpy.array([[_tally(e), plain[e.reference]] for e in examples])
+        new, old = 100 * f1_score(records.sum(axis=0))
+        scores = (
+            f"On the sentences left out, F1 went from {old[0]:.1f} to {new[0]:.1f} for the edges "
+            f"of entities, and from {old[1]:.1f} to {new[1]:.1f} for relations."
+        )
+        if not (loses(records[:, :, 0]) or loses(records[:, :, 1])):
+            set_conventions(nlp, adapter)
+            unadapted = {e.reference: plain[e.reference][1] for e in examples}
+            lines += [*adapter.describe(), f"Kept these. {scores}"]
+            return Adaptation(adapter, lines, examples, unadapted)
+        lines.append(f"New entity {'edges' if with_rules else 'types'} did worse. {scores}")
+    return Adaptation(None, lines or ["The sample shows no convention for entities to learn."])
+
+
+def _find_entities(
+    nlp: Language, docs: Iterable[Doc], disable: Sequence[str] = ()
+) -> Iterator[Pair]:
+    found = nlp.pipe(((doc.text, doc) for doc in docs), as_tuples=True, disable=disable)
+    yield from progress(found, "Finding entities")
+
+
+def _corrects_no_entities(nlp: Language, docs: list[Doc]) -> bool:
+    """A spreadsheet lists pairs of the pipeline's own entities, so an earlier fit still holds."""
+    if any(get_pairs(doc) is None for doc in docs):
+        return False
+    types = get_type_translator(nlp)
+    with warnings.catch_warnings(action="ignore", category=RelshiftWarning):
+        for example in run_examples(nlp, docs, "predicted"):
+            check = MentionMatch(example).make_check(types, SPANS_KEY)
+            if any(map(check, get_arguments(example.reference))):
+                return False
+    return True
+
+
+def _split(docs: list[Doc]) -> list[Doc]:
+    """Cut a few long Docs into enough parts to cross-validate on. A fact needs its whole Doc."""
+    if len(docs) >= _N_FOLDS or any(map(has_facts, docs)):
+        return docs
+    length = max(sum(map(len, docs)) // (4 * _N_FOLDS), 1)
+    marked = (d if d.has_annotation("SENT_START") else Sentencizer()(d.copy()) for d in docs)
+    parts = [part for doc in marked for part in split_doc(doc, length)]
+    return parts if len(parts) >= _N_FOLDS else docs
+
+
+def _cross_validate(nlp: Language, pairs: list[Pair], with_rules: bool) -> list[Example]:
+    examples = []
+    for fold in range(_N_FOLDS):
+        others = [pair for index, pair in enumerate(pairs) if index % _N_FOLDS != fold]
+        set_conventions(nlp, _fit(nlp, others, with_rules))
+        examples += run_examples(nlp, (gold for _, gold in pairs[fold::_N_FOLDS]), "predicted")
+        forget_conventions(nlp)
+    return examples
+
+
+def _tally(example: Example) -> ndarray:
+    """(2, 3) the correct, predicted and gold entities, whatever their types, and relations."""
+    mentions, match = MentionMatch(example), match_example(example)
+    spans = filter(mentions.counts, get_arguments(example.predicted))
+    entities = {mentions.name(span, span)[:2] for span in spans}, mentions.list_gold_ends()
+    both = entities, (match.predicted(), match.gold)
+    return numpy.array([(len(found & gold), len(found), len(gold)) for found, gold in both], float)
+
+
+def _fit(nlp: Language, pairs: list[Pair], with_rules: bool) -> EntityAdapter:
+    adapter = EntityAdapter(CALIBRATED)
+    adapter.types = {old: new for old, new in _choose_types(nlp, pairs).items() if new != old}
+    if with_rules:
+        _add_rules(adapter, pairs)
+    return adapter
+
+
+def _add_rules(adapter: EntityAdapter, pairs: list[Pair]) -> None:
+    verdicts: Verdicts = Counter()
+    for doc, gold in pairs:
+        named = ((span, adapter.rename(span.label_)) for span in sorted(get_arguments(doc)))
+        verdicts.update(
+            judge_rules([retype(s, new) for s, new in named if new], get_arguments(gold))
+        )
+    for edit, cues in choose_rules(verdicts).items():
+        adapter.words[edit] |= cues
+
+
+def _choose_types(nlp: Language, pairs: list[Pair]) -> dict[str, str | None]:
+    """What to call each of the recogniser's types. One that the extractor relates is never dropped,
+    and another needs more evidence to become such a type."""
+    votes: Votes = defaultdict(Counter)
+    for doc, gold in pairs:
+        add_votes(votes, get_arguments(doc), get_arguments(gold))
+    own = get_entity_types(nlp) | set(votes)
+    extractor, translator = get_extractor(nlp), get_type_translator(nlp)
+    annotated = {span.label_ for _, gold in pairs for span in get_arguments(gold)}
+    if isinstance(extractor, SchemaExtractor):
+        related, allowed = list_types(extractor.schema), annotated
+    else:
+        related = allowed = set(translator.known)
+    is_complete = all(get_pairs(gold) is None for _, gold in pairs)
+
+    def choose(old: str) -> str | None:
+        (top, count), total = find_commonest(votes[old]), votes[old].total()
+        if top in allowed and count >= _MIN_TO_OVERRULE and 3 * count > 2 * total:
+            return top
+        if old in annotated | allowed:
+            return old
+        twins = [new for new in allowed - own if get_type_kind(new) == get_type_kind(old)]
+        if len(twins) == 1:
+            return twins[0]
+        is_promotion = old not in related and top in {*related, *map(types.get, related)}
+        if top in allowed - own and count > total / (2 if is_promotion else 3):
+            return top
+        is_unwanted = is_complete and total >= _MIN_TO_DROP and 2 * votes[old][None] >= total
+        return None if is_unwanted and old not in related else old
+
+    types: dict[str, str | None] = {}
+    for old in sorted(own, key=lambda name: (name not in related, name)):
+        types[old] = old if old in translator else choose(old)
+    return types

@@ -1,13 +1,14 @@
 """`relshift calibrate`: save a pipeline with a fitted adjuster."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 
 from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
@@ -17,20 +18,30 @@ from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
     Sources,
-    add_entity_adapter,
-    get_entity_setters,
+    get_entity_types,
     get_extractor,
     get_extractors,
-    get_relation_setters,
+    get_spans_key,
     get_type_translator,
     list_sources,
+    open_pipeline,
 )
+from ..pipeline.causes import Error, advise, find_errors
 from ..pipeline.entity_adapter import EntityAdapter
+from ..pipeline.matching import match_example
 from ..pipeline.refit import Refittable
+from ..pipeline.zero_shot.base import SchemaExtractor
 from ..shift.methods import UNLABELLED, check_method
-from .adapting import find_entities, fit_adapter
+from .adapting import Adaptation, adapt_entities, borrows_entities
 from .entity_sources import list_tables
-from .pipelines import Entities, choose_entities, load_pipeline, predict_examples
+from .pipelines import (
+    Entities,
+    choose_entities,
+    forget_conventions,
+    load_pipeline,
+    predict_examples,
+    require_pairs,
+)
 from .saving import save_pipeline
 
 # The key in a pipeline's meta for the `min_score` that `train` chose, which every fit starts from.
@@ -43,7 +54,9 @@ class Calibration:
     entities (str): "gold" or "predicted".
     train_priors (dict[str, float]): The label shares in the extractor's training.
     settings (dict[str, Any]), report (dict[str, Any]): Those of the fitted adjuster.
-    adapter (EntityAdapter | None): What was learned about the entities of `entities_from`.
+    adapter (EntityAdapter | None): What was learned about a borrowed recogniser's entities.
+    learned (Sequence[str]): That and how it did, in words.
+    advice (str | None): The commonest cause of the errors that are left, and what to do about it.
     """
 
     entities: str
@@ -51,6 +64,8 @@ class Calibration:
     settings: dict[str, Any]
     report: dict[str, Any]
     adapter: EntityAdapter | None = None
+    learned: Sequence[str] = ()
+    advice: str | None = None
 
 
 def calibrate(
@@ -75,42 +90,66 @@ def calibrate(
     method = check_method(method, precision, recall)
     inputs = [data, *([Path(held_out)] if held_out else []), *list_tables(entities_from)]
     check_output(output, *inputs, marker=PIPELINE)
-    nlp = load_pipeline(model, entities_from, entity_map=entity_map)
+    nlp = open_pipeline(model)
+    if entity_map or list_sources(entities_from):
+        forget_conventions(nlp)
+    nlp = load_pipeline(nlp, entities_from, entity_map=entity_map)
     source = choose_entities(nlp, entities)
-    adapter = None
-    if list_sources(entities_from) and method not in UNLABELLED:
-        adapter = _adapt_entities(nlp, read_labelled(data, nlp, encoding=encoding))
-    docs = (read_texts if method in UNLABELLED else read_labelled)(data, nlp, encoding=encoding)
     held_docs = read_labelled(held_out, nlp, encoding=encoding) if held_out else None
-    adjuster = fit_adjuster(
-        nlp, docs, source, method, precision=precision, recall=recall, held_out=held_docs
-    )
+    options: dict[str, Any] = {"precision": precision, "recall": recall, "held_out": held_docs}
+    if method in UNLABELLED:
+        texts = read_texts(data, nlp, encoding=encoding)
+        adjuster = fit_adjuster(nlp, texts, source, method, **options)
+        adapted, advice = Adaptation(), None
+    else:
+        docs = list(_check_random(read_labelled(data, nlp, encoding=encoding)))
+        if list_sources(entities_from):
+            _let_new_types_through(nlp)
+        adjuster, adapted, examples = fit_sample(nlp, docs, source, method, **options)
+        advice = _advise(nlp, adjuster, examples, source)
     save_pipeline(nlp, output)
     report = adjuster.report
-    return Calibration(source, report["train_priors"], adjuster.settings, report, adapter)
+    fitted = adapted.adapter, adapted.lines, advice
+    return Calibration(source, report["train_priors"], adjuster.settings, report, *fitted)
+
+
+def fit_sample(
+    nlp: Language, docs: list[Doc], entities: Entities, method: str = "auto", **options: Any
+) -> tuple[Any, Adaptation, list[Example]]:
+    """Fit a pipeline's entities to gold Docs, and then its adjuster.
+
+    RETURNS (tuple): The adjuster, what became of the entities, and what the adjuster was fitted to.
+    """
+    adjuster = reset_adjuster(nlp)
+    adapted = adapt_entities(nlp, docs)
+    if adapted.examples and entities == "predicted":
+        examples = list(require_pairs(nlp, adapted.examples, entities))
+        options["unadapted"] = adapted.unadapted
+    else:
+        examples = list(predict_examples(nlp, docs, entities))
+    return _fit(nlp, adjuster, examples, entities, method, **options), adapted, examples
 
 
 def fit_adjuster(
-    nlp: Language,
-    docs: Iterable[Doc],
-    entities: Entities,
-    method: str = "auto",
-    *,
-    held_out: Iterable[Doc] | None = None,
-    precision: float | None = None,
-    recall: float | None = None,
+    nlp: Language, docs: Iterable[Doc], entities: Entities, method: str = "auto", **options: Any
 ) -> Any:
     """Replace a pipeline's adjusters by one that is fitted to gold Docs, and return that."""
-    adjuster = reset_adjuster(nlp)
-    adjuster._fit(
-        predict_examples(nlp, _check_random(docs), entities),
-        method,
-        held_out=None if held_out is None else predict_examples(nlp, held_out, entities),
-        precision=precision,
-        recall=recall,
-        refit=True,
-    )
-    return adjuster
+    examples = predict_examples(nlp, _check_random(docs), entities)
+    return _fit(nlp, reset_adjuster(nlp), examples, entities, method, **options)
+
+
+def _fit(
+    nlp: Language,
+    adjuster: Any,
+    examples: Iterable[Example],
+    entities: Entities,
+    method: str,
+    held_out: Iterable[Doc] | None = None,
+    **options: Any,
+) -> Any:
+    held = None if held_out is None else predict_examples(nlp, held_out, entities)
+    options = {"precision": None, "recall": None, **options}
+    return adjuster._fit(examples, method, held_out=held, refit=True, **options)
 
 
 def reset_adjuster(nlp: Language) -> Any:
@@ -127,11 +166,16 @@ def reset_adjuster(nlp: Language) -> Any:
     return adjuster.configure(min_score=nlp.meta.get(DEV_THRESHOLD))
 
 
+def is_chosen(doc: Doc) -> bool:
+    """Whether `sample` took a Doc as uncertain, and not at random."""
+    meta = doc.user_data.get("meta")
+    return isinstance(meta, dict) and meta.get("sampling") == "uncertain"
+
+
 def _check_random(docs: Iterable[Doc]) -> Iterator[Doc]:
     n_chosen = 0
     for doc in docs:
-        meta = doc.user_data.get("meta")
-        n_chosen += isinstance(meta, dict) and meta.get("sampling") == "uncertain"
+        n_chosen += is_chosen(doc)
         yield doc
     if n_chosen:
         warnings.warn(
@@ -143,24 +187,25 @@ def _check_random(docs: Iterable[Doc]) -> Iterator[Doc]:
         )
 
 
-def _adapt_entities(nlp: Language, docs: Iterable[Doc]) -> EntityAdapter | None:
-    """Fit a borrowed recogniser to the sample, unless that is done or the user gave a map."""
-    translator = get_type_translator(nlp)
-    if (
-        translator
-        or not translator.known
-        or ADAPTER in nlp.pipe_names
-        or not get_entity_setters(nlp)
-    ):
-        return None
-    with nlp.select_pipes(
-        disable=[n for n in get_relation_setters(nlp) if n not in get_entity_setters(nlp)]
-    ):
-        adapter = fit_adapter(find_entities(nlp, docs))
-    known = translator.known
-    adapter.types = {k: v for k, v in adapter.types.items() if k not in known and v in known}
-    if not (adapter.types or any(adapter.words.values())):
-        return None
-    add_entity_adapter(nlp, adapter)
-    get_extractor(nlp).entity_map = {"*": None}
-    return adapter
+def _let_new_types_through(nlp: Language) -> None:
+    """The adapter from training drops every type that it doesn't know, as another source's are."""
+    if ADAPTER in nlp.pipe_names:
+        adapter: Any = nlp.get_pipe(ADAPTER)
+        with nlp.select_pipes(disable=ADAPTER):
+            types = get_entity_types(nlp)
+        if not types >= {old for old, new in adapter.types.items() if new not in (old, None)}:
+            adapter.types.pop("*", None)
+
+
+def _advise(
+    nlp: Language, adjuster: Any, examples: list[Example], entities: Entities
+) -> str | None:
+    if adjuster.report["refit"]:
+        examples = list(predict_examples(nlp, [e.reference for e in examples], entities))
+    types, spans_key = get_type_translator(nlp), get_spans_key(nlp)
+    errors: list[Error] = []
+    for example in examples:
+        adjuster(example.predicted)
+        errors += find_errors(match_example(example), types, spans_key)
+    is_described = isinstance(get_extractor(nlp), SchemaExtractor)
+    return advise(errors, is_described=is_described, is_borrowed=borrows_entities(nlp))

@@ -15,12 +15,14 @@ from spacy.util import import_file
 from ..corpus.reader import make_example
 from ..doc.arguments import has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
+from ..doc.names import is_organisation, is_person
 from ..errors import RelshiftError
 from ..files import digest_file
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
     Sources,
+    add_entity_adapter,
     add_entity_finder,
     get_entity_finders,
     get_entity_setters,
@@ -31,13 +33,16 @@ from ..pipeline.assembly import (
     list_sources,
     open_pipeline,
 )
+from ..pipeline.entity_adapter import CALIBRATED, EntityAdapter
 from ..pipeline.llm.failures import pipe_answered
 from ..pipeline.zero_shot.base import SchemaExtractor
-from ..pipeline.zero_shot.schema import fit_types, to_settings
+from ..pipeline.zero_shot.schema import fit_types, get_type_kind, to_settings
 from ..progress import progress
 from .entity_sources import get_kind, open_sources
 
 Entities = Literal["gold", "predicted"]
+# The key in a pipeline's meta for its extractor's types, before and after `set_conventions`.
+_UNCALIBRATED = "relshift_types"
 
 
 def import_code(path: str | Path | None) -> None:
@@ -79,6 +84,8 @@ def load_pipeline(
     for _, pipe in nlp.pipeline:
         if isinstance(pipe, LabelShiftAdjuster):
             pipe.initialize(list, nlp=nlp)
+    if entity_map and entities_from:
+        forget_conventions(nlp)
     if entity_map:
         if not hasattr(extractor, "entity_map"):
             raise RelshiftError("This pipeline's extractor takes no `entity_map`.")
@@ -99,6 +106,57 @@ def load_pipeline(
     return nlp
 
 
+def set_conventions(nlp: Language, adapter: EntityAdapter) -> None:
+    """Put in the adapter that `calibrate` fitted, and have the extractor take its types."""
+    forget_conventions(nlp)
+    extractor, own = get_extractor(nlp), get_entity_types(nlp)
+    before = _get_type_settings(extractor)
+    add_entity_adapter(nlp, adapter, CALIBRATED)
+    renamed = {old: new for old, new in adapter.types.items() if new and new != old}
+    if isinstance(extractor, SchemaExtractor) and renamed:
+        # Pronouns are resolved only for the types whose names say what they are.
+        inner = {
+            new: old
+            for old, new in renamed.items()
+            if (is_person(old) or is_organisation(old))
+            and new not in own
+            and get_type_kind(new) != get_type_kind(old)
+        }
+        names = {old: inner.get(new, new) for old, new in renamed.items()}
+        extractor.relations = {
+            label: entry | {end: [names.get(x, x) for x in entry[end]] for end in ("head", "tail")}
+            for label, entry in extractor.relations.items()
+        }
+        # A Doc that brings entities of the recogniser's types still fits the schema.
+        outputs = {new: names[old] for old, new in renamed.items()}
+        given = {old: new and names.get(new, new) for old, new in extractor.entity_map.items()}
+        extractor.entity_map = names | outputs | given
+    elif renamed and not extractor.entity_map:
+        extractor.entity_map = {"*": None}
+    nlp.meta[_UNCALIBRATED] = [before, _get_type_settings(extractor)]
+
+
+def forget_conventions(nlp: Language) -> None:
+    """Undo `set_conventions`, but for the settings that the user has changed since."""
+    if CALIBRATED in nlp.component_names:
+        nlp.remove_pipe(CALIBRATED)
+    if _UNCALIBRATED in nlp.meta:
+        (before, after), extractor = nlp.meta.pop(_UNCALIBRATED), get_extractor(nlp)
+        now = _get_type_settings(extractor)
+        if now["map"] == after["map"] != before["map"]:
+            extractor.entity_map = before["map"]
+        for label, ends in now["ends"].items():
+            if ends == after["ends"].get(label):
+                entry = extractor.relations[label] | before["ends"][label]
+                extractor.relations |= {label: entry}
+
+
+def _get_type_settings(extractor: Any) -> dict[str, Any]:
+    schema = extractor.schema if isinstance(extractor, SchemaExtractor) else {}
+    ends = {label: {"head": entry.head, "tail": entry.tail} for label, entry in schema.items()}
+    return {"map": dict(getattr(extractor, "entity_map", {})), "ends": ends}
+
+
 def check_entities(entities: str | None) -> None:
     if entities not in (None, "gold", "predicted"):
         raise RelshiftError(f"`entities` must be gold or predicted, not '{entities}'.")
@@ -117,20 +175,30 @@ def choose_entities(nlp: Language, entities: str | None) -> Entities:
 
 def predict_examples(nlp: Language, docs: Iterable[Doc], entities: Entities) -> Iterator[Example]:
     """Run a pipeline over the text of gold Docs. A run with no candidate pair is an error."""
+    return require_pairs(nlp, run_examples(nlp, docs, entities), entities)
+
+
+def run_examples(nlp: Language, docs: Iterable[Doc], entities: Entities) -> Iterator[Example]:
     gold = entities == "gold"
     examples = (make_example(nlp, doc, gold_entities=gold) for doc in docs)
     stream = ((example.predicted, example.reference) for example in examples)
     disable = get_entity_setters(nlp) if gold else []
-    spans_key = get_spans_key(nlp)
     scored = pipe_answered(nlp, stream, as_tuples=True, disable=disable)
+    return (Example(doc, reference) for doc, reference in progress(scored, "Scoring pairs"))
+
+
+def require_pairs(
+    nlp: Language, examples: Iterable[Example], entities: Entities
+) -> Iterator[Example]:
+    spans_key = get_spans_key(nlp)
     n_docs = 0
     any_pairs = any_arguments = False
-    for doc, reference in progress(scored, "Scoring pairs"):
-        n_docs += 1
+    for example in examples:
+        n_docs, doc = n_docs + 1, example.predicted
         any_pairs = any_pairs or any(block["rows"] for _, block in get_blocks(doc, CANDIDATES))
         if not any_arguments and has_arguments(doc, spans_key):
             any_arguments = bool(doc.ents or doc.spans.get(spans_key))
-        yield Example(doc, reference)
+        yield example
     if not n_docs:
         raise RelshiftError("The data holds no Docs.")
     if not any_pairs:

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy
 from numpy import ndarray
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from ...errors import RelshiftError, RelshiftWarning
 from ...shift.adjustment import Adjustment
-from ...shift.auto import note_expected_loss
+from ...shift.auto import measure_gain, note_expected_loss
 from ...shift.fit import Setup
 from ...shift.methods import METHODS, REFITTING, UNLABELLED, check_method
 from ..training.held_out import describe_held_out, read_held_out
@@ -28,12 +29,15 @@ def fit_settings(
     held_out: Iterable[Example] | None,
     extractor: Any,
     refit: bool = False,
+    unadapted: Mapping[Doc, ndarray] | None = None,
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Do the work of `LabelShiftAdjuster.fit`.
 
     settings (Mapping[str, Any]): The adjuster's own, without what was fitted before.
     extractor (Any): The component that gave the scores, or None.
     refit (bool): Whether the fit may correct the extractor's classifier.
+    unadapted (Mapping | None): Each reference Doc's tally before the entities were fitted, which
+        the gain is then counted from.
     RETURNS (tuple[dict, dict]): The values that take the place of settings, and the report.
     """
     method = check_method(method, precision, recall)
@@ -73,7 +77,13 @@ def fit_settings(
         "refit": fit.adjustment.refit is not None,
     }
     if fit.choice is not None:
-        for key, value in fit.choice._asdict().items():
+        choice = fit.choice._asdict()
+        if unadapted and fit.tally is not None:
+            records = {doc: numpy.stack([0 * tally, tally]) for doc, tally in unadapted.items()}
+            for doc, tally in zip(collected.references, fit.tally, strict=True):
+                records[doc][0] += tally
+            choice |= measure_gain(numpy.array([*records.values()]))
+        for key, value in choice.items():
             report[key] = list(value) if isinstance(value, tuple) else value
     if fit.adjustment.refit is not None:
         raw = sample.get_raw(fit.adjustment)

@@ -28,12 +28,14 @@ class ScoredCorpus(NamedTuple):
     header (Header): Describes the model. Its labels are the sample's columns.
     unseen (Counter): The gold relations whose label the model doesn't have.
     annotated (bool): Whether any reference Doc had `doc._.relations` assigned.
+    references (list[Doc]): The reference Doc of each of the sample's sentences.
     """
 
     sample: Sample
     header: Header
     unseen: Counter[str]
     annotated: bool
+    references: list[Doc]
 
     def require_labels(self, role: str) -> None:
         if not self.annotated:
@@ -69,6 +71,7 @@ def collect_sample(
     gold_labels: Counter[str] = Counter()
     annotated = False
     has_ids: set[bool] = set()
+    references: list[Doc] = []
     for example in examples:
         annotated = annotated or bool(get_blocks(example.reference, RELATIONS))
         annotated = annotated or has_facts(example.reference)
@@ -78,6 +81,7 @@ def collect_sample(
         if is_pooled := isinstance(match, EntityMatch) and not scores_facts(match.doc):
             has_ids.add(any(is_linked(span.kb_id_) for span in get_arguments(match.doc)))
         part = _read_example(match, is_pooled, n_gold, gold_labels)
+        references += [example.reference] * (len(n_gold) - len(references))
         if part is not None:
             parts.append(part)
     if has_ids == {False}:
@@ -125,6 +129,7 @@ def collect_sample(
         {**header, "labels": labels},
         Counter({label: n for label, n in gold_labels.items() if label not in columns}),
         annotated,
+        references,
     )
 
 

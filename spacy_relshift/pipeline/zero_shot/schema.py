@@ -85,9 +85,11 @@ def fit_types(schema: Schema, given: Collection[str]) -> Schema:
     listed = list_types(schema)
 
     def rename(names: list[str]) -> list[str]:
-        kinds = set(map(_get_kind, names))
-        missing = {_get_kind(name) for name in names if name not in given}
-        others = (n for n in sorted(given) if _get_kind(n) in (missing if n in listed else kinds))
+        kinds = set(map(get_type_kind, names))
+        missing = {get_type_kind(name) for name in names if name not in given}
+        others = (
+            n for n in sorted(given) if get_type_kind(n) in (missing if n in listed else kinds)
+        )
         return list(dict.fromkeys([*(name for name in names if name in given), *others]))
 
     renamed = {k: d._replace(head=rename(d.head), tail=rename(d.tail)) for k, d in schema.items()}
@@ -100,7 +102,7 @@ def fit_types(schema: Schema, given: Collection[str]) -> Schema:
     return fitted
 
 
-def _get_kind(name: str) -> object:
+def get_type_kind(name: str) -> object:
     return next((t for t in (is_person, is_organisation, is_place) if t(name)), name.casefold())
 
 
