@@ -52,7 +52,7 @@ def bc5cdr(args: argparse.Namespace) -> None:
 
 def conll04(args: argparse.Namespace) -> None:
     """A relation needs both spans, both types and the label."""
-    nlp = _make_conll04(args)
+    nlp = make_conll04(args, RECOGNISER)
     extractor = get_extractor(nlp)
     extractor.relations, extractor.entity_map = SCHEMAS / "conll04.yml", CONLL04_TYPES
     with remembering(args, nlp):
@@ -64,14 +64,16 @@ def conll04(args: argparse.Namespace) -> None:
     )
 
 
-def _make_conll04(args: argparse.Namespace) -> spacy.Language:
+def make_conll04(args: argparse.Namespace, source: str) -> spacy.Language:
     """The schema has the recogniser's names for the types, as a user's would."""
     names = {theirs: ours for ours, theirs in CONLL04_TYPES.items()}
+    if source != RECOGNISER:
+        names |= {"Peop": "PERSON", "Loc": "GPE, LOC, FAC"}
     schema = to_settings(read_schema(SCHEMAS / "conll04.yml"))
     for entry in schema.values():
         entry.update({end: [names[name] for name in entry[end]] for end in ("head", "tail")})
     srsly.write_yaml(path := args.runs / "conll04-recogniser.yml", schema)
-    return zero_shot(path, args.runs / "conll04-recogniser", entities_from=RECOGNISER)
+    return zero_shot(path, args.runs / "conll04-recogniser", entities_from=source)
 
 
 def scale(args: argparse.Namespace) -> None:

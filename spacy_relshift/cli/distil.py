@@ -19,7 +19,8 @@ def distil_command(
     ),
     output: Path = typer.Argument(..., help="The folder to save the student in."),
     labelled: Path | None = typer.Option(
-        None, help="Annotations to train on too, in any format that convert reads."
+        None,
+        help="Annotations to fit the teacher to and to train on, in any format that convert reads.",
     ),
     sample: Path | None = SAMPLE,
     preset: str = typer.Option("fast", help="The student: fast or accurate."),

@@ -26,6 +26,7 @@ from ..train.data import count_docs, find_problems, read_docs, split_off_dev
 from ..train.fitting import fit_pipeline, score_pipeline
 from ..train.layout import clean_docs, mark_sentences, read_past_layout
 from ..train.plan import Plan, check_preset, make_plan
+from .fitting import fit_teacher
 from .store import find_store
 from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
 
@@ -92,11 +93,12 @@ def distil(
     records = _read_records(texts, opened, encoding, skip={doc.text.strip() for doc in gold})
     _check_enough([*(record.text for record in records), *(doc.text for doc in gold)], reader)
 
-    store = find_store(opened, output.absolute().parent, saved=opened is not teacher)
+    fitted, fit = fit_teacher(opened, gold, tell)
+    store = find_store(opened, output.absolute().parent, saved=opened is not teacher, fit=fit)
     tell(f"The teacher's labels are kept in {store}")
-    if drop_stale_labels(opened, records, store):
+    if drop_stale_labels(fitted, records, store):
         tell("The teacher no longer gives the labels that were kept, so it starts afresh")
-    answers, n_stored = label_texts(opened, records, store)
+    answers, n_stored = label_texts(fitted, records, store)
     decided = [answer.to_doc(reader, soft=False) for answer in answers]
     tell(f"The teacher found {count_docs(decided)}; {n_stored:,} docs were already done")
     _check_taught(decided, texts)

@@ -23,13 +23,15 @@ _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("spacy", "thinc", "torch", "transformers")
 
 
-def find_store(teacher: Language, folder: Path, *, saved: bool) -> Path:
+def find_store(teacher: Language, folder: Path, *, saved: bool, fit: str = "") -> Path:
     """Name the file for a teacher's labels by its weights or server, its settings and its code.
 
     saved (bool): Whether the teacher is just as it was loaded from its folder.
+    fit (str): A digest of what was fitted in the copy of it that labels.
     """
     content = digest_files(teacher.path) if saved and teacher.path else None
     parts = [content or hashlib.sha256(teacher.to_bytes()).hexdigest()]
+    parts += [fit] * bool(fit)
     parts += [get_address() for _, pipe in teacher.pipeline if isinstance(pipe, LlmExtractor)]
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):
