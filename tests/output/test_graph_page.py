@@ -91,9 +91,11 @@ def test_a_large_graph_is_shown_a_neighbourhood_at_a_time(page, tmp_path):
     facts = [(f"n{i}", "in", "hub" if i < 5010 else f"n{i // 7}", 0.5) for i in range(50_000)]
     open_graph(page, tmp_path / "facts.html", facts)
     expect(page.locator("#status")).to_have_text("1–25 of 5,010 facts")
+    expect(page.get_by_text("too large to draw whole")).to_be_visible()
     page.get_by_role("button", name="Next").click()
     expect(page.locator("summary").first).to_contain_text("n25 in hub")
     assert page.evaluate("network.body.data.edges.length") == 25
     page.keyboard.type("/n49999\n")
     expect(page.locator("summary").first).to_contain_text("n49999 in n7142")
     expect(page.locator("summary")).to_have_count(6)
+    expect(page.get_by_text("too large to draw whole")).to_be_hidden()

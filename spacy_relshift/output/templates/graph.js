@@ -21,11 +21,15 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-const span = (className, text) => make("span", { className, dir: "auto" }, text);
+// A long label wraps after an underscore.
+function span(className, text) {
+  const parts = text.split(/(?<=_)/).flatMap((part) => [make("wbr"), part]);
+  return make("span", { className, dir: "auto" }, ...parts.slice(1));
+}
 
-function shorten(text) {
+function shorten(text, most = 40) {
   const letters = [...text];
-  return letters.length > 40 ? `${letters.slice(0, 39).join("")}…` : text;
+  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
 }
 
 // Each value and how often it occurs, the commonest first.
@@ -65,10 +69,12 @@ const network = new vis.Network(
     edges: { arrows: { to: { enabled: true, scaleFactor: 0.6 } }, arrowStrikethrough: false },
     physics: {
       solver: "forceAtlas2Based",
+      timestep: 0.4,
+      adaptiveTimestep: false,
       forceAtlas2Based: {
-        gravitationalConstant: -130,
-        centralGravity: 0.015,
-        springConstant: 0.3,
+        gravitationalConstant: -160,
+        centralGravity: 0.012,
+        springConstant: 0.12,
         avoidOverlap: 0.2,
       },
       stabilization: { iterations: 250, updateInterval: 250, fit: false },
@@ -111,6 +117,7 @@ function show() {
     `${share}${plural(edges.length, "fact")} about ${plural(nodes.length, "entity", "entities")}`;
   $("toggle").textContent = hiddenLabels.size ? "All" : "None";
   $("home").hidden = !getChosen();
+  $("hint").hidden = !centre || Boolean(getChosen());
   $("name").textContent = centre?.name ?? "The whole graph";
   $("about").textContent = centre ? describe(centre) : "Click an arrow for its sentences.";
   const range = `${number(page * PAGE + 1)}–${number(page * PAGE + facts.length)} of `;
@@ -198,13 +205,15 @@ function draw(centre, facts, nearby) {
     const side = edge.head.id < edge.tail.id ? 1 : -1;
     const place = side * (left.get(pair) - (sizes.get(pair) - 1) / 2);
     const roundness = Math.abs(place) * Math.min(0.3, 1.5 / sizes.get(pair));
+    const label = shorten(edge.label, 22);
+    // Long arrows leave room for their labels, and for the ring round a busy entity.
+    const crowd = Math.min(degrees.get(edge.head) + degrees.get(edge.tail), 20);
     return {
       id: edge.id,
       from: edge.head.id,
       to: edge.tail.id,
-      label: shorten(edge.label),
-      // Long arrows leave room for the ring round a busy entity.
-      length: 150 + 9 * Math.min(degrees.get(edge.head) + degrees.get(edge.tail), 20),
+      label,
+      length: Math.max(190 + 7 * label.length, 150 + 9 * crowd),
       width: 1.25 + Math.min(Math.log2(edge.count), 4) / 2,
       color: { color: index < facts.length ? "#8994a7" : FAINT, hover: ACCENT, highlight: ACCENT },
       font: {
