@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import pickle
+import re
 import socket
 import sys
 
@@ -10,6 +11,7 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftError, RelshiftWarning
+from tests.util import ROOT
 
 TEXTS = [
     "Ben Okri was born in Oslo . Chen works for Acme .",
@@ -118,6 +120,17 @@ def test_a_property_graph_index_stores_saves_and_retrieves_the_facts(nlp, tmp_pa
     assert (head.label, set(birth.properties["evidence"])) == ("PER", BIRTH)
     hits = index.as_retriever(include_text=False, similarity_top_k=20).retrieve("Ben Okri")
     assert "Ben Okri -> born_in -> Oslo" in [hit.text for hit in hits]
+
+
+@pytest.mark.parametrize(("number", "needs"), [(0, "langchain_neo4j"), (1, "llama_index.core")])
+def test_the_docs_examples_run(text_model_path, monkeypatch, capsys, number, needs):
+    pytest.importorskip(needs)
+    monkeypatch.chdir(text_model_path.parent)
+    page = (ROOT / "docs/integrations.md").read_text("utf8")
+    code = re.findall(r"```python\n(.*?)```", page, re.S)[number]
+    code = re.sub(r'(?m)^text = ".*"', f"text = {TEXTS[0]!r}", code)
+    exec(code.replace("Ada Lovelace", "Ben Okri"), {})
+    assert "Ben Okri born_in Oslo ['Ben Okri was born in Oslo .']" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(
