@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
@@ -18,6 +19,11 @@ class RelshiftWarning(UserWarning):
     """Something that works, but probably not as the user meant."""
 
 
+def warn(message: str) -> None:
+    """Give a RelshiftWarning that points at the caller of the function that has the doubt."""
+    warnings.warn(message, RelshiftWarning, stacklevel=3)
+
+
 @contextmanager
 def located(where: str) -> Iterator[None]:
     """Put a place, such as "train.jsonl, line 3", in front of any RelshiftError."""
@@ -28,12 +34,7 @@ def located(where: str) -> Iterator[None]:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """Write the end of a message about an unknown name.
-
-    name (str): What the user gave.
-    known (Iterable[str]): What they could have given.
-    RETURNS (str): The nearest name if one is close, then the choices.
-    """
+    """End a message about an unknown name with the nearest one, if close, and the choices."""
     choices = list(known)
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
@@ -42,12 +43,13 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"{hint}The choices are: {', '.join(choices[:30])}{more}"
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to install it.
+def check_choice(subject: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise RelshiftError(f"{subject} can't be '{value}'. {suggest(value, choices)}")
 
-    module (str): The module, such as "matplotlib.figure".
-    extra (str): The extra of this package that provides it.
-    """
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra of this package installs it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
