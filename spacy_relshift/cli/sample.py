@@ -77,12 +77,12 @@ def sample_command(
     corrected, when = output, ""
     if result.format == "page":
         corrected = output.with_suffix(".jsonl")
-        when = f"move {corrected.name} from your downloads to beside the page, and "
+        when = f"move {corrected.name} from your downloads to the page's folder, and "
         advice = "Open it in a browser, correct as many sentences as you like, and press Save."
     elif result.format == "spreadsheet":
         advice = (
-            f"Correct the column 'label'{order}, with no_relation where there is none. "
-            "Delete the rows that you have not checked."
+            f"Correct the column 'label'{order}. "
+            "Delete the rows that you have not checked, or they count as right."
         )
     else:
         advice = f"Correct it{order}, and add the relations that the model missed."

@@ -25,8 +25,8 @@ _NEGATIVE = "no_relation"
 _ADVICE = (
     f"Correct the column 'label', with {_NEGATIVE} where the sentence states none.",
     "A row reads from its head to its tail. A symmetric label needs only one of a pair's two rows.",
-    "For a second label or a missing pair, copy a row and change its label, head or tail.",
-    "Work from the top. If you stop early, delete the rows that you have not checked.",
+    "For a second label, copy the row. For a missing pair, also change the names and their types.",
+    "Work from the top. Delete the rows that you have not checked, or they count as right.",
 )
 _ENDS = {"head": "#0b5cad", "tail": "#a8430a"}
 _WIDTHS = {"number": 10, "sentence": 72, "head": 24, "label": 24, "tail": 24}

@@ -112,6 +112,9 @@ def sample(
     format = _choose_format(output, format)
     exclude = [Path(path) for path in exclude]
     check_output(output, Path(source), *exclude, *list_tables(entities_from))
+    saved = output.with_suffix(".jsonl")
+    if format == "page" and saved.resolve() in map(Path.resolve, (Path(source), *exclude)):
+        raise RelshiftError(f"The page would save as {saved}, an input. Give it another name.")
     if (strategy := strategy.lower()) not in STRATEGIES:
         raise RelshiftError(f"`strategy` can't be '{strategy}'. {suggest(strategy, STRATEGIES)}")
     if size < 1:

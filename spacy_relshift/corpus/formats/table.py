@@ -14,6 +14,7 @@ from ..io.tables import (
     END_NAMES,
     NUMBER,
     TABLE_SUFFIXES,
+    UNREAD_WORKBOOKS,
     Row,
     Table,
     find_columns,
@@ -74,7 +75,7 @@ def _holds_a_pair(item: Item) -> bool:
 
 def _read_rows(path: Path, context: Context) -> Iterator[tuple[str, Cells]]:
     """Give each row's place, and its cells by their role in a pair."""
-    is_table = content_suffix(path) in (*TABLE_SUFFIXES, ".xls")
+    is_table = content_suffix(path) in (*TABLE_SUFFIXES, *UNREAD_WORKBOOKS)
     is_json = not is_table and read_start(path, context.encoding).lstrip().startswith(("{", "["))
     for where, table, columns, cells in (_read_json if is_json else _read_table)(path, context):
         row = {role: cells[index] for role, index in columns.items()}

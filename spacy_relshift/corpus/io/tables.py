@@ -16,6 +16,7 @@ from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
 from .workbooks import read_sheets
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx")
+UNREAD_WORKBOOKS = {".xls": "Excel's old", ".ods": "LibreOffice's own", ".numbers": "Numbers' own"}
 END_NAMES = {
     "head": ("head", "subject", "subj", "entity1", "e1", "arg1", "h"),
     "tail": ("tail", "object", "obj", "entity2", "e2", "arg2", "t"),
@@ -112,8 +113,8 @@ def read_tables(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] =
     known = {fold_name(name) for name in columns}
     if not path.is_file():
         raise RelshiftError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}.")
-    if content_suffix(path) == ".xls":
-        raise RelshiftError(f"{path} is in Excel's old format. Save it as .xlsx or .csv.")
+    if kind := UNREAD_WORKBOOKS.get(content_suffix(path)):
+        raise RelshiftError(f"{path} is in {kind} format. Save it as .xlsx or .csv.")
     if content_suffix(path) == ".xlsx":
         found = [
             _start_table(path, map(Row, count(1), rows, repeat(name)), "", known)

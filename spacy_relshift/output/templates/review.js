@@ -36,6 +36,8 @@ let current = 0;
 let picked = null;
 // What each key does, which the buttons on show declare.
 let shortcuts = new Map();
+// Where the mouse's button last went down.
+let pressed = null;
 
 // ---- The work, and where it is kept
 
@@ -119,6 +121,7 @@ function listAccepted() {
 }
 
 function save() {
+  pick(null);
   const accepted = listAccepted();
   if (!accepted.length) return say("There is nothing to save until you accept a sentence.");
   const lines = accepted.map((index) => {
@@ -184,8 +187,8 @@ function findLimit() {
 
 function go(index) {
   current = Math.max(0, Math.min(index, findLimit()));
-  pick(null);
   scrollTo(0, 0);
+  pick(null);
   if (isRandom && index > current && current < sentences.length) {
     say("Accept this sentence first: the sample is random only if none is passed over.");
   }
@@ -206,7 +209,9 @@ function pick(what) {
   getSelection().removeAllRanges();
   // On a button, Enter would press it again.
   $("card").focus({ preventScroll: true });
-  $(picked?.kind === "relation" ? "panel" : "sentence").scrollIntoView({ block: "nearest" });
+  // Show all that Enter would accept, but don't move the sentence between two clicks on it.
+  if (!picked || picked.kind === "relation") $("panel").scrollIntoView({ block: "nearest" });
+  if (picked?.kind !== "relation") $("sentence").scrollIntoView({ block: "nearest" });
 }
 
 // ---- Changing a sentence
@@ -259,20 +264,20 @@ function pickWord(from, step) {
 }
 
 // A click picks an entity or a word, and a drag selects words.
-function pickByMouse(event) {
-  if (event.button || event.target.closest("button") || !$("sentence").matches(".pressed")) return;
-  const selection = getSelection();
-  const range = selection.isCollapsed ? null : selection.getRangeAt(0);
-  const isHit = (node) => {
-    if (!range) return node === event.target;
-    const text = node.firstChild;
+function pickByMouse({ button: which, target }) {
+  if (which || !$("sentence").contains(pressed) || pressed.closest("button")) return;
+  const nodes = [...$("sentence").querySelectorAll(".piece")];
+  const ends = [pressed, target].map((node) => nodes.indexOf(node)).filter((i) => i >= 0);
+  const range = getSelection().isCollapsed ? null : getSelection().getRangeAt(0);
+  const isHit = (_, i) => {
+    if (!range) return Math.min(...ends) <= i && i <= Math.max(...ends);
+    const text = nodes[i].firstChild;
     const endsBefore = range.endContainer === text && range.endOffset === 0;
     const startsAfter = range.startContainer === text && range.startOffset === text.length;
     return range.intersectsNode(text) && !endsBefore && !startsAfter;
   };
-  const nodes = $("sentence").querySelectorAll(".piece");
-  const hit = cutPieces().filter((_, i) => isHit(nodes[i]));
-  if (!range && hit[0]?.inside.length) return pickEntity(hit[0].inside[0]);
+  const hit = cutPieces().filter(isHit);
+  if (!range && hit.length === 1 && hit[0].inside.length) return pickEntity(hit[0].inside[0]);
   const words = hit.filter((piece) => piece.isWord);
   if (!words.length) return;
   const [start, end] = [words[0].start, words.at(-1).end];
@@ -482,7 +487,9 @@ function drawRelations() {
     return row;
   });
   shortcuts.set("Space", () => pickWord(-1, 1));
-  const advice = "Click two entities to add a relation. Select words to add an entity.";
+  const advice =
+    "Accept if this is all that the sentence states. Or click a relation to change it, " +
+    "click two entities to relate them, or select words to make an entity.";
   return [
     rows.length ? make("ol", {}, ...rows) : make("p", { className: "none" }, "No relations"),
     note(advice),
@@ -676,7 +683,7 @@ addEventListener("keydown", (event) => {
   action();
 });
 addEventListener("mousedown", (event) => {
-  $("sentence").classList.toggle("pressed", $("sentence").contains(event.target));
+  pressed = event.target;
 });
 addEventListener("mouseup", pickByMouse);
 addEventListener("beforeunload", (event) => {
@@ -694,10 +701,7 @@ addEventListener("storage", ({ key }) => {
 });
 $("accept").onclick = accept;
 $("undo").onclick = undo;
-$("save").onclick = () => {
-  $("card").focus({ preventScroll: true });
-  save();
-};
+$("save").onclick = save;
 $("back").onclick = () => go(current - 1);
 $("next").onclick = () => go(current + 1);
 $("number").onchange = () => go(Math.trunc($("number").value || current + 1) - 1);
