@@ -12,8 +12,8 @@ vars:
   sample: assets/demo/sample.jsonl
   test: assets/demo/test.jsonl
   lang: en
-  # accurate (downloads MiniLM), fast (offline), or auto: accurate if its extra is installed. It
-  # learns entities and relations together, and applies unless you set `base` or `config`.
+  # accurate (downloads a transformer), fast (offline), or auto: accurate if its extra is installed.
+  # It learns entities and relations together, and applies unless you set `base` or `config`.
   preset: auto
   # A pipeline that splits sentences and finds entities. If empty, `all` learns to find them.
   base: ""

@@ -36,6 +36,10 @@ def train_preset(
     return folder / "model"
 
 
+def read_cost(model: Path) -> float:
+    return json.loads((model.parent / "cost.json").read_text())["seconds"]
+
+
 def score_baseline(train_file: Path, test_file: Path) -> float:
     """Find the training set's names, and give each pair the commonest label of its types."""
     nlp = spacy.blank("en")
@@ -64,7 +68,6 @@ def main() -> None:
                 models[0].parent / "few.spacy",
             )
             scores = [evaluate(model, splits.test) for model in models]
-            costs = [json.loads((model.parent / "cost.json").read_text()) for model in models]
             keys = ("ents_f", "rel_adjusted_micro_f", "typed_micro_f")
             rows.append(
                 [
@@ -72,7 +75,7 @@ def main() -> None:
                     *(100 * mean(score[key] for score in scores) for key in keys),
                     " ".join(f"{100 * score['typed_micro_f']:.1f}" for score in scores),
                     score_baseline(few if few.exists() else splits.train, splits.test),
-                    round(mean(cost["seconds"] for cost in costs)),
+                    round(mean(map(read_cost, models))),
                 ]
             )
     header = ["Run", "Entities", "Relations", "With types", "By seed", "Baseline", "Training CPU s"]

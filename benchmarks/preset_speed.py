@@ -6,7 +6,7 @@ Set OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1.
 import spacy
 import torch
 from common import get_splits, make_parser, print_table
-from plain_text import train_preset
+from plain_text import read_cost, train_preset
 from spacy.util import minibatch
 from speed import race, read_all
 
@@ -33,17 +33,23 @@ def main() -> None:
     parser.add_argument("--presets", nargs="+", default=["fast", "accurate"])
     parser.add_argument("--set", default="conll04")
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--against", metavar="ENCODER", help="another for the accurate preset")
     args = parser.parse_args()
     torch.set_num_threads(1)
-    docs = list(read_corpus(get_splits(args, args.set).test, spacy.blank("en")))
+    test = get_splits(args, args.set.removesuffix("-few")).test
+    docs = list(read_corpus(test, spacy.blank("en")))
     texts, n_words = [doc.text for doc in docs], sum(map(len, docs))
 
     rows = []
     for preset in args.presets:
-        nlp = spacy.load(train_preset(args, args.set, preset))
+        nlp = spacy.load(path := train_preset(args, args.set, preset))
         if preset == "fast":
             base = spacy.load(args.base, enable=["ner"])
             baseline = texts.copy, lambda texts, base=base: [doc.ents for doc in base.pipe(texts)]
+        elif args.against:
+            other = spacy.load(rival := train_preset(args, args.set, preset, encoder=args.against))
+            baseline = texts.copy, lambda texts, other=other: read_all(other.pipe(texts))
+            print(f"Training took {read_cost(path) / read_cost(rival):.2f}× the CPU time")
         else:
             baseline = texts.copy, make_plain_pass(nlp.config["paths"]["transformer"])
         ours = texts.copy, lambda texts, nlp=nlp: read_all(nlp.pipe(texts))

@@ -79,6 +79,7 @@ _JOINT_CONFIG: dict[str, Any] = {
     "pairing": {"@misc": "spacy-relshift.MentionPairs.v1"},
     "entity_threshold": 0.4,
     "name_swap_rate": 0.2,
+    "relation_weight": 1.0,
     "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
 }
 _JOINT_WEIGHTS = {
@@ -168,6 +169,7 @@ def make_joint_extractor(
     soft_targets: bool,
     entity_threshold: float,
     name_swap_rate: float,
+    relation_weight: float,
     scorer: Callable | None,
 ) -> RelationExtractor:
     """Make an extractor that finds its own mentions. The two factories differ in their defaults."""
@@ -176,7 +178,7 @@ def make_joint_extractor(
         nlp.vocab,
         model,
         name,
-        runner=JointRunner(model, entity_threshold, name_swap_rate),
+        runner=JointRunner(model, entity_threshold, name_swap_rate, relation_weight),
         grouping=grouping,
         pairing=pairing,
         suggester=suggester,

@@ -14,7 +14,7 @@ from spacy_relshift.discovery.masked import read_prompts
 from spacy_relshift.errors import RelshiftError
 from spacy_relshift.models.transformer.entailment import Entailment
 from spacy_relshift.models.transformer.loading import Checkpoint
-from spacy_relshift.models.transformer.sources import ENGLISH_ENCODER, get_source
+from spacy_relshift.models.transformer.sources import SMALL_ENCODER, get_source
 from spacy_relshift.pipeline.pretrained import forget_paths, list_pretrained
 from spacy_relshift.workflows.train.plan import make_plan
 from tests.models.encoder_util import save_tiny_transformer
@@ -98,9 +98,9 @@ def test_a_pipeline_with_no_transformer_is_left_alone(trained):
 
 def test_weights_that_were_saved_with_no_note_are_described_by_their_name(folder):
     network = Checkpoint(folder).load_network()
-    assert get_source(network, ENGLISH_ENCODER) == {
-        "name": ENGLISH_ENCODER,
-        "url": f"https://huggingface.co/{ENGLISH_ENCODER}",
+    assert get_source(network, SMALL_ENCODER) == {
+        "name": SMALL_ENCODER,
+        "url": f"https://huggingface.co/{SMALL_ENCODER}",
         "license": "apache-2.0",
     }
     assert get_source(network, "someone/bert")["license"] == "unknown"

@@ -139,6 +139,26 @@ def test_the_gradient_of_both_heads_reaches_the_encoder():
     assert_gradient(loss, network.get_param(name), network.get_grad(name).copy())
 
 
+def test_the_relation_weight_scales_what_the_pairs_give_the_encoder():
+    model = {**SMALL, "tok2vec": {**SMALL["tok2vec"], "adversarial_step": 0}}
+    nlp = make_joint(make_docs, 5, model=model)
+
+    def gradient(weight):
+        settings = {**nlp.config["components"]["joint_extractor"], "relation_weight": weight}
+        weighted = spacy.blank("en")
+        extractor = weighted.add_pipe(settings.pop("factory"), config=settings)
+        extractor.from_bytes(nlp.get_pipe("joint_extractor").to_bytes())
+        fix_random_seed(0)
+        extractor.update(
+            [make_example(nlp, d, gold_entities=False) for d in make_docs(nlp.vocab, 4)]
+        )
+        return extractor.model.get_ref("tok2vec").layers[0].get_grad("convolutions.1.weight")
+
+    one, two, four = map(gradient, (1, 2, 4))
+    assert abs(two - one).max() > 1e-4
+    numpy.testing.assert_allclose(four - two, 2 * (two - one), atol=1e-4)
+
+
 def test_a_transformer_learns_at_its_relative_rate(tmp_path):
     rate = {"components.relation_extractor.model.tok2vec.relative_rate": 0.01}
     nlp = Workshop(tmp_path).initialize("accurate", **rate)

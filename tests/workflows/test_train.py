@@ -155,9 +155,19 @@ def test_the_plan_follows_the_data():
     assert extractor.get_pipe("relation_extractor").make_header()["model"]["multilabel"]
 
 
-def test_other_languages_get_a_multilingual_encoder(monkeypatch):
+@pytest.mark.parametrize(
+    ("options", "name", "reason"),
+    [
+        ({}, "deberta-v3-xsmall", "letter case"),
+        ({"finds_entities": False}, "all-MiniLM-L6", "learns no entities"),
+        ({"lang": "de"}, "multilingual", "not English"),
+        ({"encoder": "mine"}, "mine", None),
+    ],
+)
+def test_the_plan_says_why_it_chose_the_encoder(monkeypatch, options, name, reason):
     monkeypatch.setattr(planning, "_read_width", lambda encoder: 384)
-    assert "multilingual" in make_plan(make_docs(VOCAB, 1), "accurate", lang="de").encoder
+    first, second, *_ = make_plan(make_docs(VOCAB, 1), "accurate", **options).describe()
+    assert name in first and (reason in second if reason else "Why" not in second)
 
 
 def test_hopeless_data_is_named():

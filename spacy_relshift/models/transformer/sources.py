@@ -6,22 +6,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENTAILMENT_MODEL = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 SCREENING_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 MASKED_MODEL = "distilbert/distilroberta-base"
+ENGLISH_ENCODER = SCREENING_MODEL
 
 # A default's weights stay those that were measured, whatever its repository is given later.
 REVISIONS = {
-    ENGLISH_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    SMALL_ENCODER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL_ENCODER: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     ENTAILMENT_MODEL: "8e7e5af5983a0ddb1a5b45a38b129ab69e2258e8",
     SCREENING_MODEL: "262ae02f29173eec1c250f90804dc7edc677dcff",
     MASKED_MODEL: "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
 }
 _LICENSES = {
-    ENGLISH_ENCODER: "apache-2.0",
+    SMALL_ENCODER: "apache-2.0",
     MULTILINGUAL_ENCODER: "apache-2.0",
     ENTAILMENT_MODEL: "mit",
     SCREENING_MODEL: "mit",

@@ -33,16 +33,21 @@ _MAX_CERTAINTY = 1 - 1e-9
 
 
 class JointRunner(PairRunner):
-    def __init__(self, model: Model, entity_threshold: float, name_swap_rate: float) -> None:
+    def __init__(
+        self, model: Model, entity_threshold: float, name_swap_rate: float, relation_weight: float
+    ) -> None:
         """
         model (Model): A JointModel or a FactModel.
         entity_threshold (float): The probability above which a span is an entity.
         name_swap_rate (float): The share of entities that training swaps for others of a type.
+        relation_weight (float): How much the pairs' loss moves the encoder. The entities' has 1.
         """
         super().__init__(model)
         if not (0 < entity_threshold < 1 and 0 <= name_swap_rate <= 1):
             raise RelshiftError("entity_threshold and name_swap_rate must be between 0 and 1.")
-        self.entity_threshold = entity_threshold
+        if not relation_weight > 0:
+            raise RelshiftError("relation_weight must be positive.")
+        self.entity_threshold, self.relation_weight = entity_threshold, relation_weight
         self.swapper = NameSwapper(name_swap_rate)
         self.arrivals = Arrivals()
 
@@ -196,7 +201,8 @@ class JointRunner(PairRunner):
         scores, backprop_classifier = self.classifier.begin_update(vectors)
         d_scores, mean = loss(scores, targets)
         d_tokens = backprop_pairs(backprop_classifier(d_scores * len(targets)))
-        return self.extractor.pairing.state.get("loss_weight", 1.0) * d_tokens, mean * len(targets)
+        weight = self.relation_weight * self.extractor.pairing.state.get("loss_weight", 1.0)
+        return weight * d_tokens, mean * len(targets)
 
     def _take_in_entities(self, batch: TokenBatch, gold: list[list[Span]]) -> Entities:
         """Learn any new entity types, and how long and how nested entities are."""

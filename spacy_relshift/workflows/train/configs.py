@@ -80,6 +80,8 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
         extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
     if plan.facts:
         extractor["factory"] = "fact_extractor"
+        # It weighs its loss by how rare facts are.
+        extractor.pop("relation_weight", None)
         model["@architectures"] = "spacy-relshift.FactModel.v1"
         config["corpora"]["train"]["max_length"] = 0
         training["batcher"] = {**_FACT_BATCHER}

@@ -13,7 +13,7 @@ from ...doc import Relation, get_relations, pair_offsets
 from ...doc.facts import get_facts, place_facts
 from ...errors import RelshiftError, suggest
 from ...models.transformer.loading import Checkpoint
-from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
 from ...pipeline.pairing.entities import REACH
 from ...pipeline.training.data_summary import get_type_pairs
 
@@ -40,6 +40,11 @@ _MULTILABEL_SHARE = 0.05
 _BASE_WIDTH = 768
 _BASE_STEPS = 0.7
 _FACT_STEPS = {"fast": 0.8, "accurate": 0.4}
+_REASONS = {
+    ENGLISH_ENCODER: "it reads letter case, and learns entities from few examples",
+    SMALL_ENCODER: "the model learns no entities, so a small and quick encoder is enough",
+    MULTILINGUAL_ENCODER: "the text is not English",
+}
 
 
 @dataclass
@@ -47,7 +52,8 @@ class Plan:
     """
     config (str): The name of a shipped config.
     encoder (str | None): The pretrained transformer.
-    large (bool): Whether that is of base size or more.
+    reason (str): Why that one was chosen, unless the user named it.
+    large (bool): Whether it is of base size or more.
     reach (float): The share of the training relations that the suggester's limits let through.
     facts (bool): Whether the model learns the facts of whole documents.
     declared (list[str]): The symmetric labels that the user named.
@@ -56,6 +62,7 @@ class Plan:
 
     config: str
     encoder: str | None
+    reason: str
     large: bool
     steps: int
     sentence_window: int
@@ -70,6 +77,8 @@ class Plan:
 
     def describe(self) -> Iterator[str]:
         yield f"Model: {self.config}.cfg{f' with {self.encoder}' if self.encoder else ''}"
+        if self.reason:
+            yield f"Why that encoder: {self.reason}"
         if self.facts:
             yield "Level: facts of whole documents, between the ids that mentions have"
         yield f"Length: {self.steps:,} steps"
@@ -126,8 +135,11 @@ def make_plan(
     """
     facts = any(map(get_facts, docs))
     config = _CONFIGS[preset or "fast", finds_entities or facts]
-    if preset == "accurate":
-        encoder = encoder or (ENGLISH_ENCODER if lang == "en" else MULTILINGUAL_ENCODER)
+    reason = ""
+    if preset == "accurate" and not encoder:
+        english = ENGLISH_ENCODER if config == "accurate" else SMALL_ENCODER
+        encoder = english if lang == "en" else MULTILINGUAL_ENCODER
+        reason = _REASONS[encoder]
     large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
     steps_given = steps is not None
     if steps is None:
@@ -139,7 +151,8 @@ def make_plan(
     type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
     reach = _choose_reach(links, facts)
     labels = type_pairs, both_ways, multilabel or facts
-    return Plan(config, encoder, large, steps, *reach, *labels, facts, [*symmetric], steps_given)
+    model = config, encoder, reason, large
+    return Plan(*model, steps, *reach, *labels, facts, [*symmetric], steps_given)
 
 
 def _read_width(encoder: str) -> int:
