@@ -6,13 +6,13 @@ from numpy import ndarray
 _CELLS_AT_ONCE = 2**22
 
 
-def resample_totals(rows: ndarray, *, n_resamples: int = 1000, seed: int = 0) -> ndarray:
+def resample_totals(rows: ndarray, *, n_resamples: int = 1000) -> ndarray:
     """Draw as many rows as there are, with replacement, and add them up.
 
     rows (ndarray): (n, ...) counts for each independent unit, such as a sentence.
     RETURNS (ndarray): (n_resamples, ...) totals.
     """
-    rng = numpy.random.default_rng(seed)
+    rng = numpy.random.default_rng(0)
     # Units with the same counts are interchangeable, and there are few kinds.
     kinds, sizes = numpy.unique(rows.reshape(len(rows), -1), axis=0, return_counts=True)
     step = max(1, _CELLS_AT_ONCE // len(kinds))

@@ -2,8 +2,12 @@ import numpy
 import pytest
 from scipy import stats
 
-from spacy_relshift.stats.comparison import compare_systems
-from spacy_relshift.stats.ranks import critical_difference, data_sets_for_dunn, friedman
+from spacy_relshift.stats.comparison import (
+    compare_systems,
+    critical_difference,
+    data_sets_for_dunn,
+    friedman,
+)
 from tests.stats.demsar import DEMSAR
 
 TABLE = numpy.array(list(DEMSAR.values())).T

@@ -4,7 +4,7 @@ import numpy
 import pytest
 from scipy import stats
 
-from spacy_relshift.stats.ranks import data_sets_for_wilcoxon, holm, wilcoxon
+from spacy_relshift.stats.comparison import data_sets_for_wilcoxon, holm, wilcoxon
 from tests.stats.demsar import DEMSAR
 
 
