@@ -1,7 +1,6 @@
 """Annotations in any format, as repaired records or as Docs."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..errors import RelshiftError, RelshiftWarning
+from ..errors import RelshiftError, warn
 from ..progress import progress
 from .formats.base import Context, Format
 from .formats.detection import find_inputs
@@ -72,7 +71,7 @@ def convert_docs(path: Path, nlp: Language, *, encoding: str = "utf-8") -> Itera
         hint = " Run `relshift convert` first, which has that option."
         raise RelshiftError(f"{error}{hint * bool(_CONVERT_OPTION.search(str(error)))}") from None
     for line in context.tally.lines():
-        warnings.warn(line, RelshiftWarning, stacklevel=2)
+        warn(line)
 
 
 def read_labelled(path: Path | str, nlp: Language, *, encoding: str = "utf-8") -> Iterator[Doc]:

@@ -33,15 +33,8 @@ def create_corpus_reader(
     limit: int = 0,
     augmenter: Callable | None = None,
 ) -> Callable[[Language], Iterator[Example]]:
-    """Read Examples from a `.spacy` or native `.jsonl` file, or a folder of them.
-
-    gold_entities (bool): Give each predicted Doc the gold tokens, sentences, entities and
-        `relation_pairs`. Turn this off when the pipeline finds its own entities.
-    gold_preproc (bool): Use the gold tokens, and split Docs into their sentences.
-    max_length (int): Split longer Docs at sentence boundaries. 0 means never.
-    limit (int): Read only this many Docs. 0 means all.
-    augmenter (Callable | None): A spaCy augmenter.
-    """
+    """Read Examples from a `.spacy` or native `.jsonl` file, or a folder of them. See
+    docs/api.md for the settings."""
     if path is None:
         raise RelshiftError("A corpus has no path. Set the config's paths.train and paths.dev.")
 

@@ -4,7 +4,6 @@ import hashlib
 import math
 import random
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -14,7 +13,7 @@ from typing import Self
 from scipy.cluster.hierarchy import DisjointSet
 from spacy.tokens import Doc
 
-from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..errors import RelshiftError, suggest, warn
 from ..files import atomic_outputs, check_not_input, find_owned, find_owner
 from .counts import CorpusCounts
 from .io.corpora import check_corpus_output, corpus_writer
@@ -83,8 +82,7 @@ class PartWriters(ExitStack):
             check_not_input(path, *inputs)
         for path in (_name_part(output, name) for name in _NAMES if shares and name not in shares):
             if path.exists() and find_owner(path) is None:
-                message = f"{path} is not of this split, and may hold some of the same documents."
-                warnings.warn(message, RelshiftWarning, stacklevel=2)
+                warn(f"{path} is not of this split, and may hold some of the same documents.")
         self.counts = CorpusCounts(files=Counter(dict.fromkeys(self.paths.values(), 0)))
         self.writers: dict[str, Callable[[Doc], object]] = {}
 

@@ -67,8 +67,7 @@ def place_names(types: dict[str, str], builder: RecordBuilder) -> None:
     text = builder.record.text
     covered = bytearray(len(text))
     for name in sorted(types, key=len, reverse=True):
-        places = find_mentions(text, name)
-        if not places:
+        if not (places := find_mentions(text, name)):
             builder.context.skipped("entity that is not in its sentence")
             continue
         free = (place for place in places if not any(covered[slice(*place)]))

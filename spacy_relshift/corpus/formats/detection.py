@@ -55,7 +55,6 @@ _JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
 
 
 def get_format(name: str) -> Format:
-    """Look a format up by its name, in any letter case."""
     wanted = _ALIASES.get(fold_name(name), fold_name(name))
     for known in FORMATS.values():
         if fold_name(known.name) == wanted:

@@ -52,11 +52,10 @@ def _read(item: Item, context: Context) -> Record:
         ends = get(label, "h", int), get(label, "t", int)
         if not all(0 <= end < len(mentions) for end in ends):
             raise RelshiftError(f'a label joins {ends}, but "vertexSet" has {len(mentions)} items.')
-        facts.append(
-            Statement(f"{record.id}#{ends[0]}", f"{record.id}#{ends[1]}", get_name(label, "r"))
-        )
+        name = get_name(label, "r")
+        facts.append(Statement(f"{record.id}#{ends[0]}", f"{record.id}#{ends[1]}", name))
         if ends in chosen:
-            record.relations.append(Link(*chosen[ends], get_name(label, "r")))
+            record.relations.append(Link(*chosen[ends], name))
         else:
             context.skipped("relation between entities that have no two different mentions")
     return record

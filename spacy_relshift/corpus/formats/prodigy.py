@@ -100,8 +100,7 @@ def _place(span: Item) -> Range:
 def _span_at(index: int, tokens: list[Item], spans: list[Item]) -> Item:
     """Find the span that a token belongs to, or else the token."""
     if not 0 <= index < len(tokens):
-        ending = [span for span in spans if span.get("token_end") == index]
-        if ending:
+        if ending := [span for span in spans if span.get("token_end") == index]:
             return ending[0]
         raise RelshiftError(
             f'a relation refers to token {index}, but the task has {len(tokens)} "tokens". '

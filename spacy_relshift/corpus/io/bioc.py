@@ -130,9 +130,8 @@ class _Layout:
         texts, starts = [], []
         length, ends = 0, [0]
         for piece, offset in zip(self.pieces, self.offsets, strict=True):
-            gap = fit_gap(
-                min((offset - end for end in ends if end < offset), default=offset - ends[0])
-            )
+            gaps = [offset - end for end in ends if end < offset]
+            gap = fit_gap(min(gaps, default=offset - ends[0]))
             sizes = len(piece.text), to_utf16(piece.text, len(piece.text)), len(piece.text.encode())
             ends = [offset + size for size in sizes]
             piece.where = where

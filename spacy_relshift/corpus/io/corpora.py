@@ -3,7 +3,6 @@
 import gzip
 import itertools
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...files import atomic_output, check_output
 from ..records import doc_to_record, record_to_doc
 from ..tally import Tally
@@ -29,13 +28,9 @@ _PUBTATOR = re.compile(r"(?i)\.pubtator(\.txt)?$")
 def read_corpus(
     path: Path | str, nlp: Language, *, require_relations: bool = False, encoding: str = "utf-8"
 ) -> Iterator[Doc]:
-    """Stream the Docs of a corpus. Entities that had to be repaired are counted in a warning.
+    """Stream the Docs of a `.spacy` or native `.jsonl(.gz)` file, or of a folder of them.
 
-    path (Path | str): A `.spacy` or native `.jsonl(.gz)` file, or a folder of them.
-    nlp (Language): Gives the vocabulary, and the tokenizer for records without tokens.
     require_relations (bool): Refuse a DocBin that has lost its relations, or never had any.
-    encoding (str): The encoding of JSONL files.
-    YIELDS (Doc): With an id and metadata, if any, in `user_data["id"]` and `user_data["meta"]`.
     """
     tally = Tally()
     for file in list_files(Path(path), CORPUS_SUFFIXES):
@@ -55,16 +50,11 @@ def read_corpus(
                 f"{file} is not a .spacy or .jsonl corpus. Make one with `relshift convert`."
             )
     for line in tally.lines():
-        warnings.warn(line, RelshiftWarning, stacklevel=2)
+        warn(line)
 
 
 def write_corpus(docs: Iterable[Doc], path: Path | str) -> int:
-    """Write Docs in constant memory. The file appears whole or not at all.
-
-    docs (Iterable[Doc]): The Docs.
-    path (Path | str): A `.spacy`, `.jsonl` or `.jsonl.gz` file.
-    RETURNS (int): The number of Docs.
-    """
+    """Write Docs in constant memory, and count them. The file appears whole or not at all."""
     count = 0
     check_corpus_output(Path(path))
     with atomic_output(Path(path)) as staged, corpus_writer(staged) as add:

@@ -12,9 +12,7 @@ _HIDDEN = ("nav", "noscript", "script", "select", "style", "svg", "template")
 
 
 class Page(HTMLParser):
-    """
-    text (str): The text nodes, with a line break between two blocks whose words would touch.
-    """
+    """`text` is the text nodes, with a line break between blocks whose words would touch."""
 
     def __init__(self, html: str) -> None:
         super().__init__()

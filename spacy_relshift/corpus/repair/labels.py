@@ -17,19 +17,8 @@ _NEGATIVE_SPELLINGS = {
     fold_name(label)
     for label in (
         *("no relation", "no rel", "NA", "none", "other", "unrelated", "not related"),
-        *(
-            "无关系",
-            "無關係",
-            "没有关系",
-            "沒有關係",
-            "无关",
-            "无",
-            "無",
-            "其他",
-            "関係なし",
-            "無関係",
-            "관계 없음",
-        ),
+        *("无关系", "無關係", "没有关系", "沒有關係", "无关", "无", "無", "其他"),
+        *("関係なし", "無関係", "관계 없음"),
         *("keine Relation", "keine Beziehung", "geen relatie", "ingen relation", "brak relacji"),
         *("aucune relation", "pas de relation", "sans relation", "nessuna relazione"),
         *("sin relación", "ninguna relación", "sem relação", "nenhuma relação"),
@@ -82,7 +71,6 @@ def list_both_orders(record: Record) -> None:
 
 
 def is_negative(label: str) -> bool:
-    """Tell whether a label is one of the usual spellings of "no relation"."""
     return fold_name(label) in _NEGATIVE_SPELLINGS
 
 

@@ -44,11 +44,9 @@ def merge_annotators(records: Sequence[Record], policy: str, tally: Tally) -> li
                 _vote(copies, triples, _NEEDED[policy](len(copies)))
         kept.append(copies[-1 if policy == "last" else 0])
     if disputed:
-        agreement = (
-            f"their relations agree to F1 {200 * shared / total:.1f}"
-            if total
-            else "none gave a relation"
-        )
+        agreement = "none gave a relation"
+        if total:
+            agreement = f"their relations agree to F1 {200 * shared / total:.1f}"
         reason = f"text with several annotators, joined as `annotators={policy}`; {agreement}"
         tally.add("note", reason, disputed[0], len(disputed))
     return kept
