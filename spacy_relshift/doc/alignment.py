@@ -141,20 +141,11 @@ class Alignment:
     def _move_argument(self, argument: Argument, anchor: int, new_anchor: int) -> Argument:
         start, end, label, kb_id, span_id, text = argument
         first, stop = self._move_start(anchor + start), self._move_end(anchor + end)
-        if (
-            anchor + start < 0
-            or first >= stop
-            or not self._texts[0].startswith(text, anchor + start)
-        ):
+        is_there = anchor + start >= 0 and self._texts[0].startswith(text, anchor + start)
+        if first >= stop or not is_there:
             return _NOWHERE
-        return (
-            first - new_anchor,
-            stop - new_anchor,
-            label,
-            kb_id,
-            span_id,
-            self._texts[1][first:stop],
-        )
+        text = self._texts[1][first:stop]
+        return first - new_anchor, stop - new_anchor, label, kb_id, span_id, text
 
     def _move_start(self, place: int) -> int:
         (_, ends), (starts, _) = self._characters

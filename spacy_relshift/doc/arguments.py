@@ -36,9 +36,8 @@ def set_arguments(
         distinct[key] for key in sorted(distinct, key=lambda k: (k[:2], k[:3] not in first, k))
     ]
     names = [span for span in ordered if not is_anaphor(span)]
-    if len(names) < len(ordered) or any(
-        left.end > right.start for left, right in pairwise(ordered)
-    ):
+    overlap = any(left.end > right.start for left, right in pairwise(ordered))
+    if overlap or len(names) < len(ordered):
         doc.spans[spans_key] = ordered
         names = filter_spans(names)
     doc.set_ents(names)
@@ -141,19 +140,6 @@ class SpanFinder:
         return max(likeness)[1] if likeness else None
 
 
-def project_span(span: Span, doc: Doc) -> Span | None:
-    """Find a span in another tokenisation of its text, widened to whole tokens."""
-    found = doc.char_span(
-        span.start_char,
-        span.end_char,
-        span.label_,
-        span.kb_id_,
-        alignment_mode="expand",
-        span_id=span.id_,
-    )
-    return found if found is not None and len(found) else None
-
-
 def copy_arguments(source: Doc, doc: Doc) -> None:
     """Give a Doc the entities, span groups and `relation_pairs` of another with its text, and
     its sentence boundaries if it has none."""
@@ -163,11 +149,8 @@ def copy_arguments(source: Doc, doc: Doc) -> None:
     if (pairs := get_pairs(source)) is not None:
         projected = [_project_all((pair.head, pair.tail), doc) for pair in pairs]
         set_pairs(doc, [pair for pair in projected if len(pair) == 2 and pair[0] != pair[1]])
-    if (
-        len(doc) > 1
-        and source.has_annotation("SENT_START")
-        and not doc.has_annotation("SENT_START")
-    ):
+    lacks_sentences = len(doc) > 1 and not doc.has_annotation("SENT_START")
+    if lacks_sentences and source.has_annotation("SENT_START"):
         copy_sentences(source, doc)
 
 
@@ -179,4 +162,11 @@ def copy_sentences(source: Doc, doc: Doc) -> None:
 
 
 def _project_all(spans: Iterable[Span], doc: Doc) -> list[Span]:
-    return [found for span in spans if (found := project_span(span, doc)) is not None]
+    """Find spans in another tokenisation of their text, widened to whole tokens."""
+    found = (
+        doc.char_span(
+            s.start_char, s.end_char, s.label_, s.kb_id_, alignment_mode="expand", span_id=s.id_
+        )
+        for s in spans
+    )
+    return [span for span in found if span]

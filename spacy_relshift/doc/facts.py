@@ -17,8 +17,6 @@ from .reading import get_relations
 from .relation import NO_RELATION, Pair, Relation
 from .writing import as_argument, check_arguments
 
-FactKey = tuple[str, str]
-
 
 class Fact(dict[str, Any]):
     """A labelled, directed link between two entities of one Doc.
@@ -132,10 +130,7 @@ def get_facts(doc: Doc) -> tuple[Fact, ...]:
 
 
 def set_facts(doc: Doc, facts: Iterable[Any] | None) -> None:
-    """Do what assigning to `doc._.facts` does.
-
-    facts (Iterable): Facts or `(head id, tail id, label)` tuples. They replace the Doc's own.
-    """
+    """Replace `doc._.facts` by some Facts or `(head id, tail id, label)` tuples."""
     if facts is None:
         put_block(doc, FACTS, None)
         return

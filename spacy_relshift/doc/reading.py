@@ -11,11 +11,7 @@ from .relation import Argument, Described, Relation, describe_span
 
 
 def get_relations(doc: Doc) -> tuple[Relation, ...]:
-    """Read what `doc._.relations` gives, even if another package has taken that name.
-
-    doc (Doc): The Doc.
-    RETURNS (tuple[Relation, ...]): The decided or gold relations, in text order.
-    """
+    """Read what `doc._.relations` gives, even if another package has taken that name."""
     return read_relations(doc, get_blocks(doc, RELATIONS))
 
 

@@ -28,7 +28,6 @@ Record = Mapping[str, Any]
 def set_relations(doc: Doc, relations: Iterable[Any] | None) -> None:
     """Do what assigning to `doc._.relations` does, even if another package has taken that name.
 
-    doc (Doc): The Doc.
     relations (Iterable): Relations or `(head, tail, label)` tuples. They replace the Doc's own.
     """
     put_block(doc, RELATIONS, None if relations is None else pack_relations(doc, relations))

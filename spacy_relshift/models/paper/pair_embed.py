@@ -101,12 +101,8 @@ def _index_tokens(model: Model, batch: PairBatch, keys: ndarray, run: Instances)
     owners, tokens = spread(run.starts, run.stops)
     distinct, places = numpy.unique(tokens, return_inverse=True)
     keys = keys[distinct]
-    distances = numpy.column_stack(
-        [
-            tokens - tokens.clip(ends[owners, 0], ends[owners, 1] - 1)
-            for ends in (run.heads, run.tails)
-        ]
-    )
+    spans = run.heads[owners], run.tails[owners]
+    distances = numpy.column_stack([tokens - tokens.clip(s[:, 0], s[:, 1] - 1) for s in spans])
     inside = distances == 0
     roles = numpy.where(inside, batch.types[run.pairs][owners] + numpy.uint64(1), numpy.uint64(0))
 

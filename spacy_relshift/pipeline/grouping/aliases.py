@@ -101,11 +101,8 @@ def collect_entities(mentions: Sequence[Span], *, trust_types: bool) -> list[Ent
 def _read_name(mention: Span) -> Entity:
     known, label, doc = load_words(), mention.label_, mention.doc
     name = strip_name(get_text(mention))
-    given = (
-        mention.kb_id_
-        if mention.kb_id and split_ids(mention.kb_id_)
-        else mention.id_ and f"#{mention.id_}"
-    )
+    has_id = mention.kb_id and split_ids(mention.kb_id_)
+    given = mention.kb_id_ if has_id else mention.id_ and f"#{mention.id_}"
     gender = mark = ""
     if is_person(label):
         parts = name.split()
@@ -157,7 +154,8 @@ def _is_defined(long: Span, short: Span, trust_types: bool) -> bool:
     if len(short) == 1 and defines(long, short) and sum(map(str.isupper, short.text)) > 1:
         return not is_person(long.label_)
     between = long[-1].whitespace_ + get_text(long.doc[long.end : short.start])
-    is_alike = long.label == short.label or (not trust_types and all(map(_is_name, (long, short))))
+    are_agents = is_agent(long.label_) and is_agent(short.label_)
+    is_alike = long.label == short.label or (not trust_types and are_agents)
     return is_alike and bool(_ALSO_CALLED.fullmatch(between))
 
 
@@ -174,8 +172,8 @@ def _list_spellings(mentions: Sequence[Span], entities: Sequence[Entity]) -> Ite
                 yield entity
 
 
-def _is_name(mention: Span) -> bool:
-    return is_person(mention.label_) or is_organisation(mention.label_)
+def is_agent(entity_type: str) -> bool:
+    return is_person(entity_type) or is_organisation(entity_type)
 
 
 def _list_keys(entity: Entity) -> Iterator[tuple[str, ...]]:
@@ -204,8 +202,7 @@ def _find_fuller(
     words, first = entity.words, entity.mentions[0]
 
     def get(*key: str) -> list[Entity]:
-        found = index.get(key, ())
-        return list(found[: _MAX_RIVALS + 1])
+        return index.get(key, [])[: _MAX_RIVALS + 1]
 
     # Most names have no entry, and are done with here.
     keys = [(kind, *words) for kind in ("body", "trade", "acronym", "person")]
@@ -225,7 +222,7 @@ def _find_fuller(
     is_crowded = max(len(people), len(bodies)) > _MAX_RIVALS
     people = [other for other in people if _shortens(entity, other)]
     own, others = (people, bodies) if is_person(entity.label) else (bodies, people)
-    if not (is_person(entity.label) or is_organisation(entity.label)):
+    if not is_agent(entity.label):
         # A place is not the firm or the team that is named after it.
         own = [other for other in bodies if other.label == entity.label]
         others = [*people, *(other for other in bodies if entity.name.isupper())]
@@ -250,9 +247,7 @@ def _may_be_mistyped(short: Entity, full: Entity) -> bool:
     """A person's name doesn't follow "the", nor "in" and its kin as a rule."""
     if _share_a_sentence(short, full) or short.mentions[0].start < full.mentions[0].start:
         return False
-    before = {m.doc[m.start - 1].lower_ for m in short.mentions} | {
-        m[0].lower_ for m in short.mentions
-    }
+    before = {token.lower_ for m in short.mentions for token in (m.doc[m.start - 1], m[0])}
     return not (is_person(full.label) and before & {"the", "in", "at", "near", "from", "to"})
 
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 from spacy.tokens import Doc, Span
 
 from ...doc.names import ANAPHORS, get_anaphor, is_organisation, is_person
-from .aliases import Entity
+from .aliases import Entity, is_agent
 from .words import load_words
 
 _BODIES = {words.removeprefix("the ") for words in ANAPHORS if words.startswith("the ")}
@@ -26,6 +26,9 @@ class _Sentence:
         """words (list[str]): In lower case. Those of the names are blank."""
         self.words, self.start, self.named = words, start, named
         self.entities = {entity for _, entity in named}
+
+    def list_named_before(self, index: int) -> list[Entity]:
+        return [entity for span, entity in self.named if span.start < self.start + index]
 
     def find_subject(self) -> tuple[bool, Entity | None]:
         """RETURNS (tuple): Whether the subject is named, and which entity it is if just one."""
@@ -45,7 +48,7 @@ class _Sentence:
                 break
             is_name = span[0].text[0].isupper() or len(span) > 1
             follows_phrase = not opens and (follows_name or before[-1] == ",")
-            is_in_phrase = number > 0 and not follows_name and not _is_agent(entity)
+            is_in_phrase = number > 0 and not follows_name and not is_agent(entity.label)
             if (opens or follows_phrase) and is_name and not (is_in_phrase or _is_date(span)):
                 after = self.words[span.end - self.start :][:1]
                 if after in (["'s"], ["’s"]):
@@ -99,7 +102,7 @@ class _Reader:
         def fits(entity: Entity | None) -> bool:
             return entity is not None and is_person(entity.label) and entity.gender in ("", gender)
 
-        here = [e for span, e in sentence.named if span.start < sentence.start + index and fits(e)]
+        here = list(filter(fits, sentence.list_named_before(index)))
         recent = [e for e in reversed(self.subjects) if e is None or is_person(e.label)]
         named = [entity for entity in self.previous if fits(entity)]
         if fits(subject):
@@ -119,12 +122,10 @@ class _Reader:
         return found
 
     def _find_thing(self, sentence: _Sentence, index: int, length: int) -> Entity | None:
-        last = next(reversed(self.subjects), None)
+        last, earlier = next(reversed(self.subjects), None), sentence.list_named_before(index)
         if length == 1:
             is_fresh = last is not None and self.subjects[last] == self.number - 1
-            has_rival = any(
-                s.start < sentence.start + index and _is_agent(e) for s, e in sentence.named
-            )
+            has_rival = any(is_agent(entity.label) for entity in earlier)
             return last if last and is_fresh and not (is_person(last.label) or has_rival) else None
         noun, any_body = sentence.words[index + 1], load_words().any_body
 
@@ -134,7 +135,7 @@ class _Reader:
             kinds = _BODIES.intersection(entity.words) | self.kinds.get(entity, set())
             return noun in kinds or (noun in any_body and not kinds & _NO_BUSINESS)
 
-        if any(s.start < sentence.start + index and fits(e) for s, e in sentence.named):
+        if any(map(fits, earlier)):
             return None
         named = [entity for entity in self.previous if fits(entity)]
         if named and not (fits(last) and last in named):
@@ -187,10 +188,6 @@ def _note_genders(sentence: _Sentence) -> None:
         before = [word for word in sentence.words[max(end - 2, 0) : end] if word != ","]
         if before and is_person(entity.label):
             entity.gender = entity.gender or genders.get(before[-1], "")
-
-
-def _is_agent(entity: Entity) -> bool:
-    return is_person(entity.label) or is_organisation(entity.label)
 
 
 def _is_date(span: Span) -> bool:

@@ -1,7 +1,6 @@
 """A light linker: known names, and the abbreviations that a document defines."""
 
 import re
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -12,7 +11,7 @@ from spacy.util import registry
 
 from ...doc.facts import UNLINKED, get_ids, split_ids
 from ...doc.names import fold_text, split_name
-from ...errors import RelshiftError, RelshiftWarning, suggest
+from ...errors import RelshiftError, suggest, warn
 
 # A name, its entity type or "" for any, and its id.
 Name = tuple[str, str, str]
@@ -33,12 +32,7 @@ _FORMAT_1_SPELLINGS = re.compile(r"[ao](?=e)|(?<=\w{3})s$")
 
 @registry.misc("spacy-relshift.Linker.v1")
 def build_linker(*, unlinked_trust: float = 0.3, resolver: Callable | None = None) -> "Linker":
-    """Build the grouping that gives mentions the ids of their names.
-
-    unlinked_trust (float): Multiplies the score of a pair with an entity that the model found
-        and that has no known name, if any name is known.
-    resolver (Grouping | None): Groups the mentions that are left, once the known ones have ids.
-    """
+    """Build the grouping that gives mentions the ids of their names."""
     return Linker(unlinked_trust, resolver)
 
 
@@ -139,7 +133,7 @@ def check_name_types(names: Iterable[Name], entity_types: Collection[str]) -> No
         )
         if len(unknown) == len(counts):
             raise RelshiftError(message)
-        warnings.warn(message, RelshiftWarning, stacklevel=3)
+        warn(message)
 
 
 def _set_id(span: Span, kb_id: str) -> Span:

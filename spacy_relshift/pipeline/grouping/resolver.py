@@ -26,11 +26,7 @@ _MINOR = set(map(get_string_id, ("the", "of", "and", ",", ".", "-")))
 
 @registry.misc("spacy-relshift.Resolver.v1")
 def build_resolver(*, names: bool = True, pronouns: bool = True) -> "Resolver":
-    """Build the grouping that resolves names and pronouns by rules.
-
-    names (bool): Merge short and full names, acronyms and defined aliases.
-    pronouns (bool): In English, add the pronouns that clearly refer to an entity as its mentions.
-    """
+    """Build the grouping that resolves names and pronouns by rules."""
     return Resolver(names, pronouns)
 
 
@@ -66,7 +62,8 @@ class Resolver:
         named = [(mention, entity.root) for mention, entity in zip(names, entities, strict=True)]
         if self.pronouns and may_refer and not clusters and doc.lang_ == "en":
             anaphors = list(_follow_rules(doc, words, starts, named))
-        anaphors = [(a, b, e.root) for a, b, e in anaphors if not _is_settled(pronouns.get((a, b)))]
+        settled = {place for place, mention in pronouns.items() if is_anaphor(mention)}
+        anaphors = [(a, b, e.root) for a, b, e in anaphors if (a, b) not in settled]
 
         members = defaultdict(list)
         for mention, entity in named:
@@ -114,10 +111,6 @@ def _may_be_aliases(doc: Doc, words: list[int], mentions: Sequence[Span]) -> boo
         i for start, end in places if end - start > 1 for i in range(start, min(start + 2, end - 1))
     )
     return any(doc[index].prefix in letters for index in firsts)
-
-
-def _is_settled(mention: Span | None) -> bool:
-    return mention is not None and is_anaphor(mention)
 
 
 def _get_id(entity: Entity) -> str:

@@ -23,7 +23,6 @@ class Words(NamedTuple):
     parties: set[str]
     any_body: set[str]
     minor_words: set[str]
-    prepositions: set[str]
     auxiliaries: set[str]
     empty_verbs: set[str]
 

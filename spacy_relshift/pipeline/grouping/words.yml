@@ -42,9 +42,6 @@ parties: communist conservative democrat democratic labour liberal republican so
 # "The company" may be any of these. "The club" has to be called one.
 any_body: business company corporation firm group manufacturer organisation organization startup
 minor_words: of and the for in on at de la du des der von van to a
-prepositions: >-
-  in at to from near of on by with for into outside across through towards toward around via against
-  about after before under between than like
 auxiliaries: is was are were has had have
 # After "it", these say that it stands for nothing.
 empty_verbs: >-

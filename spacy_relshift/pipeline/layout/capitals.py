@@ -35,11 +35,8 @@ class CommonWords:
     @classmethod
     def learn(cls, texts: Iterable[str]) -> "CommonWords":
         counts = Counter(word for text in texts for word in _WORD.findall(text)[1:])
-        words = [
-            w
-            for w, n in counts.most_common()
-            if w.islower() and n >= max(counts[w.title()], _MIN_COUNT)
-        ]
+        small = (word for word, _ in counts.most_common() if word.islower())
+        words = [word for word in small if counts[word] >= max(counts[word.title()], _MIN_COUNT)]
         bits = bytearray(_N_BITS // 8)
         for byte, bit in map(_locate, words[:_MAX_WORDS]):
             bits[byte] |= 1 << bit

@@ -118,11 +118,9 @@ def restore_spans(docs: Sequence[Doc], spans: list[Span]) -> list[Span]:
 
 @Language.factory(LAYOUT)
 def make_layout(nlp: Language, name: str) -> Layout:
-    """Make the component that takes a text's layout away. See Layout."""
     return Layout()
 
 
 @Language.factory(RESTORE)
 def make_restore(nlp: Language, name: str) -> Any:
-    """Make the component that gives back the user's own Doc. See `restore`."""
     return restore

@@ -30,13 +30,9 @@ def make_view(
     linked = numpy.flatnonzero(places[:, 0] < places[:, 1])
     _split_tokens(doc, text, places[linked].ravel())
     ranges = find_ranges(doc)
-    theirs = numpy.column_stack(
-        [
-            ranges[:, 1].searchsorted(places[linked, 0], "right"),
-            ranges[:, 0].searchsorted(places[linked, 1]),
-        ]
-    )
-    ours = numpy.column_stack([linked, linked + 1])
+    firsts = ranges[:, 1].searchsorted(places[linked, 0], "right")
+    stops = ranges[:, 0].searchsorted(places[linked, 1])
+    theirs, ours = numpy.column_stack([firsts, stops]), numpy.column_stack([linked, linked + 1])
     return clean, View(doc, clean, theirs, ours, (text, draft.text.replace("\n", " ")))
 
 
@@ -73,11 +69,8 @@ class View:
         outward.carry_entities()
         for name in self._groups.keys() - clean.spans.keys():
             del doc.spans[name]
-        outward.carry_groups(
-            name
-            for name, group in clean.spans.items()
-            if self._groups.get(name) != _describe(group)
-        )
+        groups = clean.spans.items()
+        outward.carry_groups(n for n, group in groups if self._groups.get(n) != _describe(group))
         doc.cats = clean.cats
         same = {k for k, v in clean.user_data.items() if k in self._data and self._data[k] is v}
         for key, moved in self._keys.items():

@@ -14,17 +14,13 @@ def make_key(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
 
-def find_cache() -> Path:
-    """No setting moves it, so a pipeline can't have names written where others would read them."""
-    default = import_extra("platformdirs", "llm").user_cache_path("spacy-relshift")
-    return Path(os.environ.get("RELSHIFT_CACHE") or default, "llm-answers")
-
-
 class Cache:
     """One file for each answer, which is whole or absent. Processes can share it."""
 
     def __init__(self) -> None:
-        self.folder = find_cache()
+        # No setting moves it, so a pipeline can't have names written where others would read them.
+        default = import_extra("platformdirs", "llm").user_cache_path("spacy-relshift")
+        self.folder = Path(os.environ.get("RELSHIFT_CACHE") or default, "llm-answers")
         self.folder.mkdir(parents=True, exist_ok=True)
         self.folder.chmod(0o700)
 

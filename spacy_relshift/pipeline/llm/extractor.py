@@ -82,14 +82,7 @@ class LlmExtractor(SchemaExtractor):
         grouping: Grouping | None = None,
         **settings: Any,
     ) -> None:
-        """
-        model (str | None): The model's name on the server at OPENAI_BASE_URL.
-        max_chars (int): The most text in one request. A longer Doc is split.
-        max_requests (int): How many requests one process may have under way.
-        suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs that may be kept.
-        grouping (Grouping | None): Says which mentions are one entity.
-        settings (Any): As for SchemaPipe.
-        """
+        """The settings are those of the factory, which docs/api.md explains."""
         if max_chars < 1 or not 1 <= max_requests <= _REQUEST_LIMIT:
             raise RelshiftError(
                 f"max_chars must be positive, and max_requests from 1 to {_REQUEST_LIMIT}. Got "

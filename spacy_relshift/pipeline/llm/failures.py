@@ -1,6 +1,5 @@
 """The two ways in which asking a language model fails, and going on after the milder one."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -8,7 +7,7 @@ from typing import Any
 
 from spacy.language import Language
 
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 
 
 class ServerError(RelshiftError, OSError):
@@ -42,8 +41,7 @@ def skipping_unanswered(nlp: Language) -> Iterator[list[AnswerError]]:
                 pipe.set_error_handler(partial(handle, usual))
         yield failed
     if failed:
-        message = f"{len(failed):,} document(s) failed, and are left out. The first: {failed[0]}"
-        warnings.warn(message, RelshiftWarning, stacklevel=3)
+        warn(f"{len(failed):,} document(s) failed, and are left out. The first: {failed[0]}")
 
 
 def check_answered(failed: list[AnswerError], n_answered: int) -> None:

@@ -16,9 +16,8 @@ _COUNTED: set[str] = set()
 def note_request(usage: Mapping[str, Any]) -> None:
     """usage (Mapping[str, Any]): That of a chat completion. A server may leave it empty."""
     with _LOCK:
-        _USED.update(
-            {name: usage.get(name) or 0 for name in ("prompt_tokens", "completion_tokens")}
-        )
+        for name in ("prompt_tokens", "completion_tokens"):
+            _USED[name] += usage.get(name) or 0
         _USED["requests"] += 1
 
 

@@ -39,14 +39,7 @@ def build_entity_pairs(
     precedent_weight: float = 0.6,
     precedent_docs: float = 2.0,
 ) -> "EntityPairs":
-    """Build the pairing that scores the facts of whole documents.
-
-    max_mention_pairs (int): The nearest pairs of mentions that are read for a pair of entities.
-    n_evidence (int): The pairs of mentions that are kept as a fact's evidence.
-    plausible (float): A pair that scores less gets its nearest mentions as its evidence.
-    precedent_weight (float): How much an id's record in training counts beside the model's logit.
-    precedent_docs (float): The documents' worth of evidence that an id starts with.
-    """
+    """Build the pairing that scores the facts of whole documents."""
     if min(max_mention_pairs, n_evidence) < 1 or precedent_docs <= 0:
         raise RelshiftError("max_mention_pairs, n_evidence and precedent_docs must be positive.")
     return EntityPairs(max_mention_pairs, n_evidence, plausible, (precedent_weight, precedent_docs))
