@@ -12,7 +12,6 @@ import os
 import secrets
 import shutil
 import tempfile
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -21,7 +20,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from .errors import RelshiftError, RelshiftWarning
+from .errors import RelshiftError, warn
 
 FORMAT_VERSION = 1
 STATE = ".relshift"
@@ -213,8 +212,7 @@ def discard(path: Path, *known: Mapping[str, str]) -> None:
         return
     names = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
     kept = path.rename(next(name for name in names if not (name.exists() or name.is_symlink())))
-    message = f"{path} was changed, or written by something else, so it is kept as {kept}"
-    warnings.warn(message, RelshiftWarning, stacklevel=2)
+    warn(f"{path} was changed, or written by something else, so it is kept as {kept}")
 
 
 def digest_files(path: Path) -> dict[str, str]:

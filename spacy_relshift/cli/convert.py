@@ -1,5 +1,3 @@
-"""`relshift convert`."""
-
 from pathlib import Path
 
 import typer

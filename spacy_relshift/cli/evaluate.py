@@ -1,5 +1,3 @@
-"""`relshift evaluate`."""
-
 from pathlib import Path
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""`relshift supervise`."""
-
 from pathlib import Path
 
 import typer

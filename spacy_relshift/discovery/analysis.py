@@ -1,6 +1,5 @@
 """Discovery from pairs to scored clusters, with no files in sight."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy
 from sklearn.metrics import completeness_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from ..errors import RelshiftWarning
+from ..errors import warn
 from .clustering import K_MEANS_LEAVES, MAX_LEAVES, Clustering, cluster, leave_together, members_of
 from .contexts import Contexts
 from .features import Features, number
@@ -60,7 +59,7 @@ def analyse(
     by_types: bool,
     criterion: Criterion,
     seed: int,
-    likely: numpy.ndarray | None = None,
+    likely: numpy.ndarray | None,
 ) -> Discovery:
     """Cluster, describe and score pairs. The arguments are those of `discover`.
 
@@ -80,9 +79,8 @@ def analyse(
             wanted = n_clusters
             if wanted and not by_types and len(rows) < len(pairs):
                 wanted = max(wanted - 1, 1)
-            part = (
-                features if len(rows) == len(kept) else replace(features, rows=features.rows[rows])
-            )
+            is_whole = len(rows) == len(kept)
+            part = features if is_whole else replace(features, rows=features.rows[rows])
             result = cluster(part, wanted, criterion=criterion, seed=seed)
             echoes = find_echoes(result.clusters, sentences[kept[rows]])
             last = likely is None or attempt == _MAX_ATTEMPTS - 1 or len(rows) < _MIN_TO_THIN
@@ -104,11 +102,9 @@ def analyse(
             trees.append(Tree(title, first, result.top))
         first += len(result.top) + 1
     if not by_types and first < (n_clusters or min(2, len(pairs))):
-        warnings.warn(
+        warn(
             f"The {len(pairs):,} pairs make only {first} cluster{'s' * (first > 1)}, because their "
-            "contexts are empty or identical to this representation. Try another, or more text.",
-            RelshiftWarning,
-            stacklevel=2,
+            "contexts are empty or identical to this representation. Try another, or more text."
         )
     gold = [pair.gold for pair in pairs]
     notes = [*_explain(results, n_clusters, by_types), *_advise(clusters, types, aside)]

@@ -74,9 +74,8 @@ def cluster(
     by_size = numpy.lexsort((first_of_each(clusters), -counts))
     clusters = numpy.argsort(by_size)[clusters]
     top = tree_above(tree, nodes[by_size])
-    return Clustering(
-        leaves, tree, clusters, top, _typicality(points, clusters), best, used_k_means
-    )
+    typicality = _typicality(points, clusters)
+    return Clustering(leaves, tree, clusters, top, typicality, best, used_k_means)
 
 
 def leave_together(n_pairs: int) -> Clustering:

@@ -50,12 +50,8 @@ def _smooth(points: numpy.ndarray, neighbours: int, seed: int) -> numpy.ndarray:
     if k < 2:
         return points
     sample = -points[anchors].T
-    nearest = numpy.vstack(
-        [
-            anchors[(points[start : start + 1000] @ sample).argpartition(k)[:, :k]]
-            for start in range(0, len(points), 1000)
-        ]
-    )
+    blocks = (points[start : start + 1000] for start in range(0, len(points), 1000))
+    nearest = numpy.vstack([anchors[(block @ sample).argpartition(k)[:, :k]] for block in blocks])
     ones, bounds = numpy.ones(nearest.size, "float32"), numpy.arange(0, nearest.size + 1, k)
     graph = sparse.csr_matrix((ones, nearest.ravel(), bounds), shape=(len(points), len(points)))
     graph.sort_indices()

@@ -82,16 +82,9 @@ def summarise(
         types = Counter(type_pairs[i] for i in members).most_common()
         labels = Counter(label for i in members for label in gold[i]).most_common()
         coherence = _share_common_link(links[members]) * types[0][1] / len(members)
-        described = (
-            words,
-            types,
-            labels,
-            [*examples.values()],
-            len(set(sentences[members].tolist())),
-        )
-        summaries.append(
-            Cluster(number, len(members), *described, coherence, bool(aside[members[0]]))
-        )
+        shown, n_sentences = [*examples.values()], len(set(sentences[members].tolist()))
+        described = words, types, labels, shown, n_sentences, coherence
+        summaries.append(Cluster(number, len(members), *described, bool(aside[members[0]])))
     return summaries
 
 

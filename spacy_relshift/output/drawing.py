@@ -36,14 +36,7 @@ class Drawing:
 
     def make_text(self, text: str, x: float, y: float, size: int, *, bold: bool = False) -> Shape:
         width = round(text_width(text, size) * (1.08 if bold else 1), 1)
-        return {
-            "text": text,
-            "x": self.place(x),
-            "y": y,
-            "size": size,
-            "width": width,
-            "bold": bold,
-        }
+        return dict(text=text, x=self.place(x), y=y, size=size, width=width, bold=bold)
 
 
 def draw(

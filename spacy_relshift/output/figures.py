@@ -9,7 +9,6 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..errors import RelshiftError, import_extra
@@ -37,7 +36,8 @@ def make_figure(
     width: float = 8.0, height: float = 4.0, *, columns: int = 1
 ) -> tuple["Figure", list["Axes"]]:
     """Make a figure in the house style, with its size in inches, and a row of axes."""
-    figure = _matplotlib("figure").Figure(figsize=(width, height), layout="constrained")
+    figure_module = import_extra("matplotlib.figure", "analysis")
+    figure = figure_module.Figure(figsize=(width, height), layout="constrained")
     all_axes = list(figure.subplots(1, columns, squeeze=False).flat)
     for axes in all_axes:
         axes.set_prop_cycle(color=COLOURS)
@@ -77,15 +77,11 @@ def check_figure_path(path: Path) -> None:
 
 def require_matplotlib() -> None:
     """Say how to install matplotlib if it is missing, before the work is done."""
-    _matplotlib("figure")
-
-
-def _matplotlib(module: str) -> ModuleType:
-    return import_extra(f"matplotlib.{module}", "analysis")
+    import_extra("matplotlib.figure", "analysis")
 
 
 def _draw(figure: "Figure", suffix: str) -> bytes:
-    for text in figure.findobj(_matplotlib("text").Text):
+    for text in figure.findobj(import_extra("matplotlib.text", "analysis").Text):
         text.set_parse_math(False)
     buffer = io.BytesIO()
     with import_extra("matplotlib", "analysis").rc_context(_SETTINGS), warnings.catch_warnings():

@@ -15,7 +15,7 @@ from ..corpus.repair.labels import LabelRules
 from ..corpus.repair.merging import POLICIES
 from ..corpus.splits import PartWriters, assign_parts, name_documents, parse_split
 from ..corpus.tally import Tally
-from ..errors import RelshiftError, suggest
+from ..errors import check_choice
 from ..progress import progress
 
 
@@ -53,16 +53,11 @@ def convert(
     annotators: str = "half",
     strict: bool = False,
 ) -> Conversion:
-    """Convert annotations to a corpus. The options are those of `relshift convert`.
-
-    source (Path | str): An annotation file, or a folder or a zip file of them.
-    output (Path | str): A `.spacy` or `.jsonl` file. With `split`, it may be a folder.
-    RETURNS (Conversion): What was read, repaired, skipped and written.
-    """
+    """Convert annotations to a corpus. The options are those of `relshift convert`."""
     source = Path(source)
-    _check_choice("`pairs`", pairs, ("auto", "all", "listed"))
-    _check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
-    _check_choice("`annotators`", annotators, POLICIES)
+    check_choice("`pairs`", pairs, ("auto", "all", "listed"))
+    check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
+    check_choice("`annotators`", annotators, POLICIES)
     shares = None if split is None else parse_split(split)
     writers = PartWriters(Path(output), shares, source)
     nlp = blank_pipeline(lang)
@@ -77,8 +72,3 @@ def convert(
         for record, part in zip(progress(records, "Writing"), parts, strict=True):
             writers.add(record_to_doc(record, nlp, context.tally), part)
     return Conversion(context.formats, context.negatives, writers.counts, context.tally)
-
-
-def _check_choice(option: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise RelshiftError(f"{option} can't be '{value}'. {suggest(value, choices)}")

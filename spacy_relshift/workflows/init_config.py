@@ -16,11 +16,7 @@ def list_configs() -> list[str]:
 
 
 def read_config(name: str) -> str:
-    """Read a shipped config as text, comments included.
-
-    name (str): Such as "default". Letter case, ".cfg" and "-" for "_" make no difference.
-    RETURNS (str): The config.
-    """
+    """Read a shipped config as text. Case, ".cfg" and "-" for "_" make no difference to a name."""
     names = list_configs()
     for known in names:
         if _fold(known) == _fold(name):
@@ -29,12 +25,7 @@ def read_config(name: str) -> str:
 
 
 def init_config(name: str, output: Path, *, force: bool = False) -> None:
-    """Write a shipped config to a file.
-
-    name (str): The config, as for `read_config`.
-    output (Path): The file to write.
-    force (bool): Replace a file that holds something else.
-    """
+    """Write a shipped config. Only `force` replaces a file that holds something else."""
     content = read_config(name).encode("utf8")
     if not force and output.is_file() and output.read_bytes() not in (b"", content):
         raise RelshiftError(

@@ -85,13 +85,7 @@ def supervise(
     kb_encoding: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> Supervision:
-    """Label text from a table of facts. The options are those of `relshift supervise`.
-
-    docs (Path | str): Plain text, JSONL or a DocBin, or a folder of them.
-    kb (Path | str): A table with the columns head, relation and tail.
-    output (Path | str): A `.spacy` or `.jsonl` file. With `split`, it may be a folder.
-    RETURNS (Supervision): What was found and written.
-    """
+    """Label text from a table of facts. The options are those of `relshift supervise`."""
     if not 0 <= negative_rate <= 1:
         raise RelshiftError(f"`negative_rate` must be between 0 and 1, not {negative_rate}.")
     entities_from = list_sources(entities_from)

@@ -1,9 +1,8 @@
 """The `compare` command: significance tests for systems over data sets."""
 
-import warnings
 from pathlib import Path
 
-from ...errors import RelshiftError, RelshiftWarning, suggest
+from ...errors import RelshiftError, suggest, warn
 from ...files import check_not_input
 from ...output.figures import check_figure_path, save_figure
 from ...output.plots import draw_rank_diagram
@@ -39,7 +38,7 @@ def compare(
         alpha,
     )
     for caveat in result.caveats():
-        warnings.warn(caveat, RelshiftWarning, stacklevel=2)
+        warn(caveat)
     if output is not None:
         ranks, difference = result.mean_ranks, result.critical_difference
         save_figure(draw_rank_diagram(ranks, result.control, difference, alpha), Path(output))

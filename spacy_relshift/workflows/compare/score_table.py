@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy
 
 from ...corpus.io.tables import NUMBER, Table, fold_name, read_table
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 
 Layout = Literal["columns", "rows"]
 
@@ -91,8 +90,7 @@ def _drop_remarks(table: Table, rows: list[list[str]], used: list[int], named: s
         )
     ]
     for i in dropped:
-        message = f"The column '{table.header[i]}' holds no scores, and is left out."
-        warnings.warn(message, RelshiftWarning, stacklevel=3)
+        warn(f"The column '{table.header[i]}' holds no scores, and is left out.")
     return [*keys, *(i for i in used if i not in (*keys, *dropped))]
 
 
@@ -107,11 +105,9 @@ def _find_layout(
     if corner.startswith(_SYSTEM_WORDS):
         return "rows"
     if not corner.startswith(_DATA_WORDS):
-        warnings.warn(
+        warn(
             f"{table.path} doesn't say whether its rows are data sets or systems, so its columns "
-            "are taken as the systems. If that is wrong, give `systems=rows`.",
-            RelshiftWarning,
-            stacklevel=2,
+            "are taken as the systems. If that is wrong, give `systems=rows`."
         )
     return "columns"
 
@@ -130,9 +126,7 @@ def _fill_grid(path: Path, entries: list[tuple[str, str, _Cell]]) -> ScoreTable:
                 "score for each, so average repeated runs, or give them different names."
             )
     for name in sorted(summaries):
-        warnings.warn(
-            f"'{name}' is not a data set, and is left out.", RelshiftWarning, stacklevel=2
-        )
+        warn(f"'{name}' is not a data set, and is left out.")
     systems, data_sets = (list(dict.fromkeys(key[i] for key in cells)) for i in (0, 1))
     if not 2 <= len(systems) <= MAX_SYSTEMS or len(data_sets) < 2:
         raise RelshiftError(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 
-from ...errors import RelshiftError, import_extra, suggest
+from ...errors import RelshiftError, check_choice, import_extra
 from ...files import check_output
 from ...output.figures import require_matplotlib
 from ...pipeline.assembly import Sources, open_pipeline
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ...discovery.analysis import Discovery
 
 MAX_CLUSTERS = 1000
-_CRITERIA = ("i2", "i1", "average")
 
 
 def discover(
@@ -54,8 +53,11 @@ def discover(
     from ...discovery.screening import find_likely
     from .folder import SUMMARY, write_folder
 
-    criterion = criterion.lower()
-    _check_options(clusters, criterion, seed)
+    if clusters is not None and not 1 <= clusters <= MAX_CLUSTERS:
+        raise RelshiftError(f"`clusters` must be from 1 to {MAX_CLUSTERS:,}, not {clusters}.")
+    check_choice("`criterion`", criterion := criterion.lower(), ("i2", "i1", "average"))
+    if not 0 <= seed < 2**32:
+        raise RelshiftError(f"`seed` must be from 0 to {2**32 - 1}, not {seed}.")
     represent = Representation(representation, settings or {})
     if encoder is not None and not represent.takes & {"encoder", "nlp"}:
         raise RelshiftError(
@@ -109,12 +111,3 @@ def discover(
             method["encoder"] = str(encoder)
         write_folder(Path(output), result, docs, {**method, **represent.settings})
     return result
-
-
-def _check_options(clusters: int | None, criterion: str, seed: int) -> None:
-    if clusters is not None and not 1 <= clusters <= MAX_CLUSTERS:
-        raise RelshiftError(f"`clusters` must be from 1 to {MAX_CLUSTERS:,}, not {clusters}.")
-    if criterion not in _CRITERIA:
-        raise RelshiftError(f"`criterion` can't be '{criterion}'. {suggest(criterion, _CRITERIA)}")
-    if not 0 <= seed < 2**32:
-        raise RelshiftError(f"`seed` must be from 0 to {2**32 - 1}, not {seed}.")

@@ -13,18 +13,13 @@ from spacy.training import Example
 
 from ...corpus.annotations import read_labelled
 from ...corpus.io.corpora import CORPUS_SUFFIXES
-from ...errors import RelshiftError, suggest
+from ...errors import check_choice
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
 from ...output.plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import (
-    Sources,
-    get_extractor,
-    get_spans_key,
-    get_type_translator,
-)
+from ...pipeline.assembly import Sources, get_extractor, get_spans_key, get_type_translator
 from ...pipeline.causes import find_errors, summarise_errors
 from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
@@ -39,7 +34,6 @@ from ..pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol
 from .report import write_report
 
-MATCHES = ("exact", "overlap")
 _N_CONFUSIONS = 10
 
 
@@ -66,8 +60,7 @@ def evaluate(
     """
     if resample is not None:
         check_protocol(resample, n_draws, methods)
-    if (match := match.lower()) not in MATCHES:
-        raise RelshiftError(f"`match` can't be '{match}'. {suggest(match, MATCHES)}")
+    check_choice("`match`", match := match.lower(), ("exact", "overlap"))
     if report is not None:
         check_page_path(report)
     if plot is not None:

@@ -11,10 +11,8 @@ from ...pipeline.assembly import get_extractor
 from ...pipeline.fitting.fits import make_setup
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...progress import progress
-from ...shift.fit import Setup
 from ...shift.methods import METHODS, check_method
 from ...shift.protocol import Outcome, compare_methods, draw_samples
-from ...shift.sample import Sample
 
 MAX_DRAWS = 10_000
 
@@ -56,7 +54,13 @@ def run_protocol(
         examples = collect_sample(examples, extractor=extractor)
     data = examples.sample
     setup = make_setup(examples, {}, getattr(extractor, "held_out", None))
-    barred = _find_barred(setup, data)
+    lacks = {
+        "ba-fix": not setup.fixed_bias,
+        "entropy-threshold": data.layout.multilabel,
+        "refit": data.vectors is None,
+        "bbse": setup.held_out is None,
+    }
+    barred = {method for method, is_barred in lacks.items() if is_barred}
     for method in barred.intersection(methods):
         # The method's own message says what it needs.
         METHODS[method](data, setup)
@@ -79,13 +83,3 @@ def check_protocol(share: float, n_draws: int, methods: Sequence[str] | None) ->
     if not 1 <= n_draws <= MAX_DRAWS:
         raise RelshiftError(f"`n_draws` must be from 1 to {MAX_DRAWS:,}. Got {n_draws:,}.")
     return list(dict.fromkeys(map(check_method, methods or ())))
-
-
-def _find_barred(setup: Setup, data: Sample) -> set[str]:
-    barred = {
-        "ba-fix": not setup.fixed_bias,
-        "entropy-threshold": data.layout.multilabel,
-        "refit": data.vectors is None,
-        "bbse": setup.held_out is None,
-    }
-    return {method for method, is_barred in barred.items() if is_barred}

@@ -19,7 +19,7 @@ _CALIBRATE = "`relshift calibrate MODEL SAMPLE OUTPUT`"
 
 
 def recommend(inspection: Inspection) -> tuple[str, list[str]] | None:
-    """RETURNS (tuple[str, list[str]] | None): For two corpora, a headline and what to do."""
+    """For two corpora, a headline and what to do."""
     verdict = inspection.verdict
     return None if verdict is None else (_HEADLINES[verdict], list(_advise(inspection)))
 

@@ -11,7 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
 from ...doc import NO_RELATION, Relation, get_pairs, get_relations, pair_offsets
-from ...doc.arguments import SPANS_KEY, collect_arguments, get_arguments
+from ...doc.arguments import collect_arguments, get_arguments
 from ...doc.facts import get_facts, has_only_facts, place_facts
 from ...pipeline.candidates import find_candidates
 from ...pipeline.pairing.entities import REACH, build_entity_pairs
@@ -99,22 +99,18 @@ def profile_corpus(docs: Iterable[Doc], suggester: PairSuggester) -> CorpusProfi
         for index, head, tail in find_candidates(batch, suggester).iter_pairs():
             pairs[index].append((head, tail))
         for doc, doc_pairs in zip(batch, pairs, strict=True):
-            arguments = collect_arguments(doc, suggester.spans_key)
-            if missed := _count_doc(
-                profile, doc, arguments, doc_pairs, get_relations(doc), pair_offsets
-            ):
-                profile.misses.update(_explain_misses(doc, missed, arguments, suggester))
+            if missed := _count_doc(profile, doc, doc_pairs, get_relations(doc), pair_offsets):
+                profile.misses.update(_explain_misses(doc, missed, suggester))
     return profile
 
 
 def _count_facts(profile: CorpusProfile, doc: Doc) -> None:
     """Count pairs of entities, each at its nearest mentions, as a fact_extractor finds them."""
-    arguments = collect_arguments(doc, SPANS_KEY)
     found: Any = build_entity_pairs().find([doc], PairSuggester(**REACH))
     nearest = found.batch.mention_pairs[found.batch.bounds[:-1]].tolist()
     pairs = [(found.spans[head], found.spans[tail]) for head, tail in nearest]
     placed = place_facts(doc)
-    missed = _count_doc(profile, doc, arguments, pairs, placed, lambda h, t: (h.kb_id_, t.kb_id_))
+    missed = _count_doc(profile, doc, pairs, placed, lambda h, t: (h.kb_id_, t.kb_id_))
     absent = Counter(fact.label for fact in get_facts(doc)) - Counter(r.label for r in placed)
     profile.has_facts = True
     profile.relations += absent
@@ -124,7 +120,6 @@ def _count_facts(profile: CorpusProfile, doc: Doc) -> None:
 def _count_doc(
     profile: CorpusProfile,
     doc: Doc,
-    arguments: list[Span],
     pairs: list[tuple[Span, Span]],
     relations: Sequence[Relation],
     name: Callable[[Span, Span], Any],
@@ -158,11 +153,9 @@ def _count_doc(
     return [relation for missed in unreached.values() for relation in missed]
 
 
-def _explain_misses(
-    doc: Doc, missed: list[Relation], arguments: list[Span], suggester: PairSuggester
-) -> Iterable[Miss]:
+def _explain_misses(doc: Doc, missed: list[Relation], suggester: PairSuggester) -> Iterable[Miss]:
     listed = get_pairs(doc) is not None
-    places = {(span.start, span.end) for span in arguments}
+    places = {(span.start, span.end) for span in collect_arguments(doc, suggester.spans_key)}
     sentence_numbers = numpy.cumsum([bool(token.is_sent_start) for token in doc])
     for relation in missed:
         first, second = sorted((span.start, span.end) for span in (relation.head, relation.tail))

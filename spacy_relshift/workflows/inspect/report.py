@@ -45,7 +45,6 @@ class Section:
 
 
 def make_sections(inspection: Inspection) -> Iterator[Section]:
-    """YIELDS (Section): The report's tables, in reading order."""
     profiles = inspection.profiles
     names = ["Corpus"] if len(profiles) == 1 else [side.title() for side in SIDES]
     yield _overview(profiles, names, inspection)
@@ -117,15 +116,9 @@ def _overview(profiles: list[CorpusProfile], names: list[str], inspection: Inspe
 
 def _labels(profile: CorpusProfile, labels: list[str]) -> Section:
     shares = profile.count_labels(labels).sum(axis=0) / profile.n_pairs
-    rows = [
-        [
-            label,
-            count,
-            _share(share),
-            format_ratio(profile.reached[label], profile.relations[label]),
-        ]
-        for label, count, share in zip(labels, _counts(profile, labels), shares, strict=True)
-    ]
+    reach = [format_ratio(profile.reached[label], profile.relations[label]) for label in labels]
+    columns = labels, _counts(profile, labels), map(_share, shares), reach
+    rows = list(map(list, zip(*columns, strict=True)))
     return Section(
         "Labels",
         "The shares are the priors that a model learns. A pair with k labels gives each 1/k.",
@@ -188,9 +181,8 @@ def _type_pairs(profile: CorpusProfile, where: str) -> Section:
     rows = []
     for types, n in ranked[:MAX_TYPE_PAIRS]:
         label = profile.type_pair_labels[types].most_common(1)[0][0] if related[types] else "-"
-        rows.append(
-            [*types, label, f"{n:,}", f"{related[types]:,}", format_ratio(related[types], n)]
-        )
+        share = format_ratio(related[types], n)
+        rows.append([*types, label, f"{n:,}", f"{related[types]:,}", share])
     if rest := ranked[MAX_TYPE_PAIRS:]:
         n, n_related = sum(n for _, n in rest), sum(related[types] for types, _ in rest)
         share = format_ratio(n_related, n)

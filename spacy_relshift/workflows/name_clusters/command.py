@@ -1,6 +1,5 @@
 """`relshift name-clusters`: from named clusters to a training corpus."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from ...corpus.records import Entity, Link, Record, record_to_doc
 from ...corpus.splits import PartWriters, assign_parts, parse_split
 from ...corpus.tally import Tally
 from ...doc import NO_RELATION
-from ...errors import RelshiftError, RelshiftWarning, located
+from ...errors import RelshiftError, located, warn
 from ..discover.folder import CLUSTERS, DOCS, read_summary
 from .names import Name, read_names
 
@@ -49,18 +48,14 @@ def name_clusters(
     records = list(_label_records(folder, members, named))
     for number in named.keys() & set_aside:
         if (label := named[number].label) != NO_RELATION:
-            warnings.warn(
+            warn(
                 f"Cluster {number} holds the pairs that were set aside, which have nothing in "
-                f"common, and all are now '{label}'. Leave it unnamed, or name it {NO_RELATION}.",
-                RelshiftWarning,
-                stacklevel=2,
+                f"common, and all are now '{label}'. Leave it unnamed, or name it {NO_RELATION}."
             )
     if not any(name.label == NO_RELATION for name in named.values()):
-        warnings.warn(
+        warn(
             f"No cluster is named {NO_RELATION}, so a model will take most pairs to be related. "
-            "Give that name to the clusters that hold no relation.",
-            RelshiftWarning,
-            stacklevel=2,
+            "Give that name to the clusters that hold no relation."
         )
 
     parts = [""] * len(records) if shares is None else assign_parts(records, shares, seed)
