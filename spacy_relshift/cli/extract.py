@@ -108,4 +108,4 @@ def extract_cli(
     if summary.shards and (output_format or "").lower().endswith("sv"):
         typer.echo("\nNext, open the tables in a spreadsheet.")
     elif not piped:
-        print_next("merge the repeated relations into facts", "graph", output, "graph.csv")
+        print_next("merge the repeated relations into facts", "graph", output, "graph.html")

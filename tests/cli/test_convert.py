@@ -78,6 +78,7 @@ def test_a_split_keeps_a_named_document_on_one_side(tmp_path, output, files):
         ("a.ann", "T1\tPER 0 3\tAda", r"needs the file a\.txt"),
         ("a.spacy", "text", "not a DocBin"),
         ("a.xls", "text", "old format"),
+        ("a.ods", "text", "LibreOffice"),
     ],
     ids=lambda value: str(value)[-20:],
 )

@@ -59,7 +59,7 @@ def test_the_suggested_commands_run_as_they_are_pasted(name, tmp_path, monkeypat
     assert next_step(*calibrate) == ["evaluate", "calibrated", "test.jsonl"]
     extract = next_step("evaluate", f"./{name}", f"./{name}.jsonl")
     run(*next_step(*extract))
-    assert Path("graph.csv").is_file()
+    assert Path("graph.html").is_file()
 
 
 def test_options_that_the_next_command_needs_are_passed_on(tmp_path):

@@ -16,9 +16,7 @@ from spacy_relshift.workflows.sample import sample
 from tests.corpus.samples import NLP, pair_texts, relshift, write_files
 from tests.util import make_docs, triples
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(repeats an earlier|nearest match|relation with an)"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:.*(nearest match|relation with an)")
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from ..io import bioc, pubtator
 from ..io.archives import list_members
 from ..io.jsonstream import read_json
 from ..io.sources import JSON_SUFFIXES, content_suffix, list_files, read_start
-from ..io.tables import TABLE_SUFFIXES, fold_name
+from ..io.tables import TABLE_SUFFIXES, UNREAD_WORKBOOKS, fold_name
 from ..io.texts import TEXT_SUFFIXES
 from . import (
     brat,
@@ -104,7 +104,7 @@ def _detect(path: Path, encoding: str) -> Format | None:
     suffix = content_suffix(path)
     if suffix == ".spacy":
         return docbin.FORMAT
-    if suffix in (".xlsx", ".xls"):
+    if suffix in (".xlsx", *UNREAD_WORKBOOKS):
         return table.FORMAT
     if suffix == ".ann" or (suffix == ".txt" and brat.find_partner(path, ".ann")):
         return brat.FORMAT

@@ -38,7 +38,7 @@ from .sources import (
     open_text,
     read_start,
 )
-from .tables import TABLE_SUFFIXES, Table, read_tables
+from .tables import TABLE_SUFFIXES, UNREAD_WORKBOOKS, Table, read_tables
 
 TEXT_SUFFIXES = (".txt", *JSON_SUFFIXES, ".spacy", ".pubtator", ".xml")
 _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
@@ -137,7 +137,7 @@ def choose_unit(path: Path, encoding: str) -> str | None:
     suffix, text = content_suffix(path), ""
     if suffix in _DOCUMENT_SUFFIXES:
         return "file"
-    if suffix in (*JSON_SUFFIXES, *TABLE_SUFFIXES, ".spacy", ".xls", ".xml", ".xmi"):
+    if suffix in (*JSON_SUFFIXES, *TABLE_SUFFIXES, *UNREAD_WORKBOOKS, ".spacy", ".xml", ".xmi"):
         return None
     # A pipe can be read only once.
     if path.is_file():
@@ -234,7 +234,7 @@ def _read(path: Path, encoding: str, text_unit: str, text_key: str) -> Iterator[
             # points each time that it packs or unpacks.
             fields = doc.to_dict(exclude=["tensor", "user_data"])
             yield number, "doc", {**fields, "user_data": doc.user_data}
-    elif suffix in (*TABLE_SUFFIXES, ".xls"):
+    elif suffix in (*TABLE_SUFFIXES, *UNREAD_WORKBOOKS):
         yield from _read_sheets(path, encoding, text_key)
     else:
         yield from _read_text_file(path, encoding, text_unit)

@@ -126,11 +126,13 @@ def _merge(group: Sequence[Record], tally: Tally) -> Record:
     first = group[0]
     if len(group) == 1:
         return first
-    reason = "record that repeats an earlier text, joined to it"
-    tally.add("note", reason, group[1].where, len(group) - 1)
+    ids = list(dict.fromkeys(record.id for record in group))
+    # Rows that share an id say themselves that they are one text.
+    if len(ids) > 1 or ids == [None]:
+        reason = "record that repeats an earlier text, joined to it"
+        tally.add("note", reason, group[1].where, len(group) - 1)
     merged = Record(first.text, tokens=first.tokens, sents=first.sents, id=first.id)
     merged.meta, merged.where = dict(first.meta), first.where
-    ids = list(dict.fromkeys(record.id for record in group))
     if len(ids) > 1:
         merged.meta["ids"] = ids
     places: dict[Range, int] = {}
