@@ -182,7 +182,7 @@ def _split(docs: list[Doc]) -> list[Doc]:
 
 
 def _cross_validate(nlp: Language, pairs: list[Pair], with_rules: bool) -> list[Example]:
-    examples = []
+    examples: list[Example] = []
     for fold in range(_N_FOLDS):
         others = [pair for index, pair in enumerate(pairs) if index % _N_FOLDS != fold]
         set_conventions(nlp, _fit(nlp, others, with_rules))
