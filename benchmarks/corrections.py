@@ -63,7 +63,8 @@ def student(args: argparse.Namespace) -> None:
     teacher, (sample, texts) = make_conll04(args, args.recogniser), draw_sample(args, 0)
     output = args.runs / "conll04-corrected-student"
     with remembering(args, teacher):
-        result = distil(teacher, texts, output, labelled=sample, preset="accurate", say=print)
+        options = {"labelled": sample, "preset": "accurate", "steps": args.steps}
+        result = distil(teacher, texts, output, **options, say=print)
     row = ["Student", _score(args, output), 100 * result.agreement["rel_adjusted_micro_f"]]
     print_table([f"CoNLL04 {args.split}", "F1", "Agreement with the teacher"], [row])
 
@@ -108,6 +109,7 @@ def main() -> None:
     parser.add_argument("--recogniser", default=RECOGNISER)
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--steps", type=int, help="to cut the student's training short")
     args = parser.parse_args()
     with remembering_entities(args):
         for name in args.parts:

@@ -36,8 +36,8 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def nlp(workshop, name):
-    # As in its config, the position-aware LSTM needs twice the steps.
-    return workshop.train(name, steps=120 if name == "palstm" else 60)
+    # The position-aware LSTM is slow to learn, and so is a transformer that is not pretrained.
+    return workshop.train(name, steps=120 if name in ("palstm", "accurate") else 60)
 
 
 def prepare(nlp, docs):

@@ -65,12 +65,17 @@ class Checkpoint:
         with ONE_PASS_AT_A_TIME, quietly(), self.explaining():
             options = {"use_safetensors": True, "output_loading_info": True, **self._options}
             network, info = self._class.from_pretrained(self.name, config=self.config, **options)
-            # transformers would fill these in at random. A bare encoder's pooler is never read.
-            unread = "pooler." if self.kind == "transformer" else ()
-            if missing := [key for key in info["missing_keys"] if not key.startswith(unread)]:
+            # transformers would fill these in at random.
+            if missing := [key for key in info["missing_keys"] if self._reads(network, key)]:
                 raise ValueError(f"It has no weights for {min(missing)}.")
         keep_float32(network)
         return network.to(get_torch_default_device())
+
+    def _reads(self, network: Any, key: str) -> bool:
+        """A bare encoder's pooler is never read, and nor is a masked language model's head."""
+        if self.kind == "masked language model":
+            return key.startswith(f"{network.base_model_prefix}.")
+        return not (self.kind == "transformer" and key.startswith("pooler."))
 
     @contextmanager
     def explaining(self, cause: str = "") -> Iterator[None]:
