@@ -158,7 +158,7 @@ def _check_enough(texts: list[str], reader: Language) -> None:
         if (n_words := n_words + len(reader.tokenizer(text))) >= _ENOUGH_WORDS:
             return
     found = f"{len(texts):,} text(s) with {n_words:,} words"
-    advice = f"A student needs about {_ENOUGH_WORDS:,} words, or a thousand sentences."
+    advice = f"A student needs about {_ENOUGH_WORDS:,} words."
     if len(texts) < MIN_TEXTS and n_words < MIN_WORDS:
         raise RelshiftError(f"There is too little text: {found}. {advice} {_USE_THE_TEACHER}")
     message = f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}"
