@@ -94,6 +94,13 @@ def test_skipping_unused_work_changes_no_answer(length):
     quick = internals.skip_unused_work(network, length, classifies=True)
     assert quick.base_model(ids)[0].shape[1] == (1 if length < 16 else length)
     assert torch.allclose(quick(ids).logits, expected, atol=1e-4)
+    mask = torch.arange(length) < torch.tensor([[length], [2], [length - 1]])
+    with torch.inference_mode():
+        fused = internals.skip_unused_work(network.base_model, length)
+        states = [n(ids, mask.long())[0] for n in (fused, network.base_model)]
+    assert ("forward" in vars(fused.encoder.layer[0].attention.self)) == (length < 16)
+    assert torch.allclose(states[0][mask], states[1][mask], atol=1e-4)
+    assert states[0].isfinite().all()
     whole = internals.skip_unused_work(network.base_model, length)
     positions = network.base_model.encoder.rel_embeddings.weight
     slopes = [
