@@ -3,11 +3,12 @@ from pathlib import Path
 
 import typer
 
+from ..output.html import PAGE_SUFFIXES
 from ._app import app, print_table
 from ._corpus import ENCODING
 
 _TOOLS = {
-    **dict.fromkeys((".html", ".htm"), "a browser"),
+    **dict.fromkeys(PAGE_SUFFIXES, "a browser"),
     ".json": "Python, with networkx.node_link_graph",
     ".graphml": "Gephi or Cytoscape",
 }

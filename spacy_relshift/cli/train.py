@@ -96,9 +96,10 @@ def train_command(
     if sample is not None:
         print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
     typer.echo(f"Saved the pipeline to {output}, with the config that trained it.")
-    if result.plan.encoder and result.scores.get("entities") != "gold":
+    finds_entities = result.scores.get("entities") != "gold"
+    if result.plan.encoder and finds_entities:
         typer.echo(
             "With a few thousand sentences of raw text, `relshift distil --labelled` turns it into "
             "a fast pipeline."
         )
-    suggest_extract(output, finds_entities=result.scores.get("entities") != "gold", code=code)
+    suggest_extract(output, finds_entities=finds_entities, code=code)

@@ -1,6 +1,5 @@
 """Texts to graphs for a store that knows a node by its id alone, and keeps an edge's first copy."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ from spacy.language import Language
 
 from ..doc.blocks import FACTS, RELATIONS, get_blocks
 from ..doc.identity import is_linked
-from ..errors import RelshiftError, RelshiftWarning
+from ..errors import RelshiftError, warn
 from ..output.facts import FactGraph, Mention, list_mentions, merge_facts
 from ..output.nodes import fold_name, is_bare
 
@@ -35,7 +34,7 @@ class GraphMaker:
             mentions += (mention._replace(source=source) for mention in list_mentions(doc))
             if len(doc) and not (get_blocks(doc, RELATIONS) or get_blocks(doc, FACTS)):
                 message = "The pipeline set no relations. Does it have a relation extractor?"
-                warnings.warn(message, RelshiftWarning, stacklevel=3)
+                warn(message)
         nodes, edges = merge_facts(mentions, **self.settings)
         graphs = [FactGraph({}, []) for _ in texts]
         for *ends, edge in sorted(edges, key=lambda edge: edge[2]["sources"][0]):

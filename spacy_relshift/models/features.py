@@ -1,6 +1,5 @@
 """Token input for the encoders: rows of a hashed embedding table, word vectors and tags."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy
@@ -10,7 +9,7 @@ from spacy.vectors import Mode
 from spacy.vocab import Vocab
 from thinc.api import Model, to_numpy
 
-from ..errors import RelshiftError, RelshiftWarning
+from ..errors import RelshiftError, warn
 from .batch import EncoderInput, PairBatch
 
 # Saved weights depend on these: a different hash needs a new version of each architecture.
@@ -87,11 +86,9 @@ def read_annotations(model: Model, batch: PairBatch, names: list[str], is_train:
         model.attrs["annotations"] = sorted(found.union(model.attrs["annotations"]))
     trained_on = model.attrs["annotations"]
     if len(batch.pairs) and (missing := sorted(set(trained_on) - found)):
-        warnings.warn(
+        warn(
             f"This relation model was trained with {' and '.join(missing)}, which these Docs "
-            "lack. Put the components that set them before the extractor.",
-            RelshiftWarning,
-            stacklevel=2,
+            "lack. Put the components that set them before the extractor."
         )
     values[:, [name not in trained_on for name in names]] = 0
     return values

@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from spacy.tokens import Doc, Span
 from ..corpus.repair.labels import find_usual_negatives, is_negative
 from ..doc.identity import Identities, is_linked, order_names
 from ..doc.names import is_anaphor, strip_name
-from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..errors import RelshiftError, suggest, warn
 from ..pipeline.grouping.linker import Name
 from .nodes import End, NameTable, find_nodes, is_bare
 from .rows import check_docs, find_statements, quote, sentence_bounds
@@ -124,7 +123,7 @@ def merge_facts(
     if labels:
         for label in sorted(symmetric - labels):
             message = f"No relation has the symmetric label '{label}'."
-            warnings.warn(f"{message} {suggest(label, sorted(labels))}", RelshiftWarning, 3)
+            warn(f"{message} {suggest(label, sorted(labels))}")
     edges = [
         (head, tail, {"label": label, **fact.describe()})
         for (head, tail, label), fact in sorted(facts.items(), key=lambda x: (-x[1].count, x[0]))

@@ -15,7 +15,7 @@ from ..files import atomic_output, atomic_outputs, check_folder, check_writable
 from ..pipeline.grouping.linker import Name
 from .escaping import xml_text
 from .facts import FactGraph, list_mentions, merge_facts
-from .html import write_page
+from .html import PAGE_SUFFIXES, write_page
 from .tables import open_table
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
         return _write_neo4j
     if suffix in (".csv", ".tsv"):
         return _write_triples
-    if suffix in (".html", ".htm"):
+    if suffix in PAGE_SUFFIXES:
         return _write_page
     if suffix == ".json":
         return _write_node_link

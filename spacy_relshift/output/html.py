@@ -8,6 +8,8 @@ import jinja2
 from ..errors import RelshiftError
 from ..files import atomic_output
 
+PAGE_SUFFIXES = (".html", ".htm")
+
 _ENVIRONMENT = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -27,7 +29,7 @@ def render_page(template: str, **context: Any) -> str:
 
 
 def check_page_path(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
+    if path.suffix.lower() not in PAGE_SUFFIXES:
         raise RelshiftError(f"The report is an HTML page, so the name {path} must end in .html.")
 
 

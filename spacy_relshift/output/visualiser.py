@@ -18,7 +18,7 @@ from ..pipeline.decisions import get_raw_relations
 from .arc_layout import Arc
 from .drawing import Drawing, draw
 from .escaping import xml_text
-from .html import render_page
+from .html import PAGE_SUFFIXES, render_page
 from .text_layout import SpanKey
 
 MIN_WIDTH = 200
@@ -64,7 +64,7 @@ def render(
     """
     path = None if output is None else Path(output)
     if path is not None:
-        if path.suffix.lower() not in (".html", ".htm", ".svg"):
+        if path.suffix.lower() not in (*PAGE_SUFFIXES, ".svg"):
             raise RelshiftError(f"Can't save a picture as {path}. Use .html or .svg.")
         page = path.suffix.lower() != ".svg"
     if width < MIN_WIDTH:

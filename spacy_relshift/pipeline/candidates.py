@@ -1,6 +1,5 @@
 """The candidate pairs of a batch of Docs."""
 
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ from spacy.tokens import Doc, Span
 
 from ..doc import get_pairs
 from ..doc.arguments import SPANS_KEY, collect_arguments, find_unlisted, get_arguments, order_spans
-from ..errors import RelshiftError, RelshiftWarning
+from ..errors import RelshiftError, warn
 from ..models.batch import PairBatch
 from .suggester import BatchSuggester, Suggester, TypePairs
 
@@ -147,11 +146,9 @@ def warn_of_unseen_types(name: str, found: Candidates, known: list[str], warned:
     """Warn once of each entity type that an extractor was not trained on."""
     if unseen := set(found.types).difference(known, warned):
         warned |= unseen
-        warnings.warn(
+        warn(
             f"'{name}' was not trained on the entity types {sorted(unseen)}, only on {known}. Set "
-            'its entity_map to translate each, or add "*": None to leave them all out.',
-            RelshiftWarning,
-            stacklevel=3,
+            'its entity_map to translate each, or add "*": None to leave them all out.'
         )
 
 

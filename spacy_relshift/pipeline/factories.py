@@ -1,6 +1,5 @@
 """The factories behind `nlp.add_pipe`."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ from spacy.language import Language
 from thinc.api import Config, Model
 
 from ..doc import register_extensions
-from ..errors import RelshiftWarning
+from ..errors import warn
 from ..models import classifiers, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..models.transformer.loading import lock_transformers
@@ -49,11 +48,9 @@ def register_factory(name: str, **options: Any) -> Callable[[Callable], Callable
     """As `Language.factory`, but this runs whenever spaCy starts, so it must not raise."""
     if not Language.has_factory(name):
         return Language.factory(name, **options)
-    warnings.warn(
+    warn(
         f"Other code has registered the factory '{name}', so spacy-relshift leaves that name to "
-        "it. Rename that factory to use spacy-relshift's component in this process.",
-        RelshiftWarning,
-        stacklevel=2,
+        "it. Rename that factory to use spacy-relshift's component in this process."
     )
     return lambda function: function
 
@@ -302,9 +299,7 @@ def make_label_shift_adjuster(
 
 def claim_extensions() -> None:
     for name in register_extensions():
-        warnings.warn(
+        warn(
             f"Another package has registered Doc._.{name}. The components still work: read their "
-            "result with spacy_relshift.get_relations(doc).",
-            RelshiftWarning,
-            stacklevel=2,
+            "result with spacy_relshift.get_relations(doc)."
         )

@@ -1,7 +1,6 @@
 """Priors as users write them, and as arrays."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
@@ -10,7 +9,7 @@ import numpy
 from numpy import ndarray
 
 from ..doc import NO_RELATION
-from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..errors import RelshiftError, suggest, warn
 
 Priors = Mapping[str, float] | Sequence[Sequence[Any]]
 
@@ -66,11 +65,7 @@ def resolve_priors(
             "give shares that sum to less than 1."
         )
     if remainder < 1e-9:
-        warnings.warn(
-            f"{setting} leaves no share for {others}, which will never be predicted.",
-            RelshiftWarning,
-            stacklevel=2,
-        )
+        warn(f"{setting} leaves no share for {others}, which will never be predicted.")
         return values / values.sum()
     weights = counts[~named] if counts[~named].any() else numpy.ones(len(others))
     values[~named] = remainder * weights / weights.sum()

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy
 from numpy import ndarray
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..corpus.reader import split_doc
@@ -27,7 +27,7 @@ from ..pipeline.assembly import (
     get_spans_key,
     get_type_translator,
 )
-from ..pipeline.conventions import Verdicts, choose_rules, judge_rules
+from ..pipeline.conventions import Verdicts, apply_rules, choose_rules, judge_rules
 from ..pipeline.entity_adapter import (
     CALIBRATED,
     EntityAdapter,
@@ -69,36 +69,38 @@ class Adaptation(NamedTuple):
     unadapted: dict[Doc, ndarray] | None = None
 
 
-def run_finder(
-    finder: Language, docs: list[Doc], dev_docs: list[Doc], *, one_pair: bool, keep_sentences: bool
-) -> EntityAdapter:
-    """Give training Docs the pipeline's sentence boundaries, and fit an adapter to its entities."""
+def run_finder(finder: Language, docs: list[Doc], *, keep_sentences: bool) -> Iterator[Pair]:
+    """Give each training Doc the pipeline's sentence boundaries, as it is yielded."""
+    for doc, gold in _find_entities(finder, docs):
+        if not (keep_sentences and gold.has_annotation("SENT_START")):
+            copy_sentences(doc, gold)
+        yield doc, gold
 
-    def run(golds: list[Doc]) -> Iterator[Pair]:
-        for doc, gold in _find_entities(finder, golds):
-            if not (keep_sentences and gold.has_annotation("SENT_START")):
-                copy_sentences(doc, gold)
-            yield doc, gold
 
-    adapter, rest = EntityAdapter(), run(docs)
-    first = list(islice(rest, _MAX_DOCS))
-    pairs = ((doc, get_arguments(gold)) for doc, gold in chain(first, rest))
-    adapter.fit(pairs, **({"min_share": 0.05} if one_pair else {}))
-    for _ in run(dev_docs):
-        pass
+def fit_adapter(pairs: Iterator[Pair], *, one_pair: bool) -> EntityAdapter:
+    """Fit an adapter to a whole corpus. Beyond single words, it keeps no rules that do worse on
+    the Docs that are left out."""
+    adapter, first = EntityAdapter(), list(islice(pairs, _MAX_DOCS))
+    annotated = ((doc, get_arguments(gold)) for doc, gold in chain(first, pairs))
+    adapter.fit(annotated, **({"min_share": 0.05} if one_pair else {}))
     adapter.types["*"] = None
-    _add_rules(adapter, first)
-    return adapter
-
-
-def check_adapter(adapter: EntityAdapter, tell: Callable[[str], object]) -> None:
-    for line in adapter.describe():
-        tell(line)
     if not any(adapter.types.values()):
         raise RelshiftError(
             "`entities_from` finds next to none of the annotated entities. Leave it out, and the "
             "model learns to find them itself."
         )
+    folds = [first[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
+    verdicts = [_judge(adapter, fold) for fold in folds]
+    total: Verdicts = sum(verdicts, Counter())
+    records = []
+    for fold, own in zip(folds, verdicts, strict=True):
+        both = _extend_rules(adapter, total - own), adapter.words
+        for doc, gold in fold:
+            found = (apply_rules(_rename(adapter, doc), rules) for rules in both)
+            records.append([_tally_edges(spans, get_arguments(gold)) for spans in found])
+    if not loses(numpy.array(records, float)):
+        adapter.words = _extend_rules(adapter, total)
+    return adapter
 
 
 def borrows_entities(nlp: Language) -> bool:
@@ -204,19 +206,29 @@ def _fit(nlp: Language, pairs: list[Pair], with_rules: bool) -> EntityAdapter:
     adapter = EntityAdapter(CALIBRATED)
     adapter.types = {old: new for old, new in _choose_types(nlp, pairs).items() if new != old}
     if with_rules:
-        _add_rules(adapter, pairs)
+        adapter.words = _extend_rules(adapter, _judge(adapter, pairs))
     return adapter
 
 
-def _add_rules(adapter: EntityAdapter, pairs: list[Pair]) -> None:
+def _rename(adapter: EntityAdapter, doc: Doc) -> list[Span]:
+    named = ((span, adapter.rename(span.label_)) for span in sorted(get_arguments(doc)))
+    return [retype(span, new) for span, new in named if new]
+
+
+def _judge(adapter: EntityAdapter, pairs: list[Pair]) -> Verdicts:
     verdicts: Verdicts = Counter()
     for doc, gold in pairs:
-        named = ((span, adapter.rename(span.label_)) for span in sorted(get_arguments(doc)))
-        verdicts.update(
-            judge_rules([retype(s, new) for s, new in named if new], get_arguments(gold))
-        )
-    for edit, cues in choose_rules(verdicts).items():
-        adapter.words[edit] |= cues
+        verdicts.update(judge_rules(_rename(adapter, doc), get_arguments(gold)))
+    return verdicts
+
+
+def _extend_rules(adapter: EntityAdapter, verdicts: Verdicts) -> dict[str, set[str]]:
+    return {edit: cues | adapter.words[edit] for edit, cues in choose_rules(verdicts).items()}
+
+
+def _tally_edges(*both: Sequence[Span]) -> tuple[int, int, int]:
+    found, gold = ({(span.start_char, span.end_char) for span in spans} for spans in both)
+    return len(found & gold), len(found), len(gold)
 
 
 def _choose_types(nlp: Language, pairs: list[Pair]) -> dict[str, str | None]:

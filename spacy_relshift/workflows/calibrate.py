@@ -1,6 +1,5 @@
 """`relshift calibrate`: save a pipeline with a fitted adjuster."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from spacy.training import Example
 
 from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
-from ..errors import RelshiftWarning
+from ..errors import warn
 from ..files import PIPELINE, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
@@ -178,12 +177,10 @@ def _check_random(docs: Iterable[Doc]) -> Iterator[Doc]:
         n_chosen += is_chosen(doc)
         yield doc
     if n_chosen:
-        warnings.warn(
+        warn(
             f"The sample is not random: {n_chosen:,} of its sentences were chosen as uncertain, so "
             "its label shares are not those of the text. Train on it, and calibrate on a sample "
-            "drawn with `strategy=random`.",
-            RelshiftWarning,
-            stacklevel=2,
+            "drawn with `strategy=random`."
         )
 
 

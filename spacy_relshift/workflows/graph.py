@@ -13,7 +13,7 @@ from ..corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
 from ..corpus.io.sources import MAX_RECORD_CHARS, content_suffix, list_files
 from ..corpus.io.tables import TABLE_SUFFIXES
 from ..doc.arguments import get_arguments
-from ..errors import RelshiftError, RelshiftWarning
+from ..errors import RelshiftError, RelshiftWarning, warn
 from ..files import check_not_input
 from ..output.facts import FactGraph, list_mentions, merge_facts
 from ..output.graph import choose_graph_writer
@@ -69,11 +69,9 @@ def _read_docs(data: Path, encoding: str) -> Iterator[Doc]:
                     n_cut, example = n_cut + 1, example or f"{span.text!r} in {file}"
             yield doc
     if n_cut:
-        warnings.warn(
+        warn(
             f"{n_cut:,} entities start or end inside a word, such as {example}. Offsets count "
-            "characters from 0, and the end is exclusive.",
-            RelshiftWarning,
-            stacklevel=2,
+            "characters from 0, and the end is exclusive."
         )
 
 

@@ -28,8 +28,9 @@ from ..corpus.tally import Tally
 from ..doc import NO_RELATION, get_candidates, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
 from ..doc.layout import clean_text
-from ..errors import RelshiftError, suggest
+from ..errors import RelshiftError, check_choice, suggest
 from ..files import atomic_output, check_output
+from ..output.html import PAGE_SUFFIXES
 from ..output.review import Label, write_review_page
 from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet
 from ..pipeline.assembly import (
@@ -61,7 +62,7 @@ WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
     "doccano": doccano.to_task,
 }
 
-_BY_SUFFIX = {".html": "page", ".htm": "page", **dict.fromkeys(SHEET_SUFFIXES, "spreadsheet")}
+_BY_SUFFIX = dict.fromkeys(PAGE_SUFFIXES, "page") | dict.fromkeys(SHEET_SUFFIXES, "spreadsheet")
 _NEIGHBOUR_TOKENS = 80
 
 
@@ -115,8 +116,7 @@ def sample(
     saved = output.with_suffix(".jsonl")
     if format == "page" and saved.resolve() in map(Path.resolve, (Path(source), *exclude)):
         raise RelshiftError(f"The page would save as {saved}, an input. Give it another name.")
-    if (strategy := strategy.lower()) not in STRATEGIES:
-        raise RelshiftError(f"`strategy` can't be '{strategy}'. {suggest(strategy, STRATEGIES)}")
+    check_choice("`strategy`", strategy := strategy.lower(), STRATEGIES)
     if size < 1:
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map)

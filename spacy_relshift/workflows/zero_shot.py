@@ -1,13 +1,12 @@
 """`relshift zero-shot`: descriptions of relations to a pipeline."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 
 from ..corpus.language import blank_pipeline
-from ..errors import RelshiftError, RelshiftWarning, suggest
+from ..errors import RelshiftError, suggest, warn
 from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
@@ -86,11 +85,9 @@ def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:
         if isinstance(pipe, RelationVerifier):
             nlp.remove_pipe(name)
         elif isinstance(pipe, LabelShiftAdjuster) and pipe.report:
-            warnings.warn(
+            warn(
                 "The model's calibration was fitted to unverified scores, so it is dropped. Run "
-                "`relshift calibrate` on the new pipeline.",
-                RelshiftWarning,
-                stacklevel=3,
+                "`relshift calibrate` on the new pipeline."
             )
     nlp.meta.pop("performance", None)
     config = {"encoder": encoder}
@@ -106,10 +103,6 @@ def _check_labels(schema: Schema, labels: tuple[str, ...]) -> None:
         message = f"The model has no label '{unknown[0]}'. {suggest(unknown[0], labels)}"
         if len(unknown) == len(schema):
             raise RelshiftError(message)
-        warnings.warn(message, RelshiftWarning, stacklevel=4)
+        warn(message)
     if bare := [label for label in labels if label not in schema]:
-        warnings.warn(
-            f"The schema doesn't describe {', '.join(bare)}, which will not be verified.",
-            RelshiftWarning,
-            stacklevel=4,
-        )
+        warn(f"The schema doesn't describe {', '.join(bare)}, which will not be verified.")

@@ -6,6 +6,7 @@ import pytest
 from spacy.tokens import Span
 
 from spacy_relshift.pipeline.conventions import apply_rules, choose_rules, judge_rules
+from spacy_relshift.workflows.adapting import fit_adapter
 
 
 def read(blank, marked):
@@ -57,6 +58,19 @@ IN_TEXAS = "born in {[Austin], [Texas]} too"
 def test_a_few_examples_teach_a_convention(blank, examples, text, expected):
     spans = apply_rules(read(blank, text)[0], learn(blank, examples))
     assert [span.text for span in spans] == expected
+
+
+@pytest.mark.parametrize("n_docs", [1, 12])
+def test_training_drops_a_rule_that_loses_on_the_docs_left_out(blank, n_docs):
+    def pair(marked):
+        found, annotated = read(blank, marked)
+        doc, gold = found[0].doc, found[0].doc.copy()
+        doc.ents, gold.ents = found, [Span(gold, s.start, s.end, "X") for s in annotated]
+        return doc, gold
+
+    joined = [" ".join([IN_TEXAS] * (12 // n_docs))] * n_docs
+    pairs = map(pair, [*joined, *["in {[Peru]}, {[Chile]} too"] * 5])
+    assert bool(fit_adapter(pairs, one_pair=False).words["join"]) == (n_docs > 1)
 
 
 def test_no_join_crosses_a_sentence_or_swallows_an_id(blank):

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import sys
-import warnings
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
 
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 
 MAX_RECORD_CHARS = 50_000_000
 JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
@@ -51,7 +50,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         elif path.is_dir() and path.resolve() not in seen:
             yield from _walk(path, seen)
         elif not path.exists():
-            warnings.warn(f"Left out {path}, a link to nothing.", RelshiftWarning, stacklevel=2)
+            warn(f"Left out {path}, a link to nothing.")
 
 
 def check_encoding(encoding: str) -> str:

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...doc.names import fold_text
-from ...errors import RelshiftError, RelshiftWarning, suggest
+from ...errors import RelshiftError, suggest, warn
 from .sources import MAX_RECORD_CHARS, content_suffix, read_lines
 from .workbooks import read_sheets
 
@@ -143,7 +142,7 @@ def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = 
     ]
     if others:
         message = f"Of {path}, only the sheet '{first.sheet}' is read. Save others as files."
-        warnings.warn(message, RelshiftWarning, stacklevel=2)
+        warn(message)
     return first
 
 

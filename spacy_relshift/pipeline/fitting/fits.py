@@ -1,6 +1,5 @@
 """From Examples to the values that a fitted adjuster saves."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy import ndarray
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...shift.adjustment import Adjustment
 from ...shift.auto import measure_gain, note_expected_loss
 from ...shift.fit import Setup
@@ -64,7 +63,7 @@ def fit_settings(
     if labelled and method != "auto" and precision is None and recall is None:
         notes += note_expected_loss(method, METHODS[method], sample, setup)
     for note in notes:
-        warnings.warn(note, RelshiftWarning, stacklevel=3)
+        warn(note)
 
     report: dict[str, Any] = {
         "method": method,

@@ -1,7 +1,6 @@
 """What the components that hold a schema share, and how they are saved with the pipeline."""
 
 import json
-import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from spacy.util import ensure_path, minibatch
 
 from ...doc import NO_RELATION
 from ...doc.blocks import Header
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...internals import AddedHook
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ...models.transformer.loading import add_requirement
@@ -196,7 +195,7 @@ class SchemaExtractor(SchemaPipe):
             try:
                 check_types(self.schema, {translator[name] or "" for name in known} | {*seen})
             except RelshiftError as error:
-                warnings.warn(str(error), RelshiftWarning, stacklevel=2)
+                warn(str(error))
 
     def _list_given_types(self) -> set[str]:
         nlp = self._nlp and self._nlp()

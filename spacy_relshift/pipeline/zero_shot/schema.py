@@ -1,7 +1,6 @@
 """Descriptions of relations, as users write them."""
 
 import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import srsly
 
 from ...doc import NO_RELATION
 from ...doc.names import is_organisation, is_person, is_place
-from ...errors import RelshiftError, RelshiftWarning, located, suggest
+from ...errors import RelshiftError, located, suggest, warn
 
 BUILT_IN = "general"
 SLOT = re.compile(r"\{\s*(head|tail)\s*\}", re.IGNORECASE)
@@ -98,7 +97,7 @@ def fit_types(schema: Schema, given: Collection[str]) -> Schema:
         check_types(schema, given)
     if lost := [label for label in schema if label not in fitted]:
         message = f"No entity has a type that fits {', '.join(lost)}, so '{BUILT_IN}' goes without."
-        warnings.warn(message, RelshiftWarning, stacklevel=3)
+        warn(message)
     return fitted
 
 

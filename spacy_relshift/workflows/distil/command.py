@@ -1,6 +1,5 @@
 """`relshift distil`: a slow pipeline and unlabelled text to a fast pipeline."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from ...corpus.language import blank_pipeline
 from ...corpus.records import Record
 from ...doc import get_relations
 from ...doc.arguments import get_arguments
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...files import PIPELINE, check_output
 from ...pipeline.assembly import get_entity_finders, open_pipeline
 from ..calibrate import fit_adjuster
@@ -104,7 +103,7 @@ def distil(
     _check_taught(decided, texts)
     docs, dev_docs = split_off_dev(decided, seed)
     for problem in (*find_problems([*docs, *gold]), *_note_other_names(decided, gold)):
-        warnings.warn(problem, RelshiftWarning, stacklevel=2)
+        warn(problem)
     n_words, n_gold = (sum(map(len, part)) for part in (docs, gold))
     repeats = round(n_words * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
     gold *= min(max(repeats, 1), _MAX_REPEATS)
@@ -162,7 +161,7 @@ def _check_enough(texts: list[str], reader: Language) -> None:
     if len(texts) < MIN_TEXTS and n_words < MIN_WORDS:
         raise RelshiftError(f"There is too little text: {found}. {advice} {_USE_THE_TEACHER}")
     message = f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}"
-    warnings.warn(message, RelshiftWarning, stacklevel=3)
+    warn(message)
 
 
 def _check_agreement(scores: dict[str, Any], *, is_cut_short: bool) -> None:
@@ -174,7 +173,7 @@ def _check_agreement(scores: dict[str, Any], *, is_cut_short: bool) -> None:
                 f"{message}, so it is not saved. Run this again with more text: the labels so far "
                 f"are kept. {_USE_THE_TEACHER}"
             )
-        warnings.warn(f"{message}. Give more `steps` or more text.", RelshiftWarning, stacklevel=3)
+        warn(f"{message}. Give more `steps` or more text.")
 
 
 def _check_taught(docs: list[Doc], texts: str | Path) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
-from ...errors import RelshiftError, suggest
+from ...errors import RelshiftError, check_choice
 from ...files import atomic_output, check_not_input, check_output, scratch_folder
 from ...pipeline.assembly import Sources, list_sources
 from ...progress import progress
@@ -227,9 +227,9 @@ def _choose_format(output: Path, asked: str | None) -> str:
 
 
 def _choose(option: str, value: str | None, choices: Sequence[str]) -> str | None:
-    if value is not None and value.lower() not in choices:
-        raise RelshiftError(f"{option} can't be '{value}'. {suggest(value, choices)}")
-    return value and value.lower()
+    if value is not None:
+        check_choice(option, value := value.lower(), choices)
+    return value
 
 
 def _locate(model: str | Path) -> str:

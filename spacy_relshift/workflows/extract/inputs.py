@@ -1,6 +1,5 @@
 """The input of `extract`, as files and as batches."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from ...corpus.io.sources import STANDARD, content_suffix, list_files
 from ...corpus.io.tables import TABLE_SUFFIXES
 from ...corpus.io.texts import INPUT_SUFFIXES, Item, choose_unit
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 
 BATCH_ITEMS = 1000
 BATCH_SIZE = 200_000
@@ -45,11 +44,9 @@ def find_sources(path: Path) -> list[Source]:
             'file with a "text" field, a table with a text column, or a .spacy file.'
         )
     if others := sorted(set(list_files(path)) - set(files)):
-        warnings.warn(
+        warn(
             f"Left out {len(others):,} file(s), such as {others[0]}. In a folder, only names that "
-            f"end in {', '.join(INPUT_SUFFIXES)} are read.",
-            RelshiftWarning,
-            stacklevel=2,
+            f"end in {', '.join(INPUT_SUFFIXES)} are read."
         )
     root = path if path.is_dir() else path.parent
     return [Source(file.absolute(), file.relative_to(root).as_posix()) for file in files]

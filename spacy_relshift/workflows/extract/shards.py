@@ -7,7 +7,6 @@ into place comes last, so a shard is finished exactly when it and its receipt bo
 import hashlib
 import os
 import shutil
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path, PurePosixPath
@@ -17,7 +16,7 @@ import spacy
 
 from ... import files
 from ...corpus.io.texts import read_items
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import find_commit
 from ...models.transformer.tagging import KIND
@@ -131,11 +130,9 @@ def find_unfinished(shards: Sequence[Shard], job: Job) -> list[Shard]:
             )
         unfinished.append(shard)
     if receipts:
-        warnings.warn(
+        warn(
             f"{folder} also holds {len(receipts):,} shard(s), such as {min(receipts)}, whose input "
-            "is gone. They are kept, and not counted. If an input was renamed, delete its shard.",
-            RelshiftWarning,
-            stacklevel=2,
+            "is gone. They are kept, and not counted. If an input was renamed, delete its shard."
         )
     return unfinished
 

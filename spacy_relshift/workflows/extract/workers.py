@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from ...corpus.io.texts import Item
-from ...errors import RelshiftError, RelshiftWarning, import_extra
+from ...errors import RelshiftError, import_extra, warn
 from ..pipelines import use_gpu
 from .batches import BatchRunner, Job, Result
 from .shards import Shard, fingerprint_pipelines, write_shard
@@ -80,7 +80,7 @@ class _Cluster(Workers):
         self.warned: set[str] = set()
         if not client.nthreads():
             message = "The cluster has no workers yet. Waiting for one: run `dask worker ADDRESS`."
-            warnings.warn(message, RelshiftWarning, stacklevel=2)
+            warn(message)
 
     def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
         # Reading only a little ahead of the workers is what bounds the memory.
@@ -118,7 +118,7 @@ class _Cluster(Workers):
         for message in messages:
             if message not in self.warned:
                 self.warned.add(message)
-                warnings.warn(message, RelshiftWarning, stacklevel=2)
+                warn(message)
         return result
 
 

@@ -1,8 +1,8 @@
 """`relshift train`: annotations to a pipeline that reads plain text."""
 
-import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from ...corpus.distant.names import read_names
 from ...corpus.language import blank_pipeline
 from ...doc import get_facts
 from ...doc.arguments import get_arguments
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...files import PIPELINE, check_output
 from ...pipeline.assembly import (
     Sources,
@@ -30,7 +30,7 @@ from ...pipeline.assembly import (
     share_vectors,
 )
 from ...pipeline.grouping.linker import check_name_types
-from ..adapting import check_adapter, run_finder
+from ..adapting import fit_adapter, run_finder
 from ..calibrate import fit_adjuster
 from ..entity_sources import list_tables, open_sources
 from ..pipelines import check_entities, choose_entities, use_gpu
@@ -95,7 +95,7 @@ def train(
     lang = (lang or finder.meta["lang"]).lower()
     if finder.meta["lang"] not in (lang, "xx"):
         message = f"`lang` is '{lang}', but `entities_from` is for '{finder.meta['lang']}'."
-        warnings.warn(message, RelshiftWarning, stacklevel=2)
+        warn(message)
     reader = blank_pipeline(lang)
 
     docs, n_replaced = read_docs(paths, reader, encoding)
@@ -108,21 +108,24 @@ def train(
     one_pair = not any(map(get_facts, docs)) and marks_one_pair(docs)
     needs_entities = one_pair and not entities_from
     for problem in (*find_problems(docs), *_note_limits(needs_entities and not is_gold, dev_docs)):
-        warnings.warn(problem, RelshiftWarning, stacklevel=2)
+        warn(problem)
 
     written_dev, (docs, dev_docs) = dev_docs, clean_docs(reader, docs, dev_docs)
-    adapter = run_finder(finder, docs, dev_docs, one_pair=one_pair, keep_sentences=is_gold)
+    found = run_finder(finder, [*docs, *dev_docs], keep_sentences=is_gold)
+    adapts = entities_from and not entity_map
+    adapter = fit_adapter(islice(found, len(docs)), one_pair=one_pair) if adapts else None
+    for _ in found:
+        pass
     finds_entities = not (is_gold or one_pair or entities_from)
     options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}
     plan = make_plan(
         docs, None if own else preset, lang=lang, finds_entities=finds_entities, **options
     )
     filled = apply_overrides(make_config(plan, own, lang=lang, vectors=vectors, seed=seed))
-    adapts = bool(entities_from) and not entity_map
     for line in plan.describe() if own is None else [f"Model: {config}"]:
         tell(line)
-    if adapts:
-        check_adapter(adapter, tell)
+    for line in adapter.describe() if adapter else ():
+        tell(line)
     if vectors and finder.vocab.vectors.size:
         share_vectors(open_pipeline(vectors), finder)
 
@@ -137,7 +140,7 @@ def train(
         tell("That config learns only relations, so an entity recogniser is trained too")
         add_entity_finder(nlp, fit_recogniser(nlp, docs, dev_docs or docs, gpu_id, show=show))
     add_sentencizer(nlp)
-    if adapts:
+    if adapter:
         add_entity_adapter(nlp, adapter)
     elif entity_map:
         get_extractor(nlp).entity_map = entity_map

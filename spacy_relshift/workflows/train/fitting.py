@@ -1,7 +1,6 @@
 """Running a plan's config, and setting the threshold of what it trained."""
 
 import sys
-import warnings
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,7 +14,7 @@ from spacy.training.loop import train as run_training
 from thinc.api import Config
 
 from ...corpus.io.corpora import write_corpus
-from ...errors import RelshiftError, RelshiftWarning
+from ...errors import RelshiftError, warn
 from ...files import scratch_folder
 from ...pipeline.assembly import open_pipeline
 from ...pipeline.credits import add_sources, credit_pipeline
@@ -91,7 +90,7 @@ def score_pipeline(nlp: Language, docs: list[Doc], *, set_threshold: bool) -> di
     try:
         examples = list(predict_examples(nlp, docs, entities))
     except RelshiftError as error:
-        warnings.warn(f"The model is of no use yet. {error}", RelshiftWarning, stacklevel=3)
+        warn(f"The model is of no use yet. {error}")
         return {}
     # An adjuster in the user's config is theirs to set.
     if set_threshold and not is_there:

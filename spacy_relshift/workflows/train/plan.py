@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 
 from ...doc import Relation, get_relations, pair_offsets
 from ...doc.facts import get_facts, place_facts
-from ...errors import RelshiftError, suggest
+from ...errors import RelshiftError, check_choice, suggest
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
 from ...pipeline.pairing.entities import REACH
@@ -99,8 +99,7 @@ def check_preset(
     preset: str, encoder: str | None, vectors: str | None, steps: int | None = None
 ) -> str:
     """Refuse what can't be trained, before any data is read. RETURNS (str): The preset's name."""
-    if (preset := preset.lower()) not in PRESETS:
-        raise RelshiftError(f"`preset` can't be '{preset}'. {suggest(preset, PRESETS)}")
+    check_choice("`preset`", preset := preset.lower(), PRESETS)
     if steps is not None and steps < 1:
         raise RelshiftError(f"`steps` must be at least 1, not {steps}.")
     if preset == "fast" and encoder:
