@@ -20,7 +20,7 @@ from ...pipeline.assembly import get_entity_finders, open_pipeline
 from ..calibrate import fit_adjuster
 from ..pipelines import choose_entities, use_gpu
 from ..saving import save_pipeline
-from ..train.configs import make_config
+from ..train.configs import apply_overrides, make_config
 from ..train.data import count_docs, find_problems, read_docs, split_off_dev
 from ..train.fitting import fit_pipeline, score_pipeline
 from ..train.layout import clean_docs, mark_sentences, read_past_layout
@@ -113,7 +113,7 @@ def distil(
     plan = make_plan([*docs, *gold], preset, lang=lang, symmetric=symmetric, steps=steps)
     for line in plan.describe():
         tell(line)
-    config = make_config(plan, lang=lang, vectors=vectors, seed=seed)
+    config = apply_overrides(make_config(plan, lang=lang, vectors=vectors, seed=seed))
     config["components"]["relation_extractor"]["soft_targets"] = True
     by_doc = dict(zip(map(id, decided), answers, strict=True))
     soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
