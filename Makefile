@@ -17,11 +17,12 @@ PY := $(VENV)/bin/python
 demo: $(VENV)/.$(PRESET)
 	$(PY) -m spacy project run all . --vars.preset $(PRESET)
 
+# One process more than the two cores of CI, since the tests also wait for disks and servers.
 test: $(VENV)/.dev
-	$(PY) -m pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(PY) -m pytest -n 3 --dist loadfile $(PYTEST_ARGS)
 
 quick: $(VENV)/.dev
-	$(PY) -m pytest -n 2 --dist loadfile -m "not slow" $(PYTEST_ARGS)
+	$(PY) -m pytest -n 3 --dist loadfile -m "not slow" $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(PY) -m ruff check .

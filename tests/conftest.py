@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import shutil
@@ -12,6 +13,8 @@ from tests.util import NAMES, ROOT, train_extractor
 
 # The models here are too small to gain from threads.
 torch.set_num_threads(1)
+# Each full collection walks the million objects that the libraries hold.
+gc.set_threshold(50_000)
 
 # The skips that no install of .ci/run could prevent.
 _MAY_SKIP = re.compile(r"\.\./shared|\bGPU\b|names no environment with the tool")

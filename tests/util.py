@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import spacy
@@ -91,6 +92,11 @@ def load_shipped(name, **overrides):
     """An untrained pipeline from a file in configs/."""
     config = load_config(ROOT / "configs" / f"{name}.cfg", overrides=overrides)
     return load_model_from_config(config, auto_fill=True)
+
+
+def small_batches():
+    """A context or a decorator in which `train` and `distil` take quicker steps."""
+    return patch.dict(os.environ, SPACY_CONFIG_OVERRIDES="--training.batcher.size 150")
 
 
 def triples(doc_or_relations):

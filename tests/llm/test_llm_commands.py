@@ -12,7 +12,7 @@ from spacy_relshift import RelshiftWarning
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.llm.stand_in import completion, error
-from tests.util import NAMES, SCHEMA, make_docs, triples
+from tests.util import NAMES, SCHEMA, make_docs, small_batches, triples
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
 KEY = "sk-secret"
@@ -108,6 +108,7 @@ def test_extract_stops_at_the_first_refusal_of_the_key(server):
     assert len({json.dumps(body) for body in server.bodies}) == len(server.bodies)
 
 
+@small_batches()
 def test_distil_leaves_out_the_documents_that_failed(server):
     server.answer_to("never visited", CUT_OFF)
     with pytest.warns(RelshiftWarning, match="failed, and are left out.*cut off"):

@@ -74,16 +74,21 @@ def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
     assert run("all", steps=130, preset="fast").count("nothing changed") == 4
 
 
-def test_a_config_of_your_own_gets_an_entity_recogniser(run):
-    run("all", config="configs/multilabel.cfg")
+@pytest.fixture
+def files(run, blank):
+    files = {name: f"my data/{name}.jsonl" for name in ("train", "dev", "sample", "test")}
+    for seed, path in enumerate(files.values()):
+        write_corpus(make_docs(blank.vocab, seed=seed), Path(path))
+    return files
+
+
+def test_a_config_of_your_own_gets_an_entity_recogniser(run, files):
+    run("all", **files, config="configs/multilabel.cfg")
     names = spacy.load("training/calibrated").pipe_names
     assert names[1:3] == ["sentencizer", "ner"] and "relation_extractor" in names
 
 
-def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, blank):
-    files = {name: f"my data/{name}.jsonl" for name in ("train", "dev", "sample", "test")}
-    for seed, path in enumerate(files.values()):
-        write_corpus(make_docs(blank.vocab, seed=seed), Path(path))
+def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, files):
     base = spacy.blank("en")
     names = {name: "PERSON" if k == "PER" else k for k in NAMES for name in NAMES[k]}
     base.add_pipe("entity_ruler").add_patterns(
@@ -175,5 +180,7 @@ def test_descriptions_and_raw_text_end_in_a_wheel(run, entailment, text_model_pa
     srsly.write_yaml("schema.yml", SCHEMA)
     Path("texts.txt").write_text("\n".join(doc.text for doc in make_docs(blank.vocab, 120)))
     options = {"schema": "schema.yml", "unlabelled": "texts.txt", "base": text_model_path}
-    assert "Agreement with the teacher" in run("zero-shot", entailment=entailment, **options)
+    printed = run("zero-shot", steps=60, entailment=entailment, **options)
+    assert "Agreement with the teacher" in printed
+    assert spacy.load("training/distilled").config["training"]["max_steps"] == 60
     assert Path("packages/en_relations_distilled-0.1.0-py3-none-any.whl").exists()

@@ -22,7 +22,7 @@ from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.train.command import train
 from spacy_relshift.workflows.train.layout import clean_docs
-from tests.util import make_docs, score_table
+from tests.util import make_docs, score_table, small_batches
 from tests.workflows.extract_util import read_jsonl, run_extract
 
 PLAIN = "Ben Okri was born in Oslo. Dora works for Norden Steel."
@@ -39,6 +39,7 @@ LAYOUTS = [
 
 
 @pytest.fixture(scope="module")
+@small_batches()
 def path(tmp_path_factory):
     folder = tmp_path_factory.mktemp("layout")
     write_corpus(make_docs(spacy.blank("en").vocab, 120), folder / "data.spacy")

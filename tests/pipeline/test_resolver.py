@@ -13,7 +13,7 @@ from spacy_relshift.doc.arguments import get_arguments, set_arguments
 from spacy_relshift.pipeline.grouping.resolver import Resolver
 from spacy_relshift.pipeline.scorer import score_entities, score_relations
 from spacy_relshift.workflows.train.command import train
-from tests.util import make_docs
+from tests.util import make_docs, small_batches
 
 NLP = spacy.blank("en")
 TYPES = {"P": "PERSON", "O": "ORG", "G": "GPE", "C": "Chemical"}
@@ -154,6 +154,7 @@ def test_a_pronoun_is_scored_only_if_the_annotations_mark_it(gold_text, precisio
 
 
 @pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
+@small_batches()
 def test_a_trained_pipeline_names_the_entity_of_a_pronoun(tmp_path):
     write_corpus(make_docs(NLP.vocab, 120), tmp_path / "data.jsonl")
     train(tmp_path / "data.jsonl", tmp_path / "model", preset="fast", steps=120)

@@ -22,7 +22,7 @@ from spacy_relshift.workflows.train.configs import make_config
 from spacy_relshift.workflows.train.data import choose_dev, find_problems, read_docs
 from spacy_relshift.workflows.train.plan import make_plan
 from tests.models.encoder_util import save_tiny_transformer, save_vectors
-from tests.util import NAMES, make_doc, make_docs, triples
+from tests.util import NAMES, make_doc, make_docs, small_batches, triples
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
 VOCAB = spacy.blank("en").vocab
@@ -35,6 +35,7 @@ def save(path, docs):
 
 
 @pytest.fixture(scope="module")
+@small_batches()
 def trained(tmp_path_factory):
     """A Prodigy export, what `train` printed for it, and the pipeline."""
     folder = tmp_path_factory.mktemp("train")

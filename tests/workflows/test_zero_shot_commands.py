@@ -18,7 +18,7 @@ from spacy_relshift.workflows.distil.store import find_store
 from spacy_relshift.workflows.distil.teacher import label_texts
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.zero_shot import zero_shot
-from tests.util import SCHEMA, make_docs, triples
+from tests.util import SCHEMA, make_docs, small_batches, triples
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
 SEEN = []
@@ -55,6 +55,7 @@ def files(tmp_path, monkeypatch, blank):
     return tmp_path
 
 
+@small_batches()
 def test_from_descriptions_to_facts_with_every_command(files, entailment, text_model_path):
     options = "--encoder", entailment, "--entities-from", text_model_path
     relshift("zero-shot", "schema.yml", "teacher", *options)
@@ -132,6 +133,7 @@ def test_near_misses_are_taught_but_not_what_a_later_rule_removed(tmp_path, text
     assert (0, 1) not in [link[:2] for link in lesson.record.relations]
 
 
+@small_batches()
 def test_gold_data_is_mixed_in_and_a_sample_calibrates(files, text_model_path, blank):
     wed = [("PER wed PER .", [(0, 1, "wed")])]
     write_corpus(make_docs(blank.vocab, 20, templates=wed), "wed.jsonl")
