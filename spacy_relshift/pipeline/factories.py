@@ -76,7 +76,7 @@ _JOINT_CONFIG: dict[str, Any] = {
     "pairing": {"@misc": "spacy-relshift.MentionPairs.v1"},
     "entity_threshold": 0.4,
     "name_swap_rate": 0.2,
-    "relation_weight": 1.0,
+    "relation_weight": 3.0,
     "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
 }
 _JOINT_WEIGHTS = {
@@ -134,6 +134,8 @@ _FACT_CONFIG = {
         "@architectures": "spacy-relshift.FactModel.v1",
         "classifier": {"@architectures": "spacy-relshift.SigmoidClassifier.v1"},
     },
+    # Its pairing weighs the loss by how rare facts are.
+    "relation_weight": 1.0,
     "grouping": {"@misc": "spacy-relshift.Linker.v1"},
     "pairing": {"@misc": "spacy-relshift.EntityPairs.v1"},
     "suggester": {**_EXTRACTOR_CONFIG["suggester"], **REACH, "learn_type_pairs": True},
