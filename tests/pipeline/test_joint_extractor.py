@@ -125,7 +125,9 @@ def test_wrongly_found_spans_add_negative_pairs(nlp, tmp_path):
 def test_the_gradient_of_both_heads_reaches_the_encoder():
     quiet = {"word_dropout": 0, "entity_dropout": 0, "adversarial_step": 0}
     model = {**SMALL, "tok2vec": {**SMALL["tok2vec"], **quiet}}
-    nlp = make_joint(make_docs, 5, model=model, name_swap_rate=0, entity_threshold=0.99)
+    # The loss that is reported is not weighted.
+    settings = {"name_swap_rate": 0, "entity_threshold": 0.99, "relation_weight": 1}
+    nlp = make_joint(make_docs, 5, model=model, **settings)
     extractor = nlp.get_pipe("joint_extractor")
     examples = [make_example(nlp, doc, gold_entities=False) for doc in make_docs(nlp.vocab, 4)]
     n_tokens = sum(len(example.predicted) for example in examples)
