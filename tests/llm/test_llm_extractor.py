@@ -183,7 +183,23 @@ def test_a_fault_of_the_server_stops_everything_and_shows_no_key(server, monkeyp
     with pytest.raises(ServerError, match=f"{server.host} answered with the status {status}") as e:
         list(pipe_answered(make(max_requests=1)[0], (f"Text {n}" for n in range(60))))
     assert "secret" not in str(e.value) and server.keys == {"Bearer sk-secret"}
-    assert len({json.dumps(body) for body in server.bodies}) < 4
+    assert len({json.dumps(body) for body in server.bodies}) == 1
+
+
+def test_no_text_is_sent_after_a_fault_while_an_earlier_answer_is_awaited(server):
+    third = threading.Event()
+
+    def answer(body):
+        if len(server.bodies) > 2:
+            third.set()
+        if get_data(body)["text"] == "Text 0":
+            third.wait(0.5)
+        return error(401)
+
+    server.answer = answer
+    with pytest.raises(ServerError, match="401"):
+        list(make(max_requests=2)[0].pipe(f"Text {n}" for n in range(30)))
+    assert {get_data(body)["text"] for body in server.bodies} <= {"Text 0", "Text 1"}
 
 
 def test_an_address_that_is_wrong_or_missing_is_one_line(monkeypatch):

@@ -75,7 +75,8 @@ class Client:
         todo = {key: one for key, one in zip(keys, requests, strict=True) if answers[key] is None}
         if todo:
             with self._connect(model) as server, ThreadPoolExecutor(self.max_requests) as pool:
-                fetch = partial(self._fetch, partial(self._send, server, model, optional), cache)
+                send = partial(self._send, server, model, optional)
+                fetch = partial(self._fetch, send, cache, threading.Event())
                 answers.update(zip(todo, pool.map(fetch, todo, todo.values()), strict=True))
         return [answers[key] for key in keys]
 
@@ -95,15 +96,24 @@ class Client:
         http = openai.DefaultHttpxClient(follow_redirects=False, timeout=timeout)
         return openai.OpenAI(base_url=get_address(), api_key=key or "none", http_client=http)
 
-    def _fetch(self, send: Any, cache: Cache, key: str, request: Request) -> Any:
+    def _fetch(
+        self, send: Any, cache: Cache, stopped: threading.Event, key: str, request: Request
+    ) -> Any:
+        """stopped (Event): Set by the first fault, after which nothing is sent. The pool raises
+        that fault only once the earlier requests are answered."""
         try:
             with self._slots:
+                if stopped.is_set():
+                    return None
                 items = request.read(send(request))
+            cache.put(key, items)
         except AnswerError as error:
             with self._lock:
                 self.failed[key] = time.monotonic(), str(error)
             return error
-        cache.put(key, items)
+        except Exception:
+            stopped.set()
+            raise
         return items
 
     def _send(self, server: Any, model: str, optional: dict[str, Any], request: Request) -> Any:
