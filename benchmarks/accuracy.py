@@ -5,7 +5,7 @@ from statistics import mean
 
 from common import get_splits, make_parser, predict, print_table, train
 
-from spacy_relshift.pipeline.scorer import score_relations
+from spacy_relshift.evaluation.scorer import score_relations
 
 
 def main() -> None:

@@ -21,11 +21,11 @@ from studies.noise import NOISES
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
+from spacy_relshift.evaluation.scorer import score_relations
 from spacy_relshift.files import atomic_output
 from spacy_relshift.models.transformer.entailment import Question
-from spacy_relshift.pipeline.scorer import score_relations
 from spacy_relshift.pipeline.suggester import PairSuggester
-from spacy_relshift.pipeline.zero_shot.base import EntailmentPipe
+from spacy_relshift.teachers.base import EntailmentPipe
 from spacy_relshift.workflows.convert import convert
 from spacy_relshift.workflows.pipelines import predict_examples
 

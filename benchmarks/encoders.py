@@ -14,7 +14,7 @@ from studies.trim_vectors import trim_vectors
 from benchmarks.studies import paper
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.reader import make_example
-from spacy_relshift.pipeline.scorer import score_relations
+from spacy_relshift.evaluation.scorer import score_relations
 from spacy_relshift.workflows.pipelines import choose_entities, predict_examples
 
 HEADER = ["Run", "Dev F1", "Test F1", "Official", "Entity F1", "Words/s", "MB", "Training CPU s"]

@@ -8,8 +8,8 @@ from common import ROOT, get_splits, make_parser, print_table, score_typed_pairs
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
-from spacy_relshift.pipeline.llm.failures import skipping_unanswered
-from spacy_relshift.pipeline.scorer import score_entities, score_relations
+from spacy_relshift.evaluation.scorer import score_entities, score_relations
+from spacy_relshift.teachers.llm.failures import skipping_unanswered
 from spacy_relshift.workflows.zero_shot import zero_shot
 
 ENTITIES = ("gold", "predicted")

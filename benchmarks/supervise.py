@@ -18,7 +18,7 @@ from spacy.tokens import Doc
 from spacy_relshift import get_relations, set_relations
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.doc import pair_offsets
-from spacy_relshift.pipeline.scorer import make_relation_scorer
+from spacy_relshift.evaluation.scorer import make_relation_scorer
 from spacy_relshift.workflows.supervise import supervise
 
 Fact = tuple[str, str, str]

@@ -18,10 +18,10 @@ from common import make_parser, print_table, remembering
 from spacy.tokens import Doc, Span
 
 from spacy_relshift import build_graph
+from spacy_relshift.coref.resolver import Resolver
 from spacy_relshift.doc.names import fold_text
-from spacy_relshift.pipeline.grouping.resolver import Resolver
 from spacy_relshift.pipeline.suggester import PairSuggester
-from spacy_relshift.pipeline.zero_shot.weighing import Tuning
+from spacy_relshift.teachers.zero_shot.weighing import Tuning
 from spacy_relshift.workflows.distil import distil
 from spacy_relshift.workflows.zero_shot import zero_shot
 

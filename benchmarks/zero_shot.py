@@ -21,12 +21,12 @@ from common import (
 )
 from plain_text import train_preset
 
+from spacy_relshift.coref.resolver import RESOLVER
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
+from spacy_relshift.evaluation.scorer import score_relations
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
-from spacy_relshift.pipeline.grouping.resolver import RESOLVER
-from spacy_relshift.pipeline.scorer import score_relations
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score

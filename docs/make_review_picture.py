@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 from spacy_relshift.corpus.records import Entity, Link, Record
 from spacy_relshift.output.review import Label, write_review_page
-from spacy_relshift.pipeline.zero_shot.schema import read_schema
+from spacy_relshift.teachers.schema import read_schema
 
 TEXT = "Born in Warsaw, Marie Curie led the Radium Institute in Paris until 1934."
 AROUND = "The first laboratory was a shed.", "Her daughter later took over the work."

@@ -10,7 +10,7 @@ from spacy.util import registry
 
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.records import Record
-from spacy_relshift.pipeline.zero_shot.schema import read_schema
+from spacy_relshift.teachers.schema import read_schema
 from spacy_relshift.workflows.distil.teacher import label_texts
 from tests.util import ROOT, strip, triples
 

@@ -81,7 +81,7 @@ def evaluate_command(
 
 
 def print_scores(metrics: dict[str, Any]) -> None:
-    from ..pipeline.causes import CAUSES
+    from ..evaluation.causes import CAUSES
 
     prefixes = {name: prefix for name, prefix in _PREFIXES.items() if prefix + "micro_f" in metrics}
     typer.echo(

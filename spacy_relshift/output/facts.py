@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
 
+from ..coref.linker import Name
 from ..corpus.repair.labels import find_usual_negatives, is_negative
 from ..doc.identity import Identities, is_linked, order_names
 from ..doc.names import is_anaphor, strip_name
 from ..errors import RelshiftError, suggest, warn
-from ..pipeline.grouping.linker import Name
 from .nodes import End, NameTable, find_nodes, is_bare
 from .rows import check_docs, find_statements, quote, sentence_bounds
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from spacy.tokens import Doc
 
+from ..coref.linker import Name
 from ..corpus.distant.names import read_names
 from ..errors import RelshiftError, import_extra
 from ..files import atomic_output, atomic_outputs, check_folder, check_writable
-from ..pipeline.grouping.linker import Name
 from .escaping import xml_text
 from .facts import FactGraph, list_mentions, merge_facts
 from .html import PAGE_SUFFIXES, write_page

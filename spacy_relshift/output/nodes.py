@@ -7,10 +7,10 @@ from functools import lru_cache
 from itertools import dropwhile
 from typing import Any, NamedTuple
 
+from ..coref.linker import Name, check_name_types
 from ..doc.identity import is_linked
 from ..doc.names import fold_text, is_organisation, is_person, split_name, strip_name
-from ..pipeline.grouping.linker import Name, check_name_types
-from ..pipeline.grouping.words import load_words
+from ..doc.words import load_words
 
 # Chinese, Japanese and Korean write a whole name as one word.
 _UNSPACED_NAME = re.compile(r"[\u3400-\u9fff\uac00-\ud7af]{3}|\w[·・]\w")

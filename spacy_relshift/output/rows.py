@@ -11,9 +11,9 @@ from spacy.tokens import Doc, Span
 from ..doc import Relation, get_relations
 from ..doc.facts import Fact, get_facts, place_facts
 from ..doc.identity import Identities, clean_id
-from ..doc.layout import may_have_layout, remove_layout
 from ..doc.relation import Pair, get_text
 from ..errors import RelshiftError
+from ..layout.text import may_have_layout, remove_layout
 from .tables import NAME_SEPARATOR
 
 COLUMNS = (

@@ -27,6 +27,7 @@ from ..doc.blocks import (
 )
 from ..doc.writing import pack_relations
 from ..errors import RelshiftError
+from ..saved import FORMAT_VERSION, check_version, find_overrides
 from ..shift.adjustment import Adjustment
 from ..shift.priors import Priors
 from .assembly import DescribedExtractor, get_extractor, get_extractors
@@ -34,7 +35,6 @@ from .decisions import decide_blocks
 from .fitting.fits import fit_settings
 from .fitting.settings import SETTINGS, check_settings, resolve_settings
 from .pairing.settling import settle
-from .saved import FORMAT_VERSION, check_version, find_overrides
 
 _FILE = "adjuster.json"
 _MAX_CACHED = 256

@@ -10,16 +10,16 @@ from spacy.language import Language
 from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.util import load_model_from_config
 
+from ..credits import credit_pipeline
 from ..doc.arguments import SPANS_KEY
 from ..doc.blocks import Header
+from ..entities.adapter import CALIBRATED, POSSESSIVES, UNFITTED, EntityAdapter
+from ..entities.adapter import FACTORY as ADAPTER
+from ..entities.merger import FACTORY as MERGER
+from ..entities.merger import EntityMerger
 from ..errors import RelshiftError
+from ..layout.components import LAYOUT, RESTORE
 from .candidates import TypeTranslator
-from .credits import credit_pipeline
-from .entity_adapter import CALIBRATED, POSSESSIVES, UNFITTED, EntityAdapter
-from .entity_adapter import FACTORY as ADAPTER
-from .entity_merger import FACTORY as MERGER
-from .entity_merger import EntityMerger
-from .layout.components import LAYOUT, RESTORE
 
 CANDIDATES = "doc._.relation_candidates"
 _ENTITIES = {"doc.ents", "doc.spans"}

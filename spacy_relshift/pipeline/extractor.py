@@ -15,13 +15,17 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
+from ..coref.linker import Name, check_name_types
 from ..doc import NO_RELATION
 from ..doc.arguments import collect_arguments
 from ..doc.blocks import Header
 from ..doc.facts import list_names
+from ..entities.adapter import POSSESSIVES
 from ..errors import RelshiftError
 from ..internals import ResumeHook
+from ..layout.components import restore_spans, show_again
 from ..models.losses import Loss, cross_entropy
+from ..saved import FORMAT_VERSION, check_version, find_overrides, migrate_extractor
 from ..shift.priors import Priors
 from .candidates import (
     Candidates,
@@ -30,14 +34,10 @@ from .candidates import (
     check_entity_map,
     warn_of_unseen_types,
 )
-from .entity_adapter import POSSESSIVES
 from .flow import Flow, Grouping
-from .grouping.linker import Name, check_name_types
-from .layout.components import restore_spans, show_again
 from .pairing.mentions import MentionPairs
 from .refit import Refittable, get_features
 from .runners.pairs import PairRunner, Reading
-from .saved import FORMAT_VERSION, check_version, find_overrides, migrate_extractor
 from .suggester import PairSuggester, Suggester
 from .training.builder import TargetBuilder
 from .training.data_summary import (

@@ -6,21 +6,25 @@ from typing import Any
 from spacy.language import Language
 from thinc.api import Config, Model
 
+from ..coref import linker, resolver  # noqa: F401
 from ..doc import register_extensions
+from ..entities import merger as entity_merger  # noqa: F401
+from ..entities import (
+    term_matcher,  # noqa: F401
+    token_classifier,  # noqa: F401
+)
 from ..errors import warn
+from ..layout import components  # noqa: F401
 from ..models import classifiers, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..models.transformer.loading import lock_transformers
-from . import entity_merger, term_matcher, token_classifier  # noqa: F401
+from ..teachers.zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
+from ..teachers.zero_shot.verifier import RelationVerifier
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
-from .grouping import linker, resolver  # noqa: F401
-from .layout import components  # noqa: F401
 from .pairing.entities import REACH
 from .runners.joint import JointRunner
-from .zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
-from .zero_shot.verifier import RelationVerifier
 
 _DEFAULT_MODEL = """
 [model]

@@ -16,7 +16,17 @@ from spacy.training import Example
 from ..corpus.reader import split_doc
 from ..doc.arguments import SPANS_KEY, copy_sentences, get_arguments, get_pairs
 from ..doc.facts import has_facts
+from ..entities.adapter import (
+    CALIBRATED,
+    EntityAdapter,
+    Votes,
+    add_votes,
+    find_commonest,
+    retype,
+)
+from ..entities.conventions import Verdicts, apply_rules, choose_rules, judge_rules
 from ..errors import RelshiftError, RelshiftWarning
+from ..evaluation.matching import MentionMatch, match_example
 from ..pipeline.assembly import (
     follows_only_rulers,
     get_entity_finders,
@@ -27,21 +37,11 @@ from ..pipeline.assembly import (
     get_spans_key,
     get_type_translator,
 )
-from ..pipeline.conventions import Verdicts, apply_rules, choose_rules, judge_rules
-from ..pipeline.entity_adapter import (
-    CALIBRATED,
-    EntityAdapter,
-    Votes,
-    add_votes,
-    find_commonest,
-    retype,
-)
-from ..pipeline.matching import MentionMatch, match_example
-from ..pipeline.zero_shot.base import SchemaExtractor
-from ..pipeline.zero_shot.schema import get_type_kind, list_types
 from ..progress import progress
 from ..shift.auto import loses
 from ..shift.sample import f1_score
+from ..teachers.base import SchemaExtractor
+from ..teachers.schema import get_type_kind, list_types
 from .pipelines import forget_conventions, run_examples, set_conventions
 
 # What a recogniser made of a gold Doc's text, and that Doc.

@@ -11,7 +11,10 @@ from spacy.training import Example
 
 from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
+from ..entities.adapter import EntityAdapter
 from ..errors import warn
+from ..evaluation.causes import Error, advise, find_errors
+from ..evaluation.matching import match_example
 from ..files import PIPELINE, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
@@ -25,12 +28,9 @@ from ..pipeline.assembly import (
     list_sources,
     open_pipeline,
 )
-from ..pipeline.causes import Error, advise, find_errors
-from ..pipeline.entity_adapter import EntityAdapter
-from ..pipeline.matching import match_example
 from ..pipeline.refit import Refittable
-from ..pipeline.zero_shot.base import SchemaExtractor
 from ..shift.methods import UNLABELLED, check_method
+from ..teachers.base import SchemaExtractor
 from .adapting import Adaptation, adapt_entities, borrows_entities
 from .entity_sources import list_tables
 from .pipelines import (

@@ -11,7 +11,7 @@ from ..corpus.distant.names import read_terms
 from ..corpus.io.sources import content_suffix
 from ..corpus.io.tables import TABLE_SUFFIXES
 from ..corpus.language import blank_pipeline
-from ..pipeline import term_matcher, token_classifier
+from ..entities import term_matcher, token_classifier
 from ..pipeline.assembly import Source, Sources, list_sources, open_pipeline
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")

@@ -16,6 +16,7 @@ from ..corpus.reader import make_example
 from ..doc.arguments import has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..doc.names import is_organisation, is_person
+from ..entities.adapter import CALIBRATED, EntityAdapter
 from ..errors import RelshiftError
 from ..files import digest_file
 from ..pipeline.adjuster import LabelShiftAdjuster
@@ -33,11 +34,10 @@ from ..pipeline.assembly import (
     list_sources,
     open_pipeline,
 )
-from ..pipeline.entity_adapter import CALIBRATED, EntityAdapter
-from ..pipeline.llm.failures import pipe_answered
-from ..pipeline.zero_shot.base import SchemaExtractor
-from ..pipeline.zero_shot.schema import fit_types, get_type_kind, to_settings
 from ..progress import progress
+from ..teachers.base import SchemaExtractor
+from ..teachers.llm.failures import pipe_answered
+from ..teachers.schema import fit_types, get_type_kind, to_settings
 from .entity_sources import get_kind, open_sources
 
 Entities = Literal["gold", "predicted"]

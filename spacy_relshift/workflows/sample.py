@@ -27,9 +27,10 @@ from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, rec
 from ..corpus.tally import Tally
 from ..doc import NO_RELATION, get_candidates, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
-from ..doc.layout import clean_text
 from ..errors import RelshiftError, check_choice, suggest
+from ..evaluation.matching import get_symmetric_labels
 from ..files import atomic_output, check_output
+from ..layout.text import clean_text
 from ..output.html import PAGE_SUFFIXES
 from ..output.review import Label, write_review_page
 from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet
@@ -47,10 +48,9 @@ from ..pipeline.assembly import (
     get_spans_key,
     get_type_translator,
 )
-from ..pipeline.llm.failures import pipe_answered
-from ..pipeline.matching import get_symmetric_labels
-from ..pipeline.zero_shot.base import SchemaPipe
 from ..progress import progress
+from ..teachers.base import SchemaPipe
+from ..teachers.llm.failures import pipe_answered
 from .entity_sources import list_tables
 from .pipelines import choose_entities, load_pipeline
 

@@ -8,9 +8,9 @@ import srsly
 from spacy.language import Language
 from thinc.api import Config
 
+from ..credits import NOTICES, add_sources, write_notices
 from ..files import PIPELINE, atomic_output
-from ..pipeline.credits import NOTICES, add_sources, write_notices
-from ..pipeline.pretrained import forget_paths, list_pretrained
+from .pretrained import forget_paths, list_pretrained
 
 
 def save_pipeline(nlp: Language, output: Path) -> None:

@@ -21,6 +21,8 @@ from ..corpus.records import Record
 from ..corpus.splits import PartWriters, StreamSplitter, parse_split, sibling_folder
 from ..corpus.tally import Tally
 from ..doc.arguments import clear_arguments, get_arguments
+from ..entities.adapter import EntityAdapter
+from ..entities.name_matcher import FACTORY, NameMatcher
 from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
 from ..output.tables import open_table
@@ -31,8 +33,6 @@ from ..pipeline.assembly import (
     list_sources,
     make_entity_finder,
 )
-from ..pipeline.entity_adapter import EntityAdapter
-from ..pipeline.name_matcher import FACTORY, NameMatcher
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
 from .entity_sources import open_sources

@@ -5,6 +5,7 @@ from typing import Any
 
 from spacy.language import Language
 
+from ..coref.resolver import RESOLVER
 from ..corpus.language import blank_pipeline
 from ..errors import RelshiftError, suggest, warn
 from ..files import PIPELINE, check_output
@@ -21,9 +22,8 @@ from ..pipeline.assembly import (
     get_type_translator,
     make_entity_finder,
 )
-from ..pipeline.grouping.resolver import RESOLVER
-from ..pipeline.zero_shot.schema import Schema, check_types, fit_types, read_schema, to_settings
-from ..pipeline.zero_shot.verifier import RelationVerifier
+from ..teachers.schema import Schema, check_types, fit_types, read_schema, to_settings
+from ..teachers.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
 from .entity_sources import list_tables, open_sources
 from .pipelines import load_pipeline

@@ -1,8 +1,8 @@
 import pytest
 
 from spacy_relshift.corpus.io.hypertext import read_prose
-from spacy_relshift.doc.layout import clean_text, may_have_layout, remove_layout
-from spacy_relshift.doc.lines import is_wrapped
+from spacy_relshift.layout.lines import is_wrapped
+from spacy_relshift.layout.text import clean_text, may_have_layout, remove_layout
 
 WRAPPED = (
     "The firm grew quickly after the war. Its first engineer, Peter Halloran,\n"

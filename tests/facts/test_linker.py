@@ -3,7 +3,7 @@ import spacy
 from spacy.tokens import Span
 
 from spacy_relshift import RelshiftError, RelshiftWarning
-from spacy_relshift.pipeline.grouping.linker import Linker
+from spacy_relshift.coref.linker import Linker
 from tests.util import ROOT
 
 NAMES = {

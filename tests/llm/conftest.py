@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from spacy_relshift.pipeline.llm.usage import print_usage
+from spacy_relshift.teachers.llm.usage import print_usage
 from tests.llm.stand_in import StandIn
 
 

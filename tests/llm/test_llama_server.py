@@ -10,8 +10,8 @@ import pytest
 import spacy
 import srsly
 
-from spacy_relshift.pipeline.llm.failures import AnswerError, ServerError
-from spacy_relshift.pipeline.llm.usage import print_usage
+from spacy_relshift.teachers.llm.failures import AnswerError, ServerError
+from spacy_relshift.teachers.llm.usage import print_usage
 from tests.util import SCHEMA, make_doc
 
 pytestmark = pytest.mark.slow

@@ -12,12 +12,12 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftError, RelshiftWarning
+from spacy_relshift.coref.resolver import RESOLVER
 from spacy_relshift.pipeline.assembly import add_layout
-from spacy_relshift.pipeline.grouping.resolver import RESOLVER
-from spacy_relshift.pipeline.llm.client import get_host
-from spacy_relshift.pipeline.llm.failures import AnswerError, ServerError, pipe_answered
-from spacy_relshift.pipeline.llm.passages import split_doc
-from spacy_relshift.pipeline.llm.usage import print_usage
+from spacy_relshift.teachers.llm.client import get_host
+from spacy_relshift.teachers.llm.failures import AnswerError, ServerError, pipe_answered
+from spacy_relshift.teachers.llm.passages import split_doc
+from spacy_relshift.teachers.llm.usage import print_usage
 from tests.llm.stand_in import StandIn, completion, entities, error, get_data, relations
 from tests.util import SCHEMA, make_doc, score_table, triples
 
@@ -168,7 +168,7 @@ def test_a_bad_answer_is_that_documents_failure_and_is_not_kept(server, step, an
 
 
 def test_an_answer_that_never_comes_is_that_documents_failure(server, monkeypatch):
-    monkeypatch.setattr("spacy_relshift.pipeline.llm.client._SECONDS_TO_ANSWER", 0.2)
+    monkeypatch.setattr("spacy_relshift.teachers.llm.client._SECONDS_TO_ANSWER", 0.2)
     over = threading.Event()
     server.answer = lambda body: over.wait(30) and None
     with pytest.raises(AnswerError, match="no answer came"):

@@ -15,7 +15,7 @@ from spacy_relshift.errors import RelshiftError
 from spacy_relshift.models.transformer.entailment import Entailment
 from spacy_relshift.models.transformer.loading import Checkpoint
 from spacy_relshift.models.transformer.sources import SMALL_ENCODER, get_source
-from spacy_relshift.pipeline.pretrained import forget_paths, list_pretrained
+from spacy_relshift.workflows.pretrained import forget_paths, list_pretrained
 from spacy_relshift.workflows.train.plan import make_plan
 from tests.models.encoder_util import save_tiny_transformer
 from tests.util import make_docs, score_table

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from spacy.tokens import Span
 
-from spacy_relshift.pipeline.conventions import apply_rules, choose_rules, judge_rules
+from spacy_relshift.entities.conventions import apply_rules, choose_rules, judge_rules
 from spacy_relshift.workflows.adapting import fit_adapter
 
 

@@ -5,9 +5,9 @@ from spacy.training import Example
 
 from spacy_relshift import NO_RELATION, RelshiftError
 from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.evaluation.scorer import score_relations
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
-from spacy_relshift.pipeline.scorer import score_relations
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score
 from tests.shift.simulation import LABELS, SOURCE, simulate

@@ -9,14 +9,14 @@ from spacy.tokens import Doc, Span
 
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc import Fact, pair_offsets
-from spacy_relshift.doc.layout import clean_text
+from spacy_relshift.entities.adapter import POSSESSIVES
+from spacy_relshift.layout.text import clean_text
 from spacy_relshift.pipeline.assembly import (
     RESTORE,
     add_layout,
     drop_possessives,
     make_entity_finder,
 )
-from spacy_relshift.pipeline.entity_adapter import POSSESSIVES
 from spacy_relshift.pipeline.runners.pairs import Reading
 from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.sample import sample

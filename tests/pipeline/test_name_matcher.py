@@ -7,7 +7,7 @@ import pytest
 from spacy.matcher import PhraseMatcher
 from spacy.tokens import Span
 
-from spacy_relshift.pipeline.name_matcher import FACTORY, NameMatcher
+from spacy_relshift.entities.name_matcher import FACTORY, NameMatcher
 from tests.corpus.samples import NLP
 
 

@@ -7,10 +7,10 @@ from spacy.tokens import Span
 
 from spacy_relshift import build_graph
 from spacy_relshift.models.transformer.entailment import Entailment, Question
-from spacy_relshift.pipeline.zero_shot.corrections import Limits, correct_mentions
-from spacy_relshift.pipeline.zero_shot.questions import Claim, is_pointless, judge, make_questions
-from spacy_relshift.pipeline.zero_shot.schema import read_schema
-from spacy_relshift.pipeline.zero_shot.weighing import TUNING
+from spacy_relshift.teachers.schema import read_schema
+from spacy_relshift.teachers.zero_shot.corrections import Limits, correct_mentions
+from spacy_relshift.teachers.zero_shot.questions import Claim, is_pointless, judge, make_questions
+from spacy_relshift.teachers.zero_shot.weighing import TUNING
 from spacy_relshift.workflows.zero_shot import zero_shot
 from tests.util import make_doc
 

@@ -8,10 +8,10 @@ import spacy
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from spacy_relshift.coref.resolver import Resolver
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc.arguments import get_arguments, set_arguments
-from spacy_relshift.pipeline.grouping.resolver import Resolver
-from spacy_relshift.pipeline.scorer import score_entities, score_relations
+from spacy_relshift.evaluation.scorer import score_entities, score_relations
 from spacy_relshift.workflows.train.command import train
 from tests.util import make_docs, small_batches
 

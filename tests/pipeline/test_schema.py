@@ -3,8 +3,8 @@ import json
 import pytest
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.pipeline.zero_shot.questions import Claim, judge, make_claim, make_questions
-from spacy_relshift.pipeline.zero_shot.schema import Description, list_types, read_schema
+from spacy_relshift.teachers.schema import Description, list_types, read_schema
+from spacy_relshift.teachers.zero_shot.questions import Claim, judge, make_claim, make_questions
 from tests.util import make_doc
 
 WORKS = Description(["{head} works for {tail}."], ["PER"], ["ORG", "GPE"], False)

@@ -5,7 +5,7 @@ import spacy
 
 from spacy_relshift import RelshiftWarning, build_graph
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.pipeline.entity_adapter import EntityAdapter
+from spacy_relshift.entities.adapter import EntityAdapter
 from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.sample import sample

@@ -10,8 +10,8 @@ from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.corpus.io.native import record_from_json
 from spacy_relshift.corpus.records import record_to_doc
-from spacy_relshift.pipeline.causes import CAUSES, Error, advise
-from spacy_relshift.pipeline.entity_adapter import CALIBRATED
+from spacy_relshift.entities.adapter import CALIBRATED
+from spacy_relshift.evaluation.causes import CAUSES, Error, advise
 from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.distil import distil
 from spacy_relshift.workflows.distil.fitting import fit_teacher

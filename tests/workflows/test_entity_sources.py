@@ -14,8 +14,10 @@ from typer.testing import CliRunner
 
 from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
+from spacy_relshift.coref.resolver import Resolver, are_guessed
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc.facts import set_facts
+from spacy_relshift.entities.adapter import EntityAdapter
 from spacy_relshift.internals import Arrivals
 from spacy_relshift.pipeline.assembly import (
     add_entity_adapter,
@@ -24,9 +26,7 @@ from spacy_relshift.pipeline.assembly import (
     get_extractor,
     make_entity_finder,
 )
-from spacy_relshift.pipeline.entity_adapter import EntityAdapter
-from spacy_relshift.pipeline.grouping.resolver import Resolver, are_guessed
-from spacy_relshift.pipeline.zero_shot.schema import fit_types, read_schema
+from spacy_relshift.teachers.schema import fit_types, read_schema
 from spacy_relshift.workflows.entity_sources import get_kind, open_sources
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.extract.command import extract

@@ -8,10 +8,10 @@ from spacy.training import Example
 
 from spacy_relshift import NO_RELATION, set_candidates
 from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.evaluation.causes import find_errors, summarise_errors
+from spacy_relshift.evaluation.matching import match_example
+from spacy_relshift.evaluation.scorer import score_entities, score_relations
 from spacy_relshift.pipeline.candidates import TypeTranslator
-from spacy_relshift.pipeline.causes import find_errors, summarise_errors
-from spacy_relshift.pipeline.matching import match_example
-from spacy_relshift.pipeline.scorer import score_entities, score_relations
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.evaluate.report import write_report
 from tests.util import make_doc, make_docs, run_in_browser

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from spacy.tokens import Span
 
+from ...entities.name_matcher import MAX_NAME_WORDS, NameMatcher, strip_name
 from ...errors import RelshiftError
-from ...pipeline.name_matcher import MAX_NAME_WORDS, NameMatcher, strip_name
 from ...progress import progress
 from ..io.tables import (
     END_NAMES,

@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 
 from ...doc.identity import clean_id
+from ...entities.term_matcher import Term
 from ...errors import RelshiftError
-from ...pipeline.term_matcher import Term
 from ..io.tables import find_columns, read_table
 
 _COLUMNS = {

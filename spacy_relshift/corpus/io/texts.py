@@ -17,8 +17,8 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ...doc.arguments import clear_arguments
-from ...doc.lines import is_wrapped
 from ...errors import RelshiftError, located, suggest
+from ...layout.lines import is_wrapped
 from ..records import Record, doc_to_record, record_to_doc
 from ..repair.offsets import compose_accents, fit_offsets
 from ..tally import Tally

@@ -17,9 +17,9 @@ from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_fact
 from ...doc.facts import get_ids, has_facts, with_id
 from ...doc.identity import is_linked
 from ...errors import RelshiftError
+from ...evaluation.matching import EntityMatch, MentionMatch, Place, halve, match_example
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
-from ..matching import EntityMatch, MentionMatch, Place, halve, match_example
 from ..refit import Refittable
 
 

@@ -11,9 +11,9 @@ from numpy import ndarray
 
 from ...doc.blocks import Header
 from ...errors import RelshiftError, suggest
+from ...saved import survives_config
 from ...shift.adjustment import Adjustment
 from ...shift.priors import as_mapping, resolve_priors, resolve_rates
-from ..saved import survives_config
 
 PRIORS = ("train_priors", "target_priors")
 THRESHOLDS = {"min_score": 1.0, "max_threshold": 1.0, "entropy_threshold": math.inf}

@@ -10,10 +10,10 @@ from spacy.training import Example
 from thinc.api import Model, Optimizer, to_numpy
 from thinc.types import Floats2d
 
+from ...layout.components import is_put_in
 from ...models.batch import PairBatch
 from ...models.losses import Loss, backprop_loss
 from ..candidates import Arguments, Candidates
-from ..layout.components import is_put_in
 from ..training.targets import AlignedExample
 
 # Gives the candidates and their targets, with the Docs' own arguments or with others.

@@ -11,8 +11,8 @@ from spacy.training import Example
 from ...doc import NO_RELATION, Relation, get_pairs, get_relations
 from ...doc.arguments import collect_arguments, copy_arguments, get_arguments, has_arguments
 from ...errors import RelshiftError
+from ...evaluation.matching import Place, make_aligner, reverse
 from ..candidates import SpanPairs
-from ..matching import Place, make_aligner, reverse
 
 
 class AlignedExample(NamedTuple):

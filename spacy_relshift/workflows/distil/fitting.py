@@ -9,12 +9,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...doc import get_relations
+from ...entities.adapter import CALIBRATED
 from ...errors import RelshiftError
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_extractor, get_extractors
-from ...pipeline.entity_adapter import CALIBRATED
-from ...pipeline.llm.failures import ServerError
-from ...pipeline.zero_shot.base import SchemaExtractor
+from ...teachers.base import SchemaExtractor
+from ...teachers.llm.failures import ServerError
 from ..adapting import adapt_entities
 from ..calibrate import fit_sample, is_chosen
 from ..pipelines import choose_entities

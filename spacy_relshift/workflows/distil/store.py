@@ -16,8 +16,8 @@ from spacy.language import Language
 from spacy.util import registry
 
 from ...files import STATE, digest_file, digest_files
-from ...pipeline.llm.client import get_address
-from ...pipeline.llm.extractor import LlmExtractor
+from ...teachers.llm.client import get_address
+from ...teachers.llm.extractor import LlmExtractor
 
 _PACKAGE = Path(__file__).parents[2]
 _LIBRARIES = ("spacy", "thinc", "torch", "transformers")

@@ -23,9 +23,9 @@ from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_entity_setters
 from ...pipeline.decisions import decide_blocks
 from ...pipeline.fitting.settings import resolve_settings
-from ...pipeline.llm.failures import check_answered, skipping_unanswered
 from ...progress import progress
 from ...shift.adjustment import Adjustment
+from ...teachers.llm.failures import check_answered, skipping_unanswered
 from .store import digest, list_own_code
 
 # A pair that scores less for every label is taught as a plain negative.

@@ -14,20 +14,20 @@ from spacy.training import Example
 from ...corpus.annotations import read_labelled
 from ...corpus.io.corpora import CORPUS_SUFFIXES
 from ...errors import check_choice
+from ...evaluation.causes import find_errors, summarise_errors
+from ...evaluation.confusions import count_confusions
+from ...evaluation.matching import match_example
+from ...evaluation.scorer import score_entities, score_relations
 from ...files import atomic_output, check_output
 from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
 from ...output.plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import Sources, get_extractor, get_spans_key, get_type_translator
-from ...pipeline.causes import find_errors, summarise_errors
-from ...pipeline.confusions import count_confusions
 from ...pipeline.decisions import get_raw_relations
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
-from ...pipeline.matching import match_example
 from ...pipeline.refit import undoing_refit
-from ...pipeline.scorer import score_entities, score_relations
 from ...shift.adjustment import Adjustment
 from ..entity_sources import list_tables
 from ..pipelines import choose_entities, load_pipeline, predict_examples

@@ -15,11 +15,11 @@ from ...doc.arguments import SPANS_KEY, get_arguments
 from ...doc.facts import has_only_facts, place_facts
 from ...doc.identity import UNLINKED, Identities
 from ...doc.names import is_anaphor
+from ...evaluation.causes import CAUSES, Error
 from ...output.escaping import xml_text
 from ...output.html import write_page
 from ...output.rows import sentence_bounds
 from ...output.visualiser import render_each
-from ...pipeline.causes import CAUSES, Error
 
 MAX_PASSAGES = 1000
 _WIDTH = 560

@@ -22,7 +22,7 @@ from ...doc.arguments import clear_arguments, get_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, FACTS, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
 from ...pipeline.assembly import get_entity_setters, get_spans_key
-from ...pipeline.llm.failures import ServerError
+from ...teachers.llm.failures import ServerError
 from ..pipelines import choose_entities, import_code, load_pipeline, use_gpu
 from .outputs import encode_docs, open_writer
 

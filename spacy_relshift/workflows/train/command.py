@@ -9,6 +9,7 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...coref.linker import check_name_types
 from ...corpus.annotations import convert_docs
 from ...corpus.distant.names import read_names
 from ...corpus.language import blank_pipeline
@@ -29,7 +30,6 @@ from ...pipeline.assembly import (
     open_pipeline,
     share_vectors,
 )
-from ...pipeline.grouping.linker import check_name_types
 from ..adapting import fit_adapter, run_finder
 from ..calibrate import fit_adjuster
 from ..entity_sources import list_tables, open_sources

@@ -8,8 +8,8 @@ from confection import ConfigValidationError
 from spacy.cli._util import parse_config_overrides
 from thinc.api import Config
 
+from ...coref.resolver import RESOLVER
 from ...errors import RelshiftError
-from ...pipeline.grouping.resolver import RESOLVER
 from ..init_config import read_config
 from .plan import N_EVALUATIONS, Plan
 

@@ -14,16 +14,16 @@ from spacy.training.loop import train as run_training
 from thinc.api import Config
 
 from ...corpus.io.corpora import write_corpus
+from ...credits import add_sources, credit_pipeline
 from ...errors import RelshiftError, warn
 from ...files import scratch_folder
 from ...pipeline.assembly import open_pipeline
-from ...pipeline.credits import add_sources, credit_pipeline
 from ...pipeline.fitting.samples import collect_sample
-from ...pipeline.pretrained import list_pretrained
 from ...shift.thresholds import shrink_min_score
 from ..calibrate import DEV_THRESHOLD
 from ..evaluate.command import score_examples
 from ..pipelines import choose_entities, predict_examples
+from ..pretrained import list_pretrained
 
 
 def fit_pipeline(

@@ -8,10 +8,10 @@ from spacy.tokens import Doc
 from thinc.api import Config
 
 from ...doc.arguments import get_arguments
+from ...entities.adapter import POSSESSIVES
+from ...layout.capitals import CommonWords
+from ...layout.components import LAYOUT, Layout
 from ...pipeline.assembly import add_layout, drop_possessives, get_extractor
-from ...pipeline.entity_adapter import POSSESSIVES
-from ...pipeline.layout.capitals import CommonWords
-from ...pipeline.layout.components import LAYOUT, Layout
 
 
 def clean_docs(nlp: Language, *parts: list[Doc]) -> list[list[Doc]]:

@@ -13,8 +13,8 @@ from spacy.util import filter_spans
 from ..doc.arguments import SPANS_KEY, SpanFinder, get_arguments, set_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..internals import Arrivals
+from ..saved import FORMAT_VERSION, check_version
 from .conventions import EDITS, MIN_EVIDENCE, Verdicts, apply_rules, judge_rules
-from .saved import FORMAT_VERSION, check_version
 
 FACTORY = "relshift_entity_adapter"
 # The name of one that only drops possessives.

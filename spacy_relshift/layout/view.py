@@ -7,10 +7,10 @@ import numpy
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
-from ...doc.alignment import Alignment, find_ranges
-from ...doc.arguments import get_arguments, get_pairs
-from ...doc.layout import Draft
-from ...internals import replace_tokens
+from ..doc.alignment import Alignment, find_ranges
+from ..doc.arguments import get_arguments, get_pairs
+from ..internals import replace_tokens
+from .text import Draft
 
 
 def list_given(doc: Doc) -> list[Span]:

@@ -6,10 +6,10 @@ from typing import Any
 
 from spacy.language import Language
 
+from ..entities.token_classifier import TokenClassifier
 from ..models.transformer.loading import add_requirement, find_transformers
 from ..models.transformer.sources import get_source
-from .token_classifier import TokenClassifier
-from .zero_shot.base import EntailmentPipe
+from ..teachers.base import EntailmentPipe
 
 _VARIABLE = re.compile(r"\$\{(\w+)[.:](\w+)\}")
 

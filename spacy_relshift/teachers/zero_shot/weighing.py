@@ -10,8 +10,8 @@ from numpy import ndarray
 from spacy.tokens import Span
 
 from ...doc.names import is_place
+from ...pipeline.candidates import Candidates
 from ...shift.adjustment import find_mirrors
-from ..candidates import Candidates
 from .questions import Claim
 
 _LIST_WORDS = {",", ";", "and", "or", "the", "&", "as", "well", "then", "later"}

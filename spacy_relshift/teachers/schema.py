@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import srsly
 
-from ...doc import NO_RELATION
-from ...doc.names import is_organisation, is_person, is_place
-from ...errors import RelshiftError, located, suggest, warn
+from ..doc import NO_RELATION
+from ..doc.names import is_organisation, is_person, is_place
+from ..errors import RelshiftError, located, suggest, warn
 
 BUILT_IN = "general"
 SLOT = re.compile(r"\{\s*(head|tail)\s*\}", re.IGNORECASE)

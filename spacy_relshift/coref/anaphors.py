@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from spacy.tokens import Doc, Span
 
-from ...doc.names import ANAPHORS, get_anaphor, is_organisation, is_person
+from ..doc.names import ANAPHORS, get_anaphor, is_organisation, is_person
+from ..doc.words import load_words
 from .aliases import Entity, is_agent
-from .words import load_words
 
 _BODIES = {words.removeprefix("the ") for words in ANAPHORS if words.startswith("the ")}
 _NO_BUSINESS = {"college", "party", "school", "university"}

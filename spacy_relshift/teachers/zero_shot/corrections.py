@@ -8,8 +8,8 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 
 from ...doc.names import is_organisation, is_person, is_place, strip_name
+from ...doc.words import load_words
 from ...models.transformer.entailment import Question
-from ..grouping.words import load_words
 
 # Types that a recogniser gives to a name that it doesn't know.
 _OTHER_NAMES = ("fac", "product", "event", "work_of_art", "misc", "")

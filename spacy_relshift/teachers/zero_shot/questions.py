@@ -13,8 +13,8 @@ from ...doc.identity import UNLINKED, Identities
 from ...doc.names import is_anaphor
 from ...errors import RelshiftError
 from ...models.transformer.entailment import Question
+from ..schema import SLOT, Description
 from .corrections import is_vague_date
-from .schema import SLOT, Description
 
 MAX_QUESTIONS_PER_DOC = 100_000
 # An answer this low is a no, and needs no exception to be asked about.

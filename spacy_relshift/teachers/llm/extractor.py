@@ -13,13 +13,13 @@ from spacy.util import ensure_path, filter_spans, minibatch
 
 from ...doc.arguments import get_pairs, has_arguments
 from ...errors import RelshiftError
-from ..candidates import Candidates, TypeTranslator
-from ..factories import EXTRACTOR_WEIGHTS, claim_extensions, register_factory
-from ..flow import Grouping
-from ..suggester import PairSuggester, Suggester
-from ..zero_shot.base import MAX_BATCH, SETTINGS_FILE, SchemaExtractor
+from ...pipeline.candidates import Candidates, TypeTranslator
+from ...pipeline.factories import EXTRACTOR_WEIGHTS, claim_extensions, register_factory
+from ...pipeline.flow import Grouping
+from ...pipeline.suggester import PairSuggester, Suggester
+from ..base import MAX_BATCH, SETTINGS_FILE, SchemaExtractor
+from ..schema import list_types
 from ..zero_shot.questions import is_pointless, make_claim
-from ..zero_shot.schema import list_types
 from .answers import Request
 from .cache import make_key
 from .client import Client

@@ -9,7 +9,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from .saved import FORMAT_VERSION, check_version
+from ..saved import FORMAT_VERSION, check_version
 
 FACTORY = "relshift_name_matcher"
 MAX_NAME_WORDS = 40

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from ...doc.layout import Edit
+from .text import Edit
 
 _N_BITS = 2**19
 _MAX_WORDS = 10_000

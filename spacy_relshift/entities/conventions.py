@@ -12,7 +12,7 @@ from itertools import pairwise
 from spacy.tokens import Span, Token
 
 from ..doc.arguments import SpanFinder
-from .grouping.words import load_words
+from ..doc.words import load_words
 
 EDITS = {
     "drop_first": "Left out at the start",

@@ -9,11 +9,11 @@ from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
-from ...doc.facts import UNLINKED, split_ids
-from ...doc.names import ANAPHORS, get_anaphor, is_anaphor
-from ...internals import Arrival, Arrivals
-from ..assembly import get_entity_finders
-from ..token_classifier import TokenClassifier
+from ..doc.facts import UNLINKED, split_ids
+from ..doc.names import ANAPHORS, get_anaphor, is_anaphor
+from ..entities.token_classifier import TokenClassifier
+from ..internals import Arrival, Arrivals
+from ..pipeline.assembly import get_entity_finders
 from .aliases import CUES, Entity, collect_entities, merge_aliases
 from .anaphors import find_anaphors
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from thinc.api import Config
 
-from ..errors import RelshiftError
+from .errors import RelshiftError
 
 FORMAT_VERSION = 2
 

@@ -9,9 +9,9 @@ from typing import Any
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
-from ...doc.facts import UNLINKED, get_ids, split_ids
-from ...doc.names import fold_text, split_name
-from ...errors import RelshiftError, suggest, warn
+from ..doc.facts import UNLINKED, get_ids, split_ids
+from ..doc.names import fold_text, split_name
+from ..errors import RelshiftError, suggest, warn
 
 # A name, its entity type or "" for any, and its id.
 Name = tuple[str, str, str]

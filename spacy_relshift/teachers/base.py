@@ -12,20 +12,20 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import ensure_path, minibatch
 
-from ...doc import NO_RELATION
-from ...doc.blocks import Header
-from ...errors import RelshiftError, warn
-from ...internals import AddedHook
-from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment
-from ...models.transformer.loading import add_requirement
-from ...models.transformer.network import ONE_PASS_AT_A_TIME
-from ...models.transformer.sources import note_source
-from ..assembly import get_entity_types
-from ..candidates import EntityMap, TypeTranslator, check_entity_map
-from ..flow import Flow, Grouping
-from ..pairing.mentions import MentionPairs
+from ..doc import NO_RELATION
+from ..doc.blocks import Header
+from ..errors import RelshiftError, warn
+from ..internals import AddedHook
+from ..models.transformer.entailment import DEFAULT_ENCODER, Entailment
+from ..models.transformer.loading import add_requirement
+from ..models.transformer.network import ONE_PASS_AT_A_TIME
+from ..models.transformer.sources import note_source
+from ..pipeline.assembly import get_entity_types
+from ..pipeline.candidates import EntityMap, TypeTranslator, check_entity_map
+from ..pipeline.flow import Flow, Grouping
+from ..pipeline.pairing.mentions import MentionPairs
+from ..pipeline.suggester import Suggester
 from ..saved import FORMAT_VERSION, check_version, find_overrides, survives_config
-from ..suggester import Suggester
 from .schema import Schema, check_types, list_types, read_schema, to_settings
 
 SETTINGS_FILE = "cfg.json"

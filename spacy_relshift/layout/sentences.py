@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy
 from spacy.tokens import Doc
 
-from ...doc.alignment import set_column
+from ..doc.alignment import set_column
 
 # A name or a number always follows these.
 _TITLES = re.compile(

@@ -10,12 +10,12 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 
-from ...doc.arguments import get_arguments, text_length
-from ...doc.layout import may_have_layout, remove_layout
-from ...internals import Arrival, Arrivals
+from ..doc.arguments import get_arguments, text_length
+from ..internals import Arrival, Arrivals
 from ..saved import FORMAT_VERSION, check_version
 from .capitals import CommonWords, restore_case
 from .sentences import mark_sentences
+from .text import may_have_layout, remove_layout
 from .view import View, list_given, make_view
 
 LAYOUT = "relshift_layout"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spacy.tokens import Span
 
 from ...doc.names import get_anaphor, is_anaphor, strip_name
-from ..zero_shot.schema import SLOT, Description, Schema, list_types
+from ..schema import SLOT, Description, Schema, list_types
 from .answers import Item, Request
 from .passages import Passage, fold_name, squeeze
 

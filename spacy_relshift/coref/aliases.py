@@ -9,11 +9,11 @@ from itertools import pairwise
 from spacy.strings import get_string_id
 from spacy.tokens import Span
 
-from ...doc.facts import split_ids
-from ...doc.names import is_organisation, is_person, split_name, strip_name
-from ...doc.relation import get_text
+from ..doc.facts import split_ids
+from ..doc.names import is_organisation, is_person, split_name, strip_name
+from ..doc.relation import get_text
+from ..doc.words import load_words
 from .linker import defines
-from .words import load_words
 
 # More names than this under one key are too many to tell apart, and to compare in linear time.
 _MAX_RIVALS = 8

@@ -8,10 +8,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...doc.blocks import CANDIDATES, Block, find_span, get_blocks, make_block
+from ...pipeline.candidates import TypeTranslator
+from ...pipeline.decisions import fill_scores, join_blocks, store_scores
 from ...shift.adjustment import shift_logits
-from ..candidates import TypeTranslator
-from ..decisions import fill_scores, join_blocks, store_scores
-from .base import EntailmentPipe
+from ..base import EntailmentPipe
 from .questions import judge, make_claim
 
 

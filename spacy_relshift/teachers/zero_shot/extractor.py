@@ -10,18 +10,18 @@ from scipy.special import expit, softmax
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ...coref.resolver import are_guessed
 from ...doc.arguments import collect_arguments
 from ...internals import Arrivals
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
 from ...models.transformer.sources import SCREENING_MODEL, note_source
-from ..candidates import Candidates, TypeTranslator
-from ..flow import Grouping
-from ..grouping.resolver import are_guessed
-from ..suggester import PairSuggester, Suggester
-from .base import EntailmentPipe, SchemaExtractor
+from ...pipeline.candidates import Candidates, TypeTranslator
+from ...pipeline.flow import Grouping
+from ...pipeline.suggester import PairSuggester, Suggester
+from ..base import EntailmentPipe, SchemaExtractor
+from ..schema import list_types
 from .corrections import Limits, correct_mentions
 from .questions import is_pointless, judge, make_claim
-from .schema import list_types
 from .weighing import TUNING, weigh
 
 # A pair further apart is seldom related, and costs the most to ask about.

@@ -1,0 +1,1 @@
+"""The components that find entities, merge them and fit them to annotations."""

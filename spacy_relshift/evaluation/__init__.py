@@ -1,0 +1,1 @@
+"""Comparing predictions with annotations: matches, scores and the causes of errors."""

@@ -1,0 +1,1 @@
+"""The extractors that need only descriptions of relations."""
