@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from studies.noise import NOISES
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
+from spacy_relshift.doc.names import fold_text
 from spacy_relshift.evaluation.scorer import score_relations
 from spacy_relshift.files import atomic_output
 from spacy_relshift.models.transformer.entailment import Question
@@ -195,6 +197,16 @@ def score_typed_pairs(
         typed = ((head, tail, labels[head.label_, tail.label_]) for head, tail in pairs)
         doc._.relations = [(*pair, seen.most_common(1)[0][0]) for *pair, seen in typed if seen]
     return 100 * score_relations(examples)["rel_micro_f"]
+
+
+def fold(name: str) -> str:
+    words = re.findall(r"\w+", re.sub(r"\s?['’]s\b", "", fold_text(name)))
+    return " ".join(word for word in words if word != "the")
+
+
+def holds_or_lies_in(name: str, other: str) -> bool:
+    """Whether one folded name holds the other, word for word."""
+    return f" {name} " in f" {other} " or f" {other} " in f" {name} "
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

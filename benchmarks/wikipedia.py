@@ -14,12 +14,11 @@ from typing import NamedTuple
 
 import spacy
 import srsly
-from common import make_parser, print_table, remembering
+from common import fold, holds_or_lies_in, make_parser, print_table, remembering
 from spacy.tokens import Doc, Span
 
 from spacy_relshift import build_graph
 from spacy_relshift.coref.resolver import Resolver
-from spacy_relshift.doc.names import fold_text
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.teachers.zero_shot.weighing import Tuning
 from spacy_relshift.workflows.distil import distil
@@ -61,11 +60,6 @@ def join_words(words: list[str]) -> str:
     return text.replace(" - ", "-")
 
 
-def fold(name: str) -> str:
-    words = re.findall(r"\w+", re.sub(r"\s?['’]s\b", "", fold_text(name)))
-    return " ".join(word for word in words if word != "the")
-
-
 def order(head: int, label: str, tail: int) -> tuple[int, str, int]:
     return (tail, label, head) if label in SYMMETRIC and tail < head else (head, label, tail)
 
@@ -77,7 +71,7 @@ def find_entity(article: Article, name: str) -> int:
     near = (
         number
         for number, names in numbered
-        if any(f" {name} " in f" {other} " or f" {other} " in f" {name} " for other in names)
+        if any(holds_or_lies_in(name, other) for other in names)
     )
     return next(equal, next(near, -1))
 
