@@ -8,12 +8,14 @@ file from the root of the release's own checkout, with that release installed:
 
 import contextlib
 import json
+import os
 import random
 import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 import spacy
 from spacy.tokenizer import Tokenizer
@@ -32,6 +34,14 @@ TEXTS = [
     "[Emil Haas|PER] was born" + ", so they say" * 5 + ", in [Accra|LOC].",
     "Dr [Chen|PER] works for [Vexa|ORG] Ltd in Oslo city.",
     "Nobody came.",
+]
+# For the pipelines that the commands write, which read past layout and join mentions.
+DOCUMENTS = [
+    "[Ben Okri|PER] was born in [Oslo|LOC]. He works for [Norden Steel|ORG].",
+    "# Staff\n\n- **[Dora|PER]** works for [Vexa|ORG]\n- [Gus|PER] was born in [Lima|LOC]\n",
+    "[Acme|ORG] hired [Hana Sato|PER], who was\nborn in [New Delhi|LOC]. [Sato|PER] sued "
+    "[Vexa|ORG].",
+    "[Emil Haas|PER] works for [Acme|ORG]'s shop.",
 ]
 DRUGS = {"heparin": "D1", "valproic acid": "D2", "5-fluorouracil": "D3", "lithium": "D4"}
 ILLS = {"delirium": "D11", "renal failure": "D12", "long-QT syndrome": "D13", "rashes": "D14"}
@@ -64,6 +74,9 @@ JOINT = {
     "hidden_width": 16,
     "dilations": [1],
 }
+# The commands' configs, made small. The names are below components.relation_extractor.model.
+SMALL = {"width": 16, "hidden_width": 16, "dilations": "[1]"}
+SMALL_CNN = {"tok2vec.width": 16, "tok2vec.embed_size": 256, "tok2vec.dilations": "[1,2]"}
 
 
 def describe(doc):
@@ -95,15 +108,19 @@ def prepare(nlp, marked, *, entities):
     return doc
 
 
-def _start():
-    fix_random_seed(0)
-    nlp = spacy.blank("xx")
+def _shrink_tokenizer(nlp):
     nlp.tokenizer = Tokenizer(
         nlp.vocab,
-        prefix_search=re.compile(r"^\(").search,
-        suffix_search=re.compile(r"[).,]$").search,
+        prefix_search=re.compile(r"^[(*]").search,
+        suffix_search=re.compile(r"[).,*]$|'s$").search,
         infix_finditer=re.compile("-").finditer,
     )
+    return nlp
+
+
+def _start(lang="xx"):
+    fix_random_seed(0)
+    nlp = _shrink_tokenizer(spacy.blank(lang))
     nlp.add_pipe("sentencizer")
     return nlp
 
@@ -216,9 +233,7 @@ def make_verified():
     return nlp
 
 
-def make_facts():
-    from spacy_relshift.corpus.annotations import read_labelled
-
+def _write_abstracts():
     rng, lines = random.Random(0), []
     for number in range(60):
         (cause, cure), (effect, other) = rng.sample([*DRUGS], 2), rng.sample([*ILLS], 2)
@@ -234,27 +249,103 @@ def make_facts():
             lines.append(f"{number}\tCID\t{DRUGS[cause]}\t{ILLS[effect]}")
         lines.append("")
     Path("abstracts.txt").write_text("\n".join(lines))
+    return Path("abstracts.txt")
+
+
+def make_facts():
+    from spacy_relshift.corpus.annotations import read_labelled
+
     nlp = _start()
     pipe = nlp.add_pipe("fact_extractor", config={"model": JOINT})
-    _train_from_text(nlp, list(read_labelled(Path("abstracts.txt"), nlp)), 300)
+    _train_from_text(nlp, list(read_labelled(_write_abstracts(), nlp)), 300)
     pipe.add_names([("acetylsalicylic acid", "", "D77")])
     return nlp
 
 
+def _run_train(sizes, data=None, steps=300, **options):
+    from spacy_relshift.corpus.io.corpora import write_corpus
+    from spacy_relshift.workflows.train import command
+
+    if data is None:
+        write_corpus(make_docs(spacy.blank("en").vocab, 120), data := Path("train.jsonl"))
+    flags = [f"--components.relation_extractor.model.{k} {v}" for k, v in (SMALL | sizes).items()]
+    flags += ["--training.batcher.size 200", "--training.optimizer.learn_rate.peak_rate 0.01"]
+    with patch.dict(os.environ, SPACY_CONFIG_OVERRIDES=" ".join(flags)):
+        command.train(data, "trained", steps=steps, **options)
+    return spacy.load("trained")
+
+
+def _train_recogniser():
+    """It takes a possessive as a part of a name, as spaCy's English pipelines do."""
+    from spacy.training import Example
+
+    nlp = _start("en")
+    sizes = {"width": 16, "depth": 1, "embed_size": 200}
+    nlp.add_pipe("ner", config={"model": {"hidden_width": 16, "tok2vec": sizes}})
+    marked = [text.replace("|ORG]'s", "'s|ORG]") for text in (*TEXTS, *DOCUMENTS)]
+    docs = [*make_docs(nlp.vocab, 18), *(prepare(nlp, text, entities=True) for text in marked)]
+    return train(nlp, [Example(nlp.make_doc(doc.text), doc) for doc in docs], 120)
+
+
+def make_accurate():
+    sizes = {"tok2vec.layers": 1, "tok2vec.window": 64, "tok2vec.bfloat16": "false"}
+    return _run_train(sizes, encoder=_save_bert("BertModel"))
+
+
+def make_borrowed():
+    from spacy_relshift.workflows.pipelines import load_pipeline
+
+    nlp = load_pipeline(_run_train(SMALL_CNN, preset="fast"), _train_recogniser())
+    assert nlp.get_pipe("relation_extractor").cfg["borrows_entities"]
+    return nlp
+
+
+def make_calibrated():
+    """The rules have other types and miss two people, whom the model must not find either."""
+    names = {"PERSON": NAMES["PER"][2:], "COMPANY": NAMES["ORG"], "GPE": NAMES["LOC"]}
+    nlp, finder = _run_train(SMALL_CNN, preset="fast"), _add_ruler(_start("en"), names)
+    stricter = [(text, [] if "birthplace" in text else links) for text, links in TEMPLATES]
+    return _calibrate(nlp, make_docs(nlp.vocab, 90, 1, stricter), entities_from=finder)
+
+
+def make_described():
+    from spacy_relshift.workflows.zero_shot import zero_shot
+
+    Path("schema.json").write_text(json.dumps(SCHEMA))
+    finder = _train_recogniser()
+    nlp = zero_shot("schema.json", "described", entities_from=finder, encoder=_save_entailment())
+    name, pipe = nlp.pipeline[-2]
+    nlp.get_pipe_config(name)["bfloat16"] = False
+    # A network with random weights would change the entities' types at random.
+    pipe.tuning = pipe.tuning._replace(type_limits=(99.0, 99.0, 99.0, 10))
+    return nlp
+
+
+def make_linked():
+    return _run_train(SMALL_CNN, _write_abstracts(), preset="fast")
+
+
 def save(kind, folder):
+    from spacy_relshift.corpus.io.corpora import write_corpus
+
     folder.mkdir(parents=True)
     # Relative names keep this machine's paths out of the config.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        globals()[f"make_{kind}"]().to_disk(folder / "pipeline")
-    nlp, texts = spacy.load(folder / "pipeline"), ABSTRACTS if kind == "facts" else TEXTS
-    answers = []
+        nlp = globals()[f"make_{kind}"]()
+        texts = ABSTRACTS if kind in ("facts", "linked") else TEXTS
+        if nlp.has_pipe("relshift_layout"):
+            from spacy_relshift.workflows.saving import write_pipeline
+
+            write_pipeline(_shrink_tokenizer(nlp), folder / "pipeline")
+            texts = [*texts, *DOCUMENTS] if texts is TEXTS else texts
+        else:
+            nlp.to_disk(folder / "pipeline")
+    nlp, answers = spacy.load(folder / "pipeline"), []
     for entities in (False, True):
         docs = list(nlp.pipe(prepare(nlp, text, entities=entities) for text in texts))
         for text, doc in zip(texts, docs, strict=True):
             answers.append({"text": text, "given": entities, **describe(doc)})
-        if kind == "facts" and not entities:
-            from spacy_relshift.corpus.io.corpora import write_corpus
-
+        if kind in ("facts", "linked", "accurate") and not entities:
             for name in ("docs.spacy", "docs.jsonl"):
                 write_corpus(docs, folder / name)
     lines = (json.dumps(answer) + "\n" for answer in answers)

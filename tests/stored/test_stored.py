@@ -11,9 +11,9 @@ from tests.stored.make import describe, prepare
 
 HERE = Path(__file__).parent
 FIRST = HERE / "format-1"
-FACTS = HERE / "1862191" / "facts"
 ANSWERED = sorted(path.parent for path in HERE.glob("*/*/answers.jsonl"))
-EXTRAS = {"marker": "spacy_transformers", "zero_shot": "transformers", "verified": "transformers"}
+WITH_DOCS = [folder for folder in ANSWERED if (folder / "docs.spacy").exists()]
+TRANSFORMERS = ("marker", "zero_shot", "verified", "accurate", "described")
 
 
 def read_answers(folder):
@@ -34,8 +34,8 @@ def check(docs, answers, names=("entities", "candidates", "relations", "facts"))
 
 @pytest.mark.parametrize("folder", ANSWERED, ids=lambda folder: folder.name)
 def test_a_pipeline_answers_the_same_and_again_once_saved_anew(folder, tmp_path):
-    if folder.name in EXTRAS:
-        pytest.importorskip(EXTRAS[folder.name], reason="needs the transformers extra")
+    if folder.name in TRANSFORMERS:
+        pytest.importorskip("spacy_transformers", reason="needs the transformers extra")
     answers = read_answers(folder)
     stored = spacy.load(folder / "pipeline")
     stored.to_disk(tmp_path)
@@ -47,9 +47,10 @@ def test_a_pipeline_answers_the_same_and_again_once_saved_anew(folder, tmp_path)
     ("name", "parts"),
     [("docs.spacy", ("candidates", "relations", "facts")), ("docs.jsonl", ("relations", "facts"))],
 )
-def test_saved_facts_open_whole(blank, name, parts):
-    answers = [answer for answer in read_answers(FACTS) if not answer["given"]]
-    check(read_corpus(FACTS / name, blank), answers, ("entities", *parts))
+@pytest.mark.parametrize("folder", WITH_DOCS, ids=lambda folder: folder.name)
+def test_saved_docs_open_whole(blank, folder, name, parts):
+    answers = [answer for answer in read_answers(folder) if not answer["given"]]
+    check(read_corpus(folder / name, blank), answers, ("entities", *parts))
 
 
 def check_first(docs, names=("relations", "relation_candidates")):
