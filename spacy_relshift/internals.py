@@ -17,6 +17,7 @@ from spacy.tokens import Doc
 from torch import Tensor
 from torch.nn import functional
 
+from .doc.alignment import WHOLE_DOC
 from .doc.arguments import SPANS_KEY, get_arguments, has_arguments
 
 _HOOKED = "_output_capturing_hooks_installed"
@@ -106,9 +107,9 @@ def replace_tokens(doc: Doc, words: list[str], spaces: list[bool]) -> Doc:
 
     RETURNS (Doc): A copy of the Doc as it was, without its `user_data`.
     """
-    names = ("user_data", "cats", "user_hooks", "user_token_hooks", "user_span_hooks", "sentiment")
-    kept, memory = {name: getattr(doc, name) for name in names}, doc.mem
-    doc.user_data = {}
+    kept, memory = {name: getattr(doc, name) for name in ("user_data", *WHOLE_DOC)}, doc.mem
+    # `Doc.copy` would copy these too, and fail on a Span among them.
+    doc.user_data, doc.user_hooks, doc.user_token_hooks, doc.user_span_hooks = {}, {}, {}, {}
     old = doc.copy()
     Doc.__init__(doc, doc.vocab, words=words, spaces=spaces)
     # A Token that the user holds points into it.

@@ -2,17 +2,23 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
+from operator import is_
 from typing import Any
 
 import numpy
 from numpy import ndarray
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc, Span, SpanGroup, Token
 
 from .blocks import CANDIDATES, FACTS, PAIRS, RELATIONS
-from .relation import Argument
+from .groups import mend_span, set_group
+from .relation import Argument, Relation
 
 _ATTRS: list[Any] = ["TAG", "POS", "MORPH", "LEMMA"]
+# What a Doc holds that has no place in its text.
+WHOLE_DOC = ("cats", "sentiment", "user_hooks", "user_token_hooks", "user_span_hooks")
+_KINDS = (CANDIDATES, FACTS, PAIRS, RELATIONS)
 _NOWHERE: Argument = (-1, -1, "", "", "", "\0")
 
 
@@ -42,6 +48,7 @@ class Alignment:
         self._texts = texts
 
     def move(self, span: Span) -> Span | None:
+        span = mend_span(span)
         first, stop = self._starts[span.start], self._ends[span.end]
         if first >= stop:
             return None
@@ -74,7 +81,9 @@ class Alignment:
         set_column(target, "NORM", numpy.where(own("ORTH") == orths, norms, own("NORM")))
         if source.has_annotation("DEP"):
             self._carry_parse(owners)
-        if len(source.tensor) == len(source):
+        if source.tensor is None:
+            target.tensor = source.tensor
+        elif len(source.tensor) == len(source):
             target.tensor = source.tensor[firsts[owners]]
 
     def _find_begins(self, is_new: ndarray) -> ndarray:
@@ -116,14 +125,55 @@ class Alignment:
 
     def carry_groups(self, names: Iterable[str]) -> None:
         for name in names:
-            self.target.spans[name] = self.move_all(self.source.spans[name])
+            set_group(self.target, name, self.move_all(self.source.spans[name]))
             self.target.spans[name].attrs = self.source.spans[name].attrs
+
+    def carry_the_rest(self) -> None:
+        for name in WHOLE_DOC:
+            setattr(self.target, name, getattr(self.source, name))
+
+    def repoint_data(self) -> None:
+        """Have the values in the target's `user_data` point into it, and not into the source."""
+        for key, value in self.target.user_data.items():
+            if not (type(key) is tuple and len(key) == 4 and key[1] in _KINDS):
+                self.target.user_data[key] = self._move_value(value)
+
+    def _move_value(self, value: Any) -> Any:
+        """What holds nothing of the source stays as it is. What has no counterpart becomes None."""
+        if isinstance(value, Token | Span | SpanGroup) and value.doc is not self.source:
+            return value
+        if isinstance(value, Span):
+            return self.move(value)
+        if isinstance(value, Token):
+            span = self.move(self.source[value.i : value.i + 1])
+            return span and span[0]
+        if isinstance(value, SpanGroup):
+            spans = self.move_all(value)
+            return SpanGroup(self.target, name=value.name, attrs=value.attrs, spans=spans)
+        if isinstance(value, Relation) and value.head.doc is self.source:
+            ends: list[Any] = [self.move(value.head), self.move(value.tail)]
+            rest = [value.label, value.score, value.scores]
+            return Relation(*ends, *rest) if all(ends) else None
+        if isinstance(value, dict | list | tuple | set):
+            return self._move_items(value)
+        return self.target if value is self.source else value
+
+    def _move_items(self, value: Any) -> Any:
+        old = [*(value.items() if isinstance(value, dict) else value)]
+        new = [self._move_value(item) for item in old]
+        if all(map(is_, old, new)):
+            return value
+        if isinstance(value, dict):
+            (value := copy(value)).clear()
+            value.update(dict(new))
+            return value
+        return getattr(value, "_make", type(value))(new)
 
     def move_data(self, key: Any, value: Any) -> tuple[Any, Any]:
         """Move an item of `user_data`: a block, or the value of a token's or a span's extension."""
         if not (type(key) is tuple and len(key) == 4 and key[0] == "._." and key[2] is not None):
             return key, value
-        if key[1] not in (CANDIDATES, FACTS, PAIRS, RELATIONS):
+        if key[1] not in _KINDS:
             end = None if key[3] is None else self._move_end(key[3])
             return (*key[:2], self._move_start(key[2]), end), value
         anchor, block = key[2], dict(value)

@@ -10,6 +10,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from .blocks import PAIRS, get_blocks
+from .groups import mend_group, set_group
 from .identity import SPANS_KEY
 from .names import is_anaphor
 from .reading import get_relations, live_rows, pair_offsets
@@ -19,7 +20,10 @@ from .writing import set_pairs
 
 def get_arguments(doc: Doc, spans_key: str = SPANS_KEY) -> Sequence[Span]:
     """The spans that relations can join: the span group if the Doc has it, else the entities."""
-    return list(doc.spans[spans_key]) if spans_key in doc.spans else doc.ents
+    if spans_key not in doc.spans:
+        return doc.ents
+    mend_group(doc, spans_key)
+    return list(doc.spans[spans_key])
 
 
 def set_arguments(
@@ -38,7 +42,7 @@ def set_arguments(
     names = [span for span in ordered if not is_anaphor(span)]
     overlap = any(left.end > right.start for left, right in pairwise(ordered))
     if overlap or len(names) < len(ordered):
-        doc.spans[spans_key] = ordered
+        set_group(doc, spans_key, ordered)
         names = filter_spans(names)
     doc.set_ents(names)
 
@@ -78,12 +82,13 @@ def get_pairs(doc: Doc) -> tuple[Pair, ...] | None:
     blocks = get_blocks(doc, PAIRS)
     if not blocks:
         return None
+    arguments = get_arguments(doc)
     pairs = [
         Pair(head.span, tail.span)
         for key, block in blocks
         for head, tail, *_ in live_rows(doc, key, block)
     ]
-    if unlisted := set(find_unlisted(doc, get_arguments(doc))):
+    if unlisted := set(find_unlisted(doc, arguments)):
         starts = [span.start for span in doc.sents] if doc.has_annotation("SENT_START") else []
         for _, group in groupby(sorted(unlisted), lambda span: bisect_right(starts, span.start)):
             pairs += starmap(Pair, permutations(group, 2))

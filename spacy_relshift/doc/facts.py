@@ -11,7 +11,8 @@ from spacy.tokens import Doc, Span
 from ..errors import RelshiftError
 from .arguments import get_arguments, text_length
 from .blocks import FACTS, PAIRS, Block, find_span, get_blocks, make_block, put_block
-from .identity import UNLINKED, Identities, split_ids
+from .groups import mend_group
+from .identity import SPANS_KEY, UNLINKED, Identities, split_ids
 from .names import fold_text
 from .reading import get_relations
 from .relation import NO_RELATION, Pair, Relation
@@ -114,6 +115,7 @@ def has_only_facts(doc: Doc) -> bool:
 def get_facts(doc: Doc) -> tuple[Fact, ...]:
     """Read `doc._.facts`. A slice of a Doc keeps the facts whose two entities it mentions."""
     facts: dict[tuple[str, ...], Fact] = {}
+    mend_group(doc, SPANS_KEY)
     for key, block in get_blocks(doc, FACTS):
         anchor = key[2]
         whole = anchor >= 0 and anchor + block["length"] <= text_length(doc)

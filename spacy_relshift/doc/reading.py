@@ -6,7 +6,8 @@ from typing import Any
 from spacy.tokens import Doc, Span
 
 from .blocks import CANDIDATES, RELATIONS, Block, Key, find_span, get_blocks, read_rows
-from .identity import Identities
+from .groups import mend_group
+from .identity import SPANS_KEY, Identities
 from .relation import Argument, Described, Relation, describe_span
 
 
@@ -23,6 +24,7 @@ def get_candidates(doc: Doc) -> tuple[Relation, ...]:
 def read_relations(doc: Doc, blocks: list[tuple[Key, Block]]) -> tuple[Relation, ...]:
     """Build the Relations that some blocks hold for a Doc, in text order."""
     relations = []
+    mend_group(doc, SPANS_KEY)
     identities = Identities(doc)
     for key, block in blocks:
         labels, model = block["header"]["labels"], block["header"]["model"]

@@ -107,7 +107,7 @@ def show_again(doc: Doc) -> Doc:
 
 def is_put_in(token: Token) -> bool:
     """Whether a token is one of a clean Doc that the user's own lacks."""
-    return token.doc in _VIEWS and token.i in _VIEWS[token.doc].put_in
+    return token.doc in _VIEWS and token.idx in _VIEWS[token.doc].put_in
 
 
 def restore_spans(docs: Sequence[Doc], spans: list[Span]) -> list[Span]:

@@ -9,6 +9,7 @@ from spacy.tokens import Doc, Span
 
 from ..doc.alignment import Alignment, find_ranges
 from ..doc.arguments import get_arguments, get_pairs
+from ..doc.groups import mend_group
 from ..internals import replace_tokens
 from .text import Draft
 
@@ -24,34 +25,25 @@ def make_view(
     """Make a Doc of a draft's text, with the annotations of the Doc that it was made from. A token
     of that Doc which holds both a word and a marker, such as "Denver.[1", is split in place."""
     clean = _tokenize(doc, draft, tokenize)
-    starts, ends = find_ranges(clean).T
-    places = numpy.column_stack([draft.starts[starts], draft.ends[ends - 1]])
-    # What was put in, such as a full stop, has no place in the user's text.
-    linked = numpy.flatnonzero(places[:, 0] < places[:, 1])
-    _split_tokens(doc, text, places[linked].ravel())
-    ranges = find_ranges(doc)
-    firsts = ranges[:, 1].searchsorted(places[linked, 0], "right")
-    stops = ranges[:, 0].searchsorted(places[linked, 1])
-    theirs, ours = numpy.column_stack([firsts, stops]), numpy.column_stack([linked, linked + 1])
-    return clean, View(doc, clean, theirs, ours, (text, draft.text.replace("\n", " ")))
+    return clean, View(doc, text, clean, draft)
 
 
 class View:
     """Gives a clean Doc the annotations of the user's, and later gives back what has changed.
 
-    put_in (set[int]): The clean Doc's tokens that the user's lacks, such as a heading's full stop.
+    put_in (set[int]): Where the clean Doc's tokens start that the user's lacks, such as a
+        heading's full stop.
     """
 
-    def __init__(
-        self, doc: Doc, clean: Doc, theirs: ndarray, ours: ndarray, texts: tuple[str, str]
-    ) -> None:
-        self.doc, self._links = doc, (ours, theirs, texts[::-1])
-        self.put_in = set(range(len(clean))).difference(ours[:, 0].tolist())
-        inward = Alignment(doc, clean, theirs, ours, texts)
+    def __init__(self, doc: Doc, text: str, clean: Doc, draft: Draft) -> None:
+        self.doc, self._draft = doc, draft
+        self._texts = text, draft.text.replace("\n", " ")
+        self._link(clean)
+        inward = Alignment(doc, clean, self._theirs, self._ours, self._texts)
         inward.carry_tokens()
         inward.carry_entities()
         inward.carry_groups(doc.spans)
-        clean.cats = doc.cats
+        inward.carry_the_rest()
         self._groups = {name: _describe(group) for name, group in clean.spans.items()}
         self._keys: dict[Any, Any] = {}
         for key, value in doc.user_data.items():
@@ -59,9 +51,33 @@ class View:
             clean.user_data[self._keys[key]] = moved
         self._data = dict(clean.user_data)
 
+    def _link(self, clean: Doc, merged: ndarray | None = None) -> None:
+        """Link each of the clean Doc's tokens to the user's, which are cut to fit.
+
+        merged (ndarray | None): Marks the tokens that are to be one in the user's Doc too.
+        """
+        self._ranges = find_ranges(clean)
+        starts, ends = self._ranges.T
+        places = numpy.column_stack([self._draft.starts[starts], self._draft.ends[ends - 1]])
+        # What was put in, such as a full stop, has no place in the user's text.
+        has_place = places[:, 0] < places[:, 1]
+        self.put_in = set(starts[~has_place].tolist())
+        _split_tokens(self.doc, self._texts[0], places[has_place].ravel())
+        if merged is not None:
+            _merge_tokens(self.doc, places[has_place & merged])
+        linked = numpy.flatnonzero(has_place)
+        self._theirs = _find_tokens(self.doc, places[linked])
+        self._ours = numpy.column_stack([linked, linked + 1])
+
     def align(self, clean: Doc) -> Alignment:
-        """The way from the clean Doc to the user's."""
-        return Alignment(clean, self.doc, *self._links)
+        """The way from the clean Doc to the user's, which gets any merge or split of its tokens."""
+        if not numpy.array_equal(ranges := find_ranges(clean), self._ranges):
+            find_start = self._ranges[:, 0].searchsorted
+            self._link(clean, merged=find_start(ranges[:, 0], "right") < find_start(ranges[:, 1]))
+            for doc in (self.doc, clean):
+                for name in doc.spans:
+                    mend_group(doc, name)
+        return Alignment(clean, self.doc, self._ours, self._theirs, self._texts[::-1])
 
     def restore(self, clean: Doc) -> Doc:
         doc, outward = self.doc, self.align(clean)
@@ -71,18 +87,26 @@ class View:
             del doc.spans[name]
         groups = clean.spans.items()
         outward.carry_groups(n for n, group in groups if self._groups.get(n) != _describe(group))
-        doc.cats = clean.cats
+        outward.carry_the_rest()
         same = {k for k, v in clean.user_data.items() if k in self._data and self._data[k] is v}
         for key, moved in self._keys.items():
             if moved not in same:
                 del doc.user_data[key]
         changed = (item for item in clean.user_data.items() if item[0] not in same)
         doc.user_data.update(outward.move_data(*item) for item in changed)
+        outward.repoint_data()
         return doc
 
 
 def _describe(spans: Any) -> list[tuple[int, ...]]:
-    return [(span.start, span.end, span.label, span.kb_id, span.id) for span in spans]
+    return [(span.start_char, span.end_char, span.label, span.kb_id, span.id) for span in spans]
+
+
+def _find_tokens(doc: Doc, places: ndarray) -> ndarray:
+    """Turn (n, 2) ranges of characters into the ranges of tokens that they touch."""
+    starts, ends = find_ranges(doc).T
+    firsts, stops = ends.searchsorted(places[:, 0], "right"), starts.searchsorted(places[:, 1])
+    return numpy.column_stack([firsts, stops])
 
 
 def _tokenize(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> Doc:
@@ -108,6 +132,12 @@ def _tokenize(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> Doc:
 def _cut(text: str, starts: Sequence[int]) -> tuple[list[str], list[bool]]:
     pieces = [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=False)]
     return [piece.rstrip(" ") for piece in pieces], [piece[-1] == " " for piece in pieces]
+
+
+def _merge_tokens(doc: Doc, places: ndarray) -> None:
+    with doc.retokenize() as retokenizer:
+        for first, stop in _find_tokens(doc, places).tolist():
+            retokenizer.merge(doc[first:stop])
 
 
 def _split_tokens(doc: Doc, text: str, cuts: ndarray) -> None:

@@ -9,7 +9,7 @@ from spacy.displacy.render import DEFAULT_LABEL_COLORS
 from spacy.tokens import Doc, Span
 
 from ..doc import Relation, get_relations, pair_offsets
-from ..doc.arguments import SPANS_KEY
+from ..doc.arguments import SPANS_KEY, get_arguments
 from ..doc.identity import Identities
 from ..doc.names import is_anaphor
 from ..errors import RelshiftError
@@ -125,7 +125,7 @@ def _as_doc(item: Any, spans_key: str) -> Doc:
     if spans_key in item.doc.spans:
         doc.spans[spans_key] = [
             Span(doc, span.start - item.start, span.end - item.start, span.label, kb_id=span.kb_id)
-            for span in item.doc.spans[spans_key]
+            for span in get_arguments(item.doc, spans_key)
             if item.start <= span.start and span.end <= item.end
         ]
     return doc
@@ -163,7 +163,7 @@ def _find_spans(
     doc: Doc, entities: Identities, arcs: Sequence[Arc], spans_key: str
 ) -> set[SpanKey]:
     """The Doc's entities and the ends of its arcs. An end with no type takes its entity's."""
-    spans = {_span_key(span, entities) for span in doc.spans.get(spans_key, doc.ents) if len(span)}
+    spans = {_span_key(span, entities) for span in get_arguments(doc, spans_key) if len(span)}
     typed = {span[:2]: span for span in sorted(spans)}
     for arc in arcs:
         arc.head, arc.tail = (
