@@ -7,6 +7,7 @@ import numpy
 from numpy import ndarray
 
 from ..errors import RelshiftError
+from ..stats.bootstrap import resample_totals
 from .adjustment import Adjustment, entropy
 from .fit import Fit, Setup
 from .sample import Sample, f1_score
@@ -16,6 +17,8 @@ _PLATEAU = 0.015
 _USUAL_MIN_SCORE = 0.35
 # A sample with this many relations counts as much as that usual value.
 _PRIOR_RELATIONS = 150
+# A gain in F1 is clear if this share of the resamples gain more than this.
+_CLEAR_SHARE, _CLEAR_GAIN = 0.9, 0.01
 
 
 class Curve(NamedTuple):
@@ -105,7 +108,16 @@ def fit_min_score(sample: Sample, setup: Setup) -> Fit:
     return Fit(fitted, (doubt,) if low < aim - 0.05 else ())
 
 
-def shrink_min_score(sample: Sample) -> float:
+def choose_min_score(sample: Sample) -> float | None:
+    """A `min_score` that clearly beats the model's own decisions, or None. Noisy labels reward a
+    threshold a little for making their mistakes, which costs far more on clean text."""
+    min_score = round(_shrink_min_score(sample), 3)
+    tallies = numpy.stack([sample.tally(Adjustment(min_score=x)) for x in (None, min_score)], 1)
+    before, after = f1_score(resample_totals(tallies)).T
+    return min_score if (after - before > _CLEAR_GAIN).mean() >= _CLEAR_SHARE else None
+
+
+def _shrink_min_score(sample: Sample) -> float:
     """The `min_score` with the best F1, drawn towards a usual value if there are few relations."""
     grid = numpy.linspace(0.05, 0.9, 18)
     f1 = f1_score(numpy.array([sample.tally(Adjustment(min_score=x)).sum(axis=0) for x in grid]))

@@ -9,7 +9,7 @@ from spacy_relshift.shift.calibration import fit_correction
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.protocol import compare_methods, draw_samples
 from spacy_relshift.shift.sample import f1_score
-from spacy_relshift.shift.thresholds import expected_f1_threshold
+from spacy_relshift.shift.thresholds import choose_min_score, expected_f1_threshold
 from spacy_relshift.shift.unlabelled import summarise_held_out
 from spacy_relshift.stats.bootstrap import percentile_interval, resample_totals
 from tests.shift.simulation import SETUP, SOURCE, TARGET, make_sample, simulate
@@ -90,6 +90,23 @@ def test_the_expected_f1_rule_is_near_the_best_on_calibrated_scores():
     best = f1(sample, METHODS["min-score"](sample, SETUP).adjustment)
     assert threshold == pytest.approx(best / 2, abs=0.01)
     assert f1(sample, Adjustment(min_score=threshold)) > max(best - 0.003, f1(sample, Adjustment()))
+
+
+def test_training_sets_a_threshold_only_for_a_clear_gain():
+    clean = simulate(2000, SOURCE, separation=1.2)
+    assert choose_min_score(clean) is None
+    # A model whose scores are all too low, as after training on half of the relations.
+    timid = clean.scores * [8, 1, 1]
+    timid = replace(clean, scores=timid / timid.sum(axis=1, keepdims=True))
+    assert f1(timid, Adjustment(min_score=choose_min_score(timid))) > f1(timid, Adjustment()) + 0.1
+
+
+def test_a_small_gain_on_noisy_labels_sets_no_threshold():
+    # The labels call half of some doubtful pairs related, and none of those is.
+    scores = [[0.1, 0.9]] * 600 + [[0.55, 0.45]] * 200
+    noisy = make_sample(scores, [1] * 600 + [1] * 100 + [0] * 100)
+    assert f1(noisy, Adjustment(min_score=0.4)) > f1(noisy, Adjustment())
+    assert choose_min_score(noisy) is None
 
 
 AWKWARD = {

@@ -71,10 +71,9 @@ def test_the_other_commands_take_it_and_the_export_as_they_are(trained, tmp_path
     scores = evaluate(model, data)
     assert scores["entities"] == "predicted" and min(scores["ents_f"], scores["rel_micro_f"]) > 0.9
     assert "ents_f" not in evaluate(model, data, entities="gold")
-    threshold = spacy.load(model).get_pipe("label_shift_adjuster").settings["min_score"]
-    assert (
-        calibrate(model, data, tmp_path / "m", method="ba-set").settings["min_score"] == threshold
-    )
+    threshold = spacy.load(model).get_pipe("label_shift_adjuster").settings.get("min_score")
+    calibrated = calibrate(model, data, tmp_path / "m", method="ba-set")
+    assert calibrated.settings.get("min_score") == threshold
     (texts := tmp_path / "texts.txt").write_text("Ada was born in Oslo .\nIt rained .\n")
     assert extract(model, texts, tmp_path / "out.csv").relations == 1
     assert sample(model, texts, tmp_path / "s.jsonl", with_pairs=True).population == 1

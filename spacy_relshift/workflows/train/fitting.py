@@ -19,7 +19,7 @@ from ...errors import RelshiftError, warn
 from ...files import scratch_folder
 from ...pipeline.assembly import open_pipeline
 from ...pipeline.fitting.samples import collect_sample
-from ...shift.thresholds import shrink_min_score
+from ...shift.thresholds import choose_min_score
 from ..calibrate import DEV_THRESHOLD
 from ..evaluate.command import score_examples
 from ..pipelines import choose_entities, predict_examples
@@ -83,7 +83,7 @@ def fit_recogniser(
 
 
 def score_pipeline(nlp: Language, docs: list[Doc], *, set_threshold: bool) -> dict[str, Any]:
-    """Add the adjuster with a threshold that suits the Docs, and score the whole pipeline."""
+    """Add the adjuster with a threshold if the Docs call for one, and score the whole pipeline."""
     is_there = nlp.has_pipe("label_shift_adjuster")
     adjuster: Any = (nlp.get_pipe if is_there else nlp.add_pipe)("label_shift_adjuster")
     entities = choose_entities(nlp, None)
@@ -94,7 +94,7 @@ def score_pipeline(nlp: Language, docs: list[Doc], *, set_threshold: bool) -> di
         return {}
     # An adjuster in the user's config is theirs to set.
     if set_threshold and not is_there:
-        nlp.meta[DEV_THRESHOLD] = round(shrink_min_score(collect_sample(examples).sample), 3)
+        nlp.meta[DEV_THRESHOLD] = choose_min_score(collect_sample(examples).sample)
         adjuster.configure(min_score=nlp.meta[DEV_THRESHOLD])
         list(adjuster.pipe(example.predicted for example in examples))
     scores = score_examples(nlp, examples, entities)
