@@ -11,7 +11,8 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftError, RelshiftWarning
-from tests.util import ROOT
+from spacy_relshift.integrations._graphs import GraphMaker
+from tests.util import ROOT, make_doc
 
 TEXTS = [
     "Ben Okri was born in Oslo . Chen works for Acme .",
@@ -49,6 +50,20 @@ def langchain():
 
 def list_triples(graph):
     return {(edge.source.id, edge.type, edge.target.id) for edge in graph.relationships}
+
+
+def test_firms_that_a_text_keeps_apart_keep_their_ids(blank):
+    class Owning(type(blank)):
+        def pipe(self, texts):
+            for doc in (make_doc(self.vocab, t, [(0, 2, "ORG"), (3, 5, "ORG")]) for t in texts):
+                doc._.relations = [(*doc.ents, "owns")]
+                yield doc
+
+    make = GraphMaker(Owning(), min_score=0, max_evidence=1)
+    (first,) = make(["Norvale AG owns Norvale Ltd"], ["a"])
+    (second,) = make(["Norvale Limited owns Kelp Inc"], ["b"])
+    assert first.edges[0][:2] == ("Norvale AG", "Norvale Ltd")
+    assert second.edges[0][:2] == ("Norvale Ltd", "Kelp Inc")
 
 
 def test_langchain_gets_a_graph_for_each_document_and_whole_facts(nlp, langchain):

@@ -11,6 +11,7 @@ _PRIME = re.compile(r"(?<=\d)['’′](?!s\b)")
 _PIECE = re.compile(r"\d+|[^\W\d_]+|\S")
 _MARKERS = re.compile(r"\[(?:\d{1,3}|[a-z]|citation needed)\]|[*`]{2,}|__")
 _TRIMMINGS = re.compile(r"^(?:(?i:the)|an?)\s+|\s*['’]\s?[sS]$|(?<=[sS])\s?['’]$|(?<=[a-z]{5})\.$")
+_SYMBOL = re.compile(r"(?=.*[a-z])(?:[A-Z][a-z]?\d*){1,6}")
 # What the common schemes call these kinds of entity.
 _PERSON_TYPES = {"person", "per", "pers", "peop", "people", "ps"}
 _PLACE_TYPES = {"gpe", "loc", "location", "place", "lc"}
@@ -29,8 +30,14 @@ ANAPHORS = {
 
 
 def fold_text(name: str) -> str:
-    """Drop letter case, spacing and the forms of characters, which never tell two names apart."""
+    """Drop letter case, spacing and the forms of characters, which seldom tell two names apart."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_symbol(name: str, entity_type: str) -> bool:
+    """Whether a name's letter case counts after all, as "Co" is not "CO", nor "Hf" "HF"."""
+    is_named = is_person(entity_type) or is_organisation(entity_type) or is_place(entity_type)
+    return not is_named and bool(_SYMBOL.fullmatch(name))
 
 
 def split_name(name: str) -> list[str]:

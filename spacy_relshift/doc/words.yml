@@ -1,18 +1,30 @@
-# The English words that the resolver's rules know. Saved pipelines depend on them, so a change
-# that moves an answer belongs to a new version of the resolver.
+# The English words that the resolver's rules know.
 male_titles: mr sir lord king prince duke baron count sheikh father brother rabbi emperor
 female_titles: mrs ms miss madam dame lady queen princess duchess baroness countess sister empress
 titles: >-
   asst assoc dr doctor prof professor president vice senator sen governor gov mayor minister prime chancellor
   judge justice general gen colonel col major maj captain capt lieutenant lt sergeant sgt admiral
   adm commander rev reverend bishop archbishop cardinal pope rep representative congressman
-  congresswoman secretary chairman chairwoman chief ceo ambassador hon coach officer detective
+  congresswoman secretary chairman chairwoman chief ambassador hon coach officer detective
+# Titles too, which may follow the name of a firm.
+offices: ceo cfo coo cto cmo ciso vp svp evp
 male_nouns: >-
-  husband son father brother uncle nephew grandson grandfather boyfriend widower actor businessman
+  man husband son father brother uncle nephew grandson grandfather boyfriend widower actor businessman
   spokesman
 female_nouns: >-
-  wife daughter mother sister aunt niece granddaughter grandmother girlfriend widow actress
+  woman wife daughter mother sister aunt niece granddaughter grandmother girlfriend widow actress
   businesswoman spokeswoman
+# Those of either sex.
+person_nouns: >-
+  child parent cousin sibling spouse partner friend colleague neighbour neighbor boss assistant
+  deputy successor predecessor teacher mentor lawyer attorney doctor manager agent official analyst
+  witness resident spokesperson
+kin: >-
+  son sons father grandson grandfather daughter daughters mother granddaughter grandmother uncle aunt
+  nephew niece cousin child children heir namesake
+ownership: >-
+  parent owner owns owned belongs controls controlled acquired bought subsidiary unit division arm
+  branch affiliate part
 generations: jr sr ii iii iv junior senior
 # Each is read as the first of its line.
 legal_forms:
@@ -41,6 +53,8 @@ bodies: >-
 parties: communist conservative democrat democratic labour liberal republican socialist tory whig
 # "The company" may be any of these. "The club" has to be called one.
 any_body: business company corporation firm group manufacturer organisation organization startup
+# Other nouns for a firm, after which "the company" may be that one.
+other_bodies: airline bank subsidiary affiliate rival competitor supplier maker lender retailer
 minor_words: of and the for in on at de la du des der von van to a
 auxiliaries: is was are were has had have
 # After "it", these say that it stands for nothing.

@@ -1,5 +1,6 @@
 """Texts to graphs for a store that knows a node by its id alone, and keeps an edge's first copy."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from ..doc.blocks import FACTS, RELATIONS, get_blocks
 from ..doc.identity import is_linked
 from ..errors import RelshiftError, warn
 from ..output.facts import FactGraph, Mention, list_mentions, merge_facts
-from ..output.nodes import fold_name, is_bare
+from ..output.nodes import fold_name, is_bare, split_form
 
 
 class GraphMaker:
@@ -25,6 +26,9 @@ class GraphMaker:
         merge_facts((), **self.settings)
         self._ids: dict[object, str] = {}
         self._owners: dict[str, object] = {}
+        # The legal form that each name first had, and the names that a graph has parted by theirs.
+        self._forms: dict[object, str] = {}
+        self._parted: set[tuple[str, str]] = set()
 
     def __call__(self, texts: Sequence[str], doc_ids: Sequence[str]) -> list[FactGraph]:
         """The texts are merged first, so a fact has the same properties in each that states it."""
@@ -36,6 +40,8 @@ class GraphMaker:
                 message = "The pipeline set no relations. Does it have a relation extractor?"
                 warn(message)
         nodes, edges = merge_facts(mentions, **self.settings)
+        uses = Counter((n["type"], fold_name(n["name"], n["type"])) for n in nodes.values())
+        self._parted.update(name for name, count in uses.items() if count > 1)
         graphs = [FactGraph({}, []) for _ in texts]
         for *ends, edge in sorted(edges, key=lambda edge: edge[2]["sources"][0]):
             sources = edge.pop("sources")
@@ -52,7 +58,10 @@ class GraphMaker:
             entity, detail = kb_id, kb_id
         else:
             home = doc_id if is_bare(name, kind) else ""
-            entity, detail = (kind, fold_name(name, kind), home), f"{kind} {home}".strip()
+            folded, form = split_form(name, kind)
+            is_other = self._forms.setdefault((kind, folded), form) != form
+            apart = form if is_other and (kind, folded) in self._parted else None
+            entity, detail = (kind, folded, home, apart), f"{kind} {home}".strip()
         if entity not in self._ids:
             is_free = self._owners.setdefault(name, entity) == entity
             self._ids.setdefault(entity, name if is_free else f"{name} ({detail})")

@@ -14,7 +14,7 @@ from ..corpus.repair.labels import find_usual_negatives, is_negative
 from ..doc.identity import Identities, is_linked, order_names
 from ..doc.names import is_anaphor, strip_name
 from ..errors import RelshiftError, suggest, warn
-from .nodes import End, NameTable, find_nodes, is_bare
+from .nodes import End, Namesakes, NameTable, find_nodes, is_bare
 from .rows import check_docs, find_statements, quote, sentence_bounds
 
 
@@ -97,18 +97,19 @@ def merge_facts(
     if max_evidence < 0:
         raise RelshiftError(f"The number of evidence sentences can't be {max_evidence}.")
     symmetric = {symmetric_labels} if isinstance(symmetric_labels, str) else set(symmetric_labels)
-    table = NameTable(names)
+    table, namesakes = NameTable(names), Namesakes()
     ends: Counter[End] = Counter()
     stated: dict[tuple[End, End, str, bool], MergedFact] = defaultdict(MergedFact)
     for mention in (mention for mention in mentions if not is_negative(mention.label)):
         first, second = (_confine(end, mention.document) for end in mention[:2])
         # A mention that scores too little still shows what a name can mean.
         ends.update((first, second))
+        namesakes.add(first, second, mention.document)
         if not min_score or mention.evidence.score >= min_score:
             key = first, second, mention.label, mention.symmetric or mention.label in symmetric
             stated[key].add(MergedFact.from_mention(mention), max_evidence)
 
-    node_ids, nodes = find_nodes(ends, table)
+    node_ids, nodes = find_nodes(ends, table, namesakes)
     facts: dict[tuple[str, str, str], MergedFact] = defaultdict(MergedFact)
     while stated:
         (first, second, label, is_symmetric), fact = stated.popitem()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ..coref.linker import Name, check_name_types
 from ..doc.identity import is_linked
-from ..doc.names import fold_text, is_organisation, is_person, split_name, strip_name
+from ..doc.names import fold_text, is_organisation, is_person, is_symbol, split_name, strip_name
 from ..doc.words import load_words
 
 # Chinese, Japanese and Korean write a whole name as one word.
@@ -36,6 +36,7 @@ class _Key(NamedTuple):
     type: str = ""
     name: str = ""
     document: str = ""
+    form: str = ""
 
 
 @lru_cache(maxsize=4096)
@@ -53,21 +54,46 @@ def is_bare(name: str, entity_type: str) -> bool:
     return sum(word.lower() not in known.generations for word in words) < 2
 
 
-@lru_cache(maxsize=4096)
 def fold_name(name: str, entity_type: str) -> str:
     """Keep of a name what tells it from others of its type."""
-    folded = fold_text(name)
+    return split_form(name, entity_type)[0]
+
+
+@lru_cache(maxsize=4096)
+def split_form(name: str, entity_type: str) -> tuple[str, str]:
+    """RETURNS (tuple[str, str]): The folded name, and its legal form in the usual spelling."""
+    if is_symbol(name, entity_type):
+        return name, ""
+    folded, forms, form = fold_text(name), load_words().legal_forms, ""
     # The punctuation in "1.5" and "1-5" counts.
     if not re.search(r"\d\W\d", folded):
         words = " ".join(split_name(folded))
         folded = re.sub(r"\b([a-z]) (?=[a-z]\b)", r"\1", words) or folded
     kept = folded.split(" ")
-    while len(kept) > 1 and kept[-1] in load_words().legal_forms and not is_person(entity_type):
+    while len(kept) > 1 and kept[-1] in forms and not is_person(entity_type):
         # "NV" and "Ag" are also a state and an element.
         if len(kept[-1]) <= 2 and not is_organisation(entity_type):
             break
+        form = form or forms[kept[-1]]
         kept.pop()
-    return " ".join(kept)
+    return " ".join(kept), form
+
+
+class Namesakes:
+    """The names whose legal form counts, since a document has two forms of the name, or relates
+    one form to another."""
+
+    def __init__(self) -> None:
+        self.parted: set[tuple[str, str]] = set()
+        self._forms: dict[tuple[str, str, str], str] = {}
+
+    def add(self, head: End, tail: End, document: str) -> None:
+        ends = [(end.type, *split_form(end.names[0], end.type)) for end in (head, tail)]
+        if ends[0][:2] == ends[1][:2] and ends[0] != ends[1]:
+            self.parted.add(ends[0][:2])
+        for kind, name, form in ends:
+            if form and self._forms.setdefault((kind, name, document), form) != form:
+                self.parted.add((kind, name))
 
 
 class NameTable:
@@ -78,17 +104,17 @@ class NameTable:
         self._rows: dict[str, list[Name]] = defaultdict(list)
         for name, entity_type, kb_id in self.names:
             name = strip_name(name)
-            self._rows[fold_name(name, "ORG")].append(
-                (fold_text(name), entity_type.casefold(), kb_id)
-            )
+            self._rows[fold_name(name, "ORG")].append((name, entity_type.casefold(), kb_id))
 
     def look_up(self, name: str, entity_type: str) -> str:
         """The id of the rows that are most like a name, so "A Inc." can be told from "A Ltd"."""
         ids: dict[tuple[bool, bool], set[str]] = defaultdict(set)
         for known, kind, kb_id in self._rows.get(fold_name(name, "ORG"), ()):
-            is_same = fold_name(known, entity_type) == fold_name(name, entity_type)
+            # A table in lower case says nothing of a symbol's.
+            spelt = name.lower() if known.islower() else name
+            is_same = fold_name(known, entity_type) == fold_name(spelt, entity_type)
             if is_same and kind in ("", entity_type.casefold()):
-                ids[known == fold_text(name), bool(kind)].add(kb_id)
+                ids[fold_text(known) == fold_text(name), bool(kind)].add(kb_id)
         best = ids[max(ids)] if ids else set()
         return best.pop() if len(best) == 1 else ""
 
@@ -104,7 +130,7 @@ class NameTable:
 
 
 def find_nodes(
-    ends: Mapping[End, int], table: NameTable
+    ends: Mapping[End, int], table: NameTable, namesakes: Namesakes
 ) -> tuple[dict[End, str], dict[str, dict[str, Any]]]:
     """Group the ends of all mentions.
 
@@ -114,19 +140,17 @@ def find_nodes(
     linked = {end: table.link(end) if table.names else end for end in ends}
     if types := {end.type for end in ends}:
         check_name_types(table.names, types)
-    long_forms = _find_long_forms(linked.values())
+    keys = {end: _get_key(end, namesakes) for end in linked.values()}
+    long_forms = _find_long_forms(keys)
     groups: dict[_Key, list[End]] = defaultdict(list)
     for end, new in linked.items():
-        groups[_expand(new, long_forms)].append(end)
+        groups[_expand(new, keys, long_forms)].append(end)
 
     described = {
         key: _describe(key, [(linked[end], ends[end]) for end in group])
         for key, group in groups.items()
     }
-    ids = {
-        key: key.kb_id or f"{key.type.replace(':', '%3A')}:{fold_text(node['name'])}"
-        for key, node in described.items()
-    }
+    ids = {key: key.kb_id or _make_id(node["name"], key.type) for key, node in described.items()}
     uses = Counter(ids.values())
     for key, node_id in ids.items():
         ids[key] += f"#{key.document}" if key.document and uses[node_id] > 1 else ""
@@ -134,10 +158,16 @@ def find_nodes(
     return {end: ids[key] for key, group in groups.items() for end in group}, nodes
 
 
-def _get_key(end: End) -> _Key:
+def _make_id(name: str, entity_type: str) -> str:
+    kept = name if is_symbol(name, entity_type) else fold_text(name)
+    return f"{entity_type.replace(':', '%3A')}:{kept}"
+
+
+def _get_key(end: End, namesakes: Namesakes) -> _Key:
     if is_linked(end.kb_id):
         return _Key(end.kb_id)
-    return _Key("", end.type, fold_name(end.names[0], end.type), end.document)
+    name, form = split_form(end.names[0], end.type)
+    return _Key("", end.type, name, end.document, form * ((end.type, name) in namesakes.parted))
 
 
 def _as_alias(name: str, entity_type: str) -> tuple[str, str, bool]:
@@ -145,30 +175,33 @@ def _as_alias(name: str, entity_type: str) -> tuple[str, str, bool]:
     return entity_type, fold_name(name, entity_type), name.split(" ")[0].isupper()
 
 
-def _find_long_forms(ends: Iterable[End]) -> dict[tuple[str, str, bool], End]:
+def _find_long_forms(keys: Mapping[End, _Key]) -> dict[tuple[str, str, bool], End]:
     """The aliases that have one meaning, each with an end that has it as another name."""
     meanings: dict[tuple[str, str, bool], set[_Key]] = defaultdict(set)
     long_forms = {}
-    for end in ends:
-        key, full = _get_key(end), fold_name(end.names[0], end.type)
+    for end, key in keys.items():
+        full = fold_name(end.names[0], end.type)
         for name in end.names[1:]:
             alias = _as_alias(name, end.type)
             if alias[1] != full:
                 meanings[alias].add(key)
-                # "Ford" for "Ford Foundation" is only short for it, and was never defined.
-                if not (key.kb_id or key.document or alias[1] in full.split()):
+                # "Ford" for "Ford Foundation" is only short for it, and "Buyer" is anyone's.
+                is_term = is_organisation(end.type) and name.isalpha() and name.istitle()
+                if not (key.kb_id or key.document or is_term or alias[1] in full.split()):
                     long_forms[alias] = end
     return {alias: end for alias, end in long_forms.items() if len(meanings[alias]) == 1}
 
 
-def _expand(end: End, long_forms: Mapping[tuple[str, str, bool], End]) -> _Key:
+def _expand(
+    end: End, keys: Mapping[End, _Key], long_forms: Mapping[tuple[str, str, bool], End]
+) -> _Key:
     """Follow aliases to the name that is no other's, or to one name of a circle."""
-    seen = [_get_key(end)]
+    seen = [keys[end]]
     while not (seen[-1].kb_id or seen[-1].document):
         if (alias := _as_alias(end.names[0], end.type)) not in long_forms:
             break
         end = long_forms[alias]
-        if (key := _get_key(end)) in seen:
+        if (key := keys[end]) in seen:
             return min(seen[seen.index(key) :])
         seen.append(key)
     return seen[-1]

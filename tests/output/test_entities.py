@@ -22,7 +22,7 @@ from spacy_relshift.workflows.graph import export_graph
 
 nlp = spacy.blank("en")
 nlp.add_pipe("sentencizer")
-TYPES = {"P": "PERSON", "O": "ORG", "G": "GPE"}
+TYPES = {"P": "PERSON", "O": "ORG", "G": "GPE", "C": "Chemical"}
 
 
 def make(marked, *links, id=None):
@@ -122,6 +122,8 @@ def test_tables_and_jsonl_name_entities_and_an_anaphor_stays_out_of_the_ents(tmp
         (["Acme", "ACME, Inc.", "the  Acme Corp.", "Acme S.A.", "Acme's"], "O", 1),
         (["U.S. Steel", "US Steel"], "O", 1),
         (["Fund 1.5", "Fund 1-5", "Company", "Limited"], "O", 4),
+        (["CO", "Co", "co", "CoCl2", "COCl2"], "C", 4),
+        (["Aspirin", "ASPIRIN", "aspirin", "IL-2", "Il-2"], "C", 2),
         (["Reno", "Reno NV"], "G", 2),
         (["Ann King", "ANN KING", "Dr. Al Gore", "Dr. Al Gore"], "P", 2),
         (["习近平", "习近平"], "P", 1),
@@ -130,6 +132,21 @@ def test_tables_and_jsonl_name_entities_and_an_anaphor_stays_out_of_the_ents(tmp
 )
 def test_documents_are_merged_by_full_names_only(names, kind, expected):
     assert len(heads(naming(name, kind, f"Town{i}") for i, name in enumerate(names))) == expected
+
+
+def test_legal_forms_count_once_a_document_keeps_them_apart():
+    others = [naming(name) for name in ("Norvale A.G.", "Norvale Limited", "Norvale")]
+    both = make("{Norvale AG/O} left {Oslo/G}. {Norvale Ltd/O} left {Rome/G}.", (0, 1), (2, 3))
+    assert heads([both, *others]) == ["Norvale", "Norvale A.G.", "Norvale Limited"]
+    for parent in ("Norvale AG", "Norvale"):
+        graph = build_graph(make(f"{{{parent}/O}} owns {{Norvale Ltd/O}} now."))
+        assert list(graph.edges()) == [(f"ORG:{parent.lower()}", "ORG:norvale ltd")]
+
+
+def test_a_table_of_names_tells_symbols_apart():
+    docs = [naming(name, "C") for name in ("CO", "Co", "NaCl")]
+    graph = build_graph(docs, names=[("CO", "", "gas"), ("Co", "", "metal"), ("nacl", "", "salt")])
+    assert [graph.nodes[node]["name"] for node in ("gas", "metal", "salt")] == ["CO", "Co", "NaCl"]
 
 
 def test_a_bare_name_is_one_node_within_its_document_even_if_that_has_no_id():
@@ -147,6 +164,7 @@ def test_an_alias_joins_other_documents_only_if_it_has_one_meaning():
     assert len(heads([*docs, defining("Alpha Beta Club Inc.", "ABC")])) == 1
     assert len(heads([*docs, defining("Able Baker Choir", "ABC")])) == 3
     assert len(heads([naming("Ford"), defining("Ford Foundation", "Ford")])) == 2
+    assert len(heads([naming("Buyer"), defining("Acme Steel", "Buyer")])) == 2
     assert len(heads([naming("The Who"), defining("World Health Office", "WHO")])) == 2
     circle = [
         defining("Mark Twain", "Sam Clemens", "P"),
