@@ -10,9 +10,11 @@ from spacy.strings import get_string_id
 from spacy.tokens import Span
 
 from ..doc.facts import split_ids
-from ..doc.names import is_organisation, is_person, split_name, strip_name
+from ..doc.names import is_organisation, is_person, is_place, is_symbol, split_name, strip_name
 from ..doc.relation import get_text
 from ..doc.words import load_words
+from .contrasts import Contrasts
+from .guesses import IsGuess
 from .linker import defines
 
 # More names than this under one key are too many to tell apart, and to compare in linear time.
@@ -20,7 +22,7 @@ _MAX_RIVALS = 8
 _ALSO_CALLED = re.compile(
     r"""(?i)\W*((also|better|best|commonly|simply|formerly|professionally|often|usually|or|now)\ )*
     ((known|referred\ to|abbreviated|trading|doing\ business)(\ \w+ly)?(\ as|\ to)?|a\.?k\.?a\.?
-    |hereafter|hereinafter|n[ée]e)(\ simply)?\W*(the\W*)?|\ ?\((the\ )?["“]""",
+    |hereafter|hereinafter|n[ée]e)(\ simply)?\W*(the\W*)?|\ ?\(\ ?(the\ )?["“]""",
     re.VERBOSE,
 )
 _OTHER_FORMS = re.compile(r"\((?:(?!\b(?:with|and|of|by)\b)[^\d])*;")
@@ -38,6 +40,7 @@ class Entity:
     words (list[str]): That name's, in lower case, less any legal form.
     given (str): The id that it came with, if any.
     mark (str): What tells it from a namesake: a legal form, or a generation such as "jr".
+    is_typed (bool): Whether its type is known, and no model's guess.
     """
 
     name: str
@@ -46,6 +49,7 @@ class Entity:
     given: str = ""
     gender: str = ""
     mark: str = ""
+    is_typed: bool = False
     mentions: list[Span] = field(default_factory=list)
     merged_into: "Entity | None" = None
 
@@ -69,10 +73,10 @@ class Entity:
             ours.given, ours.gender = ours.given or theirs.given, ours.gender or theirs.gender
 
 
-def collect_entities(mentions: Sequence[Span], *, trust_types: bool) -> list[Entity]:
-    """Put together the mentions that have one id, or else one name.
+def collect_entities(mentions: Sequence[Span], is_guess: IsGuess) -> list[Entity]:
+    """Put together the mentions that have one id, or else one name. A name with two known types
+    is two entities, and of two guessed types the commoner wins.
 
-    trust_types (bool): Whether a name with two types is two entities. If not, its commoner wins.
     RETURNS (list[Entity]): The entity of each mention.
     """
     by_name: dict[tuple[object, ...], Entity] = {}
@@ -80,7 +84,8 @@ def collect_entities(mentions: Sequence[Span], *, trust_types: bool) -> list[Ent
     entities = []
     for mention in mentions:
         new = _read_name(mention)
-        key = (*new.words, new.mark, trust_types and new.label, new.given, new.gender)
+        new.is_typed = not is_guess(mention)
+        key = (*new.words, new.mark, new.is_typed and new.label, new.given, new.gender)
         entities.append(entity := by_name.setdefault(key, new))
         entity.mentions.append(mention)
         if entity.given:
@@ -91,7 +96,7 @@ def collect_entities(mentions: Sequence[Span], *, trust_types: bool) -> list[Ent
     for entity in by_name.values():
         if len(entity.mentions) > 1:
             entity.label = Counter(m.label_ for m in entity.mentions).most_common(1)[0][0]
-        namesakes[*entity.words, entity.mark, trust_types and entity.label].append(entity)
+        namesakes[*entity.words, entity.mark, entity.is_typed and entity.label].append(entity)
     for first, *others in namesakes.values():
         if len(others) == 1:
             first.take(others[0])
@@ -116,6 +121,8 @@ def _read_name(mention: Span) -> Entity:
             gender = gender or known.genders.get(parts[0].lower(), "")
     # "I.B.M." is one word.
     words = split_name(re.sub(r"\b(\w)\.(?=\w\.)", r"\1", name).casefold()) or [name]
+    if is_symbol(name, label):
+        words = [name]
     while len(words) > 1 and words[-1] in known.legal_forms and not is_person(label):
         mark = mark or known.legal_forms[words[-1]]
         words.pop()
@@ -124,38 +131,68 @@ def _read_name(mention: Span) -> Entity:
     return Entity(name, words, label, given, gender, mark)
 
 
-def merge_aliases(mentions: Sequence[Span], entities: Sequence[Entity], trust_types: bool) -> None:
+def merge_aliases(mentions: Sequence[Span], entities: Sequence[Entity], text: Contrasts) -> None:
     """Merge the entities whose names are forms of one another.
 
     entities (Sequence[Entity]): That of each mention.
     """
-    for (long, first), (short, second) in pairwise(zip(mentions, entities, strict=True)):
-        if first is not second and _is_defined(long, short, trust_types):
-            fuller, other = sorted((first, second), key=lambda entity: -len(entity.root.name))
+    neighbours = list(pairwise(zip(mentions, entities, strict=True)))
+    tags = _find_tags(neighbours)
+    for (long, first), (short, second) in neighbours:
+        if first is not second and second not in tags and _is_defined(long, short, first, second):
+            # The term in 'Acme (the "Buyer")' is no fuller name for being longer.
+            is_term = _is_bracketed(long, short)
+            is_fuller = len(second.root.name) > len(first.root.name) and not is_term
+            fuller, other = (second, first) if is_fuller else (first, second)
             fuller.take(other)
     for entity in _list_spellings(mentions, entities):
         entities[0].take(entity)
     # The longest go first, so that a short name meets entities and not their several names.
     distinct = sorted(dict.fromkeys(entities), key=lambda e: (-len(e.words), -len(e.name)))
     index: dict[tuple[str, ...], list[Entity]] = defaultdict(list)
-    for entity in distinct:
-        if entity.merged_into is None and (found := _find_fuller(entity, index, trust_types)):
+    for entity in (entity for entity in distinct if entity not in tags):
+        found = None if entity.merged_into else _find_fuller(entity, index, text)
+        if found and not _are_contrasted(entity, found, text):
             found.take(entity)
         for key in _list_keys(entity):
             index[key].append(entity)
 
 
-def _is_defined(long: Span, short: Span, trust_types: bool) -> bool:
-    """Whether the text says that two neighbouring mentions are one thing."""
+def _is_bracketed(long: Span, short: Span) -> bool:
+    """Whether one word follows a name in brackets, after "the" and a quotation mark at most."""
+    if len(short) > 1 or not 0 < short.start - long.end <= 3:
+        return False
+    opening, *rest = long.doc[long.end : short.start]
+    return opening.text in ("(", "[") and all(t.is_quote or t.lower_ == "the" for t in rest)
+
+
+def _find_tags(neighbours: Iterable[tuple[tuple[Span, Entity], ...]]) -> set[Entity]:
+    """What stands in brackets after several names, as a state's letters do, is short for none."""
+    tagged = defaultdict(set)
+    for (long, first), (short, second) in neighbours:
+        if _is_bracketed(long, short):
+            tagged[second].add(tuple(first.words))
+    return {entity for entity, names in tagged.items() if len(names) > 1}
+
+
+def _is_defined(long: Span, short: Span, first: Entity, second: Entity) -> bool:
+    """Whether the text says that two neighbouring mentions, of these entities, are one thing."""
     if not 0 < short.start - long.end <= _MAX_CUE_TOKENS:
         return False
     if not any(token.lower in CUES for token in long.doc[long.end : short.start]):
         return False
-    if len(short) == 1 and defines(long, short) and sum(map(str.isupper, short.text)) > 1:
-        return not is_person(long.label_)
-    between = long[-1].whitespace_ + get_text(long.doc[long.end : short.start])
     are_agents = is_agent(long.label_) and is_agent(short.label_)
-    is_alike = long.label == short.label or (not trust_types and are_agents)
+    is_alike = long.label == short.label or (
+        are_agents and not (first.is_typed and second.is_typed)
+    )
+    if len(short) == 1 and defines(long, short) and sum(map(str.isupper, short.text)) > 1:
+        # A party, a state or a country often follows a name, and may share letters with it.
+        are_initials = second.words[0] in _list_acronyms(first)
+        if is_person(long.label_):
+            return are_initials and (is_alike or not (second.is_typed or is_place(short.label_)))
+        may_be_code = is_organisation(long.label_) and len(short.text) == 2
+        return are_initials or not (may_be_code or is_place(long.label_) or is_place(short.label_))
+    between = long[-1].whitespace_ + get_text(long.doc[long.end : short.start])
     return is_alike and bool(_ALSO_CALLED.fullmatch(between))
 
 
@@ -176,6 +213,12 @@ def is_agent(entity_type: str) -> bool:
     return is_person(entity_type) or is_organisation(entity_type)
 
 
+def _list_acronyms(entity: Entity) -> set[str]:
+    major = [word for word in entity.words if word not in load_words().minor_words]
+    with_form = [[*major, entity.mark]] if entity.mark else []
+    return {"".join(word[0] for word in kept) for kept in (entity.words, major, *with_form)}
+
+
 def _list_keys(entity: Entity) -> Iterator[tuple[str, ...]]:
     """The keys under which a shorter name looks for this one."""
     known, words = load_words(), entity.words
@@ -185,19 +228,17 @@ def _list_keys(entity: Entity) -> Iterator[tuple[str, ...]]:
             yield "initial", words[0][0], words[-1]
         return
     if len(words) > 1:
-        major = [word for word in words if word not in known.minor_words]
-        with_form = [[*major, entity.mark]] if entity.mark else []
-        for letters in {"".join(word[0] for word in kept) for kept in (words, major, *with_form)}:
-            yield "acronym", letters
+        yield from (("acronym", letters) for letters in _list_acronyms(entity))
     if entity.mark:
         yield "body", *words
     if is_organisation(entity.label):
+        yield "family", words[0]
         while len(words) > 1 and words[-1] in known.trades:
             yield "trade", *(words := words[:-1])
 
 
 def _find_fuller(
-    entity: Entity, index: dict[tuple[str, ...], list[Entity]], trust_types: bool
+    entity: Entity, index: dict[tuple[str, ...], list[Entity]], text: Contrasts
 ) -> Entity | None:
     words, first = entity.words, entity.mentions[0]
 
@@ -209,12 +250,11 @@ def _find_fuller(
     if index.keys().isdisjoint([*keys, ("initial", words[0][0], words[-1])]):
         return None
     bodies = [other for other in get("body", *words) if not entity.mark]
-    # In one sentence, "Samsung" and "Samsung Electronics" are two things.
-    bodies += [
-        other
-        for other in get("trade", *words)
-        if other.mentions[0].start < first.start and not _share_a_sentence(other, entity)
-    ]
+    trades = [other for other in get("trade", *words) if other.mentions[0].start < first.start]
+    # "Norvale AG" is a whole name, and "Norvale" may as well be short for "Norvale Music".
+    family = {other.root for other in get("family", words[0]) if other.words[: len(words)] == words}
+    if len(family) == 1 and not entity.mark:
+        bodies += trades
     if len(words) == 1 and entity.name.isupper() and 2 <= len(words[0]) <= 8:
         spelt = get("acronym", words[0])
         bodies += [other for other in spelt if len(words[0]) > 2 or other.label == entity.label]
@@ -226,10 +266,24 @@ def _find_fuller(
         # A place is not the firm or the team that is named after it.
         own = [other for other in bodies if other.label == entity.label]
         others = [*people, *(other for other in bodies if entity.name.isupper())]
-    if not (own or trust_types) and len(words) == 1:
+    if not (own or entity.is_typed) and len(words) == 1:
         # A recogniser often mistakes the type of a name of one word.
-        own = [other for other in others if _may_be_mistyped(entity, other)]
-    return None if is_crowded else _choose({other.root for other in own if other.can_be(entity)})
+        own = [other for other in others if _may_be_mistyped(entity, other, text)]
+    rivals = {other.root for other in own if other.can_be(entity)}
+    return None if is_crowded else _choose(rivals, text)
+
+
+def _are_contrasted(short: Entity, full: Entity, text: Contrasts) -> bool:
+    """Whether the text tells a name from the only one that it could be short for."""
+    both = short.mentions, full.mentions
+    if is_person(full.label):
+        if len(short.words) == 1:
+            return text.is_new_relative(*both)
+        return len(short.words) < len(full.words) and text.are_relatives(*both)
+    if short.words[0] != full.words[0]:
+        return False
+    # In one sentence, "Samsung" and "Samsung Electronics" are two things.
+    return text.is_parent(short.mentions[0]) or (short.words != full.words and text.meet(*both))
 
 
 def _shortens(short: Entity, full: Entity) -> bool:
@@ -239,26 +293,29 @@ def _shortens(short: Entity, full: Entity) -> bool:
     before = (m.doc[max(m.start - 1, 0) : m.start + 1].text for m in short.mentions)
     if full.root.gender != "female" and any("Mrs" in text for text in before):
         return False
+    # Middle names are given all or not at all: "Ann W. Roe" is not "Ann H. W. Roe".
+    if _count_middle_names(short) not in (0, _count_middle_names(full)):
+        return False
     rest = iter(full.words)
     return all(any(word in (other, other[0]) for other in rest) for word in short.words)
 
 
-def _may_be_mistyped(short: Entity, full: Entity) -> bool:
+def _count_middle_names(person: Entity) -> int:
+    """A particle is none, nor is a nickname in quotes."""
+    parts = person.name.replace(".", " ").split()
+    return sum(part[0].isupper() for part in parts[1 : -1 - bool(person.mark)])
+
+
+def _may_be_mistyped(short: Entity, full: Entity, text: Contrasts) -> bool:
     """A person's name doesn't follow "the", nor "in" and its kin as a rule."""
-    if _share_a_sentence(short, full) or short.mentions[0].start < full.mentions[0].start:
+    is_earlier = short.mentions[0].start < full.mentions[0].start
+    if is_earlier or text.are_introduced_together(short.mentions, full.mentions):
         return False
     before = {token.lower_ for m in short.mentions for token in (m.doc[m.start - 1], m[0])}
     return not (is_person(full.label) and before & {"the", "in", "at", "near", "from", "to"})
 
 
-def _share_a_sentence(first: Entity, second: Entity) -> bool:
-    """Only where each is first named, which bounds the cost."""
-    start, end = sorted(entity.mentions[0].start for entity in (first, second))
-    doc = first.mentions[0].doc
-    return end - start < 100 and not any(doc[i].is_sent_start for i in range(start + 1, end + 1))
-
-
-def _choose(rivals: Iterable[Entity]) -> Entity | None:
+def _choose(rivals: Iterable[Entity], text: Contrasts) -> Entity | None:
     """Of several people, a bare surname is the one whom the text is about, if only one opens a
     sentence and no other is named in it."""
     rivals = sorted(rivals, key=lambda entity: entity.mentions[0].start)
@@ -268,4 +325,5 @@ def _choose(rivals: Iterable[Entity]) -> Entity | None:
     if topic.mentions[0].start > 1 or not is_person(topic.label):
         return None
     opens = any(m[0].is_sent_start for other in others for m in other.mentions)
-    return None if opens or any(_share_a_sentence(topic, other) for other in others) else topic
+    meets = any(text.are_introduced_together(topic.mentions, other.mentions) for other in others)
+    return None if opens or meets else topic

@@ -17,6 +17,10 @@ _BODIES = {words.removeprefix("the ") for words in ANAPHORS if words.startswith(
 _NO_BUSINESS = {"college", "party", "school", "university"}
 # A subject comes within this many tokens of its sentence's start.
 _MAX_OPENING = 25
+_INDEFINITE = {"a", "an", "another"}
+_POSSESSIVE = {"his", "her", "its", "their", "'s", "’s"}
+_COPULAS = {"is", "was", "as", "be", "been", "became", "become", "remains", "and"}
+_NAMING = {",", "called", "named"}
 # How many sentences a subject stays in mind without being referred to.
 _MEMORY = 6
 
@@ -56,14 +60,77 @@ class _Sentence:
                 return True, None if after == ["and"] else entity
         return False, None
 
+    def find_stranger(self, is_named: bool) -> tuple[int, Entity] | None:
+        """The noun that brings in a person by no name: "His brother is", or "She has a son".
+
+        is_named (bool): Whether `find_subject` found a name.
+        """
+        known, words = load_words(), self.words
+        for index, word in enumerate(words[:_MAX_OPENING]):
+            if word not in known.people or (first := self._find_determiner(index)) is None:
+                continue
+            before = words[:first]
+            if words[first] in ("'s", "’s"):
+                # The owner's name opens the phrase.
+                while before and not before[-1]:
+                    before = before[:-1]
+            opens = not any(map(str.isalpha, before[-1:])) and "" not in before[-2:]
+            if opens and {"he", "she", *known.auxiliaries}.isdisjoint(before):
+                # In "The son of a farmer, he left", the noun only describes the subject.
+                goes_on = {(",", "he"), (",", "she")}.isdisjoint(pairwise(words[index:]))
+                is_new = words[first] in _INDEFINITE or words[index + 1 : index + 2] == ["of"]
+                is_stranger = words[first] in _POSSESSIVE or (is_new and goes_on and not is_named)
+            else:
+                is_stranger = before[-1:] in (["has"], ["had"]) and words[first] in _INDEFINITE
+            if is_stranger:
+                return index, Entity("", [], "PERSON", gender=known.people[word])
+        return None
+
+    def list_bodies(self) -> Iterator[tuple[str, Entity | None]]:
+        """Each noun such as "startup" that isn't said of the subject, with the organisation that
+        is named beside it, or None if it brings in one with no name."""
+        nouns = _BODIES | load_words().other_bodies
+        for index, word in enumerate(self.words):
+            if word not in nouns or (first := self._find_determiner(index)) is None:
+                continue
+            previous = self.words[first - 1] if first else "."
+            if previous in _COPULAS:
+                continue
+            beside = self.find_named_after(index)
+            if previous == "," and not beside:
+                beside = next((e for s, e in self.named if s.end == self.start + first - 1), None)
+            if beside and is_organisation(beside.label):
+                yield word, beside
+            elif self.words[first] != "the" and previous != ",":
+                yield word, None
+
+    def find_named_after(self, index: int) -> Entity | None:
+        """As in "a startup called Vexa" and "his wife, Helen"."""
+        start = self.start + index + 1 + bool(_NAMING.intersection(self.words[index + 1 :][:1]))
+        return next((entity for span, entity in self.named if span.start == start), None)
+
+    def _find_determiner(self, noun: int) -> int | None:
+        """That of a noun with a few adjectives at most."""
+        known = load_words()
+        for index in range(noun - 1, max(noun - 6, -1), -1):
+            word = self.words[index]
+            if word == "the" or word in _INDEFINITE or word in _POSSESSIVE:
+                return index
+            if word in known.minor_words or word in known.auxiliaries or word == ",":
+                break
+        return None
+
 
 class _Reader:
-    """What a reader has in mind: each recent subject, with the last sentence that was about it."""
+    """What a reader has in mind: each recent subject, with the last sentence that was about it.
+    A person with no name is among them, and what refers to that one refers to no entity."""
 
     def __init__(self) -> None:
         self.subjects: dict[Entity | None, int] = {}
         self.previous: list[Entity] = []
         self.kinds: dict[Entity, set[str]] = {}
+        # The last sentence in which each noun brought in an organisation with no name.
+        self.unnamed: dict[str, int] = {}
         self.number = 0
 
     def read(self, sentence: _Sentence) -> Iterator[tuple[int, int, Entity]]:
@@ -71,6 +138,7 @@ class _Reader:
         self.number += 1
         is_named, subject = sentence.find_subject()
         _note_genders(sentence)
+        place, stranger = sentence.find_stranger(is_named) or (len(sentence.words), None)
         done: set[object] = set()
         referred = []
         for index, length, kind in _list_anaphors(sentence.words):
@@ -79,22 +147,44 @@ class _Reader:
             done.add(kind)
             if kind == "thing":
                 entity = self._find_thing(sentence, index, length)
+            elif stranger and index > place and stranger.gender in ("", kind):
+                continue
             else:
                 entity = self._find_person(sentence, index, kind, subject)
             if entity is None:
                 continue
             if not is_named and sentence.words[index] not in ("him", "its"):
                 is_named, subject = True, entity
-            if entity not in sentence.entities:
+            if entity.name and entity not in sentence.entities:
                 referred.append(entity)
                 yield sentence.start + index, sentence.start + index + length, entity
         if is_named:
-            self.subjects.pop(subject, None)
-            self.subjects[subject] = self.number
-        if subject is not None and subject in sentence.entities:
-            self.kinds.setdefault(subject, _BODIES.intersection(sentence.words))
+            self._note_subject(subject)
+        if stranger:
+            # After "His father, Tom, left", "he" may be either. After "His wife, Ann", "she" can't.
+            named = sentence.find_named_after(place)
+            is_clear = named and subject and {named.gender, subject.gender} == {"male", "female"}
+            if not is_clear:
+                self._note_subject(stranger)
+        self._note_bodies(sentence, subject)
         self.subjects = {e: n for e, n in self.subjects.items() if self.number - n < _MEMORY}
         self.previous = list(dict.fromkeys([*referred, *(entity for _, entity in sentence.named)]))
+
+    def _note_subject(self, subject: Entity | None) -> None:
+        self.subjects.pop(subject, None)
+        self.subjects[subject] = self.number
+
+    def _note_bodies(self, sentence: _Sentence, subject: Entity | None) -> None:
+        others = dict(sentence.list_bodies())
+        if subject is not None and subject in sentence.entities:
+            self.kinds.setdefault(subject, _BODIES.intersection(sentence.words) - others.keys())
+        for noun, entity in others.items():
+            if entity is None:
+                self.unnamed[noun] = self.number
+            else:
+                self.kinds.setdefault(entity, set()).add(noun)
+                self.unnamed.pop(noun, None)
+        self.unnamed = {noun: n for noun, n in self.unnamed.items() if self.number - n < _MEMORY}
 
     def _find_person(
         self, sentence: _Sentence, index: int, gender: str, subject: Entity | None
@@ -104,6 +194,7 @@ class _Reader:
 
         here = list(filter(fits, sentence.list_named_before(index)))
         recent = [e for e in reversed(self.subjects) if e is None or is_person(e.label)]
+        recent = [e for e in recent if e is None or e.name or fits(e)]
         named = [entity for entity in self.previous if fits(entity)]
         if fits(subject):
             found = subject
@@ -123,21 +214,29 @@ class _Reader:
 
     def _find_thing(self, sentence: _Sentence, index: int, length: int) -> Entity | None:
         last, earlier = next(reversed(self.subjects), None), sentence.list_named_before(index)
+        known, noun = load_words(), sentence.words[index + length - 1]
+        firms = known.any_body | known.other_bodies
+        is_new_firm = any(self.unnamed.get(word) == self.number - 1 for word in firms)
+        if noun in self.unnamed:
+            self.unnamed[noun] = self.number
+            return None
+        if is_new_firm and (length == 1 or noun in known.any_body):
+            return None
         if length == 1:
             is_fresh = last is not None and self.subjects[last] == self.number - 1
             has_rival = any(is_agent(entity.label) for entity in earlier)
             return last if last and is_fresh and not (is_person(last.label) or has_rival) else None
-        noun, any_body = sentence.words[index + 1], load_words().any_body
 
         def fits(entity: Entity | None) -> bool:
             if entity is None or not is_organisation(entity.label):
                 return False
             kinds = _BODIES.intersection(entity.words) | self.kinds.get(entity, set())
-            return noun in kinds or (noun in any_body and not kinds & _NO_BUSINESS)
+            return noun in kinds or (noun in known.any_body and not kinds & _NO_BUSINESS)
 
         if any(map(fits, earlier)):
             return None
         named = [entity for entity in self.previous if fits(entity)]
+        named = [entity for entity in named if noun in self.kinds.get(entity, ())] or named
         if named and not (fits(last) and last in named):
             return named[0] if len(named) == 1 else None
         return next(filter(fits, reversed(self.subjects)), None)

@@ -11,11 +11,11 @@ from spacy.util import registry
 
 from ..doc.facts import UNLINKED, split_ids
 from ..doc.names import ANAPHORS, get_anaphor, is_anaphor
-from ..entities.token_classifier import TokenClassifier
-from ..internals import Arrival, Arrivals
-from ..pipeline.assembly import get_entity_finders
+from ..internals import Arrivals
 from .aliases import CUES, Entity, collect_entities, merge_aliases
 from .anaphors import find_anaphors
+from .contrasts import Contrasts
+from .guesses import find_guesses
 
 RESOLVER = {"@misc": "spacy-relshift.Resolver.v1"}
 # How spaCy's coreference components name their span groups.
@@ -47,18 +47,18 @@ class Resolver:
         may_refer = len(starts) > 1 and not _ANAPHOR_ENDS.isdisjoint(words[starts[1] :])
         if not (may_refer or doc.spans or _may_be_aliases(doc, words, mentions)):
             return list(mentions)
-        trust_types = not are_guessed(self.arrivals.get(doc))
+        is_guess = find_guesses(doc, self.arrivals.get(doc))
         # A pronoun may be among the mentions: from an earlier run, or because the data marks them.
         short = (m for m in mentions if words[m.end - 1] in _ANAPHOR_ENDS)
         pronouns = {(m.start, m.end): m for m in short if get_anaphor(m.text)}
         names = [m for m in mentions if (m.start, m.end) not in pronouns]
-        entities = collect_entities(names, trust_types=trust_types)
+        entities = collect_entities(names, is_guess)
         clusters = [group for key, group in doc.spans.items() if key.startswith(_CLUSTERS)]
         anaphors = []
         if clusters:
             anaphors = list(_follow_clusters(clusters, names, entities))
         elif self.names:
-            merge_aliases(names, entities, trust_types)
+            merge_aliases(names, entities, Contrasts(doc, starts))
         named = [(mention, entity.root) for mention, entity in zip(names, entities, strict=True)]
         if self.pronouns and may_refer and not clusters and doc.lang_ == "en":
             anaphors = list(_follow_rules(doc, words, starts, named))
@@ -78,21 +78,12 @@ class Resolver:
                 continue
             has_id = entity in referred or entity.given or len({m.text for m in own}) > 1
             for m in own:
-                label = m.label_ if trust_types or m.id else entity.label
+                label = entity.label if is_guess(m) else m.label_
                 kb_id = _get_id(entity) if has_id and not split_ids(m.kb_id_) else m.kb_id_
                 resolved[m.start, m.end] = Span(
                     doc, m.start, m.end, label, kb_id=kb_id, span_id=m.id
                 )
         return [resolved[place] for place in sorted(resolved)]
-
-
-def are_guessed(arrival: Arrival | None) -> bool:
-    """Whether a model found a Doc's entities. Those of a user or of a user's rules are right,
-    and correcting a token classifier's types spoils more of them than it mends."""
-    if arrival is None or arrival.entities is not None:
-        return False
-    finders = map(arrival.nlp.get_pipe, get_entity_finders(arrival.nlp))
-    return any(hasattr(pipe, "model") and not isinstance(pipe, TokenClassifier) for pipe in finders)
 
 
 def _may_be_aliases(doc: Doc, words: list[int], mentions: Sequence[Span]) -> bool:

@@ -54,6 +54,13 @@ def resolve(doc):
         ("<O Norvale Bank> fell . / <O Norvale> rose .", "Norvale", "Norvale Bank"),
         ("<O Bank of West Asia> fell . / <O B.W.A.> rose .", "B.W.A.", "Bank of West Asia"),
         ("<O Kelp Research Trust> ( <O KeRT> ) fell .", "KeRT", "Kelp Research Trust"),
+        ("<P Laura F. Benwick> ( <P LFB> ) left .", "LFB", "Laura F. Benwick"),
+        ("<G Palo Alto> ( <G PA> ) grew .", "PA", "Palo Alto"),
+        ('<O Acme> ( the " <O Buyer> " ) paid .', "Buyer", "Acme"),
+        ("<P Ann Bea Roe> left . / <P Ann Roe> won .", "Ann Roe", "Ann Bea Roe"),
+        ("<P Ann Roe> . / <P Ann Bea Roe> is a mother .", "Ann Roe", "Ann Bea Roe"),
+        ("<P Ann Bea Roe> left . / <P Ann B. Roe> won .", "Ann B. Roe", "Ann Bea Roe"),
+        ("<O Norvale Bank> fell . / <O Norvale> owns a farm .", "Norvale", "Norvale Bank"),
         ("<P Ann Okoye> , known as <P Birdie> , sang .", "Birdie", "Ann Okoye"),
         (
             "<P Ann Okoye> sings . / Then came <P Tom Okoye> . / <P Okoye> won .",
@@ -80,6 +87,24 @@ def test_two_names_are_one_entity(text, short, full):
         "<O Acme Music> fell . / <O Acme> rose .",
         "<O Denver Steel> fell . / <G Denver> is cold .",
         "<O Big Wide Air> fell . / <O Bank of West Asia> too . / <O BWA> rose .",
+        "<P Peter H. W. Halloran> left . / <P Peter W. Halloran> won .",
+        "<P Peter Hugh Ward Roe> left . / <P Peter Ward Roe> won .",
+        "<P Peter Roe> built it . / <P Peter James Roe> took over .",
+        "<P Peter James Roe> left . / Father <P Peter Roe> stayed .",
+        "<P Peter James Roe> met <P Peter Roe> .",
+        "<P Roe> built it . / A son , <P Peter Roe> , took over .",
+        "<O Norvale Motors> grew . / This is a unit of <O Norvale> .",
+        "<O Norvale Motors> grew . / <O Norvale> , the parent , fell .",
+        "<O Norvale Motors> grew . / <O Norvale> owns it .",
+        "<O Norvale Motors> grew . / <O Norvale AG> fell .",
+        "<O Norvale Ltd> is owned by <O Norvale> .",
+        "<O Norvale Motors> grew . / <O Norvale Music> too . / <O Norvale> fell .",
+        "<G Carlsbad> ( <G CA> ) grew .",
+        "<O Carlsbad> ( <O CA> ) grew .",
+        "<O Nordic Steel> ( <G NO> ) grew .",
+        "<P Ann Lee> ( <G AL> ) voted .",
+        "<P Ann Lee Roe> ( <P AE> ) voted .",
+        "<C CO> is a gas . / <C Co> is a metal .",
         "<P:Q1 Ann Okoye> left . / <P:Q2 Okoye> won .",
     ],
 )
@@ -91,6 +116,18 @@ def test_names_that_may_be_of_two_entities_stay_apart(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "<G Calder> ( <G CA> ) , <G Costa Alta> ( <G CA> ) and <G Casa Azul> ( <G CA> ) grew .",
+        '<O Acme> ( " <O Seller> " ) sold . / <O Vexa> ( " <O Seller> " ) sold .',
+        "<O Norvale Motors> grew . / <O Norvale> fell . / <O Norvale> paid <O Norvale Motors> .",
+    ],
+)
+def test_a_name_that_comes_again_may_show_that_it_is_no_alias(text):
+    assert resolve(text) == []
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("<P Kim Lee> is a vet . / She left . / Her dog stayed .", ["Kim Lee"] * 2),
@@ -98,10 +135,27 @@ def test_names_that_may_be_of_two_entities_stay_apart(text):
             "<P Peter Roe> married <P Helen Lee> . / She left . / He stayed .",
             ["Helen Lee", "Peter Roe"],
         ),
+        ("<P Kim Lee> is a vet . / His father , <P Sam Roe> , left . / He stayed .", ["Kim Lee"]),
+        ("<P Tom Roe> sang . / His brother is a doctor . / He left . / He won .", ["Tom Roe"]),
+        ("<P Tom Roe> sang . / In May , his best friend left . / He won .", ["Tom Roe"]),
+        ("<P Tom Roe> sang . / His mother is a doctor . / He left .", ["Tom Roe"] * 2),
         (
-            "<P Kim Lee> is a vet . / His father , <P Sam Roe> , left . / He stayed .",
-            ["Kim Lee"] * 2,
+            "<P Tom Roe> sang . / His wife , <P Kim Lee> , left . / She won .",
+            ["Tom Roe", "Kim Lee"],
         ),
+        ("<P Tom Roe> 's brother is a doctor . / He left .", []),
+        ("The brother of <P Tom Roe> is a doctor . / He left .", []),
+        ("<P Ann Roe> has a daughter . / She left .", []),
+        ("<P Tom Roe> sang . / A spokesman said he left .", []),
+        ("<P Tom Roe> sang . / The son of a farmer , he left . / He won .", ["Tom Roe"] * 2),
+        ("<P Tom Roe> , a lawyer , sang . / He left .", ["Tom Roe"]),
+        ("<O Norvale Bank> bought a startup . / The startup is in <G Oslo> . / It grew .", []),
+        ("<O Norvale Bank> bought a small rival . / It is in <G Oslo> .", []),
+        ("<O Norvale Bank> bought a startup . / The company is in <G Oslo> .", []),
+        ("<O Norvale Bank> bought a startup . / The bank is in <G Oslo> .", ["Norvale Bank"]),
+        ("<O Acme> bought <O Vexa> , a startup . / The startup is in <G Oslo> .", ["Vexa"]),
+        ("<O Acme> bought a startup called <O Vexa> . / The startup grew .", ["Vexa"]),
+        ("<O Acme> is a small startup . / The startup is in <G Oslo> .", ["Acme"]),
         ("<P Kim Lee> sang . / In 1990 , <P Sam Roe> came . / He left .", ["Sam Roe"]),
         ("<O Acme> bought <O Vexa> . / It grew . / The company is in <G Oslo> .", ["Acme"] * 2),
         ("<O Acme> paid <O Corbin University> . / The university grew .", ["Corbin University"]),

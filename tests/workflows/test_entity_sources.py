@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 
 from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
-from spacy_relshift.coref.resolver import Resolver, are_guessed
+from spacy_relshift.coref.guesses import are_guessed
+from spacy_relshift.coref.resolver import Resolver
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc.facts import set_facts
 from spacy_relshift.entities.adapter import EntityAdapter

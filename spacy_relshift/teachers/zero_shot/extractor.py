@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ...coref.resolver import are_guessed
+from ...coref.guesses import are_guessed
 from ...doc.arguments import collect_arguments
 from ...internals import Arrivals
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
