@@ -15,6 +15,7 @@ from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, se
 from ..doc.arguments import get_arguments, set_arguments
 from ..doc.facts import Fact, get_facts, get_ids, has_facts, set_facts
 from ..errors import RelshiftError, located
+from ..layout.runs import tokenize
 from .tally import Tally
 
 UNTYPED = "ENTITY"
@@ -189,7 +190,7 @@ def _trim(entity: Entity, record: Record, tally: Tally) -> Entity:
 
 def _tokenize(record: Record, entities: list[Entity], nlp: Language, tally: Tally) -> Doc:
     if record.tokens is None:
-        doc = nlp.make_doc(record.text)
+        doc = tokenize(nlp, record.text)
     else:
         doc = _build_doc(nlp.vocab, record.text, record.tokens)
     inside = [entity for entity in entities if doc.char_span(entity.start, entity.end) is None]

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from .text import Edit
+from .draft import Edit
 
 _N_BITS = 2**19
 _MAX_WORDS = 10_000
@@ -16,6 +16,7 @@ _MIN_WORDS = 4
 
 _LINE = re.compile(".+")
 _WORD = re.compile(r"[^\W\d_]+")
+_SYMBOLS = re.compile(r"(?:[\w-]{1,6}[,;/] ?){2,}+(?:AND )?[\w-]{1,6}\.?")
 _ENGLISH = re.compile(
     r"\w{3,}(?:able|ed|ful|ies|ing|ists?|ity|ive|ly|ments?|ness|ous|tions?)|based|began|born|bought|"
     r"died|found|founder|grew|held|husband|led|left|lives?|met|owns?|owned|runs|said|says|sold|"
@@ -52,14 +53,18 @@ def _locate(word: str) -> tuple[int, int]:
 
 
 def restore_case(text: str, common: CommonWords, stop_words: Collection[str]) -> Iterator[Edit]:
-    """In each line that is all capitals, write each word as a name unless it is common."""
+    """In each line that is all capitals, write each word as a name unless it is common. A symbol
+    such as "TP53" stays, and so does a list of short ones."""
     for line in _LINE.finditer(text):
-        words = list(_WORD.finditer(text, *line.span())) if line[0].isupper() else []
+        is_read = line[0].isupper() and not _SYMBOLS.fullmatch(line[0])
+        words = list(_WORD.finditer(text, *line.span())) if is_read else []
         for index, word in enumerate(words if len(words) >= _MIN_WORDS else ()):
             small, before = word[0].lower(), text[max(word.start() - 2, 0) : word.start()]
-            is_initial = len(small) == 1 and text[word.end() : word.end() + 1] == "."
+            after = text[word.end() : word.end() + 1]
             is_common = small in stop_words or small in common or _ENGLISH.fullmatch(small)
-            if is_initial or len(small) != len(word[0]):
+            # Some letters, such as "İ" and "ß", are two in the other case.
+            is_resized = not len(small) == len(small.title()) == len(word[0])
+            if (len(small) == 1 and after == ".") or after.isdigit() or is_resized:
                 continue
             if is_common or (len(small) < 3 and before.endswith(("'", "’"))):
                 opens = not index or before in (". ", "! ", "? ")

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 
 from ..doc import Relation, get_relations
 from ..doc.facts import Fact, get_facts, place_facts
 from ..doc.identity import Identities, clean_id
-from ..doc.relation import Pair, get_text
+from ..doc.relation import Pair
 from ..errors import RelshiftError
-from ..layout.text import may_have_layout, remove_layout
+from ..layout.text import clean_text
 from .tables import NAME_SEPARATOR
 
 COLUMNS = (
@@ -106,17 +106,9 @@ def quote(relation: Relation | Pair, bounds: list[int]) -> str:
         for span in ends
     )
     parts = [first, second] if first[1] < second[0] else [(first[0], max(first[1], second[1]))]
-    text = " … ".join(_clean(relation.head.doc[start:end], ends) for start, end in parts)
+    text = " … ".join(clean_text(relation.head.doc[start:end], ends) for start, end in parts)
     return " ".join(text.split())
 
 
 def quote_fact(fact: Fact, bounds: list[int]) -> list[str]:
     return list(dict.fromkeys(quote(pair, bounds) for pair in fact.evidence))
-
-
-def _clean(part: Span, ends: Iterable[Span]) -> str:
-    """An argument stays, even if it lies in markup or looks like some."""
-    if not may_have_layout(text := get_text(part)):
-        return text
-    edges = (i - part.start_char for span in ends for i in (span.start_char, span.end_char - 1))
-    return remove_layout(text, [i for i in edges if 0 <= i < len(text)], add_stops=False).text

@@ -1,7 +1,9 @@
 import io
+import zipfile
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from spacy_relshift import RelshiftError
 from spacy_relshift.corpus.io.tables import read_table
@@ -99,6 +101,36 @@ def test_a_cell_in_a_far_corner_is_refused_but_an_empty_one_is_harmless(tmp_path
     book.save(stream := io.BytesIO())
     with pytest.raises(RelshiftError, match="10,000,000 empty cells"):
         Converted(tmp_path, {"a.xlsx": stream.getvalue()})
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '<row r="1000000">' + "<c/>" * 100 + "<c><v>1</v></c></row>",
+        '<row r="999999"/><row><c r="CA1"/><c t="inlineStr"><is><t>x</t></is></c></row>',
+        '<row><c a=">" r="CA1000000"><v>1</v></c></row>',
+    ],
+    ids=range(3),
+)
+def test_a_far_cell_is_refused_however_its_place_is_given(tmp_path, row):
+    edited = edit_workbook(tmp_path, b"</sheetData>", f"{row}</sheetData>")
+    with pytest.raises(RelshiftError, match="10,000,000 empty cells"):
+        read_table(edited)
+
+
+def test_a_long_string_that_many_cells_share_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["x" * 32_000] * 34_000)
+    with pytest.raises(RelshiftError, match="over 1 GiB of text"):
+        read_table(tmp_path / "a.xlsx")
+
+
+def edit_workbook(tmp_path, old, new):
+    source = zipfile.ZipFile(io.BytesIO(workbook(A=TABLE)))
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as edited:
+        for name in source.namelist():
+            edited.writestr(name, source.read(name).replace(old, new.encode()))
+    return tmp_path / "a.xlsx"
 
 
 def test_columns_can_be_named(tmp_path):

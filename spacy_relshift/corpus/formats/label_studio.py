@@ -5,7 +5,7 @@ from typing import Any
 
 from ...errors import RelshiftError
 from ..io.fields import get, get_id, get_list, get_name
-from ..io.hypertext import Page
+from ..io.textnodes import Page
 from ..records import UNLABELLED, UNTYPED, Entity, Record
 from ..repair.mentions import find_mentions
 from .base import Context, Format, Item, RecordBuilder, make_reader

@@ -6,9 +6,11 @@ import sys
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
+from io import BufferedReader, StringIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any
+
+from w3lib.encoding import html_to_unicode, read_bom
 
 from ...errors import RelshiftError, warn
 
@@ -86,17 +88,28 @@ def open_binary(path: Path) -> Iterator[IO[bytes]]:
 def open_text(
     path: Path, encoding: str = "utf-8", *, errors: str = "strict", newline: str | None = ""
 ) -> Iterator[IO[str]]:
-    """Open a text file, gzipped or not, without its byte-order mark. `errors` and `newline` are
-    those of `open`, but line ends are kept by default."""
-    codec = "utf-8-sig" if check_encoding(encoding) == "utf-8" else encoding
+    """Open a text file, gzipped or not, in the encoding of its byte-order mark if it has one.
+    `errors` and `newline` are those of `open`, but line ends are kept by default."""
+    # The mark of UTF-32 starts with that of UTF-16, which is all that `read_bom` knows.
+    n_bytes = 0 if check_encoding(encoding).startswith("utf-32") else 3
     try:
-        with open_binary(path) as raw, TextIOWrapper(raw, codec, errors, newline) as stream:
-            yield stream
+        with open_binary(path) as raw:
+            buffered: Any = BufferedReader(raw)  # type: ignore[type-var]
+            marked, mark = read_bom(buffered.peek()[:n_bytes])
+            buffered.read(len(mark or b""))
+            with TextIOWrapper(buffered, marked or encoding, errors, newline) as stream:
+                yield stream
     except UnicodeError as error:
         raise RelshiftError(
             f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as UTF-8, "
             "or name its encoding with `encoding`, such as cp1252 or utf-16."
         ) from None
+
+
+def open_page(path: Path) -> IO[str]:
+    """Open an HTML file in the encoding that a browser would read it in."""
+    with open_binary(path) as raw:
+        return StringIO(html_to_unicode(None, raw.read(4 * MAX_RECORD_CHARS))[1])
 
 
 def read_start(path: Path, encoding: str, errors: str = "replace") -> str:

@@ -18,14 +18,14 @@ from spacy.vocab import Vocab
 
 from ...doc.arguments import clear_arguments
 from ...errors import RelshiftError, located, suggest
-from ...layout.lines import is_wrapped
+from ...layout.hypertext import read_page
+from ...layout.lines import is_prose
 from ..records import Record, doc_to_record, record_to_doc
 from ..repair.offsets import compose_accents, fit_offsets
 from ..tally import Tally
 from . import bioc, pubtator
 from .docbin import read_docbin
 from .fields import first_has
-from .hypertext import read_prose
 from .jsonstream import read_json
 from .native import read_native, record_to_json
 from .sources import (
@@ -35,6 +35,7 @@ from .sources import (
     check_encoding,
     content_suffix,
     list_files,
+    open_page,
     open_text,
     read_start,
 )
@@ -45,7 +46,7 @@ _PAGE_SUFFIXES = (".html", ".htm", ".xhtml")
 _DOCUMENT_SUFFIXES = (".md", ".markdown", *_PAGE_SUFFIXES)
 # What is read in a folder of raw input.
 INPUT_SUFFIXES = (*TEXT_SUFFIXES, *_DOCUMENT_SUFFIXES)
-# A longer file of wrapped prose is taken for a collection, and read by the paragraph.
+# A longer file of prose is taken for a collection, and read by the paragraph.
 _MAX_DOCUMENT_CHARS = 100_000
 
 _TEXT_COLUMNS = (
@@ -142,12 +143,12 @@ def choose_unit(path: Path, encoding: str) -> str | None:
     # A pipe can be read only once.
     if path.is_file():
         with suppress(RelshiftError), open_text(path, encoding, errors="replace") as stream:
-            text = stream.read(_MAX_DOCUMENT_CHARS)
+            text = stream.read(_MAX_DOCUMENT_CHARS + 1)
     if pubtator.is_pubtator(text) or bioc.is_xml(text):
         return None
-    if not is_wrapped(text):
+    if not is_prose(text):
         return "line"
-    return "file" if len(text) < _MAX_DOCUMENT_CHARS else "paragraph"
+    return "file" if len(text) <= _MAX_DOCUMENT_CHARS else "paragraph"
 
 
 def parse_record(item: Item, tally: Tally, text_key: str = "text", *, where: str = "") -> Record:
@@ -344,7 +345,12 @@ def _read_lines(path: Path, encoding: str, kind: str) -> Iterator[_Entry]:
 
 
 def _read_whole(path: Path, encoding: str) -> Iterator[_Entry]:
-    with open_text(path, encoding, errors="surrogateescape", newline=None) as stream:
+    # An encoding that the user names overrides the one that a page declares.
+    if content_suffix(path) in _PAGE_SUFFIXES and check_encoding(encoding) == "utf-8":
+        opened: Any = open_page(path)
+    else:
+        opened = open_text(path, encoding, errors="surrogateescape", newline=None)
+    with opened as stream:
         text = stream.read(MAX_RECORD_CHARS)
     if len(text) == MAX_RECORD_CHARS:
         yield _too_long(1, "file")
@@ -357,7 +363,7 @@ def _read_page(path: Path, encoding: str, *, whole: bool) -> Iterator[_Entry]:
     for line, kind, content in _read_whole(path, encoding):
         if kind != "text":
             yield line, kind, content
-        elif text := read_prose(content):
+        elif text := read_page(content):
             for number, part in enumerate([text] if whole else text.split("\n\n"), 1):
                 yield number, kind, part
 

@@ -16,6 +16,7 @@ from ...doc import get_relations
 from ...doc.arguments import get_arguments
 from ...errors import RelshiftError, warn
 from ...files import PIPELINE, check_output
+from ...layout.runs import tokenize
 from ...pipeline.assembly import get_entity_finders, open_pipeline
 from ..calibrate import fit_adjuster
 from ..pipelines import choose_entities, use_gpu
@@ -154,7 +155,7 @@ def _read_records(
 def _check_enough(texts: list[str], reader: Language) -> None:
     n_words = 0
     for text in texts:
-        if (n_words := n_words + len(reader.tokenizer(text))) >= _ENOUGH_WORDS:
+        if (n_words := n_words + len(tokenize(reader, text))) >= _ENOUGH_WORDS:
             return
     found = f"{len(texts):,} text(s) with {n_words:,} words"
     advice = f"A student needs about {_ENOUGH_WORDS:,} words."

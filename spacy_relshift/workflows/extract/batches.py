@@ -21,6 +21,7 @@ from ...doc import set_facts, set_relations
 from ...doc.arguments import clear_arguments, get_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, FACTS, RELATIONS, Kind, get_blocks, read_rows
 from ...errors import RelshiftError
+from ...layout.runs import tokenize
 from ...pipeline.assembly import get_entity_setters, get_spans_key
 from ...teachers.llm.failures import ServerError
 from ..pipelines import choose_entities, import_code, load_pipeline, use_gpu
@@ -150,8 +151,8 @@ class BatchRunner:
         for text in texts:
             if self.warm_up_left <= 0:
                 return
-            with suppress(UnicodeError):
-                self.nlp.tokenizer(text[: min(self.warm_up_left, self.job.max_length)])
+            with suppress(RelshiftError, UnicodeError):
+                tokenize(self.nlp, text[: min(self.warm_up_left, self.job.max_length)])
             self.warm_up_left -= len(text)
 
     def _run_or_halve(self, entries: Sequence[_Parsed], result: Result) -> list[_Failure]:

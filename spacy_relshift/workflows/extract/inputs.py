@@ -21,7 +21,7 @@ PATIENCE = 0.5
 TEXT_UNITS = ("auto", "line", "paragraph", "file")
 _UNIT_WORDS = {
     "line": "one text a line",
-    "paragraph": "wrapped prose, one text a paragraph",
+    "paragraph": "prose, one text a paragraph",
     "file": "prose, one text a file",
 }
 

@@ -1,0 +1,83 @@
+"""A text that is being edited, and where each of its characters comes from."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy
+
+Edit = tuple[int, int, str]
+
+BETWEEN_CELLS = ", "
+# What a parser is shown in place of a character that it must take for text.
+MASK = "%"
+
+
+class Draft:
+    """
+    starts (ndarray), ends (ndarray): Each character's range in the first text, which is empty
+        for one that was put in.
+    marks (list[int]): The places in the first text at which more than white space was changed.
+    """
+
+    def __init__(self, text: str, kept: Collection[int] = ()) -> None:
+        """kept (Collection[int]): Characters that no edit may remove, unless they are spaces."""
+        self.text = text
+        self.starts = numpy.arange(len(text))
+        self.ends = self.starts + 1
+        self.marks: list[int] = []
+        self._kept = {place for place in kept if not text[place].isspace()}
+
+    def replace(self, pattern: re.Pattern[str], new: str) -> None:
+        groups = range(1, pattern.groups + 1) or [0]
+        self.edit((*m.span(group), new) for m in pattern.finditer(self.text) for group in groups)
+
+    def edit(self, edits: Iterable[Edit]) -> None:
+        """edits (Iterable[Edit]): Ranges of the text as it is now, in order, and their new text."""
+        parts: list[str] = []
+        starts: list[Any] = []
+        ends: list[Any] = []
+        done = 0
+        for start, end, new in edits:
+            old = self.text[start:end]
+            if old == new or (self._kept and self._holds_kept(start, end)):
+                continue
+            last = self.ends[end - 1] if end else 0
+            first = self.starts[start] if old else last
+            if old.strip() or not new:
+                self.marks += (first, last)
+            # The comma between two cells is put in: it doesn't stand for the marker.
+            first = last if new == BETWEEN_CELLS else first
+            parts += (self.text[done:start], new)
+            starts += (self.starts[done:start], [first, *[last] * len(new)][: len(new)])
+            ends += (self.ends[done:start], [last] * len(new))
+            done = end
+        if parts:
+            self.text = "".join([*parts, self.text[done:]])
+            self.starts = numpy.concatenate([*starts, self.starts[done:]]).astype(int)
+            self.ends = numpy.concatenate([*ends, self.ends[done:]]).astype(int)
+
+    def _holds_kept(self, start: int, end: int) -> bool:
+        starts = self.starts[start:end]
+        return not self._kept.isdisjoint(starts[starts < self.ends[start:end]].tolist())
+
+    def recase(self, edits: Iterable[Edit]) -> None:
+        """edits (Iterable[Edit]): As for `overwrite`."""
+        edits = list(edits)
+        self.marks += (self.starts[start] for start, _, _ in edits)
+        self.text = overwrite(self.text, edits)
+
+    def cut(self, start: int, end: int) -> str:
+        """What has become of a range of the first text."""
+        first, stop = self.ends.searchsorted([start, end], "right")
+        return self.text[first:stop]
+
+
+def overwrite(text: str, edits: Sequence[Edit]) -> str:
+    """Make edits that leave each character in its place."""
+    if not edits:
+        return text
+    letters = list(text)
+    for start, end, new in edits:
+        letters[start:end] = new
+    return "".join(letters)
