@@ -6,6 +6,7 @@ import typer
 
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ._app import app
+from ._corpus import ENCODING
 from ._model import CODE, ENTITIES_FROM
 from ._next import suggest_extract
 
@@ -33,6 +34,7 @@ def zero_shot_command(
     lang: str | None = typer.Option(
         None, help="The language, unless a spaCy pipeline finds the entities. Default: en."
     ),
+    encoding: str = ENCODING,
     code: Path | None = CODE,
 ) -> None:
     """Make a pipeline from descriptions, with no labels.
@@ -50,6 +52,7 @@ def zero_shot_command(
         llm=llm,
         verify=verify,
         lang=lang,
+        encoding=encoding,
     )
     typer.echo(f"Saved the pipeline to {output}: {', '.join(nlp.pipe_names)}")
     if not get_entity_finders(nlp):

@@ -12,6 +12,7 @@ from itertools import pairwise
 from spacy.tokens import Span, Token
 
 from ..doc.arguments import SpanFinder
+from ..doc.endings import find_whole_names
 from ..doc.words import load_words
 
 EDITS = {
@@ -46,7 +47,9 @@ def apply_rules(spans: Sequence[Span], rules: Rules) -> list[Span]:
             span = Span(span.doc, joined.pop().start, span.end, label)
         joined.append(span)
     taken = {index for span in joined for index in range(span.start, span.end)}
-    return [_move(span, rules, taken) for span in joined]
+    whole = find_whole_names(joined)
+    uncut = {**rules, "drop_last": set()}
+    return [_move(span, uncut if whole and span.text in whole else rules, taken) for span in joined]
 
 
 def judge_rules(

@@ -72,6 +72,11 @@ class NameMatcher:
         """Add the names in a Doc to its entities. Those that it has stay as they are."""
         return add_entities(doc, self._find(doc))
 
+    def find_symbols(self, doc: Doc) -> list[Span]:
+        """The names in a Doc that are listed just as it writes them, letter case included."""
+        spans = () if self.ignore_case else self._find(doc)
+        return [span for span in spans if self.key(span.text) in self._names]
+
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         saved = {"version": FORMAT_VERSION, "ignore_case": self.ignore_case, "names": self._names}
         return srsly.msgpack_dumps(saved)

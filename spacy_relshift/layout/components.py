@@ -1,6 +1,7 @@
 """The two components between which a pipeline reads a text without its layout."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self
@@ -8,12 +9,15 @@ from weakref import WeakKeyDictionary
 
 import srsly
 from spacy.language import Language
+from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.tokens import Doc, Span, Token
 
 from ..doc.arguments import get_arguments, text_length
+from ..entities.name_matcher import NameMatcher
 from ..internals import Arrival, Arrivals
 from ..saved import FORMAT_VERSION, check_version
 from .capitals import CommonWords, restore_case
+from .runs import tokenize
 from .sentences import mark_sentences
 from .text import may_have_layout, remove_layout
 from .view import View, list_given, make_view
@@ -61,9 +65,11 @@ class Layout:
         if _may_change(text):
             kept = [i for span in list_given(doc) for i in (span.start_char, span.end_char - 1)]
             draft = remove_layout(text, kept)
-            draft.recase(restore_case(draft.text, self.common_words, nlp.Defaults.stop_words))
+            if edits := list(restore_case(draft.text, self.common_words, nlp.Defaults.stop_words)):
+                listed = _find_listed(draft.text, nlp)
+                draft.recase([edit for edit in edits if edit[0] not in listed])
             if draft.text != text or "\n" in text:
-                (doc, view), text = make_view(doc, text, draft, nlp.tokenizer), draft.text
+                (doc, view), text = make_view(doc, text, draft, partial(tokenize, nlp)), draft.text
         mark_sentences(doc, text)
         return doc, view
 
@@ -86,6 +92,22 @@ class Layout:
 
 def _may_change(text: str) -> bool:
     return may_have_layout(text) or text.isupper()
+
+
+def _find_listed(text: str, nlp: Language) -> set[int]:
+    """The characters of the listed terms that a pipeline would find in a text as it is written."""
+    kinds = NameMatcher | EntityRuler | SpanRuler
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, kinds)]
+    doc = tokenize(nlp, text if pipes else "")
+    spans: list[Span] = []
+    for pipe in pipes:
+        if isinstance(pipe, NameMatcher):
+            spans += pipe.find_symbols(doc)
+        else:
+            # A pattern of tokens may need tags that the Doc has yet to get.
+            spans += pipe.phrase_matcher(doc, as_spans=True)
+    listed = (span for span in spans if not all(token.is_stop for token in span))
+    return {place for span in listed for place in range(span.start_char, span.end_char)}
 
 
 def _restores(nlp: Language) -> bool:

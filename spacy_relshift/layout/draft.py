@@ -61,9 +61,8 @@ class Draft:
         starts = self.starts[start:end]
         return not self._kept.isdisjoint(starts[starts < self.ends[start:end]].tolist())
 
-    def recase(self, edits: Iterable[Edit]) -> None:
-        """edits (Iterable[Edit]): As for `overwrite`."""
-        edits = list(edits)
+    def recase(self, edits: Sequence[Edit]) -> None:
+        """edits (Sequence[Edit]): As for `overwrite`."""
         self.marks += (self.starts[start] for start, _, _ in edits)
         self.text = overwrite(self.text, edits)
 

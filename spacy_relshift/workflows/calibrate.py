@@ -92,7 +92,7 @@ def calibrate(
     nlp = open_pipeline(model)
     if entity_map or list_sources(entities_from):
         forget_conventions(nlp)
-    nlp = load_pipeline(nlp, entities_from, entity_map=entity_map)
+    nlp = load_pipeline(nlp, entities_from, entity_map=entity_map, encoding=encoding)
     source = choose_entities(nlp, entities)
     held_docs = read_labelled(held_out, nlp, encoding=encoding) if held_out else None
     options: dict[str, Any] = {"precision": precision, "recall": recall, "held_out": held_docs}

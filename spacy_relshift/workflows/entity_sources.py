@@ -37,21 +37,24 @@ def list_tables(sources: Sources | None) -> list[Path]:
     return [Path(str(source)) for source in list_sources(sources) if get_kind(source) == "terms"]
 
 
-def open_sources(sources: Sources | None, lang: str | None = None) -> list[Language]:
+def open_sources(
+    sources: Sources | None, lang: str | None = None, encoding: str = "utf-8"
+) -> list[Language]:
     """Open each source as a pipeline.
 
     lang (str | None): The language of the sources that have none. By default, English.
+    encoding (str): That of the tables of terms.
     """
-    return [_open(source, lang or "en") for source in list_sources(sources)]
+    return [_open(source, lang or "en", encoding) for source in list_sources(sources)]
 
 
-def _open(source: Source, lang: str) -> Language:
+def _open(source: Source, lang: str, encoding: str) -> Language:
     if (kind := get_kind(source)) == "pipeline":
         return open_pipeline(source)
     nlp = blank_pipeline(lang)
     pipe: Any = nlp.add_pipe(term_matcher.FACTORY if kind == "terms" else token_classifier.FACTORY)
     if kind == "terms":
-        pipe.learn(read_terms(Path(str(source))))
+        pipe.learn(read_terms(Path(str(source)), encoding))
     else:
         pipe.load(str(source))
     return nlp

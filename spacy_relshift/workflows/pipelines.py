@@ -71,6 +71,7 @@ def load_pipeline(
     entities_from: Sources | None = None,
     *,
     entity_map: Mapping[str, str | None] | None = None,
+    encoding: str = "utf-8",
 ) -> Language:
     """Load a pipeline that extracts relations.
 
@@ -78,6 +79,7 @@ def load_pipeline(
     entities_from (Sources | None): Pipelines, token classifiers or tables of terms, which go in
         front in place of the model's own entity finder.
     entity_map (Mapping[str, str | None] | None): Replaces the extractor's `entity_map`.
+    encoding (str): That of the tables of terms.
     """
     nlp = open_pipeline(model)
     extractor = get_extractor(nlp)
@@ -92,7 +94,7 @@ def load_pipeline(
         extractor.entity_map = entity_map
         if entities_from and ADAPTER in nlp.pipe_names:
             nlp.remove_pipe(ADAPTER)
-    if sources := open_sources(entities_from, nlp.lang):
+    if sources := open_sources(entities_from, nlp.lang, encoding):
         kinds = set(map(get_kind, list_sources(entities_from)))
         if ADAPTER in nlp.pipe_names and kinds != {"pipeline"}:
             # It was fitted to another source, and these may have the annotations' own types.

@@ -119,7 +119,7 @@ def sample(
     check_choice("`strategy`", strategy := strategy.lower(), STRATEGIES)
     if size < 1:
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
-    nlp = load_pipeline(model, entities_from, entity_map=entity_map)
+    nlp = load_pipeline(model, entities_from, entity_map=entity_map, encoding=encoding)
     entities = choose_entities(nlp, entities)
     unit = "documents" if finds_facts(nlp) else "sentences"
     if unit == "documents" and format != "native":

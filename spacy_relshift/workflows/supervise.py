@@ -25,6 +25,7 @@ from ..entities.adapter import EntityAdapter
 from ..entities.name_matcher import FACTORY, NameMatcher
 from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
+from ..layout.runs import tokenize
 from ..output.tables import open_table
 from ..pipeline.assembly import (
     Sources,
@@ -103,7 +104,7 @@ def supervise(
         check_output(Path(missing), *inputs, *writers.paths.values())
 
     tally = Tally()
-    sources = open_sources(entities_from, lang)
+    sources = open_sources(entities_from, lang, encoding)
     nlp = make_entity_finder(sources) if sources else _make_name_finder(lang)
     stream = read_texts(docs, nlp, encoding=encoding, tally=tally)
     first = list(islice(stream, _BATCH_SIZE))
@@ -149,7 +150,7 @@ def _adapt_to_table(nlp: Language, docs: list[Doc], facts: Facts) -> EntityAdapt
     """Have a recogniser give the table's types and no others. The table's names in some text show
     which is which. A type that the table has, in any letter case, is taken as that."""
     texts = [doc.text for doc in docs]
-    named = (facts.matcher(nlp.make_doc(text)).ents for text in texts)
+    named = (facts.matcher(tokenize(nlp, text)).ents for text in texts)
     found = list(nlp.pipe(texts))
     adapter = EntityAdapter()
     adapter.fit(zip(found, named, strict=True), min_share=0)

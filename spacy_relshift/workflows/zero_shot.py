@@ -39,6 +39,7 @@ def zero_shot(
     llm: str | None = None,
     verify: str | Path | Language | None = None,
     lang: str | None = None,
+    encoding: str = "utf-8",
 ) -> Language:
     """Make and save a pipeline. The arguments are those of `relshift zero-shot`."""
     if llm is not None and not llm.strip():
@@ -49,7 +50,7 @@ def zero_shot(
     inputs = *filter(Path.is_file, [Path(schema)]), *list_tables(entities_from)
     check_output(output, *inputs, marker=PIPELINE)
     if verify is None:
-        nlp = _start(entities_from, lang)
+        nlp = _start(entities_from, lang, encoding)
         if types := get_entity_types(nlp):
             described = fit_types(described, types)
         factory = "llm_relation_extractor" if llm else "zero_shot_relation_extractor"
@@ -58,15 +59,15 @@ def zero_shot(
         drop_possessives(nlp)
         add_layout(nlp)
     else:
-        nlp = load_pipeline(verify, entities_from)
+        nlp = load_pipeline(verify, entities_from, encoding=encoding)
         pipe = _add_verifier(nlp, described, str(encoder))
     pipe.relations = to_settings(described)
     save_pipeline(nlp, output)
     return nlp
 
 
-def _start(entities_from: Sources | None, lang: str | None) -> Language:
-    if not (sources := open_sources(entities_from, lang)):
+def _start(entities_from: Sources | None, lang: str | None, encoding: str) -> Language:
+    if not (sources := open_sources(entities_from, lang, encoding)):
         nlp = blank_pipeline(lang or "en")
         nlp.add_pipe("sentencizer")
         return nlp

@@ -175,7 +175,7 @@ def test_unquoted_tsv_may_start_a_cell_with_a_quote(tmp_path):
     assert (out.docs[0].text, out.triples) == ('"Hi," said Chen in Lima', TRIPLES[2:])
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["cp1252", "mac-roman"])
 def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
     files = {"a.csv": as_table(TABLE).encode(encoding)}
     with pytest.raises(RelshiftError, match=r"a\.csv is not utf-8 text.*`encoding`"):

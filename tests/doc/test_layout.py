@@ -42,7 +42,10 @@ LINES = "Laura Benwick works for Halvex Corporation\nPeter Halloran works for No
         ("Oslo.[1][2] Lima,[a] Quito [3, 4].[citation needed]", "Oslo. Lima, Quito."),
         ("Oslo.[[1]](#n) Lima[^note] left.[12]Ada too.¹", "Oslo. Lima left. Ada too."),
         ("**Ada**'s *firm*, __Acme__, is in `Oslo`", "Ada's firm, Acme, is in Oslo"),
-        ('[Ada](http://x.org/a_(b) "A") of [Acme][firm] ![a](b.png) [[Oslo|it]]\n\n[firm]: /a', "Ada of Acme it"),
+        (
+            '[Ada](http://x.org/a_(b) "A") of [Acme][firm] ![a](b.png) [[Oslo|it]]\n\n[firm]: /a',
+            "Ada of Acme it",
+        ),
         ("---\ntitle: A\n---\n# Acme #\nAda\n===\n> Gus left", "Acme.\nAda.\nGus left."),
         ("Ada\n```py\nx = 'Gus'\n```\nChen", "Ada.\nChen."),
         ("| Who | Firm |\n|---|:-:|\n| **Ada** | Acme |", "Who, Firm.\nAda, Acme."),
@@ -62,9 +65,15 @@ LINES = "Laura Benwick works for Halvex Corporation\nPeter Halloran works for No
         ("Who|Firm\n-|-\nAda|`Acme`", "Who, Firm.\nAda, Acme."),
         ("<table><tr><td><p>Ada</p></td>\n<td><p>CEO</p><tr><td>Gus</table>", "Ada, CEO.\nGus."),
         ("Zoë 😀 *left*[1](#n) é&nbsp;&lt;b&gt;x&lt;/b&gt;", "Zoë 😀 left é <b>x</b>"),
-        ("10<sup>6</sup> m<sup>2</sup> of IBM<sup>3</sup> in 1990<sup>4</sup>", "10⁶ m² of IBM in 1990"),
+        (
+            "10<sup>6</sup> m<sup>2</sup> of IBM<sup>3</sup> in 1990<sup>4</sup>",
+            "10⁶ m² of IBM in 1990",
+        ),
         ("<html><title/><p>Ada *\n\nleft &amp; <ix:a>ran</ix:a></html>", "Ada * left & ran"),
-        ("Gus wrote:\n> > I met Ada\n> > Okri of\n> > Acme.", "Gus wrote:\nI met Ada Okri of Acme."),
+        (
+            "Gus wrote:\n> > I met Ada\n> > Okri of\n> > Acme.",
+            "Gus wrote:\nI met Ada Okri of Acme.",
+        ),
         ("Ada was born in\n\n7\n\n\fOslo.\n\n- 8 -\n\fGus ran.", "Ada was born in Oslo.\nGus ran."),
         ("Ada was born in\n\nPage 7 of 9\n\nOslo.\n\n8\n\nGus", "Ada was born in Oslo.\n8.\nGus."),
         ("Acme 1\n\nAda is in\n\fAcme 2\n\nOslo.\n", "Acme 1.\nAda is in Oslo."),
@@ -113,14 +122,31 @@ def test_a_name_is_cut_from_the_words_of_its_doc(text, start, end):
 
 
 def test_offsets_keep_their_order_and_words_their_place():
-    pieces = "Ada|é😀|*|~~|`|```|[|](/u)|<b>|</b>|<td>|<table>|<p hidden>|<!--|-->|&amp;|&#0;|\0|\ud800"
-    parts = [*pieces.split("|"), "|", "-|-", "> ", "- ", "# ", "    ", "\f", "\n", "\n\n", " ", "Ada"]
+    pieces = (
+        "Ada|é😀|*|~~|`|```|[|](/u)|<b>|</b>|<td>|<table>|<p hidden>|<!--|-->|&amp;|&#0;|\0|\ud800"
+    )
+    parts = [
+        *pieces.split("|"),
+        "|",
+        "-|-",
+        "> ",
+        "- ",
+        "# ",
+        "    ",
+        "\f",
+        "\n",
+        "\n\n",
+        " ",
+        "Ada",
+    ]
     rng = random.Random(0)
     for _ in range(2000):
         text = rng.choice(["", "", "<html>"]) + "".join(rng.choices(parts, k=rng.randrange(16)))
         draft = remove_layout(text)
         assert (numpy.diff(numpy.column_stack([draft.starts, draft.ends]).ravel()) >= 0).all(), text
-        assert all(text[i] == c for i, c in zip(draft.starts, draft.text) if c in "Adé"), text
+        assert all(
+            text[i] == c for i, c in zip(draft.starts, draft.text, strict=True) if c in "Adé"
+        ), text
 
 
 STOPPED = LINES.replace("\n", ".\n") + "."
@@ -156,8 +182,8 @@ def test_prose_is_wrapped_or_has_paragraphs():
     ("page", "text"),
     [
         (
-            "<style>p {}</style><nav><a>Home</a></nav><h1>Acme</h1><p><b>Ada</b>\n  left.<sup>1</sup>"
-            "<br>Bye<table><tr><td>Gus<td>AT&amp;T</table>",
+            "<style>p {}</style><nav><a>Home</a></nav><h1>Acme</h1><p><b>Ada</b>\n  left."
+            "<sup>1</sup><br>Bye<table><tr><td>Gus<td>AT&amp;T</table>",
             "Acme\n\nAda left.[1]\nBye\n\nGus | AT&T",
         ),
         ("<nav><a>Home</a><p>Ada<![ endif ]><script src='a'/><p>Gus", "Home\n\nAda\n\nGus"),
@@ -172,8 +198,8 @@ def test_a_page_gives_what_it_shows(page, text):
 
 
 def test_what_a_page_shows_is_not_taken_for_markup():
-    page = "<p>Put &lt;style&gt; and &lt;!-- here.<p>``` Ada left.<p>Then --&gt; and &lt;/style&gt;.<p>```"
-    plain = "Put <style> and <!-- here.\n``` Ada left.\nThen --> and </style>.\n```."
+    page = "<p>Put &lt;style&gt; and &lt;!-- here.<p>``` Ada left.<p>--&gt; &lt;/style&gt;.<p>```"
+    plain = "Put <style> and <!-- here.\n``` Ada left.\n--> </style>.\n```."
     assert remove_layout(read_page(page)).text == plain
 
 
@@ -187,16 +213,18 @@ def test_what_a_page_shows_is_not_taken_for_markup():
 )
 def test_recasing(text, recased):
     draft = remove_layout(text)
-    draft.recase(restore_case(draft.text, CommonWords(), ()))
+    draft.recase(list(restore_case(draft.text, CommonWords(), ())))
     assert draft.text == recased
 
 
-@pytest.mark.parametrize("run", ["*", "(", "=", "'s", "😀", "a:", "a" * 29_000 + ")" * 400], ids=len)
+@pytest.mark.parametrize(
+    "run", ["*", "(", "=", "'s", "😀", "a:", "a" * 29_000 + ")" * 400], ids=len
+)
 def test_a_run_that_would_stall_the_tokenizer_is_refused(blank, run):
-    with pytest.raises(RelshiftError, match="from 4 on.*limit is a run of 500"):
+    with pytest.raises(RelshiftError, match=r"from 4 on.*limit is a run of 500"):
         tokenize(blank, f"Ada {run * (30_000 // len(run))} left")
 
 
 def test_other_long_runs_are_tokenized(blank):
-    text = f"{'*' * 500} |{'-' * 2000}| ![](data:image/png;base64,{'Ab+/' * 9000}==). {'北京，' * 900}"
+    text = f"{'*' * 500} |{'-' * 2000}| (data:,{'Ab+/' * 9000}==). {'北京，' * 900}"
     assert tokenize(blank, text).text == text

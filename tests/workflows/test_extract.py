@@ -53,7 +53,7 @@ def read_triples(path):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("in.txt", "\n\n".join(TEXTS)),
+        ("in.txt", "\n".join(TEXTS)),
         ("in.TXT", "\ufeff" + "\r\n".join(TEXTS)),
         ("in.txt.gz", gzip.compress("\n".join(TEXTS).encode(), mtime=0)),
         ("in.jsonl", "\ufeff\n" + LINES),
@@ -235,9 +235,9 @@ def test_damaged_files_are_listed_and_the_rest_is_kept(tmp_path, text_model_path
 
 
 def test_another_encoding_is_named_and_then_read(run, tmp_path):
-    content = "\n".join(TEXTS).encode("utf-16")
+    content = "\n".join(TEXTS).encode("utf-16-le")
     assert "--encoding" in run("in.txt", content).output
-    run("in.txt", content, "out.jsonl", "--encoding", "utf-16")
+    run("in.txt", content, "out.jsonl", "--encoding", "utf-16-le")
     assert read_triples(tmp_path / "out.jsonl") == EXPECTED
 
 

@@ -33,11 +33,11 @@ def read_names(path: Path, encoding: str = "utf-8") -> list[tuple[str, str, str]
     return names
 
 
-def read_terms(path: Path) -> Iterator[tuple[str, Term]]:
+def read_terms(path: Path, encoding: str = "utf-8") -> Iterator[tuple[str, Term]]:
     """YIELDS (tuple[str, Term]): Each name or synonym, and what it stands for. A type that is
     written in several letter cases gets the first."""
     types: dict[str, str] = {}
-    for where, names, label, kb_id in _read_rows(path, "utf-8", _TERM_COLUMNS, "type"):
+    for where, names, label, kb_id in _read_rows(path, encoding, _TERM_COLUMNS, "type"):
         if not label:
             raise RelshiftError(f"{where}: '{names[0]}' has no type.")
         term = Term(types.setdefault(label.casefold(), label), clean_id(kb_id), names[0])

@@ -94,15 +94,15 @@ def open_text(
     n_bytes = 0 if check_encoding(encoding).startswith("utf-32") else 3
     try:
         with open_binary(path) as raw:
-            buffered: Any = BufferedReader(raw)  # type: ignore[type-var]
-            marked, mark = read_bom(buffered.peek()[:n_bytes])
+            buffered: Any = raw if hasattr(raw, "peek") else BufferedReader(raw)  # type: ignore[type-var]
+            marked, mark = read_bom(buffered.peek(3)[:n_bytes])
             buffered.read(len(mark or b""))
             with TextIOWrapper(buffered, marked or encoding, errors, newline) as stream:
                 yield stream
     except UnicodeError as error:
         raise RelshiftError(
             f"{path} is not {encoding} text ({getattr(error, 'reason', error)}). Save it as UTF-8, "
-            "or name its encoding with `encoding`, such as cp1252 or utf-16."
+            "or name its encoding with `encoding`, such as cp1252 or utf-16-le."
         ) from None
 
 

@@ -196,7 +196,7 @@ def _parse_fields(item: Item, text_key: str) -> Any:
     if re.search("[\0\udc80-\udcff]", item.content):
         raise RelshiftError(
             "this is not text in the expected encoding. Save the file as UTF-8, or name its "
-            "encoding with `encoding`, such as cp1252 or utf-16."
+            "encoding with `encoding`, such as cp1252 or utf-16-le."
         )
     if item.kind == "text":
         return {text_key: item.content}

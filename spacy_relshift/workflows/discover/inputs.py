@@ -28,7 +28,7 @@ def read_docs(
     data: Data, entities_from: Sources | None, lang: str, encoding: str
 ) -> tuple[list[Doc], Language]:
     """RETURNS (tuple[list[Doc], Language]): The Docs, and the pipeline that tokenised them."""
-    sources = open_sources(entities_from, lang)
+    sources = open_sources(entities_from, lang, encoding)
     nlp = make_entity_finder(sources) if sources else blank_pipeline(lang)
     if isinstance(data, str | Path):
         if sources:

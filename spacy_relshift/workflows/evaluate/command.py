@@ -67,7 +67,7 @@ def evaluate(
         check_figure_path(plot)
     for path in filter(None, (output, plot, report)):
         check_output(path, Path(data), *list_tables(entities_from), reads=CORPUS_SUFFIXES)
-    nlp = load_pipeline(model, entities_from, entity_map=entity_map)
+    nlp = load_pipeline(model, entities_from, entity_map=entity_map, encoding=encoding)
     source = choose_entities(nlp, entities)
     examples = list(predict_examples(nlp, read_labelled(data, nlp, encoding=encoding), source))
     collected = collect_sample(examples)

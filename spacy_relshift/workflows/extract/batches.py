@@ -110,7 +110,10 @@ class BatchRunner:
         use_gpu(job.gpu_id)
         self.job, self.ops = job, get_current_ops()
         self.nlp = load_pipeline(
-            job.model, job.entities_from, entity_map=json.loads(job.entity_map)
+            job.model,
+            job.entities_from,
+            entity_map=json.loads(job.entity_map),
+            encoding=job.encoding,
         )
         self.nlp.max_length = job.max_length
         if job.entities == "predicted":

@@ -91,7 +91,7 @@ def train(
     inputs = map(Path, filter(None, (dev, sample, names, config)))
     check_output(output, *paths, *inputs, *list_tables(entities_from), marker=PIPELINE)
     use_gpu(gpu_id)
-    finder = _make_finder(entities_from, lang or (own and own["nlp"].get("lang")) or "en")
+    finder = _make_finder(entities_from, lang or (own and own["nlp"].get("lang")) or "en", encoding)
     lang = (lang or finder.meta["lang"]).lower()
     if finder.meta["lang"] not in (lang, "xx"):
         message = f"`lang` is '{lang}', but `entities_from` is for '{finder.meta['lang']}'."
@@ -165,9 +165,9 @@ def _check_entity_options(entities: str | None, entities_from: Any, entity_map: 
     return entities == "gold"
 
 
-def _make_finder(entities_from: Sources | None, lang: str) -> Language:
+def _make_finder(entities_from: Sources | None, lang: str, encoding: str) -> Language:
     if entities_from:
-        return make_entity_finder(open_sources(entities_from, lang))
+        return make_entity_finder(open_sources(entities_from, lang, encoding))
     finder = blank_pipeline(lang)
     finder.add_pipe("sentencizer")
     add_layout(finder)

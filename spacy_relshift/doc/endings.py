@@ -1,0 +1,30 @@
+"""Telling the "'s" of a name, as in "McDonald's", from a possessive."""
+
+from collections.abc import Collection
+
+from spacy.tokens import Span
+
+_ENDINGS = ("'s", "’s")
+# A possessive is followed by what is possessed, which these never start.
+_FOLLOWERS = (
+    ". , ; : ! ? ) announced as at bought by can could did does employs for from had has hired in "
+    "is of on operates owns said says sells since to until was were which who will with would"
+)
+_NO_POSSESSION = frozenset(_FOLLOWERS.split())
+# After these, what is possessed may be left out: "a friend of Ada's".
+_ELLIPTIC = ("of", "than")
+
+
+def find_whole_names(mentions: Collection[Span]) -> set[str]:
+    """The texts of those of a Doc's mentions whose "'s" is part of the name. One mention must show
+    that, and none may have the name without it."""
+    ending = [span for span in mentions if len(span) > 1 and span[-1].lower_ in _ENDINGS]
+    texts = {span.text for span in mentions} if ending else ()
+    return {span.text for span in ending if _stands_alone(span) and span[:-1].text not in texts}
+
+
+def _stands_alone(span: Span) -> bool:
+    doc = span.doc
+    after = doc[span.end].lower_ if span.end < len(doc) else "."
+    is_elliptic = not after.isalpha() and span.start and doc[span.start - 1].lower_ in _ELLIPTIC
+    return after in _NO_POSSESSION and not (is_elliptic and span.label_ != "ORG")
