@@ -149,7 +149,7 @@ def test_node_link_json_is_the_graph_that_python_gives(tmp_path, docs):
         ),
         ("Acme [Steel](/x) left Oslo", "Acme [Steel", "Acme Steel left Oslo"),
         ("AT&amp;T left Oslo", "AT&amp;T", "AT&T left Oslo"),
-        ("<b>Ada</b> left <i>Oslo</i>", "<b>Ada</b>", "<b>Ada</b> left Oslo"),
+        ("<b>Ada</b> left <i>Oslo</i>", "<b>Ada</b>", "Ada left Oslo"),
         ("So <!-- Ada left Oslo -->", "Ada", "So <!-- Ada left Oslo -->"),
     ],
 )

@@ -93,6 +93,8 @@ class _Survey:
             self._width = max(self._width, self._column)
             self._height = max(self._height, self._cell_row)
             self._n_cells += 1
+        elif self._inside == "v":
+            self._inside = ""
 
     def _add_text(self, text: str) -> None:
         if self._inside == "si":
