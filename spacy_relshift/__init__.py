@@ -13,6 +13,7 @@ from .doc import (
     set_relations,
 )
 from .errors import RelshiftError, RelshiftWarning
+from .forking import limit_forked_threads
 
 if TYPE_CHECKING:
     from .output.graph import build_graph
@@ -51,3 +52,4 @@ def __getattr__(name: str) -> Any:
 
 
 register_extensions()
+limit_forked_threads()

@@ -15,9 +15,10 @@ from thinc.types import Floats2d
 from torch import Tensor, nn
 
 from ...errors import RelshiftError
+from ...forking import wait_before_fork
 
 # Held while a module is built or given other weights, which no thread may see half done.
-_BINDING = threading.Lock()
+_BINDING = wait_before_fork(threading.Lock())
 
 
 class TrainingDropout(nn.Module):

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ...forking import wait_before_fork
 from ...internals import keep_picklable, skip_unused_work, supports_bfloat16
 from ..batch import expand_ranges
 from ..passages import group_by_length
@@ -23,7 +24,7 @@ from .markers import Windows, cut_windows
 
 # A pass sets flags on the network and its tokenizer, and swaps a FastPooler's weights, so threads
 # take turns. Each pass can use every core.
-ONE_PASS_AT_A_TIME = threading.RLock()
+ONE_PASS_AT_A_TIME = wait_before_fork(threading.RLock())
 # Saved weights depend on this. See FastPooler.
 SPEED_UP = 5
 

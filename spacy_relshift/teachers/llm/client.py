@@ -57,7 +57,11 @@ class Client:
         self.failed: dict[str, tuple[float, str]] = {}
         self._refused: set[str] = set()
         self._host = ""
-        self._slots, self._lock = threading.Semaphore(max_requests), threading.Lock()
+        self._make_locks()
+
+    def _make_locks(self) -> None:
+        self._slots, self._lock = threading.Semaphore(self.max_requests), threading.Lock()
+        self._process = os.getpid()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Client, (self.max_requests,)
@@ -66,6 +70,9 @@ class Client:
         self, model: str, requests: Sequence[Request], **optional: Any
     ) -> list[list[Item] | AnswerError]:
         """optional (Any): Fields of the request that are left out if the server refuses them."""
+        if self._process != os.getpid():
+            # A forked process lacks the threads that held them.
+            self._make_locks()
         cache, now, address = Cache(), time.monotonic(), get_address()
         with self._lock:
             self.failed = {k: v for k, v in self.failed.items() if now - v[0] < _SECONDS_FAILED}

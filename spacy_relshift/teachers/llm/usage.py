@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-_LOCK = threading.Lock()
+from ...forking import wait_before_fork
+
+_LOCK = wait_before_fork(threading.Lock())
 _USED: Counter[str] = Counter()
 _DROPPED: Counter[str] = Counter()
 _COUNTED: set[str] = set()

@@ -156,6 +156,8 @@ def _limit_threads(threads: int) -> Iterator[None]:
 @contextmanager
 def _local_cluster(n_workers: int, threads: int) -> Iterator[Any]:
     settings = {
+        # A forked worker would hang as soon as it was given several threads.
+        "distributed.worker.multiprocessing-method": "spawn",
         # Tasks are long, so none should wait on a busy worker while another is free.
         "distributed.scheduler.worker-saturation": 1.0,
         # Dask's default hands every freed array back to the system, which slows the models.
