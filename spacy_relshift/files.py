@@ -182,6 +182,12 @@ def find_owner(path: Path) -> str | None:
     return read_receipt(_locate_receipt(path)).get("owner")
 
 
+def is_as_written(path: Path) -> bool:
+    """Whether this package wrote a file, and nobody has changed it since."""
+    written = read_receipt(_locate_receipt(path)).get("files")
+    return bool(written) and written == digest_files(path)
+
+
 def read_receipt(receipt: Path) -> dict[str, Any]:
     """A receipt that is missing, or that a power cut has left empty, says nothing."""
     try:

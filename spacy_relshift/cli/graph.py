@@ -17,14 +17,16 @@ _TOOLS = {
 @app.command("graph")
 def graph_cli(
     data: Path = typer.Argument(
-        ..., help="A .spacy or .jsonl corpus, a folder of them, or a table from extract."
+        ..., help="A .spacy or .jsonl corpus, a table from extract or graph, or a folder of them."
     ),
     output: Path = typer.Argument(
         ..., help="A .html page, .json, .graphml, a .csv or .tsv table, or a folder for Neo4j."
     ),
     min_score: float = typer.Option(0.0, min=0, max=1, help="Leave out mentions that score less."),
     min_count: int = typer.Option(1, min=1, help="Leave out facts with fewer mentions."),
-    max_evidence: int = typer.Option(3, min=0, help="Sentences to keep for each fact."),
+    max_evidence: int | None = typer.Option(
+        None, min=0, help="Sentences to keep for each fact: 3, or all that a table of facts has."
+    ),
     symmetric: list[str] = typer.Option(
         [], metavar="LABEL", help="A label whose two directions are one fact. Repeat for more."
     ),
@@ -36,6 +38,7 @@ def graph_cli(
     """Merge relation mentions into a graph of facts."""
     from ..workflows.graph import export_graph
 
+    limit = {} if max_evidence is None else {"max_evidence": max_evidence}
     nodes, edges = export_graph(
         data,
         output,
@@ -43,8 +46,8 @@ def graph_cli(
         encoding=encoding,
         min_score=min_score,
         min_count=min_count,
-        max_evidence=max_evidence,
         symmetric_labels=symmetric,
+        **limit,
     )
     rows = [
         [nodes[head]["name"], e["label"], nodes[tail]["name"], e["count"], f"{e['confidence']:.3f}"]

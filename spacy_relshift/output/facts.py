@@ -5,6 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span
@@ -36,6 +37,8 @@ class Mention(NamedTuple):
     document: str = "-"
     # The position of its text, for a caller that needs to know which texts state each fact.
     source: int | None = None
+    # All the statements that a row of a table of facts stands for.
+    merged: "MergedFact | None" = None
 
 
 @dataclass(slots=True)
@@ -49,8 +52,16 @@ class MergedFact:
     @classmethod
     def from_mention(cls, mention: Mention) -> "MergedFact":
         evidence, sources = mention.evidence, [] if mention.source is None else [mention.source]
-        digest = hashlib.blake2b(evidence.text.encode(), digest_size=8).digest()
-        return cls(1, {digest: evidence.score}, [evidence], sources)
+        return cls(1, {_digest(evidence.text): evidence.score}, [evidence], sources)
+
+    @classmethod
+    def from_summary(
+        cls, count: int, confidence: float, sentences: list[str], doc_ids: list[str]
+    ) -> "MergedFact":
+        """Undo `describe`. Of the sentences' own scores, only their order is known."""
+        pairs = enumerate(zip(sentences, chain(doc_ids, repeat("")), strict=False))
+        evidence = [Evidence(confidence - rank, *pair) for rank, pair in pairs]
+        return cls(count, {_digest(repr(sentences or confidence)): confidence}, evidence)
 
     def add(self, other: "MergedFact", max_evidence: int) -> None:
         self.count += other.count
@@ -73,6 +84,10 @@ class MergedFact:
         if self.sources:
             described.update(score=max(self.scores.values()), sources=sorted(set(self.sources)))
         return described
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=8).digest()
 
 
 class FactGraph(NamedTuple):
@@ -107,7 +122,7 @@ def merge_facts(
         namesakes.add(first, second, mention.document)
         if not min_score or mention.evidence.score >= min_score:
             key = first, second, mention.label, mention.symmetric or mention.label in symmetric
-            stated[key].add(MergedFact.from_mention(mention), max_evidence)
+            stated[key].add(mention.merged or MergedFact.from_mention(mention), max_evidence)
 
     node_ids, nodes = find_nodes(ends, table, namesakes)
     facts: dict[tuple[str, str, str], MergedFact] = defaultdict(MergedFact)

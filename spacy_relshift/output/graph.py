@@ -25,6 +25,10 @@ NODES_FILE = "nodes.csv"
 EDGES_FILE = "relationships.csv"
 
 _EDGE_FIELDS = ("count", "confidence", "evidence", "doc_ids")
+FACT_COLUMNS = (
+    *("head", "label", "tail", "head_type", "tail_type", "head_id", "tail_id"),
+    *(*_EDGE_FIELDS, "head_aliases", "tail_aliases"),
+)
 # Where the package gravis keeps the drawing library.
 _VIS_NETWORK = "gravis/_internal/plotting/third_party/vis-network"
 
@@ -147,9 +151,7 @@ def _write_graphml(facts: FactGraph, path: Path) -> None:
 
 
 def _write_triples(facts: FactGraph, path: Path) -> None:
-    header = ["head", "label", "tail", "head_type", "tail_type", "head_id", "tail_id"]
-    header += [*_EDGE_FIELDS, "head_aliases", "tail_aliases"]
-    with atomic_output(path) as staged, open_table(staged, header) as write_row:
+    with atomic_output(path) as staged, open_table(staged, FACT_COLUMNS) as write_row:
         for head_id, tail_id, edge in facts.edges:
             head, tail = facts.nodes[head_id], facts.nodes[tail_id]
             row = [head["name"], edge["label"], tail["name"], head["type"], tail["type"]]

@@ -1,14 +1,14 @@
 """`extract`'s table as mentions, after a user has deleted, corrected and added rows."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ..corpus.io.tables import read_table
-from ..corpus.repair.labels import is_negative
+from ..corpus.repair.labels import Spellings, fold_label, is_negative
 from ..doc.identity import UNLINKED, clean_id, is_linked, order_names
 from ..doc.names import fold_text, get_anaphor, strip_name
 from ..errors import RelshiftError, located
@@ -59,11 +59,11 @@ class _Row(NamedTuple):
     sentence: str
 
 
-def read_mentions(path: Path, encoding: str) -> Iterator[Mention]:
-    """Read the table twice: to learn how it names things, and then to bring edits in line."""
-    usage = _Usage(_read_rows(path, encoding))
+def read_mentions(paths: Sequence[Path], encoding: str) -> Iterator[Mention]:
+    """Read the tables twice: to learn how they name things, and then to bring edits in line."""
+    usage = _Usage(row for path in paths for row in _read_rows(path, encoding))
     doubtful = []
-    for row in _read_rows(path, encoding):
+    for row in (row for path in paths for row in _read_rows(path, encoding)):
         head, tail = (usage.identify(row, *ends) for ends in (row.ends, row.ends[::-1]))
         if head and tail:
             label, document = usage.labels.spell(row.label), row.evidence.doc_id or "-"
@@ -79,20 +79,6 @@ def read_mentions(path: Path, encoding: str) -> Iterator[Mention]:
         )
 
 
-class _Spellings(dict[str, Counter[str]]):
-    """Labels or types, of which "Born in" is one with "born_in"."""
-
-    def add(self, word: str) -> None:
-        self.setdefault(_fold(word), Counter())[word] += 1
-
-    def spell(self, word: str) -> str:
-        return self[_fold(word)].most_common(1)[0][0]
-
-
-def _fold(word: str) -> str:
-    return " ".join(word.replace("_", " ").split()).casefold()
-
-
 def _fold_name(name: str) -> str:
     return fold_text(strip_name(name))
 
@@ -101,7 +87,7 @@ class _Usage:
     """How a table spells its labels and types, and what its unchanged names stand for."""
 
     def __init__(self, rows: Iterable[_Row]) -> None:
-        self.labels, self.types = _Spellings(), _Spellings()
+        self.labels, self.types = Spellings(), Spellings()
         # The types and ids of a name, in all documents and, by (name, id), in each.
         self.meanings: dict[str | tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
         self.names: dict[str, set[str]] = defaultdict(set)
@@ -113,7 +99,7 @@ class _Usage:
                     self._add(cells, row.evidence.doc_id)
 
     def _add(self, cells: _Cells, doc_id: str) -> None:
-        kind, kb_id = _fold(cells.type), cells.kb_id
+        kind, kb_id = fold_label(cells.type), cells.kb_id
         self.names[kb_id].add(_fold_name(cells.words))
         for name in map(_fold_name, cells.names if kb_id else [cells.words]):
             self.meanings[name, doc_id].add((kind, kb_id))
@@ -129,10 +115,10 @@ class _Usage:
             cells = cells._replace(words=(other if other.edited else cells).names[0] or cells.words)
         name = _fold_name(cells.words)
         known = self.meanings.get((name, row.evidence.doc_id)) or self.meanings[name]
-        meanings = {m for m in known if not cells.type or m[0] == _fold(cells.type)}
+        meanings = {m for m in known if not cells.type or m[0] == fold_label(cells.type)}
         if not meanings and cells.edited and other.edited:
             # A user who turns a row round may move just the names.
-            meanings = {m for m in known if m[0] == _fold(other.type)}
+            meanings = {m for m in known if m[0] == fold_label(other.type)}
         if cells.kb_id:
             is_open = self._has_old_id(row, cells, other, meanings)
         else:
@@ -202,7 +188,7 @@ def _read_rows(path: Path, encoding: str) -> Iterator[_Row]:
                 raise RelshiftError(
                     "this row lacks a head, a label or a tail. Fill it in or delete it."
                 )
-            score = _read_score(cells.get("score", "1"))
+            score = read_score(cells.get("score", "1"))
         evidence = Evidence(score, " ".join(cells.get("sentence", "").split()), cells.get("id", ""))
         sentence = fold_text(evidence.text)
         ends = [_read_end(cells, end, sentence) for end in _ENDS]
@@ -256,10 +242,10 @@ def _is_turned_round(ends: list[_Cells], sentence: str) -> bool:
     return sentence.find(names[0]) > sentence.rfind(names[1]) >= 0
 
 
-def _read_score(cell: str) -> float:
+def read_score(cell: str, column: str = "score") -> float:
     with suppress(ValueError):
         score = float(cell.replace(",", ".").removesuffix("%")) / (100 if "%" in cell else 1)
         if 0 <= score <= 1:
             return score
     found = f"not '{cell}'" if cell else "and is empty. Write 1 for a row that you are sure of"
-    raise RelshiftError(f"the score must be a number from 0 to 1, {found}.")
+    raise RelshiftError(f"the {column} must be a number from 0 to 1, {found}.")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,6 +40,32 @@ class LabelRules:
     rename: Mapping[str, str] = field(default_factory=dict)
     drop: Collection[str] = ()
     reverse: Collection[str] = ()
+
+
+class Spellings:
+    """Labels or types as people type them, of which "Born in" is one with "born_in".
+
+    own (Iterable[str]): The right spellings. Where none fits, the commonest is taken.
+    """
+
+    def __init__(self, own: Iterable[str] = ()) -> None:
+        self.own = set(own)
+        self.counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for word in sorted(self.own):
+            self.add(word)
+
+    def add(self, word: str) -> None:
+        self.counts[fold_label(word)][word] += 1
+
+    def spell(self, word: str) -> str:
+        if word in self.own:
+            return word
+        counts = self.counts[fold_label(word)]
+        return max(counts, key=lambda other: (other in self.own, counts[other], " " not in other))
+
+
+def fold_label(word: str) -> str:
+    return " ".join(re.sub(r"_|\b-\b", " ", word).split()).casefold()
 
 
 def clean_label(label: str) -> str:
