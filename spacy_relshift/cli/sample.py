@@ -21,9 +21,6 @@ def sample_command(
         help="A page (.html), a spreadsheet (.xlsx, .csv), .jsonl, or .json for Label Studio.",
     ),
     size: int = typer.Option(200, "--size", "-n", help="The number of sentences."),
-    strategy: str = typer.Option(
-        "random", help="random, to calibrate or test on; or uncertain, to train on."
-    ),
     exclude: list[Path] = typer.Option(
         [], metavar="DATA", help="Leave out the sentences of these annotations. Repeatable."
     ),
@@ -44,6 +41,7 @@ def sample_command(
     code: Path | None = CODE,
 ) -> None:
     """Draw sentences, pre-labelled, for you to correct."""
+    from ..corpus.repair.reviews import CHECKED
     from ..workflows.sample import sample
 
     result = sample(
@@ -51,7 +49,6 @@ def sample_command(
         source,
         output,
         size=size,
-        strategy=strategy,
         exclude=exclude,
         format=format,
         with_pairs=with_pairs,
@@ -72,8 +69,7 @@ def sample_command(
     if result.format == "label-studio":
         types = sorted({entity.label for record in result.records for entity in record.entities})
         typer.echo(f"The labelling interface:\n{_describe_interface(types, result.relations)}\n")
-    is_random = strategy.lower() != "uncertain"
-    order = f" from the top without passing over {result.unit}" * is_random
+    order = f" from the top without passing over {result.unit}"
     corrected, when = output, ""
     if result.format == "page":
         corrected = output.with_suffix(".jsonl")
@@ -81,20 +77,15 @@ def sample_command(
         advice = "Open it in a browser, correct as many sentences as you like, and press Save."
     elif result.format == "spreadsheet":
         advice = (
-            f"Correct the column 'label'{order}. "
-            "Delete the rows that you have not checked, or they count as right."
+            f"Correct the column 'label'{order}, and put an x in the column '{CHECKED}' of the "
+            "last row that you checked."
         )
     else:
         advice = f"Correct it{order}, and add the relations that the model missed."
     typer.echo(f"Wrote {output}. {advice}")
-    if is_random:
-        options = {"entities": entities, "entities_from": entities_from, "entity_map": entity_map}
-        purpose = f"{when}calibrate on the corrected file"
-        print_next(purpose, "calibrate", model, corrected, "calibrated", code=code, **options)
-    else:
-        earlier = exclude or [Path("annotations.jsonl")]
-        purpose = f"{when}train on your earlier annotations and the corrected file"
-        print_next(purpose, "train", *earlier, corrected, "retrained", code=code)
+    options = {"entities": entities, "entities_from": entities_from, "entity_map": entity_map}
+    purpose = f"{when}calibrate on the corrected file"
+    print_next(purpose, "calibrate", model, corrected, "calibrated", code=code, **options)
 
 
 def _describe_interface(types: Iterable[str], labels: Iterable[str]) -> str:

@@ -18,10 +18,11 @@ from .io.archives import unpacking
 from .io.corpora import CORPUS_SUFFIXES, read_corpus
 from .io.sources import JSON_SUFFIXES, content_suffix, list_files
 from .language import note_unspaced_text
-from .records import Record, check_record, record_to_doc
+from .records import Record, check_record, doc_to_record, record_to_doc
 from .repair.labels import relabel, resolve_directions
 from .repair.merging import merge_annotators, merge_repeats, merge_runs
 from .repair.offsets import check_names, compose_accents, fit_offsets, shorten_line_ends
+from .repair.reviews import check_answer, is_reviewed
 from .tally import Tally
 
 _CONVERT_OPTION = re.compile("`(format|columns|offsets|negative_labels|pairs)[`=]")
@@ -49,6 +50,9 @@ def read_annotations(source: Path, context: Context) -> list[Record]:
             " ".join([f"{source} has no entities, so there is nothing to relate.", *tally.lines()])
             + " Check `format`, or export the annotations with their entities."
         )
+    answers: dict[str, Record] = {}
+    for record in (record for record in records if is_reviewed(record.meta)):
+        check_answer(record, answers)
     if context.pairs != "auto":
         for record in records:
             listed = [link[:2] for link in record.relations]
@@ -79,7 +83,15 @@ def read_labelled(path: Path | str, nlp: Language, *, encoding: str = "utf-8") -
     path = Path(path)
     if not _is_corpus(path, Context(nlp, encoding)):
         return convert_docs(path, nlp, encoding=encoding)
-    return read_corpus(path, nlp, require_relations=True, encoding=encoding)
+    return _check_answers(read_corpus(path, nlp, require_relations=True, encoding=encoding))
+
+
+def _check_answers(docs: Iterator[Doc]) -> Iterator[Doc]:
+    answers: dict[str, Record] = {}
+    for doc in docs:
+        if is_reviewed(doc.user_data.get("meta")):
+            check_answer(doc_to_record(doc, tokens=False), answers)
+        yield doc
 
 
 def _find_corpora(path: Path, context: Context) -> list[Path]:

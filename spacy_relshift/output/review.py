@@ -37,21 +37,27 @@ def write_review_page(
     neighbours: Sequence[tuple[str, str]],
     labels: Sequence[Label],
     types: Sequence[str],
-    *,
-    is_random: bool,
 ) -> None:
-    """neighbours (Sequence[tuple[str, str]]): The sentences before and after each record.
-    is_random (bool): Whether the sentences have to be reviewed in their order.
-    """
-    drawn = [[(record.id, record.text) for record in records], [x.name for x in labels], types]
+    """neighbours (Sequence[tuple[str, str]]): The sentences before and after each record."""
+    names = sorted(label.name for label in labels)
+    # A sentence that was drawn several times is asked once, and saved as often as it was drawn.
+    places: dict[str, int] = {}
+    sentences, draws = [], []
+    for record, around in zip(records, neighbours, strict=True):
+        item = _to_json(record)
+        index = places.setdefault(record.text, len(places))
+        draws.append({"index": index, "id": record.id, "meta": item.get("meta", {})})
+        if index == len(sentences):
+            # An answer holds for this text and these labels, in whichever sample they meet.
+            key = hashlib.sha256(json.dumps([record.text, names]).encode()).hexdigest()[:12]
+            markup = _find_markup(record.text)
+            sentences.append({"key": key, "record": item, "neighbours": around, "markup": markup})
     data = {
-        # The browser keeps the work under this name, and a saved file states it.
-        "sample": hashlib.sha256(json.dumps(drawn).encode()).hexdigest()[:12],
         "file": path.with_suffix(".jsonl").name,
-        "isRandom": is_random,
         "labels": [label._asdict() for label in labels],
         "types": types,
-        "sentences": [_describe(*both) for both in zip(records, neighbours, strict=True)],
+        "sentences": sentences,
+        "draws": draws,
     }
     folder = files(__package__) / "templates"
     code = {kind: (folder / f"review.{kind}").read_text("utf8") for kind in ("js", "css")}
@@ -59,16 +65,15 @@ def write_review_page(
     write_page(path, "review.html", title=path.stem, data=data, code=code, digests=digests)
 
 
-def _describe(record: Record, neighbours: tuple[str, str]) -> dict[str, Any]:
+def _to_json(record: Record) -> dict[str, Any]:
     line = to_line(record_to_json(replace(record, tokens=None)))
-    item = json.loads(
+    return json.loads(
         line, parse_constant=str, parse_int=lambda n: n if len(n) > _MAX_DIGITS else int(n)
     )
-    # The ranges that no model reads, such as a link's address, are shown faintly.
-    draft = remove_layout(record.text, add_stops=False)
-    gaps = numpy.column_stack([[0, *draft.ends], [*draft.starts, len(record.text)]]).astype(int)
-    return {
-        "record": item,
-        "neighbours": neighbours,
-        "markup": gaps[gaps[:, 0] < gaps[:, 1]].tolist(),
-    }
+
+
+def _find_markup(text: str) -> list[list[int]]:
+    """The ranges that no model reads, such as a link's address, which are shown faintly."""
+    draft = remove_layout(text, add_stops=False)
+    gaps = numpy.column_stack([[0, *draft.ends], [*draft.starts, len(text)]]).astype(int)
+    return gaps[gaps[:, 0] < gaps[:, 1]].tolist()

@@ -1,5 +1,6 @@
 """The spreadsheet in which a sample is corrected, which `corpus.formats.table` reads back."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ import xlsxwriter
 from ..corpus.formats.table import KEY_SHEET
 from ..corpus.records import Record
 from ..corpus.repair.offsets import shorten_line_ends, to_utf16
+from ..corpus.repair.reviews import AS_DRAWN, CHECKED, MODEL_LABELS, WATCHED
 from ..errors import RelshiftError
 from ..files import atomic_output
 from .escaping import xml_text
@@ -26,10 +28,11 @@ _ADVICE = (
     f"Correct the column 'label', with {_NEGATIVE} where the sentence states none.",
     "A row reads from its head to its tail. A symmetric label needs only one of a pair's two rows.",
     "For a second label, copy the row. For a missing pair, also change the names and their types.",
-    "Work from the top. Delete the rows that you have not checked, or they count as right.",
+    f"Work from the top, and put an x in the column '{CHECKED}' of the last row that you checked.",
+    "The rows down to the last x or change count, and the others are left out.",
 )
 _ENDS = {"head": "#0b5cad", "tail": "#a8430a"}
-_WIDTHS = {"number": 10, "sentence": 72, "head": 24, "label": 24, "tail": 24}
+_WIDTHS = {"number": 10, "sentence": 72, "head": 24, "label": 24, "tail": 24, CHECKED: 18}
 # Excel's limits.
 _MAX_ROWS, _MAX_CHARS = 1_048_575, 32_767
 _LINE_HEIGHT, _MAX_HEIGHT = 15, 409
@@ -38,11 +41,17 @@ _Row = dict[str, Any]
 
 
 def write_review_sheet(path: Path, records: Sequence[Record], labels: Sequence[Label]) -> None:
-    """Write a row for each of the records' `pairs`, and one more for each further label."""
-    rows = [row for n, record in enumerate(records, 1) for row in _list_rows(n, record)]
+    """Write a row for each of the records' `pairs`, and one more for each further label. A
+    sentence that was drawn several times is asked once."""
+    distinct: dict[str, Record] = {}
+    for record in records:
+        distinct.setdefault(record.text, record)
+    rows = [row for n, record in enumerate(distinct.values(), 1) for row in _list_rows(n, record)]
     if not rows:
         raise RelshiftError("The sample has no candidate pair, so no row. Try `with_pairs`.")
-    header = [name for name in rows[0] if any(row[name] != "" for row in rows)]
+    # In a cell, they outlast a workbook's being saved as CSV.
+    rows[0][MODEL_LABELS] = json.dumps([label.name for label in labels], ensure_ascii=False)
+    header = [name for name in rows[0] if name == CHECKED or any(row[name] != "" for row in rows)]
     with atomic_output(path) as staged:
         if path.suffix.lower() == ".xlsx":
             _write_workbook(staged, header, rows, labels)
@@ -64,11 +73,12 @@ def _list_rows(number: int, record: Record) -> Iterator[_Row]:
         head, tail = (record.text[end.start : end.end] for end in ends.values())
         for label in found[pair] or [_NEGATIVE]:
             row = {"number": number, "sentence": record.text}
-            row |= {"head": head, "label": label, "tail": tail}
+            row |= {"head": head, "label": label, "tail": tail, CHECKED: ""}
             for part, field in (("type", 2), ("start", 0), ("end", 1), ("id", 3)):
                 row |= {f"{role}_{part}": end[field] for role, end in ends.items()}
             meta = {key: str(record.meta.get(key, "")) for key in ("document", "sampling")}
-            yield row | {"id": record.id} | meta
+            drawn = json.dumps([number, *(row[name] for name in WATCHED)], ensure_ascii=False)
+            yield row | {"id": record.id} | meta | {AS_DRAWN: drawn, MODEL_LABELS: ""}
 
 
 def _write_workbook(
@@ -118,7 +128,8 @@ def _write_pairs(book: Any, sheet: Any, header: list[str], rows: list[_Row]) -> 
             else:
                 sheet.write_number(line, column, row[name], style)
     for column, name in enumerate(header):
-        sheet.set_column(column, column, _WIDTHS.get(name, 24 if name.endswith("id") else 13))
+        width = _WIDTHS.get(name, 24 if name.endswith("id") else 13)
+        sheet.set_column(column, column, width, None, {"hidden": name in (AS_DRAWN, MODEL_LABELS)})
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(rows), len(header) - 1)
 

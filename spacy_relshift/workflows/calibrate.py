@@ -166,7 +166,7 @@ def reset_adjuster(nlp: Language) -> Any:
 
 
 def is_chosen(doc: Doc) -> bool:
-    """Whether `sample` took a Doc as uncertain, and not at random."""
+    """Whether a Doc is from a sample that an earlier release drew by the model's doubt."""
     meta = doc.user_data.get("meta")
     return isinstance(meta, dict) and meta.get("sampling") == "uncertain"
 
@@ -179,8 +179,8 @@ def _check_random(docs: Iterable[Doc]) -> Iterator[Doc]:
     if n_chosen:
         warn(
             f"The sample is not random: {n_chosen:,} of its sentences were chosen as uncertain, so "
-            "its label shares are not those of the text. Train on it, and calibrate on a sample "
-            "drawn with `strategy=random`."
+            "its label shares are not those of the text. Train on it, and calibrate on a new "
+            "sample."
         )
 
 

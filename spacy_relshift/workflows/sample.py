@@ -10,8 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy
-from scipy.special import entr
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
@@ -27,7 +25,7 @@ from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, rec
 from ..corpus.tally import Tally
 from ..doc import NO_RELATION, get_candidates, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
-from ..errors import RelshiftError, check_choice, suggest
+from ..errors import RelshiftError, suggest
 from ..evaluation.matching import get_symmetric_labels
 from ..files import atomic_output, check_output
 from ..layout.text import clean_text
@@ -54,7 +52,6 @@ from ..teachers.llm.failures import pipe_answered
 from .entity_sources import list_tables
 from .pipelines import choose_entities, load_pipeline
 
-STRATEGIES = ("random", "uncertain")
 WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
     "native": lambda record: record_to_json(replace(record, tokens=None)),
     "label-studio": label_studio.to_task,
@@ -91,7 +88,6 @@ def sample(
     output: Path | str,
     *,
     size: int = 200,
-    strategy: str = "random",
     exclude: Iterable[Path | str] = (),
     format: str = "native",
     with_pairs: bool = False,
@@ -105,8 +101,8 @@ def sample(
 
     model (Path | str | Language): A pipeline with a trained `relation_extractor`.
     source (Path | str): Target text: plain, JSONL or a DocBin, or a folder of them.
-    output (Path | str): The file to correct, in random order or with the least certain first.
-        It is a review page if it ends in .html, and a spreadsheet with .xlsx, .csv or .tsv.
+    output (Path | str): The file to correct, in random order. It is a review page if it ends
+        in .html, and a spreadsheet with .xlsx, .csv or .tsv.
     RETURNS (DrawnSentences): What was drawn.
     """
     output = Path(output)
@@ -116,7 +112,6 @@ def sample(
     saved = output.with_suffix(".jsonl")
     if format == "page" and saved.resolve() in map(Path.resolve, (Path(source), *exclude)):
         raise RelshiftError(f"The page would save as {saved}, an input. Give it another name.")
-    check_choice("`strategy`", strategy := strategy.lower(), STRATEGIES)
     if size < 1:
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map, encoding=encoding)
@@ -134,8 +129,7 @@ def sample(
     if entities == "predicted":
         docs = map(clear, docs)
     done = _read_done(nlp, exclude, encoding)
-    uncertain = strategy == "uncertain"
-    sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs, score=uncertain)
+    sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs)
     sentences = (sentence for sentence in sentences if _squeeze(sentence.span.text) not in done)
     chosen, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
     drawn = [record for record, _ in chosen]
@@ -145,8 +139,6 @@ def sample(
         kind = f"{' with two entities' * with_pairs}{' that are not excluded' * bool(exclude)}"
         raise RelshiftError(f"{source} has no {unit}{kind}.")
 
-    for record in drawn if uncertain else ():
-        record.meta["sampling"] = strategy
     docs = (record_to_doc(record, nlp, tally) for record in drawn)
     inputs = zip(docs if entities == "gold" else map(clear, docs), chosen, strict=True)
     labelled = pipe_answered(nlp, inputs, as_tuples=True, disable=unused)
@@ -170,7 +162,7 @@ def sample(
     described = _describe_labels(nlp, relations, symmetric)
     if format == "page":
         types = _list_types(nlp, records)
-        write_review_page(output, records, neighbours, described, types, is_random=not uncertain)
+        write_review_page(output, records, neighbours, described, types)
     elif format == "spreadsheet":
         write_review_sheet(output, records, described)
     else:
@@ -217,26 +209,21 @@ def _list_candidates(doc: Doc, record: Record) -> list[tuple[int, int]]:
 
 
 class _Sentence(NamedTuple):
-    """doubt (float | None): The sum of the entropies of its pairs' scores, if they were scored."""
-
     span: Span
     name: str
     arguments: list[Span]
-    doubt: float | None
     before: Span
     after: Span
 
 
 def _list_sentences(
-    nlp: Language, docs: Iterable[Doc], unused: list[str], *, with_pairs: bool, score: bool
+    nlp: Language, docs: Iterable[Doc], unused: list[str], *, with_pairs: bool
 ) -> Iterator[_Sentence]:
     """Run as little of the pipeline as is needed."""
     splitters = get_sentence_setters(nlp)
-    if not (with_pairs or score) and all(
-        isinstance(nlp.get_pipe(n), Sentencizer) for n in splitters
-    ):
+    if not with_pairs and all(isinstance(nlp.get_pipe(n), Sentencizer) for n in splitters):
         unused = [name for name in nlp.pipe_names if name not in (*splitters, LAYOUT, RESTORE)]
-    elif not score:
+    else:
         unused = [*unused, *set(get_relation_setters(nlp)).difference(get_entity_finders(nlp))]
     sentencizer, whole = Sentencizer(), finds_facts(nlp)
     for number, doc in enumerate(progress(pipe_answered(nlp, docs, disable=unused), "Reading"), 1):
@@ -245,9 +232,6 @@ def _list_sentences(
         waiting = sorted(
             get_arguments(doc, get_spans_key(nlp)), key=lambda span: span.start, reverse=True
         )
-        doubts = numpy.zeros(len(doc))
-        for found in get_candidates(doc) if score else ():
-            doubts[found.head.start] += entr([*found["scores"].values()]).sum()
         spans = [doc[:0], *([doc[:]] if whole else doc.sents), doc[:0]]
         for position, sentence in enumerate(spans[1:-1], 1):
             arguments = []
@@ -255,15 +239,14 @@ def _list_sentences(
                 arguments.append(waiting.pop())
             if sentence.text.strip() and (len(arguments) > 1 or not with_pairs):
                 name = str(doc.user_data.get("id", number)) + f":{position}" * (not whole)
-                doubt = float(doubts[sentence.start : sentence.end].sum()) if score else None
                 before, after = spans[position - 1], spans[position + 1]
-                yield _Sentence(sentence, name, arguments, doubt, before, after)
+                yield _Sentence(sentence, name, arguments, before, after)
 
 
 def _read_done(nlp: Language, paths: Iterable[Path], encoding: str) -> set[str]:
     """The texts and the sentences that are annotated already, split as the input will be."""
     texts = [doc.text for path in paths for doc in read_labelled(path, nlp, encoding=encoding)]
-    found = _list_sentences(nlp, map(nlp.make_doc, texts), [], with_pairs=False, score=False)
+    found = _list_sentences(nlp, map(nlp.make_doc, texts), [], with_pairs=False)
     return {*map(_squeeze, texts), *(_squeeze(sentence.span.text) for sentence in found)}
 
 
@@ -275,16 +258,14 @@ def _squeeze(text: str) -> str:
 def _draw(
     sentences: Iterable[_Sentence], size: int, seed: int, *, keep_entities: bool
 ) -> tuple[list[tuple[Record, tuple[str, str]]], int]:
-    """Keep the sentences with the most doubt or the highest random numbers, each with its
-    neighbours, and count them all."""
+    """Keep the sentences with the highest random numbers, each with its neighbours, and count them
+    all. With one seed, a larger sample starts with the smaller one."""
     generator = random.Random(seed)
     kept: list[tuple[float, int, Record, tuple[str, str]]] = []
-    seen = set()
     count = 0
-    for count, (span, name, arguments, doubt, before, after) in enumerate(sentences, 1):
-        priority = generator.random() if doubt is None else doubt
-        if (len(kept) < size or priority > kept[0][0]) and (doubt is None or span.text not in seen):
-            seen.add(span.text)
+    for count, (span, name, arguments, before, after) in enumerate(sentences, 1):
+        priority = generator.random()
+        if len(kept) < size or priority > kept[0][0]:
             record = _cut_out(span, name, arguments if keep_entities else [])
             push = heapq.heappush if len(kept) < size else heapq.heapreplace
             around = clean_text(before[-_NEIGHBOUR_TOKENS:]), clean_text(after[:_NEIGHBOUR_TOKENS])

@@ -46,7 +46,7 @@ def test_every_command_works_and_nothing_is_asked_twice(server):
     for entities in ("gold", "predicted"):
         relshift(f"evaluate model gold.jsonl --entities {entities} --output scores.json")
         assert srsly.read_json("scores.json")["rel_micro_f"] == 1
-    relshift("sample model few.txt sample.jsonl --size 20 --strategy uncertain")
+    relshift("sample model few.txt sample.jsonl --size 20")
     relshift("calibrate model gold.jsonl calibrated")
     assert len({json.dumps(body) for body in server.bodies}) == len(server.bodies)
     assert triples(spacy.load("calibrated")("Gus works for Vexa.")) == [
@@ -80,7 +80,6 @@ def test_extract_lists_the_documents_that_failed(server):
     [
         "evaluate model gold.jsonl --output out.json",
         "sample model few.txt out.jsonl",
-        "sample model few.txt out.jsonl --strategy uncertain",
         "calibrate model gold.jsonl out",
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import takewhile
 
 import openpyxl
 import pytest
@@ -9,8 +10,10 @@ import spacy
 
 from spacy_relshift import RelshiftError
 from spacy_relshift.corpus.annotations import convert_docs, read_labelled
+from spacy_relshift.corpus.io.native import record_to_json
 from spacy_relshift.corpus.records import Entity, Link, Record
 from spacy_relshift.output.review import Label, write_review_page
+from spacy_relshift.workflows.calibrate import is_chosen
 from spacy_relshift.workflows.distil import distil
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.sample import sample
@@ -41,10 +44,11 @@ RAIN = record("It rained.")
 GUS = record("Gus wed Dora.", [("Gus", "PER"), ("Dora", "PER")], [(0, 1, "married_to")])
 
 
-def show(page, path, records=(ADA, RAIN, GUS), is_random=True):
+def show(page, path, records=(ADA, RAIN, GUS), labels=LABELS):
     around = [("Before.", "After.")] * len(records)
-    write_review_page(path, records, around, LABELS, list(NAMES), is_random=is_random)
-    page.on("dialog", lambda dialog: dialog.accept())
+    write_review_page(path, records, around, labels, list(NAMES))
+    if page.url == "about:blank":
+        page.on("dialog", lambda dialog: dialog.accept())
     page.goto(path.as_uri())
 
 
@@ -84,7 +88,7 @@ def test_from_sample_to_calibrate(page, text_model_path, tmp_path):
     said = relshift("sample", text_model_path, source, path).output
     page.goto(path.as_uri())
     texts = []
-    for _ in range(40):
+    for _ in range(22):
         texts.append("".join(page.locator(".piece").all_text_contents()))
         assert (page.inner_text("#before") == "It rained .") == (texts[-1] != "It rained .")
         # The correction: nobody works anywhere.
@@ -93,9 +97,12 @@ def test_from_sample_to_calibrate(page, text_model_path, tmp_path):
         press(page, "Enter")
     saved = save(page, tmp_path)
 
-    drawn = sample(text_model_path, source, tmp_path / "drawn.jsonl").records[:40]
+    drawn = sample(text_model_path, source, tmp_path / "drawn.jsonl").records
+    drawn = list(takewhile(lambda record: record.text in texts, drawn))
+    # A sentence is asked once, and saved as often as it was drawn.
+    assert len(set(texts)) == len(texts) < len(drawn)
     for read in (read_labelled, convert_docs):
-        assert [doc.text for doc in read(saved, NLP)] == texts == [r.text for r in drawn]
+        assert [doc.text for doc in read(saved, NLP)] == [r.text for r in drawn]
     n_born = sum(link.label == "born_in" for r in drawn for link in r.relations)
     assert evaluate(text_model_path, saved)["support"]["born_in"] == n_born > 5
     assert said.split()[-3:] == [str(text_model_path), str(saved), "calibrated"]
@@ -124,6 +131,7 @@ def test_a_correction_reaches_evaluate_train_and_distil(page, text_model_path, t
         book = openpyxl.load_workbook(path)
         for cell in book["Pairs"]["D"]:
             cell.value = cell.value.replace("works_for", "born_in")
+        book["Pairs"]["F"][-1].value = "x"
         book.save(path)
 
     n_all, n_right = sum(drawn.relations.values()), drawn.relations["born_in"]
@@ -217,21 +225,120 @@ def test_markup_stays_text(page, tmp_path):
     assert doc.user_data["meta"]["tweet"] == str(2**63 + 1)
 
 
-def test_only_a_random_sample_must_be_done_in_order(page, tmp_path):
-    many = [replace(GUS, id=str(number)) for number in range(1000)]
-    for is_random, saved in [(True, ["0", "1"]), (False, ["0", "999"])]:
-        show(page, tmp_path / f"{is_random}.html", many, is_random)
-        # A key that is held down accepts one sentence.
-        for _ in range(3):
-            page.keyboard.down("Enter")
-        page.keyboard.up("Enter")
-        page.fill("#number", "1000")
+def test_a_sample_must_be_done_in_order(page, tmp_path):
+    show(page, tmp_path / "review.html", [record(str(number)) for number in range(1000)])
+    # A key that is held down accepts one sentence.
+    for _ in range(3):
+        page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    page.fill("#number", "1000")
+    press(page, "Enter")
+    assert "passed over" in page.inner_text("#message")
+    press(page, "Enter")
+    lines = save(page, tmp_path).read_text().splitlines()
+    assert [json.loads(line)["id"] for line in lines] == ["0", "1"]
+
+
+def test_a_double_click_acts_once(page, tmp_path):
+    links = [Link(0, 1, label.name) for label in LABELS[3:6]]
+    show(page, tmp_path / "review.html", [replace(GUS, relations=links), RAIN, ADA])
+    page.get_by_role("button", name="Remove").first.dblclick()
+    assert page.locator("ol li").count() == 2
+    page.dblclick("#accept")
+    assert page.inner_text("#count") == "1 of 3 reviewed"
+
+
+def test_enter_shows_every_relation_before_it_accepts(page, tmp_path):
+    page.set_viewport_size({"width": 340, "height": 500})
+    links = [Link(0, 1, label.name) for label in LABELS[:12]]
+    show(page, tmp_path / "review.html", [replace(GUS, relations=links), RAIN])
+    seen = set()
+    for _ in range(12):
+        floor = page.locator("footer").bounding_box()["y"]
+        boxes = enumerate(row.bounding_box() for row in page.locator("ol li").all())
+        seen |= {n for n, box in boxes if 0 <= box["y"] <= floor - box["height"] + 1}
         press(page, "Enter")
-        assert ("passed over" in page.inner_text("#message")) == is_random
-        press(page, "Enter")
-        lines = save(page, tmp_path).read_text().splitlines()
-        assert [json.loads(line)["id"] for line in lines] == saved
-        page.evaluate("localStorage.clear()")
+        if page.input_value("#number") == "2":
+            break
+    assert page.input_value("#number") == "2" and len(seen) == 12
+
+
+def test_an_entity_gets_no_twin(page, tmp_path):
+    nested = record("New Delhi grew.", [("New Delhi", "LOC"), ("Delhi", "LOC")])
+    show(page, tmp_path / "review.html", [GUS, nested])
+    press(page, "Space o Enter b ArrowLeft Enter Enter")
+    gus, delhi = map(json.loads, save(page, tmp_path).read_text().splitlines())
+    assert [(e["text"], e["label"]) for e in gus["entities"]] == [("Gus", "ORG"), ("Dora", "PER")]
+    assert gus["relations"] == [{"head": 0, "tail": 1, "label": "married_to"}]
+    assert [e["text"] for e in delhi["entities"]] == ["New Delhi", "Delhi"]
+
+
+def test_two_pages_keep_their_work_apart_and_a_moved_page_can_fetch_its_own(page, tmp_path):
+    show(page, first := tmp_path / "anna.html")
+    press(page, "1 b Enter")
+    show(page, tmp_path / "ben.html")
+    assert page.inner_text("#count") == "0 of 3 reviewed"
+    press(page, "1 x Enter")
+    assert read_saved(page, tmp_path)[0][1] == []
+    page.goto(first.as_uri())
+    assert read_saved(page, tmp_path)[0][1] == [("Ada", "born_in", "Delhi")]
+    press(page, "Enter")
+    page.goto(first.rename(tmp_path / "moved.html").as_uri())
+    page.get_by_text("Copy that work").click()
+    assert [links for _, links in read_saved(page, tmp_path)] == [[("Ada", "born_in", "Delhi")], []]
+
+
+def test_an_older_file_reverts_nothing_and_a_newer_one_counts(page, tmp_path):
+    show(page, tmp_path / "review.html")
+    press(page, "Enter")
+    older = save(page, tmp_path).rename(tmp_path / "older.jsonl")
+    assert "Saved" not in page.inner_text("#message")
+    press(page, "Home 1 b Enter")
+    newer = save(page, tmp_path).rename(tmp_path / "newer.jsonl")
+    assert "answer was kept" in open_file(page, older)
+    assert read_saved(page, tmp_path)[0][1] == [("Ada", "born_in", "Delhi")]
+    show(page, tmp_path / "other.html")
+    open_file(page, older)
+    assert "newer answer replaced" in open_file(page, newer)
+    assert read_saved(page, tmp_path)[0][1] == [("Ada", "born_in", "Delhi")]
+
+    both = write_files(tmp_path, {"both.jsonl": older.read_text("utf8") + newer.read_text("utf8")})
+    for read in (read_labelled, convert_docs):
+        with pytest.raises(RelshiftError, match="two answers that differ"):
+            list(read(both, NLP))
+
+
+def test_a_sample_drawn_over_a_page_strands_no_work(page, tmp_path):
+    show(page, path := tmp_path / "review.html", [ADA, RAIN])
+    press(page, "1 b Enter")
+    saved = save(page, tmp_path).rename(tmp_path / "small.jsonl")
+    show(page, path)
+    assert page.inner_text("#count") == "1 of 3 reviewed"
+    show(page, tmp_path / "larger.html")
+    assert "Opened 1 sentence" in open_file(page, saved)
+    assert page.inner_text("#count") == "1 of 3 reviewed"
+    # An answer says nothing of a label that was not on offer.
+    show(page, tmp_path / "labels.html", labels=[*LABELS, Label("new")])
+    assert "Check 1 sentence again" in open_file(page, saved)
+
+    show(page, path, [GUS])
+    with page.expect_download() as download:
+        page.get_by_text("Download that work").click()
+    download.value.save_as(rescued := tmp_path / download.value.suggested_filename)
+    assert [triples(doc) for doc in read_labelled(rescued, NLP)] == [[("Ada", "born_in", "Delhi")]]
+    page.reload()
+    assert page.is_hidden("#offer")
+
+
+def test_an_earlier_releases_file_opens_and_stays_known_as_not_random(page, tmp_path):
+    meta = {"review": "0123456789ab:0", "sampling": "uncertain"}
+    lines = [
+        record_to_json(replace(one, meta=meta)) for one in (ADA, replace(ADA, relations=[]), GUS)
+    ]
+    show(page, tmp_path / "review.html")
+    assert "Check 1 sentence again" in open_file(page, write_files(tmp_path, {"old.jsonl": lines}))
+    (doc,) = read_labelled(save(page, tmp_path), NLP)
+    assert doc.text == GUS.text and is_chosen(doc)
 
 
 def test_work_outlives_a_tab_and_samples_do_not_mix(page, tmp_path):
@@ -251,9 +358,9 @@ def test_work_outlives_a_tab_and_samples_do_not_mix(page, tmp_path):
     assert relations == [[("Ada", "born_in", "Delhi")], [], []]
     assert not warns_on_leaving(page)
 
-    show(page, path, [ADA, GUS, RAIN])
+    show(page, path, [record("It snowed.")])
     assert "another sample" in open_file(page, tmp_path / "review.jsonl")
-    assert page.inner_text("#count") == "0 of 3 reviewed"
+    assert page.inner_text("#count") == "0 of 1 reviewed"
 
 
 def test_with_full_storage_the_file_keeps_the_work(page, tmp_path):
@@ -266,6 +373,7 @@ def test_with_full_storage_the_file_keeps_the_work(page, tmp_path):
     press(page, "1 b Enter Enter")
     assert page.is_visible("#unkept")
     saved = save(page, tmp_path)
+    assert warns_on_leaving(page)
     content = saved.read_text("utf8")
 
     page.reload()
@@ -280,7 +388,7 @@ def test_with_full_storage_the_file_keeps_the_work(page, tmp_path):
     assert save(page, tmp_path).read_text("utf8") == content
     # An older file doesn't replace what is in no file yet.
     press(page, "Home 1 x")
-    assert "unsaved changes were kept" in open_file(page, saved)
+    assert "answer was kept" in open_file(page, saved)
     assert read_saved(page, tmp_path)[0][1] == []
 
 

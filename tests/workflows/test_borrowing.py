@@ -90,16 +90,15 @@ def test_a_graph_merges_names_in_the_same_way(blank):
     assert list(build_graph(docs).edges(data="count")) == [("PER:ada", "ORG:acme", 2)]
 
 
-def test_uncertain_sentences_come_first_and_are_not_for_calibration(
+def test_a_sample_that_was_drawn_as_uncertain_is_excluded_and_not_for_calibration(
     text_model_path, blank, tmp_path
 ):
-    sure = [doc.text for doc in make_docs(blank.vocab, 18) if " was born in " in doc.text]
-    odd = ["Ada , Vexa ; Oslo .", "Gus , Acme ; Lima ."]
-    (texts := tmp_path / "texts.txt").write_text("\n".join([*sure, *odd, *odd, "It rained ."]))
-    options = {"size": 2, "strategy": "uncertain"}
-    drawn = sample(text_model_path, texts, first := tmp_path / "1.jsonl", **options)
-    assert sorted(record.text for record in drawn.records) == odd
+    docs = list({doc.text: doc for doc in make_docs(blank.vocab, 18)}.values())
+    for doc in docs[:2]:
+        doc.user_data["meta"] = {"sampling": "uncertain"}
+    write_corpus(docs[:2], first := tmp_path / "1.jsonl")
+    (texts := tmp_path / "texts.txt").write_text("\n".join(doc.text for doc in docs))
     again = sample(text_model_path, texts, tmp_path / "2.jsonl", size=99, exclude=[first])
-    assert again.population == len(sure) + 1
+    assert again.population == len(docs) - 2
     with pytest.warns(RelshiftWarning, match="not random: 2 of its sentences"):
         calibrate(text_model_path, first, tmp_path / "model")

@@ -61,7 +61,7 @@ def test_from_descriptions_to_facts_with_every_command(files, entailment, text_m
     relshift("zero-shot", "schema.yml", "teacher", *options)
     assert "Saved 100 relations" in relshift("extract", "teacher", "texts.txt", "found.jsonl")
     relshift("graph", "found.jsonl", "facts.csv")
-    relshift("sample", "teacher", "texts.txt", "sample.jsonl", "--strategy", "uncertain")
+    relshift("sample", "teacher", "texts.txt", "sample.jsonl")
     relshift("calibrate", "teacher", "gold.jsonl", "calibrated")
     assert evaluate("calibrated", "gold.jsonl")["rel_adjusted_micro_f"] == 1
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,9 @@ from ..io.tables import (
 )
 from ..records import UNTYPED, Entity, Range, Record
 from ..repair.mentions import closest_pair, find_mentions, inside_word
+from ..repair.reviews import AS_DRAWN, CHECKED, MODEL_LABELS, Cells, keep_checked
 from .base import Context, Format, Item, fold_keys, make_reader, set_pair
 from .semeval import read_tagged
-
-Cells = dict[str, str]
 
 # The sheet on which `sample` explains the labels.
 KEY_SHEET = "Labels and help"
@@ -56,8 +56,10 @@ _COLUMNS: dict[str, Sequence[str]] = {
     **name_end_columns(_PARTS),
     "id": ("id",),
     "document": ("document", "document_id", "doc_id", "article_id", "file_id"),
-    "sampling": ("sampling",),
+    **{name: (name,) for name in ("sampling", CHECKED, AS_DRAWN, MODEL_LABELS)},
 }
+# The sheets of `sample` have these columns, in every release.
+_SAMPLE_HEADER = {"number", "sentence", "headstart", "tailstart", "id", "document"}
 _N_SAMPLED = 200
 _DIGIT = re.compile(r"\d")
 
@@ -77,12 +79,18 @@ def _read_rows(path: Path, context: Context) -> Iterator[tuple[str, Cells]]:
     """Give each row's place, and its cells by their role in a pair."""
     is_table = content_suffix(path) in (*TABLE_SUFFIXES, *UNREAD_WORKBOOKS)
     is_json = not is_table and read_start(path, context.encoding).lstrip().startswith(("{", "["))
+    sampled, is_sample = [], cache(lambda header: {*map(fold_name, header)} >= _SAMPLE_HEADER)
     for where, table, columns, cells in (_read_json if is_json else _read_table)(path, context):
         row = {role: cells[index] for role, index in columns.items()}
         for end in () if "<e1>" in str(row.get("text")).lower() else END_NAMES:
             if not ({f"{end}_start", f"{end}_end"} <= row.keys() or f"{end}_span" in row):
                 require_roles(table, columns, [end])
-        yield where, _flatten(row)
+        if CHECKED in row or AS_DRAWN in row or is_sample(tuple(table.header)):
+            sampled.append((where, _flatten(row)))
+        else:
+            yield where, _flatten(row)
+    if sampled:
+        yield from keep_checked(sampled, path, context.tally, _undo_number)
 
 
 def _read_json(path: Path, context: Context) -> Iterator[tuple[str, Table, dict[str, int], list]]:

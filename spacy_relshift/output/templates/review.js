@@ -2,9 +2,12 @@
 // nodes.
 
 const $ = (id) => document.getElementById(id);
-const { sample, file, isRandom, labels, types, sentences } = JSON.parse($("data").textContent);
+const { file, labels, types, sentences, draws } = JSON.parse($("data").textContent);
 
-const PREFIX = `relshift-review:${sample}:`;
+// Chromium gives all files one store, so each page keeps its work under its own address.
+const STORE = "relshift-answer:";
+const PREFIX = `${STORE}${location.pathname}#`;
+const places = new Map(sentences.map(({ key }, index) => [key, index]));
 // "r" reverses and "x" removes.
 const KEYS = "abcdefghijklmnopqstuvwyz1234567890";
 const ENTITY_KEYS = [..."abcdefghijklmnopqrstuvwyz"];
@@ -17,6 +20,8 @@ const PIECE = new RegExp(
 );
 const HUES = [210, 25, 140, 290, 50, 340, 180, 90, 255, 0];
 const MANY_OPTIONS = 20;
+// In pixels, below the last relation.
+const MARGIN = 12;
 
 const labelKeys = assignKeys(labels.map((label) => label.name));
 // The commonest types get the best keys, and the colours that differ most.
@@ -25,7 +30,8 @@ const countType = (type) => found.filter((other) => other === type).length;
 const typeOrder = [...types].sort((a, b) => countType(b) - countType(a));
 const typeKeys = assignKeys(typeOrder);
 
-// By a sentence's index: { entities, relations, accepted, saved }, once someone has touched it.
+// By a sentence's index: { entities, relations, accepted, saved, time }, once someone has touched
+// it. `saved` means only that a download has held it: a page can't tell whether that arrived.
 const work = new Map();
 const undone = [];
 let current = 0;
@@ -56,25 +62,72 @@ function isValid(state, index) {
   return all(state?.entities, isEntity) && all(state.relations, isRelation);
 }
 
-// Each sentence has its own key, so two tabs don't overwrite each other's.
+// Each sentence has its own key, so two tabs don't overwrite each other's. Its record is kept too,
+// for when another sample is drawn over this page.
 function keep(index, state) {
+  const { key, record } = sentences[index];
   if (state) work.set(index, state);
   else work.delete(index);
+  withStorage((storage) => {
+    if (state) storage.setItem(PREFIX + key, JSON.stringify({ ...state, record }));
+    else storage.removeItem(PREFIX + key);
+  });
+}
+
+function recall(index) {
+  withStorage((storage) => {
+    const state = parse(storage.getItem(PREFIX + sentences[index].key));
+    if (isValid(state, index)) work.set(index, state);
+    else work.delete(index);
+  });
+}
+
+function withStorage(use) {
   try {
-    if (state) localStorage.setItem(PREFIX + index, JSON.stringify(state));
-    else localStorage.removeItem(PREFIX + index);
+    use(localStorage);
   } catch {
     $("unkept").hidden = false;
   }
 }
 
-function recall(index) {
-  try {
-    const state = parse(localStorage.getItem(PREFIX + index));
-    if (isValid(state, index)) work.set(index, state);
-    else work.delete(index);
-  } catch {
-    $("unkept").hidden = false;
+// Offer the work that no page may show any more: this one was drawn anew, or has been moved.
+function offerStranded(storage) {
+  const stored = Object.keys(storage)
+    .filter((name) => name.startsWith(STORE))
+    .map((name) => {
+      const [address, key] = name.slice(STORE.length).split("#");
+      return { name, address, key, index: places.get(key), state: parse(storage.getItem(name)) };
+    })
+    .filter(({ state }) => state?.accepted && state.record);
+  const offer = (text, verb, act) => {
+    const onclick = () => {
+      $("offer").hidden = true;
+      $("card").focus({ preventScroll: true });
+      act();
+    };
+    $("offer").replaceChildren(`${text} `, make("button", { type: "button", onclick }, verb));
+    $("offer").hidden = false;
+  };
+  const gone = stored.filter(
+    ({ name, index, state }) => name.startsWith(PREFIX) && index === undefined && !state.rescued,
+  );
+  const others = stored.filter(({ index, state }) => index !== undefined && isValid(state, index));
+  if (gone.length) {
+    const text = `This page lacks ${count(gone.length)} that you accepted on an earlier one.`;
+    offer(text, "Download that work", () => {
+      const lines = gone.map(({ key, state }, n) => toLine(state.record, state, `${key}:${n}`));
+      download(lines, `earlier-${file}`);
+      for (const { name, state } of gone) {
+        withStorage(() => storage.setItem(name, JSON.stringify({ ...state, rescued: true })));
+      }
+    });
+  } else if (others.length && !work.size) {
+    const { address } = others.reduce((a, b) => (a.state.time > b.state.time ? a : b));
+    const own = others.filter((other) => other.address === address);
+    const source = address.replaceAll("%20", " ");
+    offer(`In ${source}, you accepted ${count(own.length)} of this page.`, "Copy that work", () =>
+      take(new Map(own.map(({ index, state }) => [index, state])), source),
+    );
   }
 }
 
@@ -92,8 +145,12 @@ function commit(states) {
   for (const [index, state] of states) keep(index, state);
 }
 
+function touch(state) {
+  return { ...state, saved: false, time: new Date().toISOString() };
+}
+
 function edit(change, thenPicked = null) {
-  const state = { ...structuredClone(stateOf(current)), saved: false };
+  const state = touch(structuredClone(stateOf(current)));
   change(state);
   state.relations = [...new Map(state.relations.map((r) => [nameRelation(r), r])).values()];
   commit([[current, state]]);
@@ -107,7 +164,7 @@ function nameRelation({ head, tail, label }) {
 function undo() {
   if (!undone.length) return;
   const { at, states } = undone.pop();
-  for (const [index, state] of states) keep(index, state && { ...state, saved: false });
+  for (const [index, state] of states) keep(index, state && touch(state));
   go(at);
   say("Undone.");
 }
@@ -120,57 +177,104 @@ function listAccepted() {
   return [...sentences.keys()].filter((index) => work.get(index)?.accepted);
 }
 
+function toLine(record, { entities, relations, time }, review) {
+  const characters = [...record.text];
+  const named = entities.map((e) => ({ ...e, text: characters.slice(e.start, e.end).join("") }));
+  const meta = { ...record.meta, review, reviewed: time };
+  return `${JSON.stringify({ ...record, entities: named, relations, meta })}\n`;
+}
+
+function download(lines, name, advice = "") {
+  const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
+  make("a", { href, download: name }).click();
+  say(`Asked the browser to download ${name}. Check that it is in your downloads.${advice}`);
+}
+
 function save() {
   pick(null);
   const accepted = listAccepted();
   if (!accepted.length) return say("There is nothing to save until you accept a sentence.");
-  const lines = accepted.map((index) => {
-    const { record } = sentences[index];
-    const { entities, relations } = work.get(index);
-    const named = entities.map((entity) => ({ ...entity, text: quote(entity, index) }));
-    const meta = { ...record.meta, review: `${sample}:${index}` };
-    return `${JSON.stringify({ ...record, entities: named, relations, meta })}\n`;
+  const [limit, written] = [findUnreviewed(), new Set()];
+  let isBeyond = false;
+  const lines = draws.flatMap(({ index, id, meta }, number) => {
+    const [{ key, record }, state] = [sentences[index], stateOf(index)];
+    isBeyond ||= index === limit;
+    // Repeats from beyond the part that is done would make their sentence seem too common.
+    if (!state.accepted || (isBeyond && written.has(index))) return [];
+    written.add(index);
+    // So would an answer from a sample that was not random, unless it says so.
+    const sampling = (isBeyond && state.sampling) || meta.sampling;
+    return [toLine({ ...record, id, meta: { ...meta, sampling } }, state, `${key}:${number}`)];
   });
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-  make("a", { href, download: file }).click();
   for (const index of accepted) keep(index, { ...work.get(index), saved: true });
   render();
-  const rest = countUnsaved()
-    ? " A sentence that you changed is left out until you accept it."
-    : "";
-  say(
-    `Saved ${count(accepted.length)} to your downloads as ${file}, or with a number added.${rest}`,
-  );
+  const rest = " A sentence that you changed is left out until you accept it.";
+  download(lines, file, countUnsaved() ? rest : "");
+}
+
+function isSame(...states) {
+  const [first, second] = states.map(({ entities, relations }) => {
+    const names = entities.map(({ start, end, label }) => `${start} ${end} ${label}`);
+    const links = relations.map(({ head, tail, label }) => [names[head], names[tail], label]);
+    return JSON.stringify([names.sort(), links.sort()]);
+  });
+  return first === second;
 }
 
 async function open(chosen) {
   const lines = (await chosen.text()).split("\n").map((line) => line.trim());
-  const states = new Map();
+  const byText = new Map(sentences.map(({ record }, index) => [record.text, index]));
+  const [states, absent] = [new Map(), new Set()];
   for (const [number, line] of lines.entries()) {
     if (!line) continue;
     const item = parse(line);
     const refuse = (why) => say(`${chosen.name} was not opened: line ${number + 1} ${why}.`);
-    const [name, place] = String(item?.meta?.review).split(":");
-    const index = Number(place);
-    if (place === undefined) return refuse("was not saved by a review page");
-    if (name !== sample) return refuse("is from another sample");
-    if (!sentences[index] || item.text !== sentences[index].record.text || !isValid(item, index)) {
-      return refuse("has been changed, and no longer fits its sentence");
+    if (typeof item?.meta?.review !== "string") return refuse("was not saved by a review page");
+    const index = byText.get(item.text);
+    if (index === undefined) {
+      absent.add(item.text);
+      continue;
     }
+    if (!isValid(item, index)) return refuse("has been changed, and no longer fits its sentence");
+    const { review, reviewed: time = "", sampling } = item.meta;
+    // Earlier releases saved no time, and a key that doesn't tell which labels were on offer.
+    const accepted = time
+      ? review.startsWith(sentences[index].key)
+      : item.relations.every(({ label }) => labels.some(({ name }) => name === label));
     const entities = item.entities.map(({ text: _, ...entity }) => entity);
-    states.set(index, { entities, relations: item.relations, accepted: true, saved: true });
+    const state = { entities, relations: item.relations, accepted, saved: true, time, sampling };
+    const other = states.get(index);
+    if (!other || other.time < time) states.set(index, state);
+    else if (other.time === time && !isSame(other, state)) other.accepted = false;
   }
-  if (!states.size) return say(`${chosen.name} is empty.`);
-  const show = ({ entities, relations }) => JSON.stringify([entities, relations]);
-  const taken = [...states].filter(([index, state]) => {
-    const own = stateOf(index);
-    return own.saved || !own.accepted || show(own) === show(state);
-  });
-  commit(taken);
+  if (!states.size)
+    return say(`${chosen.name} is ${absent.size ? "from another sample" : "empty"}.`);
+  take(states, chosen.name, absent.size);
+}
+
+// Take answers from elsewhere, but none in place of one that is newer or in no file yet.
+function take(states, source, nAbsent = 0) {
+  const differing = [...states].filter(([i, state]) => work.has(i) && !isSame(work.get(i), state));
+  const kept = differing.filter(([i, { time }]) => !work.get(i).saved || work.get(i).time >= time);
+  const taken = new Map(states);
+  for (const [index] of kept) taken.delete(index);
+  for (const [index, state] of taken) {
+    const own = work.get(index);
+    if (own?.accepted && isSame(own, state)) {
+      const time = [own.time, state.time].sort()[1];
+      taken.set(index, { ...own, time, saved: own.saved || state.saved });
+    }
+  }
+  commit([...taken]);
   go(findUnreviewed());
-  const nKept = states.size - taken.length;
-  const kept = nKept ? ` In ${count(nKept)}, your unsaved changes were kept instead.` : "";
-  say(`Opened ${count(states.size)} from ${chosen.name}.${kept}`);
+  const nOpen = [...taken.values()].filter((state) => !state.accepted).length;
+  const remarks = [
+    [kept.length, "In %, this page's answer was kept, as it is unsaved or no older."],
+    [differing.length - kept.length, "In %, its newer answer replaced this page's."],
+    [nOpen, "Check % again, answered with other labels or in two ways."],
+    [nAbsent, "Keep the file: it also has % that this page lacks, and won't save."],
+  ].map(([n, text]) => (n ? ` ${text.replace("%", count(n))}` : ""));
+  say(`Opened ${count(states.size)} from ${source}.${remarks.join("")}`);
 }
 
 // ---- Moving about
@@ -181,15 +285,11 @@ function findUnreviewed() {
 }
 
 // The first sentences of a random sample are a random sample. Those that someone likes are not.
-function findLimit() {
-  return isRandom ? findUnreviewed() : Math.max(findUnreviewed(), sentences.length - 1);
-}
-
 function go(index) {
-  current = Math.max(0, Math.min(index, findLimit()));
+  current = Math.max(0, Math.min(index, findUnreviewed()));
   scrollTo(0, 0);
   pick(null);
-  if (isRandom && index > current && current < sentences.length) {
+  if (index > current && current < sentences.length) {
     say("Accept this sentence first: the sample is random only if none is passed over.");
   }
 }
@@ -198,8 +298,21 @@ function accept() {
   if (picked) return pick(null);
   if (current === sentences.length) return save();
   const state = stateOf(current);
-  if (!state.accepted) commit([[current, { ...state, accepted: true, saved: false }]]);
-  go(current + 1 < sentences.length ? current + 1 : findUnreviewed());
+  if (state.accepted) return go(current + 1);
+  if (showMore()) return;
+  commit([[current, touch({ ...state, accepted: true })]]);
+  go(findUnreviewed());
+}
+
+// If the end of the list of relations is out of sight, scroll towards it by at most a screenful.
+function showMore() {
+  const findEnd = () => $("panel").firstElementChild.getBoundingClientRect().bottom;
+  const findFloor = () => document.querySelector("footer").getBoundingClientRect().top;
+  if (findEnd() > MARGIN && findEnd() <= findFloor() + 1) return false;
+  say("Read to the end of the list, then accept.");
+  scrollBy(0, Math.min(findEnd() + MARGIN - findFloor(), Math.max(0.8 * findFloor(), MARGIN)));
+  $("card").focus({ preventScroll: true });
+  return true;
 }
 
 function pick(what) {
@@ -247,10 +360,16 @@ function removeRelation(index) {
 function moveEdge(edge, step) {
   const { start, end } = picked.kind === "words" ? picked : stateOf(current).entities[picked.index];
   const range = { start, end };
-  range[edge] = findWord(edge, range[edge], step)?.[edge];
+  // An entity steps over the words of another, or the two would be twins.
+  do range[edge] = findWord(edge, range[edge], step)?.[edge];
+  while (picked.kind !== "words" && findEntity(range) >= 0);
   if (!(range.start < range.end)) return;
   if (picked.kind === "words") pick({ ...picked, ...range });
   else edit(({ entities }) => Object.assign(entities[picked.index], range), picked);
+}
+
+function findEntity({ start, end }) {
+  return stateOf(current).entities.findIndex((e) => e.start === start && e.end === end);
 }
 
 function findWord(edge, from, step) {
@@ -281,7 +400,7 @@ function pickByMouse({ button: which, target }) {
   const words = hit.filter((piece) => piece.isWord);
   if (!words.length) return;
   const [start, end] = [words[0].start, words.at(-1).end];
-  const same = stateOf(current).entities.findIndex((e) => e.start === start && e.end === end);
+  const same = findEntity({ start, end });
   pick(same < 0 ? { kind: "words", start, end } : { kind: "type", index: same });
 }
 
@@ -395,7 +514,7 @@ function render() {
   $("unsaved").textContent = nUnsaved ? `${nUnsaved} unsaved` : "";
   $("undo").disabled = !undone.length;
   $("back").disabled = !current;
-  $("next").disabled = current >= findLimit();
+  $("next").disabled = current >= findUnreviewed();
   $("verb").textContent = isFinished ? "Save" : picked ? "Done" : "Accept";
   $("accept").disabled = picked?.kind === "relation" || picked?.kind === "words";
   $("work").hidden = isFinished;
@@ -551,23 +670,28 @@ function drawEntity() {
 
 function drawWords() {
   const { start, end } = picked;
+  const same = findEntity(picked);
+  const own = stateOf(current).entities[same];
   const overlapping = [...stateOf(current).entities.entries()].filter(
-    ([, entity]) => entity.start < end && start < entity.end,
+    ([, entity]) => !own && entity.start < end && start < entity.end,
   );
   const moves = overlapping.map(([index], i) => {
     const move = () => edit(({ entities }) => Object.assign(entities[index], { start, end }));
     return button("", !i && "Enter", move, "Make these the edges of", drawName(index));
   });
-  const add = (label) => edit(({ entities }) => entities.push({ start, end, label }));
+  const choose = (label) =>
+    edit(({ entities }) => {
+      entities[own ? same : entities.length] = { ...own, start, end, label };
+    });
   return [
     make(
       "h2",
       {},
       make("bdi", {}, quote(picked)),
-      note("Choose a type to add it. ← → pick another word."),
+      note(`Choose ${own ? "its type" : "a type to add it"}. ← → pick another word.`),
     ),
     drawTools(...moves, ...drawEdges()),
-    ...drawTypes(add, true),
+    ...drawTypes(choose, true, own?.label),
   ];
 }
 
@@ -686,17 +810,28 @@ addEventListener("mousedown", (event) => {
   pressed = event.target;
 });
 addEventListener("mouseup", pickByMouse);
+// The second click of a double click lands on whatever the first has put there.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.step)")) return;
+    event.stopPropagation();
+    $("card").focus({ preventScroll: true });
+  },
+  { capture: true },
+);
 addEventListener("beforeunload", (event) => {
-  if (countUnsaved()) event.preventDefault();
+  // With no store, a download that failed would leave the work nowhere.
+  if (countUnsaved() || (work.size && !$("unkept").hidden)) event.preventDefault();
 });
 // Another tab has changed a sentence, which an older step of this one must not undo.
 addEventListener("storage", ({ key }) => {
-  if (!key?.startsWith(PREFIX)) return;
-  const index = Number(key.slice(PREFIX.length));
+  const index = key?.startsWith(PREFIX) ? places.get(key.slice(PREFIX.length)) : undefined;
+  if (index === undefined) return;
   recall(index);
   undone.length = 0;
   if (index === current) picked = null;
-  current = Math.min(current, findLimit());
+  current = Math.min(current, findUnreviewed());
   render();
 });
 $("accept").onclick = accept;
@@ -714,5 +849,6 @@ $("file").onchange = async () => {
 
 $("labels").append(...drawLegend());
 for (const index of sentences.keys()) recall(index);
+withStorage(offerStranded);
 go(findUnreviewed());
 if (countUnsaved()) say("This browser has kept your work, but some of it is not in a file yet.");
