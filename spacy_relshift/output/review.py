@@ -42,7 +42,8 @@ def write_review_page(
     names = sorted(label.name for label in labels)
     # A sentence that was drawn several times is asked once, and saved as often as it was drawn.
     places: dict[str, int] = {}
-    sentences, draws = [], []
+    sentences: list[dict[str, Any]] = []
+    draws = []
     for record, around in zip(records, neighbours, strict=True):
         item = _to_json(record)
         index = places.setdefault(record.text, len(places))

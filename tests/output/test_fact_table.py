@@ -87,7 +87,7 @@ def test_symbols_stay_apart_by_their_letter_case(tmp_path):
     docs = [mention(f"{name} in Oslo", name, "Oslo", types=types) for name in ("CO", "Co")]
     write_corpus(docs, tmp_path / "in.jsonl")
     export_graph(tmp_path / "in.jsonl", table := tmp_path / "facts.csv")
-    assert len(merge_edited(table, {})) == 2
+    assert len(export_graph(table, tmp_path / "again.json").edges) == 2
     with pytest.warns(RelshiftWarning, match="In 1 row"):
         facts = merge_edited(table, {"Chemical:Co": {"head": "CO"}})
     assert facts["Chemical:CO", "born_in", "LOC:oslo"]["count"] == 2
