@@ -21,6 +21,8 @@ _BLOCK_TAGS = (
 )
 TAG_JOINTS = dict.fromkeys(_BLOCK_TAGS.split(), PARAGRAPH)
 TAG_JOINTS |= {"br": LINE, "td": CELL, "th": CELL, "tr": BLOCK}
+# A name or a sentence that is cut from its text may have only the start of one of these.
+_STYLES = {"b", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u", "wbr"}
 _UNSEEN = {"datalist", "iframe", "noembed", "noframes", "noscript", "script", "style", "template"}
 # A browser shows these, but they state nothing. Without an end tag they would take in the page.
 _UNREAD = {"del", "nav", "ref", "s", "select", "strike", "svg"}
@@ -46,7 +48,8 @@ _MARKUP = re.compile(r"<(?=[A-Za-z/!?])|[`~](?=[`~])|(?<=[`~])[`~]|~(?=[^\s\d])|
 def read_page(html: str) -> str:
     """What a page shows, with an empty line after each heading, list item, row and paragraph.
     What would pass for markup is escaped, so the text is read in the same way wherever it goes."""
-    parts, before = [], ""
+    parts: list[str] = []
+    before = ""
     for joint, run, is_raised in _list_runs(_EMPTY_ELEMENT.sub("<!", html), _RUN):
         run = _raise(run, before) if is_raised else " ".join(run.split())
         parts += (JOINTS[joint] if parts else "", run)
@@ -79,7 +82,7 @@ def find_false_tags(text: str) -> Iterator[Edit]:
     tags = [(match, match[2].lower()) for match in _TAG.finditer(text)]
     closed = {name for match, name in tags if match[1]}
     for match, name in tags:
-        is_sure = name in TAG_JOINTS or name == "wbr" or "=" in match[3]
+        is_sure = name in TAG_JOINTS or "=" in match[3] or (name in _STYLES and not match[3])
         if name not in closed and (name in _GREEDY or not is_sure):
             yield match.start(), match.start() + 1, MASK
     for match in re.compile("<!--").finditer(text, max(text.rfind("-->"), 0)):

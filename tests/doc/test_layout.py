@@ -103,7 +103,7 @@ def test_what_only_looks_like_layout_stays(text):
 
 
 def test_clean_text(blank):
-    for text in ("Ben\nOkri", "Ben** **Okri", "Ben[1]  Okri", "Ben</b> <b>Okri", "Ben](/a) Okri"):
+    for text in ("Ben\nOkri", "Ben** **Okri", "Ben[1]  Okri", "Ben <b>Okri", "Ben](/a) Okri"):
         assert clean_text(blank(text)[:]) == "Ben Okri"
 
 

@@ -94,7 +94,7 @@ def open_text(
     n_bytes = 0 if check_encoding(encoding).startswith("utf-32") else 3
     try:
         with open_binary(path) as raw:
-            buffered: Any = raw if hasattr(raw, "peek") else BufferedReader(raw)  # type: ignore[type-var]
+            buffered: Any = raw if hasattr(raw, "peek") else BufferedReader(raw)
             marked, mark = read_bom(buffered.peek(3)[:n_bytes])
             buffered.read(len(mark or b""))
             with TextIOWrapper(buffered, marked or encoding, errors, newline) as stream:
