@@ -112,13 +112,15 @@ class _Nodes:
         known = self.by_name[fold_text(end.names[0])].values()
         fitting = [node for node in known if fold_label(end.type) in ("", fold_label(node.type))]
         # "CO" is not "Co".
-        fitting = [
-            n for n in fitting if end.names[0] in n.names or not is_symbol(n.names[0], n.type)
-        ]
+        fitting = [n for n in fitting if end.names[0] in n.names or not _has_symbol(n, end)]
         if len(fitting) == 1:
             return fitting[0]
         # The aliases are the old name's, unless only the type is new.
         return End(end.names if _spells(end.kb_id, end) else end.names[:1], end.type, "")
+
+
+def _has_symbol(node: End, end: End) -> bool:
+    return any(is_symbol(one.names[0], node.type) for one in (node, end))
 
 
 def _get_type(node_id: str) -> str:
@@ -126,8 +128,8 @@ def _get_type(node_id: str) -> str:
 
 
 def _spells(node_id: str, end: End) -> bool:
-    spelled = node_id.partition(":")[2] + "#"
-    return spelled.startswith((f"{end.names[0]}#", f"{fold_text(end.names[0])}#"))
+    name = end.names[0] if is_symbol(end.names[0], _get_type(node_id)) else fold_text(end.names[0])
+    return f"{node_id.partition(':')[2]}#".startswith(f"{name}#")
 
 
 def _read_rows(path: Path, encoding: str) -> Iterator[_Row]:

@@ -89,8 +89,8 @@ def test_symbols_stay_apart_by_their_letter_case(tmp_path):
     export_graph(tmp_path / "in.jsonl", table := tmp_path / "facts.csv")
     assert len(export_graph(table, tmp_path / "again.json").edges) == 2
     with pytest.warns(RelshiftWarning, match="In 1 row"):
-        facts = merge_edited(table, {"Chemical:Co": {"head": "CO"}})
-    assert facts["Chemical:CO", "born_in", "LOC:oslo"]["count"] == 2
+        facts = merge_edited(table, {"Chemical:co": {"head": "Co"}})
+    assert facts["Chemical:Co", "born_in", "LOC:oslo"]["count"] == 2
 
 
 def test_a_folder_of_extracts_tables_gives_the_graph_of_one_table(text_model_path, tmp_path):

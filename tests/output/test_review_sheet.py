@@ -226,7 +226,7 @@ def test_an_older_sheet_counts_whole_once_it_is_changed(tmp_path):
     rows = "".join(f"{n},Ada has {n},Ada,born_in,{n},0,8,{n}:1,{n},uncertain\n" for n in (1, 2))
     with atomic_output(path := tmp_path / "a.csv") as staged:
         staged.write_text(header + rows)
-    with pytest.raises(RelshiftError, match="as `sample` wrote it"):
+    with pytest.raises(RelshiftError, match="as `relshift sample` wrote it"):
         read_numbers(path)
     path.write_text(header + rows.replace("born_in", "Born in", 1))
     docs = list(read_labelled(path, NLP))
