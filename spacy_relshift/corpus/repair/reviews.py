@@ -61,8 +61,8 @@ def keep_checked(
         # An earlier release's sheet doesn't say what it held, so only its receipt can tell.
         if is_as_written(path):
             raise RelshiftError(
-                f"{path} is as `relshift sample` wrote it, so its labels are the model's own. Correct it, "
-                "and delete the rows that you have not checked."
+                f"{path} is as `relshift sample` wrote it, so its labels are the model's own. "
+                "Correct it, and delete the rows that you have not checked."
             )
         return found
     numbers = {
