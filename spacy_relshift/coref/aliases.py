@@ -277,7 +277,7 @@ def _are_contrasted(short: Entity, full: Entity, text: Contrasts) -> bool:
     """Whether the text tells a name from the only one that it could be short for."""
     both = short.mentions, full.mentions
     if is_person(full.label):
-        if len(short.words) == 1:
+        if " " not in short.name:
             return text.is_new_relative(*both)
         return len(short.words) < len(full.words) and text.are_relatives(*both)
     if short.words[0] != full.words[0]:

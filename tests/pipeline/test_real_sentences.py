@@ -1,11 +1,15 @@
 """What the zero-shot extractor does round its entailment model."""
 
+import re
+
 import numpy
 import pytest
 import spacy
+from spacy.language import Language
 from spacy.tokens import Span
 
 from spacy_relshift import build_graph
+from spacy_relshift.coref.resolver import RESOLVER
 from spacy_relshift.models.transformer.entailment import Entailment, Question
 from spacy_relshift.teachers.schema import read_schema
 from spacy_relshift.teachers.zero_shot.corrections import Limits, correct_mentions
@@ -15,6 +19,7 @@ from spacy_relshift.workflows.zero_shot import zero_shot
 from tests.util import make_doc
 
 GENERAL = read_schema("general")
+LIMITS = Limits(*TUNING.type_limits)
 # Each text, and the edges of its graph.
 TEXTS = {
     "Nora Quill is a chemist. She was born and died in Denver.[1]": {
@@ -83,7 +88,7 @@ def test_a_recognisers_types_and_ranges_are_corrected(blank):
     found = [(1, 2, "ORG"), (3, 10, "DATE"), (12, 14, "PER"), (15, 16, "PER"), (17, 18, "LOC")]
     doc = make_doc(blank.vocab, words, found)
     ask = answer_with({"Ode Vry is a person.": 6, "Porto is an organization or a team.": 1})
-    (spans,) = correct_mentions([doc], [doc.ents], ["PER", "ORG"], ask, Limits(*TUNING.type_limits))
+    (spans,) = correct_mentions([doc], [doc.ents], ["PER", "ORG"], ask, LIMITS)
     assert [(span.text, span.label_) for span in spans] == [
         ("Ode Vry", "PER"),
         ("2 May 1900", "DATE"),
@@ -92,6 +97,56 @@ def test_a_recognisers_types_and_ranges_are_corrected(blank):
         ("Porto", "ORG"),
         ("Lima", "LOC"),
     ]
+
+
+def test_a_firm_never_becomes_a_place_nor_a_place_anything_else(blank):
+    found = [(0, 1, "ORG"), (2, 3, "GPE"), (4, 5, "ORG"), (6, 7, "NORP")]
+    doc = make_doc(blank.vocab, "Vexa left Ghana for MDC and Democrats", found)
+    answers = ["Vexa is a place.", "Ghana is an organization or a team.", "MDC is a person."]
+    given = [doc], [doc.ents], [], answer_with(dict.fromkeys(answers, 6)), LIMITS
+    for parties, last in ((False, "NORP"), (True, "ORG")):
+        (spans,) = correct_mentions(*given, parties=parties)
+        assert [span.label_ for span in spans] == ["ORG", "GPE", "ORG", last]
+
+
+def test_offices_tickers_and_defined_terms_are_no_entities(blank):
+    doc = blank(
+        'So Norvale (NYSE: NVC; TSX: NV) (the "Company") and Vexa (the “Target”) told the Kelp '
+        'Trust (the "KT") that Target hired a CFO, the Halvex COO, and left the NYSE (NY).'
+    )
+    names = 'Norvale|NYSE|NVC|TSX|the "Company|Vexa|Target|Kelp Trust|KT|CFO|Halvex COO|NY'
+    spans = [doc.char_span(*found.span(), "ORG") for found in re.finditer(names, doc.text)]
+    (kept,) = correct_mentions([doc], [spans], [], answer_with({}), LIMITS)
+    assert [span.text for span in kept] == ["Norvale", "Vexa", "Kelp Trust", "KT", "Halvex", "NYSE"]
+
+
+@Language.component("test_own_entities")
+def set_own_entities(doc):
+    doc.set_ents([Span(doc, 4, 5, "ORG")], default="unmodified")
+    return doc
+
+
+@pytest.mark.parametrize(
+    ("factory", "config", "place", "expected"),
+    [
+        ("sentencizer", {}, "before", "PERSON"),
+        ("entity_ruler", {}, "before", "ORG"),
+        ("entity_ruler", {"overwrite_ents": True}, "after", "ORG"),
+        ("span_ruler", {"annotate_ents": True, "overwrite": False}, "before", "ORG"),
+        ("test_own_entities", {}, "after", "ORG"),
+    ],
+)
+def test_a_users_types_are_kept(en_core_web_sm, entailment, factory, config, place, expected):
+    nlp = spacy.load(en_core_web_sm)
+    ruler = nlp.add_pipe(factory, config=config, **{place: "ner"})
+    if "ruler" in factory:
+        ruler.add_patterns([{"label": "ORG", "pattern": [{"TEXT": "Ford", "IS_SENT_START": True}]}])
+    settings = {"relations": "general", "encoder": str(entailment), "grouping": RESOLVER}
+    pipe = nlp.add_pipe("zero_shot_relation_extractor", config=settings)
+    pipe._ask = lambda questions, **_: answer_with({"Ford is a person.": 6})(questions)
+    doc = nlp("Tom Ford left. Ford hired Ann Lee.")
+    (ford,) = (span for span in doc.ents if span.text == "Ford")
+    assert (ford.label_, bool(ford.kb_id)) == (expected, expected == "PERSON")
 
 
 def test_only_what_the_screen_is_unsure_of_is_asked_again_and_it_is_saved(entailment):

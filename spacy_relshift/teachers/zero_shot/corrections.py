@@ -1,15 +1,17 @@
 """Correcting what a general recogniser gets wrong most: the types of names, and dates."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
+from ...coref.guesses import IsGuess
 from ...doc.names import is_organisation, is_person, is_place, strip_name
 from ...doc.words import load_words
 from ...models.transformer.entailment import Question
+from .non_names import drop_non_names
 
 # Types that a recogniser gives to a name that it doesn't know.
 _OTHER_NAMES = ("fac", "product", "event", "work_of_art", "misc", "")
@@ -17,7 +19,6 @@ _HYPOTHESES = {
     "person": "{} is a person.",
     "body": "{} is an organization or a team.",
     "place": "{} is a place.",
-    "party": "{} is a political party.",
 }
 _USUAL_LABELS: dict[str | None, str] = {"person": "PERSON", "body": "ORG", "place": "GPE"}
 _YEAR = re.compile(r"\b\d{3,4}s?\b")
@@ -43,29 +44,34 @@ def correct_mentions(
     labels: Iterable[str],
     ask: Callable[[Sequence[Question]], ndarray],
     limits: Limits,
+    is_guess: IsGuess = lambda span: True,
+    *,
+    parties: bool = False,
 ) -> list[list[Span]]:
     """Give each Doc's mentions in text order, with one type for each name that is asked about.
 
     labels (Iterable[str]): The entity types to choose from, if they have the kind that is needed.
+    is_guess (Callable[[Span], bool]): Whether a mention may be changed.
+    parties (bool): Take a word such as "Republican" for its party.
     """
     by_kind: dict[str | None, str] = {
         **_USUAL_LABELS,
         **{_get_kind(label): label for label in reversed([*labels])},
     }
-    mended = [
-        list(_split_ranges(_trim(_add_topic(*item)))) for item in zip(docs, mentions, strict=True)
-    ]
+    mended = []
+    for doc, spans in zip(docs, mentions, strict=True):
+        names = drop_non_names(doc, _add_topic(doc, spans, is_guess), is_guess)
+        mended.append([part for s in names for part in (_split(_trim(s)) if is_guess(s) else [s])])
     firsts: dict[tuple[int, str], Span] = {}
     for number, spans in enumerate(mended):
-        for span in (
-            span for span in spans if _get_kind(span.label_) and not (span.kb_id or span.id)
-        ):
+        for span in (span for span in spans if _get_kind(span.label_) and is_guess(span)):
             firsts.setdefault((number, strip_name(span.text)), span)
-    kinds = dict(zip(firsts, _choose_kinds(list(firsts.values()), ask, limits), strict=True))
+    chosen = _choose_kinds(list(firsts.values()), ask, limits, parties)
+    kinds = dict(zip(firsts, chosen, strict=True))
 
     def retype(number: int, span: Span) -> Span:
         kind = kinds.get((number, strip_name(span.text)))
-        if kind not in _USUAL_LABELS or kind == _get_kind(span.label_) or span.kb_id or span.id:
+        if kind not in _USUAL_LABELS or kind == _get_kind(span.label_) or not is_guess(span):
             return span
         return Span(span.doc, span.start, span.end, by_kind[kind])
 
@@ -87,42 +93,37 @@ def _get_kind(label: str) -> str | None:
 
 
 def _choose_kinds(
-    names: list[Span], ask: Callable[[Sequence[Question]], ndarray], limits: Limits
+    names: list[Span], ask: Callable[[Sequence[Question]], ndarray], limits: Limits, parties: bool
 ) -> list[str | None]:
     """Ask as little as will do: each answer says whether another question is needed."""
     found = [_get_kind(span.label_) for span in names]
-    kinds = [_read_kind(span, kind) for span, kind in zip(names, found, strict=True)]
+    kinds = [_read_kind(span, kind, parties) for span, kind in zip(names, found, strict=True)]
 
-    def ask_of(topic: str, is_open: Callable[[int], bool]) -> dict[int, float]:
-        rows = [row for row, kind in enumerate(kinds) if kind is None and is_open(row)]
-        questions = [_make_question(names[row], topic, limits.margin) for row in rows]
-        return dict(zip(rows, ask(questions), strict=True))
+    def ask_of(topic: str, limit_by_kind: dict[str | None, float]) -> None:
+        rows = [row for row, kind in enumerate(kinds) if not kind and found[row] in limit_by_kind]
+        answers = ask([_make_question(names[row], topic, limits.margin) for row in rows])
+        for row, answer in zip(rows, answers, strict=True):
+            if answer > limit_by_kind[found[row]]:
+                kinds[row] = topic
 
-    for row, answer in ask_of("party", lambda row: found[row] == "group").items():
-        kinds[row] = "body" if answer > limits.body else "group"
-    for row, answer in ask_of("person", lambda row: True).items():
-        if answer > (0 if found[row] == "person" else limits.person):
-            kinds[row] = "person"
-    # A team or a college is a place too, so being an organisation comes first.
-    bodies = ask_of("body", lambda row: True)
-    for row, answer in bodies.items():
-        if answer > (limits.person if found[row] == "other" else limits.body):
-            kinds[row] = "body"
-    for row, answer in ask_of("place", lambda row: found[row] != "place").items():
-        if answer > limits.place and (found[row] != "body" or bodies[row] < -limits.place):
-            kinds[row] = "place"
+    ask_of("person", {"person": 0, "body": limits.person, "other": limits.person})
+    # A team or a college is a place too, so being an organisation comes first, and one that the
+    # recogniser found never becomes a place.
+    ask_of("body", {"person": limits.body, "other": limits.person})
+    ask_of("place", {"person": limits.place, "other": limits.place})
     return [kind or first for kind, first in zip(kinds, found, strict=True)]
 
 
-def _read_kind(name: Span, found: str | None) -> str | None:
+def _read_kind(name: Span, found: str | None, parties: bool) -> str | None:
     """The kind that a name's own words show."""
     known, words = load_words(), strip_name(name.text).lower().replace(".", "").split()
-    ends = {*words[:1], *words[-1:]} if found != "person" else {words[-1]}
-    if len(words) > 1 and (ends & known.bodies or words[-1] in known.legal_forms):
-        return "body"
-    if found == "group" and words[-1].removesuffix("s") in known.parties:
-        return "body"
-    if found == "body" and known.bodies.intersection(words):
+    has_form = len(words) > 1 and (words[-1] in known.bodies or words[-1] in known.legal_forms)
+    if found == "body":
+        is_sure = has_form or known.bodies.intersection(words) or words[-1] in known.trades
+        return "body" if is_sure or name.text.isupper() else None
+    if found == "group":
+        return "body" if parties and words[-1].removesuffix("s") in known.parties else None
+    if found != "place" and has_form:
         return "body"
     return "person" if found == "person" and len(words) > 1 and words[0] in known.genders else None
 
@@ -136,7 +137,7 @@ def _make_question(name: Span, topic: str, margin: int) -> Question:
     return Question(doc[start:end].text.strip(), _HYPOTHESES[topic].format(strip_name(name.text)))
 
 
-def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
+def _add_topic(doc: Doc, mentions: Sequence[Span], is_guess: IsGuess) -> list[Span]:
     """The capitalised words that open a text, before a bracket, "is" or "was", are one name."""
     end = 0
     while end < min(len(doc) - 1, 10) and (
@@ -147,9 +148,7 @@ def _add_topic(doc: Doc, mentions: Sequence[Span]) -> list[Span]:
     opens = end > 1 and (doc[end].text in ("is", "was") or doc[end].text.startswith("("))
     if not (opens and doc[end - 1].text[0].isupper()) or doc[0].is_stop:
         return list(mentions)
-    if any(
-        span.kb_id or span.id or span.end > end or span.end - span.start == end for span in inside
-    ):
+    if any(not is_guess(span) or span.end > end or len(span) == end for span in inside):
         return list(mentions)
     # In "Norvale Bank CEO Ann Lee was", the recogniser has found the whole name.
     has_particle = any(token.text in _PARTICLES for token in doc[:end])
@@ -174,30 +173,21 @@ def _add_surnames(mentions: list[Span]) -> list[Span]:
     return sorted([*mentions, *added], key=lambda span: (span.start, span.end))
 
 
-def _trim(mentions: Iterable[Span]) -> Iterator[Span]:
-    """A title alone is no name, and the organisation in "Chemistry at Acme College" is its end."""
-    known = load_words()
-    for span in mentions:
-        words = [token.lower_.rstrip(".") for token in span]
-        if is_organisation(span.label_) and "at" in words[1:-1] and not span.id:
-            cut = words.index("at", 1)
-            if known.bodies.isdisjoint(words[:cut]) and not known.bodies.isdisjoint(words[cut:]):
-                span = Span(span.doc, span.start + cut + 1, span.end, span.label)
-        is_title = all(known.titles.get(word) == "" for word in words if word)
-        if not (is_title and _get_kind(span.label_) and not (span.kb_id or span.id)):
-            yield span
+def _trim(span: Span) -> Span:
+    """The organisation in "Chemistry at Acme College" is its end."""
+    bodies, words = load_words().bodies, [token.lower_ for token in span]
+    if is_organisation(span.label_) and "at" in words[1:-1]:
+        cut = words.index("at", 1)
+        if bodies.isdisjoint(words[:cut]) and not bodies.isdisjoint(words[cut:]):
+            return Span(span.doc, span.start + cut + 1, span.end, span.label)
+    return span
 
 
-def _split_ranges(mentions: Iterable[Span]) -> Iterator[Span]:
+def _split(span: Span) -> list[Span]:
     """Make two dates of "2 May 1900 – 3 June 1980", but not of "1900–1980 season"."""
-    for span in mentions:
-        doc, is_date = span.doc, span.label_.casefold() == "date" and not span.id
-        for cut in (token.i for token in span if is_date and token.text in ("-", "–", "—", "to")):
-            parts = [
-                Span(doc, a, b, span.label) for a, b in ((span.start, cut), (cut + 1, span.end))
-            ]
-            if all(len(part) and _YEAR.fullmatch(part[-1].text) for part in parts):
-                yield from parts
-                break
-        else:
-            yield span
+    doc, is_date = span.doc, span.label_.casefold() == "date"
+    for cut in (token.i for token in span if is_date and token.text in ("-", "–", "—", "to")):
+        parts = [Span(doc, a, b, span.label) for a, b in ((span.start, cut), (cut + 1, span.end))]
+        if all(len(part) and _YEAR.fullmatch(part[-1].text) for part in parts):
+            return parts
+    return [span]

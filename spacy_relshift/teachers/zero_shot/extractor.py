@@ -1,5 +1,6 @@
 """The `zero_shot_relation_extractor` component."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from scipy.special import expit, softmax
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ...coref.guesses import are_guessed
+from ...coref.guesses import are_guessed, find_guesses
 from ...doc.arguments import collect_arguments
 from ...internals import Arrivals
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
@@ -26,6 +27,7 @@ from .weighing import TUNING, weigh
 
 # A pair further apart is seldom related, and costs the most to ask about.
 MAX_DISTANCE = 60
+_PARTY = re.compile(r"(?i)\bparty\b")
 
 
 class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
@@ -80,8 +82,16 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         mentions = [collect_arguments(doc, self.spans_key) for doc in chosen]
         labels = [*self.entity_map, *sorted(list_types(self.schema))]
         limits = Limits(*self.tuning.type_limits)
+        guesses = {doc: find_guesses(doc, self._arrivals.get(doc)) for doc in chosen}
         found = correct_mentions(
-            chosen, mentions, labels, partial(self._ask, trusts_yes=True), limits
+            chosen,
+            mentions,
+            labels,
+            partial(self._ask, trusts_yes=True),
+            limits,
+            lambda span: not span.kb_id and guesses[span.doc](span),
+            # For other relations, "Democratic" as an organisation only gives wrong facts.
+            parties=any(_PARTY.search(says) for e in self.schema.values() for says in e.says),
         )
         return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
