@@ -1,6 +1,6 @@
 """Credit for what a pipeline takes from others, kept under "sources" in its meta."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -21,13 +21,18 @@ def credit_pipeline(nlp: Language, source: Language) -> None:
     add_sources(nlp, meta.get("sources") or ())
 
 
-def add_sources(nlp: Language, sources: Iterable[Any]) -> None:
-    """Add to a pipeline's sources. What it already says of one stands."""
+def add_sources(nlp: Language, sources: Iterable[Any], *, withdrawn: Sequence[Any] = ()) -> None:
+    """Add to a pipeline's sources. What it already says of one stands.
+
+    withdrawn (Sequence): Entries that were added earlier, and no longer hold.
+    """
     by_name: dict[str, dict[str, str]] = {}
-    for source in (*(nlp.meta.get("sources") or ()), *sources):
+    kept = [source for source in nlp.meta.get("sources") or () if source not in withdrawn]
+    for source in (*kept, *sources):
         entry = {"name": source} if isinstance(source, str) else source
-        by_name.setdefault(entry.get("name", ""), entry)
-    if by_name:
+        name = entry.get("name", "")
+        by_name[name] = {**entry, **by_name.get(name, {})}
+    if by_name or withdrawn:
         nlp.meta["sources"] = list(by_name.values())
 
 

@@ -47,6 +47,8 @@ class ModelInfo(TypedDict):
     fixed_bias: bool
     # A row is then a pair of entities, each named by its first mention with just that id.
     facts: NotRequired[bool]
+    # With no training: the share of candidates that its scores take to be related, by any label.
+    related: NotRequired[float]
 
 
 class Header(TypedDict):

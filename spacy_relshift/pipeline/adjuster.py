@@ -33,7 +33,7 @@ from ..shift.priors import Priors
 from .assembly import DescribedExtractor, get_extractor, get_extractors
 from .decisions import decide_blocks
 from .fitting.fits import fit_settings
-from .fitting.settings import SETTINGS, check_settings, resolve_settings
+from .fitting.settings import SETTINGS, check_settings, keep_other_labels, resolve_settings
 from .pairing.settling import settle
 
 _FILE = "adjuster.json"
@@ -50,7 +50,7 @@ class LabelShiftAdjuster(Pipe):
         *,
         train_priors: Priors | None = None,
         target_priors: Priors | None = None,
-        min_score: float | None = None,
+        min_score: float | Priors | None = None,
         max_threshold: float | None = None,
         entropy_threshold: float | None = None,
         scorer: Callable | None = None,
@@ -60,7 +60,8 @@ class LabelShiftAdjuster(Pipe):
         train_priors (Mapping | list | None): The label shares in training. By default, the counts
             that come with the scores.
         target_priors (Mapping | list | None): The label shares to adjust to.
-        min_score, max_threshold, entropy_threshold (float | None): As in an Adjustment.
+        min_score (float | Mapping | list | None): As in an Adjustment, for all labels or for some.
+        max_threshold, entropy_threshold (float | None): As in an Adjustment.
         """
         self.name = name
         self.scorer = scorer
@@ -84,7 +85,7 @@ class LabelShiftAdjuster(Pipe):
 
     def configure(self, **settings: Any) -> Self:
         """Replace some settings, fitted ones too. None unsets one. The change is saved."""
-        checked = check_settings(settings)
+        checked = keep_other_labels(check_settings(settings), self.settings)
         self._check_labels({**self._settings, **self._fitted, **checked})
         self._settings.update(checked)
         self._fitted = {key: value for key, value in self._fitted.items() if key not in checked}
@@ -158,7 +159,7 @@ class LabelShiftAdjuster(Pipe):
     def _resolve(self, header: Header) -> Adjustment:
         model = header["model"]
         key = (tuple(header["labels"]), model and (*model["counts"].items(), model["n_pairs"]))
-        key += (model and model["multilabel"],)  # type: ignore[assignment]
+        key += (model and (model["multilabel"], model.get("related")),)  # type: ignore[assignment]
         if (adjustment := self._resolved.get(key)) is None:
             if len(self._resolved) >= _MAX_CACHED:
                 self._resolved = {}
@@ -193,7 +194,7 @@ class LabelShiftAdjuster(Pipe):
         if isinstance(extractor, DescribedExtractor) and extractor.labels:
             header: Any = extractor.make_header()
             # Before training there are no counts, and any will do for a check.
-            if not header["model"]["n_pairs"]:
+            if not (header["model"]["n_pairs"] or "related" in header["model"]):
                 counts = dict.fromkeys(header["labels"], 1.0)
                 header["model"].update(counts=counts, n_pairs=len(counts))
             resolve_settings(settings, header)
@@ -230,6 +231,7 @@ class LabelShiftAdjuster(Pipe):
     def _from_dict(self, saved: Any) -> Self:
         check_version(saved, self.name)
         overrides = find_overrides(self._configured, saved["configured"])
+        overrides = keep_other_labels(overrides, {**saved["settings"], **saved["fitted"]})
         self._settings = {**check_settings(saved["settings"]), **overrides}
         self._fitted = {k: v for k, v in saved["fitted"].items() if k not in overrides}
         self._report = saved["report"]

@@ -16,6 +16,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
 from ..coref.linker import Name, check_name_types
+from ..credits import add_sources
 from ..doc import NO_RELATION
 from ..doc.arguments import collect_arguments
 from ..doc.blocks import Header
@@ -25,6 +26,8 @@ from ..errors import RelshiftError
 from ..internals import ResumeHook
 from ..layout.components import restore_spans, show_again
 from ..models.losses import Loss, cross_entropy
+from ..models.transformer.loading import find_transformers
+from ..models.transformer.sources import get_source
 from ..saved import FORMAT_VERSION, check_version, find_overrides, migrate_extractor
 from ..shift.priors import Priors
 from .candidates import (
@@ -345,6 +348,9 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         sample = self._targets.take_in(summary.sample or [make_example(self.vocab)])
         candidates, targets = self._targets.find(sample)
         self.model.initialize(X=candidates.batch.to_input(), Y=targets)
+        if nlp is not None:
+            layers = find_transformers(self.model)
+            add_sources(nlp, (get_source(x.transformer, str(x.attrs["name"])) for x in layers))
         self.cfg.update(counts={}, n_pairs=0.0, held_out=None, refit=None)
         if self._is("fixed_bias"):
             self._freeze_bias(get_examples, nlp, priors)

@@ -22,7 +22,7 @@ from ..teachers.zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
 from ..teachers.zero_shot.verifier import RelationVerifier
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
-from .fitting.settings import PRIORS, SETTINGS, check_settings, check_survives_config
+from .fitting.settings import SETTINGS, check_settings, check_survives_config
 from .pairing.entities import REACH
 from .runners.joint import JointRunner
 
@@ -298,7 +298,7 @@ def make_label_shift_adjuster(
     values = (train_priors, target_priors, min_score, max_threshold, entropy_threshold)
     given = dict(zip(SETTINGS, values, strict=True))
     settings = check_settings(given)
-    for key in PRIORS:
+    for key in SETTINGS:
         check_survives_config(key, given[key])
     return LabelShiftAdjuster(nlp, name, **settings, scorer=scorer)
 

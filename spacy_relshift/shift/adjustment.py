@@ -29,6 +29,7 @@ class Adjustment:
     source (ndarray | None): The priors that the scores stand for, once calibrated.
     target (ndarray | None): The priors to move them to.
     min_score (float | None): Choose the best real label if it scores above this, not the argmax.
+    label_min_scores (ndarray | None): (n_labels,) the same for each label, or NaN for `min_score`.
     max_threshold (float | None): Keep a label only if it scores above this.
     entropy_threshold (float | None): Keep a label only if the row's entropy is below this.
     refit (Refit | None): What the extractor is to do first. Only a Sample applies it.
@@ -39,6 +40,7 @@ class Adjustment:
     source: ndarray | None = None
     target: ndarray | None = None
     min_score: float | None = None
+    label_min_scores: ndarray | None = None
     max_threshold: float | None = None
     entropy_threshold: float | None = None
     refit: Refit | None = None
@@ -99,18 +101,21 @@ def apply_adjustment(scores: ndarray, adjustment: Adjustment, layout: Layout) ->
     """Rescore (n_pairs, n_labels) raw probabilities, and choose labels. A symmetric relation is
     kept once, in its first row."""
     scores = rescore(scores, adjustment, layout)
+    floors = numpy.full(scores.shape[1], adjustment.min_score, dtype="float64")
+    if (own := adjustment.label_min_scores) is not None:
+        floors = numpy.where(numpy.isnan(own), floors, own)
+    is_unset = numpy.isnan(floors)
     if layout.multilabel:
-        floor = 0.5 if adjustment.min_score is None else adjustment.min_score
-        rows, labels = numpy.nonzero(scores[:, 1:] > numpy.float64(floor))
+        rows, labels = numpy.nonzero(scores[:, 1:] > numpy.where(is_unset, 0.5, floors)[1:])
         labels += 1
-    elif adjustment.min_score is None or scores.shape[1] == 1:
+    elif is_unset[1:].all():
         best = scores.argmax(axis=1)
         rows = numpy.flatnonzero(best)
         labels = best[rows]
     else:
         best = scores[:, 1:].argmax(axis=1) + 1
-        best_scores = scores[numpy.arange(len(scores)), best]
-        rows = numpy.flatnonzero(best_scores > numpy.float64(adjustment.min_score))
+        to_beat = numpy.where(is_unset[best], scores[:, 0], floors[best])
+        rows = numpy.flatnonzero(scores[numpy.arange(len(scores)), best] > to_beat)
         labels = best[rows]
 
     if adjustment.max_threshold is not None:

@@ -14,19 +14,25 @@ from ..errors import RelshiftError, suggest, warn
 Priors = Mapping[str, float] | Sequence[Sequence[Any]]
 
 
-def as_mapping(priors: Any, setting: str) -> dict[str, float]:
-    """Check priors that are a mapping or a list of `[label, value]` pairs."""
-    items = list(priors.items()) if isinstance(priors, Mapping) else priors
+def list_pairs(given: Any, setting: str, example: tuple[str, float]) -> Sequence[Sequence[Any]]:
+    """Check a setting that is a mapping or a list of `[label, value]` pairs."""
+    items = list(given.items()) if isinstance(given, Mapping) else given
     if not isinstance(items, list | tuple) or not all(
         isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)
         for item in items
     ):
+        label, value = example
         raise RelshiftError(
-            f'{setting} must look like {{"{NO_RELATION}": 0.9}} or [["{NO_RELATION}", 0.9]], '
-            f"got {priors!r}."
+            f'{setting} must look like {{"{label}": {value}}} or [["{label}", {value}]], '
+            f"got {given!r}."
         )
+    return items
+
+
+def as_mapping(priors: Any, setting: str) -> dict[str, float]:
+    """Check priors in either form."""
     mapping: dict[str, float] = {}
-    for label, value in items:
+    for label, value in list_pairs(priors, setting, example=(NO_RELATION, 0.9)):
         if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < math.inf:  # type: ignore[operator]
             raise RelshiftError(
                 f"{setting} gives '{label}' the value {value!r}. A prior must be a finite number, "

@@ -12,6 +12,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import ensure_path, minibatch
 
+from ..credits import add_sources
 from ..doc import NO_RELATION
 from ..doc.blocks import Header
 from ..errors import RelshiftError, warn
@@ -19,7 +20,7 @@ from ..internals import AddedHook
 from ..models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ..models.transformer.loading import add_requirement
 from ..models.transformer.network import ONE_PASS_AT_A_TIME
-from ..models.transformer.sources import note_source
+from ..models.transformer.sources import SCREENING_MODEL, describe_name, get_source, note_source
 from ..pipeline.assembly import get_entity_types
 from ..pipeline.candidates import EntityMap, TypeTranslator, check_entity_map
 from ..pipeline.flow import Flow, Grouping
@@ -32,6 +33,8 @@ SETTINGS_FILE = "cfg.json"
 _FOLDER = "entailment"
 # Enough for questions to find others of their length, and few enough for progress to show.
 MAX_BATCH = 64
+# What the "general" schema's scores for a candidate add up to, on 60 of CoNLL04's dev sentences.
+_RELATED = 0.25
 
 
 class SchemaPipe(AddedHook, Pipe):
@@ -85,12 +88,15 @@ class SchemaPipe(AddedHook, Pipe):
     def on_added(self) -> None:
         """The component's own file holds the schema, so take out of the config a form of it that
         would not be read back the same: a path, or one with a "$" or a dotted label."""
-        nlp = self._nlp and self._nlp()
-        if nlp and any(pipe is self for _, pipe in nlp.components):
+        if nlp := self._get_pipeline():
             config = nlp.get_pipe_config(self.name)
             if isinstance(config["relations"], str) or not survives_config(config["relations"]):
                 config["relations"] = None
             self._add_requirements(nlp)
+
+    def _get_pipeline(self) -> Language | None:
+        nlp = self._nlp and self._nlp()
+        return nlp if nlp and any(pipe is self for _, pipe in nlp.components) else None
 
     def _add_requirements(self, nlp: Language) -> None:
         raise NotImplementedError
@@ -174,6 +180,7 @@ class SchemaExtractor(SchemaPipe):
                 "symmetric": tuple(k for k, entry in self._schema.items() if entry.symmetric),
                 "multilabel": self.tuning.multilabel,
                 "fixed_bias": False,
+                "related": _RELATED,
             },
         }
 
@@ -222,6 +229,7 @@ class EntailmentPipe(SchemaPipe):
         self.encoder = encoder
         self.bfloat16 = bfloat16
         self._entailment: Entailment | None = None
+        self._credited: list[dict[str, str]] = []
         super().__init__(nlp, name, **settings)
 
     def initialize(self, get_examples: Any = None, *, nlp: Language | None = None) -> None:
@@ -234,6 +242,7 @@ class EntailmentPipe(SchemaPipe):
             if self._entailment is None:
                 self._entailment = Entailment(self.encoder, bfloat16=self.bfloat16)
                 note_source(self._entailment.network, self.encoder)
+                self._credit()
             return self._entailment
 
     def rename_encoder(self, name: str) -> None:
@@ -257,10 +266,24 @@ class EntailmentPipe(SchemaPipe):
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         if "encoder" not in self._from_json((ensure_path(path) / SETTINGS_FILE).read_text()):
             self._entailment = Entailment(ensure_path(path) / _FOLDER, bfloat16=self.bfloat16)
+        self._credit()
         return self
 
     def _add_requirements(self, nlp: Language) -> None:
         add_requirement(nlp)
+        self._credit()
+
+    def _credit(self) -> None:
+        """Keep the meta's sources up to date, since spaCy saves the meta before the components."""
+        if not (nlp := self._get_pipeline()):
+            return
+        model = self._entailment
+        found = [get_source(model.network, self.encoder) if model else describe_name(self.encoder)]
+        if self.encoder == DEFAULT_ENCODER and getattr(self.tuning, "screen_limits", ()):
+            found.append(describe_name(SCREENING_MODEL))
+        sources = [source for source in found if source]
+        add_sources(nlp, sources, withdrawn=self._credited)
+        self._credited = sources
 
     def _get_settings(self) -> dict[str, Any]:
         return {**super()._get_settings(), "encoder": self.encoder}

@@ -1,11 +1,14 @@
 """Saving a pipeline that can be handed on: with no word of its data, and with credit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import srsly
 from spacy.language import Language
+from spacy.util import registry
 from thinc.api import Config
 
 from ..credits import NOTICES, add_sources, write_notices
@@ -31,6 +34,19 @@ def write_pipeline(nlp: Language, folder: Path) -> None:
         srsly.write_json(path, sorted(s for s in needed if s in nlp.vocab.strings))
     if notices := write_notices(nlp):
         (folder / NOTICES).write_text(notices, encoding="utf8")
+
+
+@registry.callbacks("spacy-relshift.save_without_data.v1")
+def make_saver() -> Callable[[Language], Language]:
+    """For [training.before_to_disk]: have `spacy train` save as our own commands do."""
+    return _with_own_writer
+
+
+def _with_own_writer(nlp: Language) -> Language:
+    # Training goes on with the pipeline and its whole vocabulary, and spaCy saves this twin.
+    twin: Any = copy(nlp)
+    twin.to_disk = partial(write_pipeline, nlp)
+    return twin
 
 
 def _forget_inputs(config: Config) -> None:

@@ -216,3 +216,29 @@ def test_a_fixed_bias_stays_at_the_log_priors():
     extractor = train_extractor(config, steps=5).get_pipe("relation_extractor")
     bias = extractor.model.get_ref("classifier").layers[0].get_param("b")
     assert numpy.exp(bias) == pytest.approx([0.75, 0.15, 0.1], abs=1e-5)
+
+
+def decide(nlp, *rows):
+    doc = nlp(scored_doc(nlp.vocab, *rows))
+    return {rel.head.start // 2: rel.label for rel in doc._.relations}
+
+
+def test_a_min_score_for_some_labels_leaves_the_others_theirs(blank, tmp_path):
+    rows = (0.3, 0.7, 0.0), (0.1, 0.9, 0.0), (0.4, 0.0, 0.6), (0.6, 0.0, 0.4), (0.0, 0.6, 0.4)
+    adjuster = blank.add_pipe("label_shift_adjuster", config={"min_score": {"a": 0.8}})
+    assert decide(blank, *rows) == {1: "a", 2: "b"}
+    adjuster.configure(min_score=0.35).configure(min_score=[["a", 0.8]])
+    assert adjuster.settings["min_score"] == {"*": 0.35, "a": 0.8}
+    blank.to_disk(tmp_path)
+    assert decide(spacy.load(tmp_path), *rows) == {1: "a", 2: "b", 3: "b"}
+    config = {"components": {"label_shift_adjuster": {"min_score": {"a": 0.65}}}}
+    assert decide(spacy.load(tmp_path, config=config), *rows) == {0: "a", 1: "a", 2: "b", 3: "b"}
+
+
+def test_a_wrong_min_score_for_a_label_is_refused(trained):
+    adjuster = trained.add_pipe("label_shift_adjuster")
+    for value, message in [({"bornin": 0.5}, "born_in"), ({"born_in": 2}, "0 to 1"), ([1], "like")]:
+        with pytest.raises(RelshiftError, match=message):
+            adjuster.configure(min_score=value)
+    with pytest.raises(RelshiftError, match=r'Write "min_score": \[\["per:title", 0.8\]\]'):
+        trained.add_pipe("label_shift_adjuster", "other", config={"min_score": {"per:title": 0.8}})

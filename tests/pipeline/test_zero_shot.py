@@ -159,3 +159,16 @@ def test_the_verifier_asks_only_what_is_plausible_and_keeps_the_models_counts(
     reference = 0.96 if multilabel else 0.1
     other = 1 - candidate.scores["d"] if multilabel else candidate.scores[NO_RELATION]
     assert candidate.scores["d"] / other == pytest.approx(0.04 / reference)
+
+
+@pytest.mark.parametrize(
+    "config", [{"target_priors": {"born_in": 1e-12}}, {"min_score": {"born_in": 1.0}}]
+)
+def test_the_adjuster_needs_no_train_priors_and_moves_only_the_label_named(entailment, config):
+    nlp = build(entailment)
+    before = [rel for doc in run(nlp) for rel in doc._.relations]
+    nlp.add_pipe("label_shift_adjuster", config=config)
+    after = [rel for doc in run(nlp) for rel in doc._.relations]
+    kept = [rel for rel in before if rel.label == "works_for"]
+    assert triples(after) == triples(kept) and 0 < len(kept) < len(before)
+    assert [rel.score for rel in after] == pytest.approx([rel.score for rel in kept], abs=1e-5)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import spacy
 import srsly
+from spacy.cli.train import train as spacy_train
 from spacy.kb import InMemoryLookupKB
 from spacy.training import Example
 from typer.testing import CliRunner
@@ -13,9 +14,10 @@ from typer.testing import CliRunner
 from scripts.build_wheel import build_wheel
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.models.transformer.sources import ENTAILMENT_MODEL, SCREENING_MODEL
 from spacy_relshift.workflows.init_config import read_config
 from spacy_relshift.workflows.saving import save_pipeline
-from tests.models.encoder_util import save_tiny_transformer, save_vectors
+from tests.models.encoder_util import CONFIGS, save_tiny_transformer, save_vectors
 from tests.util import SCHEMA, TEMPLATES, make_docs
 
 pytestmark = pytest.mark.filterwarnings("ignore::spacy_relshift.RelshiftWarning")
@@ -64,6 +66,39 @@ def test_nor_does_a_config_of_your_own(files, name):
         "train", "data.jsonl", "model", "--config", "own.cfg", "--steps", 2, "--entities", "gold"
     )
     assert find_secrets("model", files) == []
+
+
+@pytest.mark.parametrize("name", ["fast", "joint", "accurate"])
+def test_nor_does_spacy_train(files, name):
+    Path("own.cfg").write_text(read_config(name))
+    settings = {"paths.train": str(files / "data.jsonl"), "paths.dev": "data.jsonl"}
+    settings |= {"training.max_steps": 4, "training.eval_frequency": 2}
+    if name == "accurate":
+        settings["paths.transformer"] = str(save_tiny_transformer(files / "encoder"))
+    spacy_train("own.cfg", "out", overrides=settings)
+    assert find_secrets("out", files) == []
+    nlp = spacy.load("out/model-best")
+    assert nlp("Ada was born in Oslo .").has_annotation("ENT_IOB")
+    assert Path("out/model-best/LICENSES_SOURCES").exists() == (name == "accurate")
+
+
+def test_every_shipped_config_saves_so():
+    assert all("save_without_data.v1" in read_config(name) for name in CONFIGS)
+
+
+def test_add_pipe_credits_the_models_that_will_be_saved(blank, entailment, tmp_path):
+    def list_credits(nlp):
+        return [(source["name"], source["license"]) for source in nlp.meta["sources"]]
+
+    blank.add_pipe("zero_shot_relation_extractor", config={"relations": SCHEMA})
+    assert list_credits(blank) == [(ENTAILMENT_MODEL, "mit"), (SCREENING_MODEL, "mit")]
+
+    nlp = spacy.blank("en")
+    nlp.add_pipe("relation_verifier", config={"relations": SCHEMA, "encoder": entailment})
+    nlp.initialize()
+    nlp.to_disk(tmp_path)
+    credit = "local BertForSequenceClassification", "unknown"
+    assert list_credits(spacy.load(tmp_path)) == [credit]
 
 
 @pytest.mark.parametrize("option", ["--encoder", "--vectors"])

@@ -41,8 +41,14 @@ def get_source(network: Any, name: str) -> dict[str, str]:
     """
     if noted := getattr(network.config, _KEY, None):
         return dict(noted)
+    local = {"name": f"local {type(network).__name__}", "url": "", "license": "unknown"}
+    return describe_name(name) or local
+
+
+def describe_name(name: str) -> dict[str, str] | None:
+    """What can be said of a model before it is fetched. Of a folder, that is nothing."""
     if os.path.isdir(name) or not _HUB_NAME.fullmatch(name):
-        return {"name": f"local {type(network).__name__}", "url": "", "license": "unknown"}
+        return None
     url = f"https://huggingface.co/{name}"
     return {"name": name, "url": url, "license": _LICENSES.get(name, "unknown")}
 

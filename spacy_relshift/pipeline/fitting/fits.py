@@ -1,6 +1,7 @@
 """From Examples to the values that a fitted adjuster saves."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy
@@ -100,7 +101,8 @@ def make_setup(
     labels, model = collected.header["labels"], collected.header["model"]
     return Setup(
         labels,
-        resolve_settings(settings, collected.header),
+        # A fitted `min_score` is one for all labels.
+        replace(resolve_settings(settings, collected.header), label_min_scores=None),
         fixed_bias=bool(model and model["fixed_bias"]),
         held_out=read_held_out(kept, labels),
         own_priors=bool(settings.get("train_priors")),
