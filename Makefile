@@ -4,7 +4,7 @@ VENV ?= .venv
 TORCH ?= torch==2.13.0
 # The demo downloads a small transformer. With PRESET=fast it needs none.
 PRESET ?= accurate
-# Where `make llama` puts llama-server and a tiny language model, for the tests.
+# Where `make llama` puts llama-server and a tiny language model, for `make test-all`.
 LLAMA ?= .llama
 
 # Lints and formats the pages' scripts and styles. It needs Node.js.
@@ -12,17 +12,21 @@ BIOME ?= npx --yes @biomejs/biome@2.6.12
 
 PY := $(VENV)/bin/python
 
-.PHONY: demo test quick lint llama
+.PHONY: demo test test-all quick lint llama
 
 demo: $(VENV)/.$(PRESET)
 	$(PY) -m spacy project run all . --vars.preset $(PRESET)
 
-# One process more than the two cores of CI, since the tests also wait for disks and servers.
+PYTEST := $(PY) -m pytest -n 2 --dist loadfile
+
 test: $(VENV)/.dev
-	$(PY) -m pytest -n 3 --dist loadfile $(PYTEST_ARGS)
+	$(PYTEST) $(PYTEST_ARGS)
+
+test-all: $(VENV)/.dev llama
+	RELSHIFT_TEST_LLAMA=$(LLAMA) $(PYTEST) -m "" $(PYTEST_ARGS)
 
 quick: $(VENV)/.dev
-	$(PY) -m pytest -n 3 --dist loadfile -m "not slow" $(PYTEST_ARGS)
+	$(PYTEST) -m "not slow and not heavy" $(PYTEST_ARGS)
 
 lint: $(VENV)/.dev
 	$(PY) -m ruff check .

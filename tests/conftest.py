@@ -7,17 +7,24 @@ from pathlib import Path
 import pytest
 import spacy
 import torch
+from filelock import FileLock
+from threadpoolctl import threadpool_limits
 
 from tests.models.encoder_util import save_tiny_entailment
 from tests.util import NAMES, ROOT, train_extractor
 
-# The models here are too small to gain from threads.
-torch.set_num_threads(1)
 # Each full collection walks the million objects that the libraries hold.
 gc.set_threshold(50_000)
 
 # The skips that no install of .ci/run could prevent.
 _MAY_SKIP = re.compile(r"\.\./shared|\bGPU\b|names no environment with the tool")
+
+
+def pytest_collection_finish():
+    """The models here are too small to gain from threads. A program that a test starts keeps its
+    own, as a user's does."""
+    torch.set_num_threads(1)
+    threadpool_limits(1)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,11 +60,27 @@ def blank():
 
 
 @pytest.fixture(scope="session")
-def model_path(tmp_path_factory):
+def save_once(tmp_path_factory):
+    """`save_once(name, save)` gives the path that `save(path)` wrote, in any process of the run."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+
+    def get_path(name, save):
+        path, done = folder / name / "model", folder / name / "done"
+        path.parent.mkdir(exist_ok=True)
+        with FileLock(folder / f"{name}.lock"):
+            if not done.exists():
+                save(path)
+                done.touch()
+        return path
+
+    return get_path
+
+
+@pytest.fixture(scope="session")
+def model_path(save_once):
     """A saved extractor for born_in and works_for, which needs entities to be given."""
-    path = tmp_path_factory.mktemp("extractor") / "model"
-    train_extractor().to_disk(path)
-    return path
+    return save_once("extractor", lambda path: train_extractor().to_disk(path))
 
 
 @pytest.fixture
@@ -79,9 +102,9 @@ def text_model_path(model_path, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def entailment(tmp_path_factory):
+def entailment(save_once):
     """The folder of a tiny entailment model that knows the descriptions in tests.util.SCHEMA."""
-    return str(save_tiny_entailment(tmp_path_factory.mktemp("entailment") / "model"))
+    return str(save_once("entailment", save_tiny_entailment))
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ from spacy_relshift.teachers.llm.failures import AnswerError, ServerError
 from spacy_relshift.teachers.llm.usage import print_usage
 from tests.util import SCHEMA, make_doc
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.heavy
 TEXT = "Ada was born in Oslo"
 
 

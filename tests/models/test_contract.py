@@ -18,16 +18,25 @@ from spacy_relshift.pipeline.fitting.settings import resolve_settings
 from spacy_relshift.workflows.calibrate import fit_adjuster
 from spacy_relshift.workflows.pipelines import choose_entities, predict_examples
 from tests.models.encoder_util import CONFIGS
-from tests.util import TEMPLATES, make_doc, make_docs, score_table, triples
+from tests.util import TEMPLATES, make_doc, make_docs, score_table, strip, triples
 
-# The quick run keeps one config of each family.
-QUICK = ("default", "fast", "accurate", "transformer", "pcnn")
+# One config of each family: pairs from a shared CNN, a network for each pair, features, a marker
+# transformer, a listener, and entities and relations from one pass of a CNN or a transformer.
+FAMILIES = (
+    "default",
+    "pcnn",
+    "logistic",
+    "transformer",
+    "transformer_listener",
+    "fast",
+    "accurate",
+)
 
 
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CONFIGS
+        pytest.param(name, marks=() if name in FAMILIES else pytest.mark.heavy) for name in CONFIGS
     ],
 )
 def name(request):
@@ -48,6 +57,18 @@ def prepare(nlp, docs):
 def run(nlp, docs=None, **options):
     examples = prepare(nlp, docs or make_docs(nlp.vocab, 24))
     return list(nlp.pipe([example.predicted for example in examples], **options))
+
+
+@pytest.mark.parametrize("other", sorted({*CONFIGS} - {*FAMILIES}))
+def test_every_other_config_trains_saves_and_predicts(workshop, tmp_path, other):
+    nlp = workshop.train(other, steps=2)
+    nlp.to_disk(tmp_path)
+    # A model that has hardly been trained finds no entities, so it is given them.
+    scores = [
+        score_table(x.pipe(strip(x, make_docs(x.vocab, 6)))) for x in (nlp, spacy.load(tmp_path))
+    ]
+    assert numpy.size(scores) and numpy.isfinite(scores).all()
+    assert_allclose(*scores, atol=1e-6)
 
 
 def test_overfits(nlp):

@@ -58,7 +58,7 @@ def test_the_demo_ends_in_a_wheel_scores_and_relations(run):
     ending = " ".join(printed.rpartition("= show =")[2].split())
     metrics = srsly.read_json("metrics/test.json")
     assert metrics["entities"] == "predicted"
-    assert metrics["rel_micro_f"] > 0.1
+    assert metrics["rel_micro_f"] > 0.35
     assert f"{100 * metrics['rel_micro_f']:.1f} adjusted" in ending
     assert f"{100 * metrics['rel_adjusted_micro_f']:.1f} What the pipeline finds" in ending
     assert "]->" in ending
@@ -117,7 +117,7 @@ def test_the_distant_workflow_ends_in_a_wheel_that_reads_plain_text(run):
 def test_the_discovery_workflow_ends_in_a_calibrated_model(run):
     run("discovery", steps=30)
     metrics = srsly.read_json("metrics/discovered.json")
-    assert metrics["rel_adjusted_micro_f"] > 0.2
+    assert metrics["rel_adjusted_micro_f"] > 0.48
 
 
 def test_vars_point_the_papers_study_at_other_files(run, blank):
@@ -126,7 +126,7 @@ def test_vars_point_the_papers_study_at_other_files(run, blank):
         write_corpus(make_docs(blank.vocab, seed=seed), Path(path))
     run("study-paper", paper_models="logistic", **files)
     outcomes = srsly.read_json("metrics/paper/results.json")["logistic"]["outcomes"]
-    assert outcomes["unadjusted"]["f1"] > 0.5
+    assert outcomes["unadjusted"]["f1"] > 0.95
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,8 @@ def answer_with(table):
     return lambda questions: numpy.array([table.get(q.hypothesis, -6.0) for q in questions])
 
 
-@pytest.mark.slow
+@pytest.mark.heavy
+@pytest.mark.timeout(1800)
 def test_the_default_models_read_real_sentences(tmp_path, en_core_web_sm):
     pytest.importorskip("transformers", reason="needs the transformers extra")
     zero_shot("general", tmp_path / "model", entities_from=en_core_web_sm)
