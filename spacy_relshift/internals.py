@@ -5,17 +5,12 @@ tests/test_internals.py has a test for each item, which fails when the library c
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from copy import copy
-from functools import cache, partial
-from importlib.metadata import version
 from typing import Any, ClassVar, NamedTuple
 from weakref import WeakKeyDictionary
 
 import torch
 from spacy.language import Language
 from spacy.tokens import Doc
-from torch import Tensor
-from torch.nn import functional
 
 from .doc.alignment import WHOLE_DOC
 from .doc.arguments import SPANS_KEY, get_arguments, has_arguments
@@ -140,76 +135,3 @@ def supports_bfloat16(device: torch.device) -> bool:
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-
-
-def skip_unused_work(network: Any, length: int, *, classifies: bool = False) -> Any:
-    """DeBERTa scores every piece against all 512 relative positions, and then keeps the few that
-    the input has. Leaving out the rest gives the same result and gradients in much less time.
-
-    classifies (bool): Only the last layer's first piece will be read, so leave out its others too.
-    RETURNS (PreTrainedModel): A network for inputs of this length. The given one is not changed.
-    """
-    config = network.config
-    span = getattr(config, "position_buckets", 0)
-    if config.model_type != "deberta-v2" or not config.relative_attention or length >= span // 2:
-        return network
-    network = _share_weights(network)
-    encoder = network.base_model.encoder
-    near = encoder.get_rel_embedding()[span - length : span + length]
-    encoder.get_rel_embedding = lambda: near
-    for attention in (layer.attention.self for layer in encoder.layer):
-        attention.pos_ebd_size = length
-        is_v3 = attention.share_att_key and {"c2p", "p2c"} <= set(attention.pos_att_type)
-        if is_v3 and _returns_tuples() and not torch.is_grad_enabled():
-            attention.forward = partial(_attend, attention)
-    if classifies:
-        encoder.layer[-1].attention.register_forward_hook(_keep_first_piece)
-    return network
-
-
-@cache
-def _returns_tuples() -> bool:
-    """In early releases of transformers 4, DeBERTa's attention returns a bare tensor."""
-    return not version("transformers").startswith("4.")
-
-
-def _attend(
-    module: Any, hidden: Tensor, mask: Tensor, *_: Any, rel_embeddings: Tensor, **__: Any
-) -> tuple[Tensor, None]:
-    """DeBERTa's attention in PyTorch's fused kernel, with the scores of positions as its bias.
-
-    rel_embeddings (Tensor): A row for each distance from -length to length - 1.
-    """
-    size, length = hidden.shape[:2]
-    heads, n_rows = module.num_attention_heads, 2 * length
-    query, key, value = (
-        project(hidden).view(size, length, heads, -1)
-        for project in (module.query_proj, module.key_proj, module.value_proj)
-    )
-    scale = (3 * query.shape[-1]) ** -0.5
-
-    def score(pieces: Tensor, rows: Tensor, first: int, strides: tuple[int, int]) -> Tensor:
-        """Each piece needs a window of its scores, one column further left than the last did."""
-        by_head = (scale * rows).view(n_rows, heads, -1).permute(1, 2, 0)
-        scores = (pieces.flatten(0, 1).transpose(0, 1) @ by_head).contiguous()
-        outer = length * n_rows, size * length * n_rows
-        return scores.as_strided((size, heads, length, length), (*outer, *strides), first)
-
-    bias = score(query, module.key_proj(rel_embeddings.flip(0)), length - 1, (n_rows - 1, 1))
-    bias = bias.masked_fill(mask == 0, -1e9)
-    bias += score(key, module.query_proj(rel_embeddings), length, (1, n_rows - 1))
-    query, key, value = (vectors.transpose(1, 2) for vectors in (query, key, value))
-    mixed = functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
-    return mixed.transpose(1, 2).flatten(2), None
-
-
-def _share_weights(module: Any) -> Any:
-    """Copy a tree of modules, but not their weights."""
-    twin = copy(module)
-    twin._modules = {name: child and _share_weights(child) for name, child in twin._modules.items()}
-    twin._forward_hooks = OrderedDict(twin._forward_hooks)
-    return twin
-
-
-def _keep_first_piece(module: Any, inputs: Any, output: Any) -> Any:
-    return (output[0][:, :1], *output[1:]) if isinstance(output, tuple) else output[:, :1]

@@ -78,40 +78,6 @@ def test_add_pipe_is_noticed_once_the_config_is_there(blank):
     assert blank.add_pipe("test_added").configs == [{"factory": "test_added"}]
 
 
-@pytest.mark.parametrize("length", [3, 15, 16, 40])
-def test_skipping_unused_work_changes_no_answer(length):
-    transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
-    config = transformers.DebertaV2Config(
-        **{"vocab_size": 20, "hidden_size": 16, "intermediate_size": 16, "pooler_hidden_size": 16},
-        **{"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.5},
-        **{"relative_attention": True, "position_buckets": 32, "pos_att_type": ["p2c", "c2p"]},
-        share_att_key=True,
-    )
-    torch.manual_seed(0)
-    network = transformers.DebertaV2ForSequenceClassification(config).eval()
-    ids = torch.randint(20, (3, length))
-    expected = network(ids).logits
-    quick = internals.skip_unused_work(network, length, classifies=True)
-    assert quick.base_model(ids)[0].shape[1] == (1 if length < 16 else length)
-    assert torch.allclose(quick(ids).logits, expected, atol=1e-4)
-    mask = torch.arange(length) < torch.tensor([[length], [2], [length - 1]])
-    with torch.inference_mode():
-        fused = internals.skip_unused_work(network.base_model, length)
-        states = [n(ids, mask.long())[0] for n in (fused, network.base_model)]
-    assert ("forward" in vars(fused.encoder.layer[0].attention.self)) == (length < 16)
-    assert torch.allclose(states[0][mask], states[1][mask], atol=1e-4)
-    assert states[0].isfinite().all()
-    whole = internals.skip_unused_work(network.base_model, length)
-    positions = network.base_model.encoder.rel_embeddings.weight
-    slopes = [
-        torch.autograd.grad(n(ids)[0][..., 0].sum(), positions)[0] for n in (whole, network.deberta)
-    ]
-    assert slopes[0].any() and torch.allclose(*slopes, atol=1e-3)
-    # Another thread may be using or saving the network.
-    assert network.base_model(ids)[0].shape[1] == length
-    assert pickle.loads(pickle.dumps(network))(ids).logits.equal(expected)
-
-
 def test_a_doc_takes_new_tokens_and_keeps_the_rest(blank):
     doc = blank("Oslo.[1] left")
     token, doc.cats["news"], doc.user_data["id"] = doc[0], 1.0, 7

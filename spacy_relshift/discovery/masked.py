@@ -3,12 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy
-import torch
 
+from ..models.transformer.backend import Backend
 from ..models.transformer.loading import Checkpoint
-from ..models.transformer.network import autocast
 from ..models.transformer.sources import MASKED_MODEL
-from ..progress import progress
 from .condense import condense, standardise
 from .contexts import Contexts
 from .features import Count, Features, Size, first_of_each, number
@@ -16,7 +14,6 @@ from .features import Count, Features, Size, first_of_each, number
 MAX_PIECES = 256
 # An entity longer than this is cut, so that the mask always fits.
 MAX_ENTITY_CHARS = 100
-BATCH_SIZE = 32
 
 
 class Prompt(NamedTuple):
@@ -48,11 +45,16 @@ def read_prompts(contexts: Contexts, encoder: str) -> numpy.ndarray:
     prompts = [_make_prompt(contexts, i, tokenizer.mask_token) for i in range(len(contexts.pairs))]
     distinct = number(prompts)
     prompts = [prompts[i] for i in first_of_each(distinct)]
-    order = numpy.argsort([len(prompt.text) for prompt in prompts], kind="stable")
-    batches = [order[start : start + BATCH_SIZE] for start in range(0, len(order), BATCH_SIZE)]
+    limit = min(MAX_PIECES, tokenizer.model_max_length)
+    texts = [prompt.text for prompt in prompts]
+    inputs = tokenizer(texts, truncation=True, max_length=limit, return_offsets_mapping=True)
     states = numpy.empty((3, len(prompts), model.config.hidden_size), dtype="float32")
-    for batch in progress(batches, "Encoding", unit="batches"):
-        states[:, batch] = _encode(tokenizer, model, [prompts[i] for i in batch])
+    backend = Backend(model, tokenizer, bfloat16=True)
+    for group, output in backend.run(inputs["input_ids"], title="Encoding"):
+        for index, vectors in zip(
+            group, output.last_hidden_state.float().cpu().numpy(), strict=True
+        ):
+            states[:, index] = _pool(vectors, inputs["offset_mapping"][index], prompts[index])
     mask, head, tail = map(standardise, states)
     return numpy.hstack([mask, head / 2, tail / 2])[distinct]
 
@@ -66,22 +68,11 @@ def _make_prompt(contexts: Contexts, index: int, mask: str) -> Prompt:
     return Prompt(f"{text}.", (ranges[1], ranges[0], ranges[2]))
 
 
-@torch.inference_mode()
-def _encode(tokenizer: Any, model: Any, prompts: list[Prompt]) -> numpy.ndarray:
-    inputs = tokenizer(
-        [prompt.text for prompt in prompts],
-        padding=True,
-        truncation=True,
-        max_length=min(MAX_PIECES, tokenizer.model_max_length),
-        return_offsets_mapping=True,
-        return_tensors="pt",
-    )
-    pieces = inputs.pop("offset_mapping")[:, None]
-    ranges = torch.tensor([prompt.ranges for prompt in prompts])[:, :, None]
-    inside = ((pieces[..., 1] > ranges[..., 0]) & (pieces[..., 0] < ranges[..., 1])).float()
-    with autocast(model.device, bfloat16=True):
-        states = model(**inputs.to(model.device)).last_hidden_state.float().cpu()
-    return (inside @ states / inside.sum(dim=2, keepdim=True).clamp(min=1)).transpose(0, 1).numpy()
+def _pool(vectors: numpy.ndarray, offsets: list[tuple[int, int]], prompt: Prompt) -> numpy.ndarray:
+    """(3, width) the mean of the pieces in each of a prompt's ranges."""
+    pieces, ranges = numpy.array(offsets), numpy.array(prompt.ranges)[:, None]
+    inside = (pieces[:, 1] > ranges[..., 0]) & (pieces[:, 0] < ranges[..., 1])
+    return inside @ vectors[: len(pieces)] / inside.sum(axis=1, keepdims=True).clip(min=1)
 
 
 def _load(encoder: str) -> tuple[Any, Any]:

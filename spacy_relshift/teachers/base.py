@@ -17,9 +17,9 @@ from ..doc import NO_RELATION
 from ..doc.blocks import Header
 from ..errors import RelshiftError, warn
 from ..internals import AddedHook
+from ..models.transformer.backend import ONE_PASS_AT_A_TIME
 from ..models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ..models.transformer.loading import add_requirement
-from ..models.transformer.network import ONE_PASS_AT_A_TIME
 from ..models.transformer.sources import SCREENING_MODEL, describe_name, get_source, note_source
 from ..pipeline.assembly import get_entity_types
 from ..pipeline.candidates import EntityMap, TypeTranslator, check_entity_map

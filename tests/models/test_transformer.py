@@ -12,8 +12,9 @@ from thinc.api import set_dropout_rate
 from spacy_relshift.doc import set_pairs
 from spacy_relshift.errors import RelshiftError
 from spacy_relshift.models.schedules import make_warmup_linear
-from spacy_relshift.models.transformer.markers import cut_windows, mark_arguments
+from spacy_relshift.models.transformer.markers import mark_arguments
 from spacy_relshift.models.transformer.pieces import split_text, split_words
+from spacy_relshift.models.transformer.windows import cut_windows
 from spacy_relshift.pipeline.candidates import find_candidates
 from spacy_relshift.pipeline.suggester import PairSuggester
 from tests.models.encoder_util import (

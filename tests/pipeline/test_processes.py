@@ -14,7 +14,7 @@ PROGRAM = """
 import sys, threading, time
 import spacy, torch
 from spacy_relshift.models.pytorch.wrapper import _BINDING
-from spacy_relshift.models.transformer.network import ONE_PASS_AT_A_TIME
+from spacy_relshift.models.transformer.backend import ONE_PASS_AT_A_TIME
 
 def hold(lock, is_held):
     with lock:

@@ -5,21 +5,49 @@ from functools import partial
 from typing import Any
 
 import numpy
+import torch
 from spacy.util import registry
 from thinc.api import Embed, Model, torch2xp
 from thinc.types import Floats2d
+from torch import Tensor, nn
+from torch.nn import functional
 
 from ...errors import RelshiftError
 from ..batch import EncoderInput, PairBatch
 from ..chunks import join_chunks
 from ..features import hash_rows
-from ..pooling import TYPE_ROWS, chunk_pairs, index_pairs
+from ..pooling import TYPE_ROWS, PairIndex, chunk_pairs, index_pairs
+from ..pytorch.pooling import TrianglePooler
 from ..pytorch.wrapper import to_tensor, wrap_module
-from ..triangles import find_triangles
+from ..triangles import Triangles, find_triangles
+from .backend import ONE_PASS_AT_A_TIME
 from .loading import check_transformer, load_transformers
 from .markers import MarkedText, mark_arguments
-from .network import ONE_PASS_AT_A_TIME, SPEED_UP, FastPooler, read_pieces, running
 from .pieces import split_text, split_words
+from .windows import read_pieces
+
+# Saved weights depend on this. See FastPooler.
+SPEED_UP = 5
+
+
+class FastPooler(nn.Module):
+    """A TrianglePooler that learns faster than the pretrained weights below it.
+
+    Thinc has one learning rate. Adam's steps don't depend on a weight's size, so a weight that is
+    stored at a fraction of its value moves that much faster. Long output vectors do the same for
+    the classifier.
+    """
+
+    def __init__(self, token_width: int, hidden_width: int) -> None:
+        super().__init__()
+        self.pooler = TrianglePooler(token_width, hidden_width)
+        for weights in self.pooler.parameters():
+            weights.data /= SPEED_UP
+
+    def forward(self, tokens: Tensor, index: PairIndex, triangles: Triangles) -> Tensor:
+        weights = {name: SPEED_UP * value for name, value in self.pooler.named_parameters()}
+        tokens = functional.layer_norm(tokens, tokens.shape[1:])
+        return 2 * torch.func.functional_call(self.pooler, weights, (tokens, index, triangles))
 
 
 @registry.architectures("spacy-relshift.MarkerTransformer.v2")
@@ -119,10 +147,10 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
     halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
 
     vectors = to_tensor(model.ops, halves).requires_grad_(is_train)
-    with running(model, is_train):
+    with torch.set_grad_enabled(is_train):
         markers = SPEED_UP * (vectors[::2] + vectors[1::2])
         added = (text.batch.arguments - numpy.array([0, 1])).ravel(), markers
-        pieces = read_pieces(model, text.ids, text.bounds, added)
+        pieces = read_pieces(model, text.ids, text.bounds, added, is_train)
 
     def backprop(d_pieces: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
 import torch
@@ -12,11 +12,8 @@ from numpy import ndarray
 
 from ...errors import RelshiftError
 from ...files import scratch_folder
-from ...internals import skip_unused_work
-from ...progress import progress
-from ..passages import group_by_length
+from .backend import ONE_PASS_AT_A_TIME, Backend, get_max_pieces
 from .loading import Checkpoint, quietly
-from .network import ONE_PASS_AT_A_TIME, autocast, get_max_pieces
 from .sources import ENTAILMENT_MODEL
 
 DEFAULT_ENCODER = ENTAILMENT_MODEL
@@ -84,20 +81,18 @@ class Entailment:
             max_length=self.max_pieces,
             split_special_tokens=True,
         )
-        lengths = numpy.array(list(map(len, encoded["input_ids"])))
-        groups = list(group_by_length(lengths, min_size=256, max_size=1024))
-        for group in progress(groups, f"Asking {len(questions):,} questions", unit="batches"):
-            rows = {name: [column[i] for i in group] for name, column in encoded.items()}
-            answers = self._run(self.tokenizer.pad(rows, return_tensors="pt"))
+        pads_left = self.tokenizer.padding_side == "left"
+        for group, output in Backend(
+            self.network, self.tokenizer, self.bfloat16, pads_left=pads_left
+        ).run(
+            encoded["input_ids"],
+            types=encoded.get("token_type_ids"),
+            title=f"Asking {len(questions):,} questions",
+        ):
+            logits = output.logits.float()
+            others = [column for column in range(logits.shape[1]) if column != self.column]
+            answers = (logits[:, self.column] - logits[:, others].logsumexp(dim=1)).tolist()
             self.answers.update(zip([questions[i] for i in group], answers, strict=True))
-
-    def _run(self, inputs: Any) -> list[float]:
-        device = self.network.device
-        with torch.inference_mode(), autocast(device, self.bfloat16):
-            network = skip_unused_work(self.network, inputs["input_ids"].shape[1], classifies=True)
-            logits = network(**inputs.to(device)).logits.float()
-        others = [column for column in range(logits.shape[1]) if column != self.column]
-        return (logits[:, self.column] - logits[:, others].logsumexp(dim=1)).tolist()
 
     def to_disk(self, path: Path) -> None:
         """Weights that were published in half precision are saved in it."""

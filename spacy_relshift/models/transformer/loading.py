@@ -13,7 +13,7 @@ from spacy.util import SimpleFrozenDict, registry
 from thinc.api import Model, get_torch_default_device
 
 from ...errors import RelshiftError, import_extra
-from .network import ONE_PASS_AT_A_TIME, keep_float32
+from .backend import ONE_PASS_AT_A_TIME, keep_float32
 from .sources import REVISIONS, note_source
 
 _CLASSES = {

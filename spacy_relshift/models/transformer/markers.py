@@ -9,6 +9,7 @@ from numpy import ndarray
 from ..batch import PairBatch, expand_ranges, merge_ranges
 from ..passages import find_passages
 from .pieces import Pieces, encode
+from .windows import find_cuts
 
 
 class MarkedText(NamedTuple):
@@ -24,15 +25,6 @@ class MarkedText(NamedTuple):
     batch: PairBatch
 
 
-class Windows(NamedTuple):
-    """Ranges of pieces that are read in one pass, and the part of each whose vectors are kept."""
-
-    starts: ndarray
-    stops: ndarray
-    keep_starts: ndarray
-    keep_stops: ndarray
-
-
 def mark_arguments(
     batch: PairBatch, tokenizer: Any, get_spans: Callable, split: Callable[..., Pieces]
 ) -> MarkedText:
@@ -42,7 +34,8 @@ def mark_arguments(
         pair reaches across are joined.
     split (Callable): `split_text` or `split_words`.
     """
-    starts, stops = merge_ranges(*find_passages(batch, _find_cuts(batch, get_spans)))
+    cuts = find_cuts(batch, get_spans, numpy.unique(batch.pair_docs()).tolist())
+    starts, stops = merge_ranges(*find_passages(batch, cuts))
     tokens = expand_ranges(starts, stops)
     pieces = split(batch, starts, stops, tokenizer)
     ids = pieces.ids
@@ -64,25 +57,3 @@ def mark_arguments(
             [], places + numpy.array([0, 1]), batch.types[marked], marked.searchsorted(batch.pairs)
         ),
     )
-
-
-def cut_windows(bounds: ndarray, size: int) -> Windows:
-    """Give each passage one window or, if it is too long, windows that overlap by half. A piece
-    keeps the vector from the window that it is nearest the middle of."""
-    stride = size // 2
-    counts = 1 + numpy.maximum(-((size - numpy.diff(bounds)) // stride), 0)
-    firsts, ends = bounds[:-1].repeat(counts), bounds[1:].repeat(counts)
-    starts = firsts + stride * expand_ranges(numpy.zeros_like(counts), counts)
-    keep_starts = numpy.where(starts == firsts, starts, starts + stride // 2)
-    keep_stops = numpy.append(keep_starts[1:], bounds[-1])
-    return Windows(starts, numpy.minimum(starts + size, ends), keep_starts, keep_stops)
-
-
-def _find_cuts(batch: PairBatch, get_spans: Callable) -> ndarray:
-    cuts = set(batch.doc_bounds.tolist())
-    for index in numpy.unique(batch.pair_docs()).tolist():
-        doc = batch.docs[index]
-        # As for the suggester, a Doc with no sentence boundaries is one sentence.
-        if doc.has_annotation("SENT_START"):
-            cuts.update(batch.doc_bounds[index] + span.start for span in get_spans([doc])[0])
-    return numpy.array(sorted(cuts))

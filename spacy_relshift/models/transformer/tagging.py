@@ -5,17 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy
-import torch
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
 from ...errors import RelshiftError
 from ..batch import TokenBatch
-from ..passages import group_by_length
+from .backend import ONE_PASS_AT_A_TIME, Backend
 from .loading import Checkpoint
-from .markers import cut_windows
-from .network import ONE_PASS_AT_A_TIME, get_max_pieces, get_special_ids
 from .pieces import split_text
+from .windows import read_windows
 
 KIND = "token classifier"
 
@@ -53,28 +51,15 @@ class Tagger:
         with ONE_PASS_AT_A_TIME:
             pieces = split_text(batch, starts, stops, self.tokenizer)
             bounds = numpy.append(pieces.slots.searchsorted(pieces.bounds), len(pieces.ids))
-            tags = self._classify(pieces.ids, bounds)
+            tags = read_windows(
+                Backend(self.network, self.tokenizer),
+                pieces.ids,
+                bounds,
+                lambda output: output.logits.argmax(dim=-1),
+                window=min(_MAX_PIECES, self.tokenizer.model_max_length),
+            ).numpy(force=True)
         firsts = numpy.split(pieces.slots.searchsorted(pieces.firsts), batch.doc_bounds[1:-1])
         return [list(self._read(*item, tags)) for item in zip(docs, firsts, strict=True)]
-
-    def _classify(self, ids: ndarray, bounds: ndarray) -> ndarray:
-        """RETURNS (ndarray): (n_pieces,) each piece's tag."""
-        prefix, suffix = get_special_ids(self.tokenizer)
-        limit = get_max_pieces(self.network, min(_MAX_PIECES, self.tokenizer.model_max_length))
-        windows = cut_windows(bounds, limit - len(prefix) - len(suffix))
-        tags = numpy.zeros(len(ids), dtype="int64")
-        for group in group_by_length(windows.stops - windows.starts, min_size=256, max_size=1024):
-            members = numpy.column_stack(windows)[group].tolist()
-            rows = [[*prefix, *ids[start:stop].tolist(), *suffix] for start, stop, *_ in members]
-            inputs = self.tokenizer.pad(
-                {"input_ids": rows}, padding_side="right", return_tensors="pt", verbose=False
-            )
-            with torch.inference_mode():
-                logits = self.network(**inputs.to(self.network.device)).logits
-            best = logits[:, len(prefix) :].argmax(dim=-1).tolist()
-            for row, (start, _, first, last) in zip(best, members, strict=True):
-                tags[first:last] = row[first - start : last - start]
-        return tags
 
     def _read(self, doc: Doc, firsts: ndarray, tags: ndarray) -> Iterator[Span]:
         """firsts (ndarray): (n_tokens,) each token's first piece, which two tokens may share."""

@@ -1,0 +1,123 @@
+"""The one place where a Hugging Face network is run. It owns batching, precision and the device."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+import torch
+from numpy import ndarray
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from ...forking import wait_before_fork
+from ...internals import keep_picklable, supports_bfloat16
+from ...progress import progress
+from ..passages import group_by_length
+from .deberta import streamline
+
+# A pass sets flags on the network and its tokenizer, and swaps a FastPooler's weights, so threads
+# take turns. Each pass can use every core.
+ONE_PASS_AT_A_TIME = wait_before_fork(threading.RLock())
+
+
+@dataclass
+class Backend:
+    """
+    network (PreTrainedModel), tokenizer (PreTrainedTokenizer): A model, with or without a head.
+    bfloat16 (bool): Compute in bfloat16 where the hardware has it.
+    is_train (bool): Apply dropout, and keep what the backward pass needs.
+    positions (int): Round a DeBERTa's relative positions to this many. 0 keeps them all.
+    pads_left (bool): For a classifier that reads the last piece.
+    """
+
+    network: Any
+    tokenizer: Any
+    bfloat16: bool = False
+    is_train: bool = False
+    positions: int = 0
+    pads_left: bool = False
+
+    def run(
+        self,
+        rows: Sequence[Any],
+        *,
+        types: Sequence[Any] | None = None,
+        table: Tensor | None = None,
+        title: str = "",
+        **options: Any,
+    ) -> Iterator[tuple[ndarray, Any]]:
+        """Run the network on sequences of any lengths, in groups that need little padding.
+
+        rows (Sequence): The pieces of each sequence, with its special ones.
+        types (Sequence | None): Their token types.
+        table (Tensor | None): The embeddings that `rows` count in, if not the network's own.
+        title (str): That of a progress bar.
+        options (Any): For the network's `forward`.
+        YIELDS (tuple[ndarray, ModelOutput]): The numbers of a group's rows, and their output.
+        """
+        lengths = numpy.array(list(map(len, rows)), dtype="int64")
+        groups: Any = list(group_by_length(lengths, min_size=128, max_size=1024))
+        with ONE_PASS_AT_A_TIME:
+            keep_float32(self.network)
+            # Fused attention goes by its own module's flag. It gets no dropout, which would take a
+            # fifth of a step on a CPU.
+            for module in self.network.modules():
+                wanted = self.is_train and isinstance(module, nn.Dropout)
+                if module.training != wanted:
+                    module.training = wanted
+            network = streamline(self.network, self.positions)
+            for group in progress(groups, title, unit="batches") if title else groups:
+                columns = numpy.arange(lengths[group].max())
+                mask = (columns[::-1] if self.pads_left else columns) < lengths[group, None]
+                inputs = {"attention_mask": self.to_tensor(mask.astype("int64"))}
+                if types is not None:
+                    inputs["token_type_ids"] = self._pad(types, group, mask, 0)
+                if table is None:
+                    filler = self.tokenizer.pad_token_id or 0
+                    inputs["input_ids"] = self._pad(rows, group, mask, filler)
+                else:
+                    ids = self._pad(rows, group, mask, 0)
+                    inputs["inputs_embeds"] = functional.embedding(ids, table)
+                with self._computing():
+                    output = network(**inputs, **options)
+                keep_picklable(self.network)
+                yield group, output
+
+    def to_tensor(self, array: ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.network.device)
+
+    def _pad(self, rows: Sequence[Any], group: ndarray, mask: ndarray, filler: int) -> Tensor:
+        padded = numpy.full(mask.shape, filler, dtype="int64")
+        padded[mask] = numpy.concatenate([rows[number] for number in group])
+        return self.to_tensor(padded)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        device = self.network.device
+        with torch.set_grad_enabled(self.is_train), ExitStack() as stack:
+            # PyTorch 2.4 has no autocast for Apple's MPS, not even one that is turned off.
+            if self.bfloat16 and supports_bfloat16(device):
+                stack.enter_context(torch.autocast(device.type, torch.bfloat16))
+                if self.is_train and device.type == "cpu":
+                    # There, the fused kernel's backward pass is four times slower in bfloat16.
+                    stack.enter_context(sdpa_kernel(SDPBackend.MATH))
+            yield
+
+
+def keep_float32(network: Any) -> None:
+    """A checkpoint may be in half precision, which Thinc's optimizer can't update. The config says
+    so too, and a saved pipeline's network is rebuilt from the config."""
+    if network.dtype != torch.float32:
+        network.float()
+    for name in {"dtype", "torch_dtype"} & vars(network.config).keys():
+        setattr(network.config, name, torch.float32)
+
+
+def get_max_pieces(network: Any, wanted: int) -> int:
+    """RoBERTa and its kin keep two positions for themselves. XLNet has no limit, and says -1."""
+    positions = getattr(network.config, "max_position_embeddings", -1)
+    return min(wanted, positions - 2) if positions > 0 else wanted
