@@ -83,7 +83,7 @@ def _forward(
     scores = numpy.empty((len(places), model.get_ref("classifier").get_dim("nO")), dtype="float32")
     for start in range(0, len(places), _SPANS_PER_RUN):
         run = slice(start, start + _SPANS_PER_RUN)
-        scores[run] = to_numpy(model.layers[1].predict((tokens, _index(places[run]))))
+        scores[run] = to_numpy(model.layers[1].predict((tokens, index_spans(places[run]))))
     return SpanScores(places, scores), lambda d_scores: None
 
 
@@ -114,7 +114,7 @@ def learn_entities(
     if not len(places):
         return SpanScores(places, numpy.zeros((0, 2))), d_tokens, loss
     types = dict(zip(map(tuple, gold.places.tolist()), gold.types.tolist(), strict=True))
-    scores, backprop = model.layers[1].begin_update((tokens, _index(places)))
+    scores, backprop = model.layers[1].begin_update((tokens, index_spans(places)))
     targets = numpy.eye(scores.shape[1])[[types.get(tuple(place), 0) for place in places.tolist()]]
     d_scores, span_loss = cross_entropy(scores, ops.asarray2f(targets))
     d_tokens += backprop(d_scores * len(places))[0]
@@ -155,7 +155,7 @@ def _pair_up(batch: TokenBatch, likely: ndarray, max_width: int) -> ndarray:
     return numpy.column_stack([firsts.repeat(highs - lows), lasts[expand_ranges(lows, highs)] + 1])
 
 
-def _index(places: ndarray) -> SpanIndex:
+def index_spans(places: ndarray) -> SpanIndex:
     starts, ends = places.T
     offsets = (ends - starts).cumsum() - (ends - starts)
     return SpanIndex(starts, ends - 1, expand_ranges(starts, ends), offsets)

@@ -23,7 +23,7 @@ from .pytorch.wrapper import wrap_module
 _PAIRS_AT_ONCE = 8192
 # Saved weights depend on these.
 _MAX_GAP = 30
-_DISTANCES = numpy.array([0, 1, 2, 3, 5, 8, 12, 18, 27, 40, 64, 100, 160, 256])
+DISTANCES = numpy.array([0, 1, 2, 3, 5, 8, 12, 18, 27, 40, 64, 100, 160, 256])
 _COUNTS = numpy.array([1, 2, 3, 4, 5, 7, 10, 15, 25])
 
 
@@ -69,7 +69,7 @@ class FactBatch(PairBatch):
             nearest_end.clip(max=3),
         ]
         own = [from_start.clip(max=3), from_end.clip(max=3)]
-        return _to_rows([*own, *(column[entities] for column in by_entity)])
+        return to_rows([*own, *(column[entities] for column in by_entity)])
 
 
 @registry.architectures("spacy-relshift.FactModel.v1")
@@ -126,7 +126,7 @@ def _index(batch: FactBatch, bounds: ndarray) -> FactIndex:
     apart = sentences[seconds] - sentences[firsts]
     type_pairs = (batch.types[heads] * numpy.uint64(3) + batch.types[tails])[:, None]
     features = [
-        2 * _DISTANCES.searchsorted(distances) + backward,
+        2 * DISTANCES.searchsorted(distances) + backward,
         2 * apart.clip(max=5) + backward,
         2 * (seconds - firsts).clip(max=7) + backward,
         _COUNTS.searchsorted(numpy.bincount(owners, apart == 0), side="right")[owners],
@@ -144,10 +144,10 @@ def _index(batch: FactBatch, bounds: ndarray) -> FactIndex:
         backward=backward.astype("int64"),
         gap_tokens=expand_ranges(ends[firsts], ends[firsts] + gaps),
         gap_offsets=gaps.cumsum() - gaps,
-        features=_to_rows(features),
+        features=to_rows(features),
         owners=owners,
     )
 
 
-def _to_rows(columns: Sequence[ndarray]) -> ndarray:
+def to_rows(columns: Sequence[ndarray]) -> ndarray:
     return numpy.column_stack(columns).astype("int64") + N_VALUES * numpy.arange(len(columns))

@@ -50,7 +50,7 @@ def build_joint_model(
 def join_heads(tok2vec: Model, pairs: Model, classifier: Model, *sizes: int) -> Model:
     """Put a head for entities and a head for pairs on one token encoder."""
     hidden_width = pairs.get_dim("nO")
-    if min(hidden_width, *sizes) < 1:
+    if min([hidden_width, *sizes]) < 1:
         raise RelshiftError("width, hidden_width and dilations must be positive.")
     if any(node.name.endswith("listener") for node in tok2vec.walk()):
         raise RelshiftError(
@@ -72,7 +72,9 @@ def _init(model: Model, X: Any = None, Y: Any = None) -> None:
     width = tok2vec.maybe_get_dim("nO") or tok2vec.predict(X[0])[0].shape[1]
     pairs.layers[0].set_dim("token_width", width, force=True)
     for layer in pairs.layers:
-        layer.initialize()
+        # A classifier among them waits for the labels.
+        if layer.has_dim("nO") is not None:
+            layer.initialize()
 
 
 def _forward(model: Model, inputs: EncoderInput, is_train: bool) -> tuple[Floats2d, Callable]:

@@ -244,7 +244,8 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         reading, known = self.runner.read(docs), self.cfg["entity_types"]
         reading.trim(docs, POSSESSIVES if self.cfg.get("drops_possessives") else ())
         types, type_pairs = TypeTranslator(self.entity_map, known), self.cfg["type_pairs"]
-        candidates = self.flow.find(docs, types, found=reading.mentions, type_pairs=type_pairs)
+        found = self.runner.group(reading, docs)
+        candidates = self.flow.find(docs, types, found=found, type_pairs=type_pairs)
         warn_of_unseen_types(self.name, candidates, known, self._warned_types)
         return reading, candidates, self.runner.encode(reading, candidates.batch)
 
@@ -292,7 +293,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self.set_refit(None)
         set_dropout_rate(self.model, drop)
         aligned = self._targets.take_in(examples)
-        losses[self.name] += self.runner.learn(aligned, self._targets.find_and_count, self.loss)
+        losses[self.name] += self.runner.learn(aligned, self._targets, self.loss)
         if sgd not in (None, False):
             self.finish_update(sgd)
         return losses

@@ -15,7 +15,7 @@ from ..entities import (
 )
 from ..errors import warn
 from ..layout import components  # noqa: F401
-from ..models import classifiers, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
+from ..models import classifiers, documents, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..models.transformer.loading import lock_transformers
 from ..teachers.zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
@@ -24,6 +24,7 @@ from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
 from .fitting.settings import SETTINGS, check_settings, check_survives_config
 from .pairing.entities import REACH
+from .runners.documents import DocumentRunner
 from .runners.joint import JointRunner
 
 _DEFAULT_MODEL = """
@@ -177,11 +178,12 @@ def make_joint_extractor(
 ) -> RelationExtractor:
     """Make an extractor that finds its own mentions. The two factories differ in their defaults."""
     claim_extensions()
+    runner = DocumentRunner if model.has_ref("links") else JointRunner
     return RelationExtractor(
         nlp.vocab,
         model,
         name,
-        runner=JointRunner(model, entity_threshold, name_swap_rate, relation_weight),
+        runner=runner(model, entity_threshold, name_swap_rate, relation_weight),
         grouping=grouping,
         pairing=pairing,
         suggester=suggester,

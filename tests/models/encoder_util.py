@@ -14,7 +14,8 @@ from spacy.util import load_config
 from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import NAMES, ROOT, TEMPLATES, make_docs
 
-CONFIGS = sorted(path.stem for path in (ROOT / "configs").glob("*.cfg"))
+# documents.cfg learns facts, and has tests of its own.
+CONFIGS = sorted({path.stem for path in (ROOT / "configs").glob("*.cfg")} - {"documents"})
 WORDS = sorted(
     {word for template, _ in TEMPLATES for word in template.split()}
     | {word for names in NAMES.values() for name in names for word in name.split()}

@@ -40,13 +40,13 @@ class SpanNetwork(nn.Module):
         if len(spans.firsts) > len(tokens):
             # The layer is a sum of products, which are cheaper to take once for each token.
             sources = [functional.linear(tokens, part) for part in self.hidden.weight.chunk(3, 1)]
-            hidden = sum(_gather(spans, *sources), self.hidden.bias)
+            hidden = sum(gather_spans(spans, *sources), self.hidden.bias)
         else:
-            hidden = self.hidden(torch.cat(_gather(spans, tokens, tokens, tokens), dim=1))
+            hidden = self.hidden(torch.cat(gather_spans(spans, tokens, tokens, tokens), dim=1))
         return self.dropout((hidden + widths).relu_())
 
 
-def _gather(spans: SpanIndex, firsts: Tensor, lasts: Tensor, members: Tensor) -> list[Tensor]:
+def gather_spans(spans: SpanIndex, firsts: Tensor, lasts: Tensor, members: Tensor) -> list[Tensor]:
     ends = firsts.index_select(0, spans.firsts), lasts.index_select(0, spans.lasts)
     return [*ends, functional.embedding_bag(spans.tokens, members, spans.offsets)]
 

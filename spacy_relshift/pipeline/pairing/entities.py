@@ -1,7 +1,6 @@
 """The pairing in which a candidate is two entities, read from their pairs of mentions."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy
@@ -10,7 +9,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import registry
 
-from ...doc import Relation, get_facts
+from ...doc import NO_RELATION, Relation, get_facts
 from ...doc.arguments import collect_arguments
 from ...doc.facts import get_ids, list_names, place_facts, split_ids, with_id
 from ...errors import RelshiftError
@@ -18,7 +17,10 @@ from ...models.facts import FactBatch
 from ...shift.adjustment import shift_logits
 from ..candidates import Candidates, find_candidates, get_spans_key
 from ..suggester import Suggester
+from ..training.partial import get_partial
 from ..training.targets import AlignedExample, align_example
+from .evidence import EvidenceLimits, find_evidence
+from .label_types import add_label_types, fit_label_types
 from .mentions import MentionPairs
 from .precedents import count_precedents, weigh_precedents
 
@@ -36,23 +38,31 @@ def build_entity_pairs(
     max_mention_pairs: int = 24,
     n_evidence: int = 3,
     plausible: float = 0.01,
+    evidence_share: float = 0.0,
     precedent_weight: float = 0.6,
     precedent_docs: float = 2.0,
+    learn_label_types: bool = False,
 ) -> "EntityPairs":
     """Build the pairing that scores the facts of whole documents."""
     if min(max_mention_pairs, n_evidence) < 1 or precedent_docs <= 0:
         raise RelshiftError("max_mention_pairs, n_evidence and precedent_docs must be positive.")
-    return EntityPairs(max_mention_pairs, n_evidence, plausible, (precedent_weight, precedent_docs))
+    evidence = EvidenceLimits(n_evidence, plausible, evidence_share)
+    prior = precedent_weight, precedent_docs
+    return EntityPairs(max_mention_pairs, evidence, prior, learn_label_types)
 
 
 class EntityPairs(MentionPairs):
     def __init__(
-        self, max_mention_pairs: int, n_evidence: int, plausible: float, prior: tuple[float, float]
+        self,
+        max_mention_pairs: int,
+        evidence: EvidenceLimits,
+        prior: tuple[float, float],
+        learn_label_types: bool,
     ) -> None:
         self.max_mention_pairs = max_mention_pairs
-        self.n_evidence = n_evidence
-        self.plausible = plausible
+        self.evidence = evidence
         self.prior = prior
+        self.learn_label_types = learn_label_types
         self.state = {"precedents": count_precedents([], ()), "loss_weight": 1.0}
 
     def find(self, docs: Sequence[Doc], suggester: Suggester, **options: Any) -> Candidates:
@@ -73,6 +83,8 @@ class EntityPairs(MentionPairs):
         entities = numpy.array([numbers.setdefault(key, len(numbers)) for key in keys], "int64")
 
         pairs = batch.pairs[entities[batch.pairs[:, 0]] != entities[batch.pairs[:, 1]]]
+        if known := self.state.get("label_types"):
+            pairs = pairs[fit_label_types(known, found.types, pairs, [NO_RELATION])[:, 0]]
         facts = entities[pairs] @ [len(numbers), 1]
         order = numpy.lexsort((numpy.abs(numpy.diff(batch.arguments[pairs, 0])[:, 0]), facts))
         pairs, facts = pairs[order], facts[order]
@@ -101,7 +113,9 @@ class EntityPairs(MentionPairs):
             ends = fact.head, fact.tail
             for key in (ends, ends[::-1]) if fact.label in symmetric else (ends,):
                 gold.setdefault(key, {})[fact.label] = fact.score if soft else 1.0
-        return align_example(example, spans_key, symmetric, soft)._replace(pairs=None, gold=gold)
+        item, partial = align_example(example, spans_key, symmetric, soft), get_partial(example.y)
+        has_entities = item.has_entities and (partial is None or partial.all_mentions)
+        return AlignedExample(item.doc, None, gold, has_entities, partial)
 
     def list_keys(self, candidates: Candidates) -> list[Any]:
         return [(head.kb_id_, tail.kb_id_) for _, head, tail in candidates.iter_pairs()]
@@ -115,11 +129,20 @@ class EntityPairs(MentionPairs):
             types = {kb_id: kind for _, kind, ids in names for kb_id in split_ids(ids)}
             documents.append((types, [(f.head, f.tail, f.label) for f in get_facts(doc)]))
         n_facts = sum(len(facts) for _, facts in documents)
-        self.state["precedents"] = count_precedents(documents, extractor.symmetric_labels)
+        # Ids that would never be looked up are not kept.
+        counted = documents if self.prior[0] else []
+        self.state["precedents"] = count_precedents(counted, extractor.symmetric_labels)
+        self.learn(get_references(), extractor)
         self.state["loss_weight"] = min(max(n_mentions / max(n_facts, 1), 1.0), _MAX_LOSS_WEIGHT)
         classifier, n_labels = extractor.model.get_ref("classifier"), len(extractor.labels)
         if classifier.attrs.get("multilabel") and (set_odds := classifier.attrs.get("set_priors")):
             set_odds(classifier, numpy.full(1 + n_labels, _FIRST_ODDS / max(n_labels, 1)))
+
+    def learn(self, references: Iterable[Doc], extractor: Any) -> None:
+        if self.learn_label_types:
+            facts = (fact for doc in references for fact in place_facts(doc))
+            known = self.state.setdefault("label_types", {})
+            add_label_types(known, facts, extractor.entity_map, extractor.symmetric_labels)
 
     def weigh_mentions(self, batch: Any, certainty: ndarray) -> ndarray:
         """An entity is as certain as its surest mention."""
@@ -132,28 +155,12 @@ class EntityPairs(MentionPairs):
     ) -> ndarray:
         ids, pairs = [span.kb_id_ for span in candidates.spans], candidates.batch.pairs
         offsets = weigh_precedents(self.state["precedents"], ids, pairs, labels, *self.prior)
+        if known := self.state.get("label_types"):
+            fits = fit_label_types(known, candidates.types, pairs, labels)
+            offsets = numpy.where(fits, offsets, -numpy.inf)
         return shift_logits(scores, offsets, multilabel).astype("float32")
 
     def explain(
         self, batch: Any, scores: ndarray, score: Callable[[Any], ndarray]
     ) -> dict[str, list[bytes]]:
-        """Rank a pair's pairs of mentions by what each scores alone for the pair's best label."""
-        sizes = numpy.diff(batch.bounds)
-        owners = numpy.arange(len(sizes)).repeat(sizes)
-        merits = numpy.zeros(len(owners))
-        chosen = (scores[:, 1:].max(axis=1, initial=0) > self.plausible) & (sizes > 1)
-        if len(rows := numpy.flatnonzero(chosen[owners])):
-            labels = scores[owners[rows], 1:].argmax(axis=1) + 1
-            alone = score(batch.take_apart(rows))[numpy.arange(len(rows)), labels]
-            # What one sentence says is what a reader can check.
-            sentences = batch.sentence_of(batch.arguments[batch.mention_pairs[rows], 0])
-            merits[rows] = alone + (sentences[:, 0] == sentences[:, 1])
-        docs = batch.pair_docs()
-        ranked = batch.mention_pairs[numpy.lexsort((-merits, owners))]
-        ranked = ranked - batch.argument_bounds[docs[owners], None]
-        ranks = numpy.arange(len(owners)) - batch.bounds[owners]
-        kept = ranks < self.n_evidence
-        evidence = numpy.full((len(sizes), self.n_evidence, 2), -1, dtype="<i4")
-        evidence[owners[kept], ranks[kept]] = ranked[kept]
-        bounds = docs.searchsorted(numpy.arange(len(batch.docs) + 1))
-        return {"evidence": [evidence[start:end].tobytes() for start, end in pairwise(bounds)]}
+        return find_evidence(batch, scores, score, self.evidence)

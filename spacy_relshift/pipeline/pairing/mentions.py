@@ -57,6 +57,9 @@ class MentionPairs:
     def initialize(self, get_references: Callable[[], Iterable[Doc]], extractor: Any) -> None:
         """Learn from the training data, once the model has its weights."""
 
+    def learn(self, references: Iterable[Doc], extractor: Any) -> None:
+        """Learn from a batch of the training data."""
+
     def weigh_mentions(self, batch: PairBatch, certainty: ndarray) -> ndarray:
         """From the probability that each argument is a mention, that it belongs in a pair."""
         return certainty

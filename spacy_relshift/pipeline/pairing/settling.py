@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy
 from spacy.tokens import Doc, Span
 
 from ...doc import Fact, Relation, set_facts, set_relations
@@ -14,9 +13,9 @@ from ...doc.blocks import (
     find_span,
     get_blocks,
     joins_entities,
-    read_rows,
 )
 from ...doc.reading import read_relations
+from .evidence import read_evidence
 
 
 def settle(doc: Doc, header: Header) -> None:
@@ -25,19 +24,17 @@ def settle(doc: Doc, header: Header) -> None:
     if not joins_entities(header):
         return
     mentions = {(span.start, span.end): span for span in get_arguments(doc)}
-    evidence = {}
-    for key, block in get_blocks(doc, CANDIDATES):
-        if block["rows"] and "evidence" in block:
-            rows, arguments = read_rows(block), block["arguments"]
-            pairs = numpy.frombuffer(block["evidence"], "<i4").reshape(len(rows), -1, 2)
-            for head, tail, found in zip(rows["head"], rows["tail"], pairs, strict=True):
-                evidence[arguments[head][3], arguments[tail][3]] = arguments, key[2], found
+    evidence = {
+        ids: (block["arguments"], key[2], found)
+        for key, block in get_blocks(doc, CANDIDATES)
+        for ids, found in read_evidence(block)
+    }
 
     def find_evidence(relation: Relation) -> list[list[Span]]:
         ids = relation.head.kb_id_, relation.tail.kb_id_
         pairs: list[Any] = [(relation.head, relation.tail)]
-        if ids in evidence:
-            arguments, anchor, found = evidence[ids]
+        if known := evidence.get((*ids, relation.label)) or evidence.get(ids):
+            arguments, anchor, found = known
             spans = ([find_span(doc, arguments[i], anchor) for i in p] for p in found if p[0] >= 0)
             pairs = list(filter(all, spans)) or pairs
         return [[mentions.get((span.start, span.end), span) for span in pair] for pair in pairs]

@@ -1,6 +1,7 @@
 """Running a model that finds the mentions too, from the same pass of its encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import filterfalse, pairwise
 from typing import Any
 
@@ -24,9 +25,10 @@ from ...models.relation_model import SecondPass
 from ..assembly import follows_only_rulers
 from ..candidates import Candidates
 from ..suggester import BatchSuggester
+from ..training.builder import TargetBuilder
 from ..training.name_swaps import NameSwapper
 from ..training.targets import AlignedExample
-from .pairs import FindTargets, PairRunner, Reading
+from .pairs import PairRunner, Reading
 
 # A mention that the model found is never quite certain, which tells it from a given one.
 _MAX_CERTAINTY = 1 - 1e-9
@@ -161,7 +163,7 @@ class JointRunner(PairRunner):
             return example
         return Example(clear_arguments(example.x.copy(), self.extractor.spans_key), example.y)
 
-    def learn(self, aligned: Sequence[AlignedExample], find: FindTargets, loss: Loss) -> float:
+    def learn(self, aligned: Sequence[AlignedExample], builder: TargetBuilder, loss: Loss) -> float:
         spans_key = self.extractor.spans_key
         aligned = [self.swapper(item, spans_key) for item in aligned]
         batch = TokenBatch([item.doc for item in aligned])
@@ -181,11 +183,16 @@ class JointRunner(PairRunner):
                 head, tokens, batch, self._max_width, entities, known
             )
             if not losses:
+                if any(item.partial and not item.has_entities for item in aligned):
+                    spans = head.predict((tokens, batch, self._max_width))
                 found = self._to_spans(batch, self._choose(spans))
-                arguments = list(map(_add_wrong_spans, aligned, gold, found))
-                candidates, targets = find(aligned, arguments)
+                arguments = list(map(self.add_wrong_spans, aligned, gold, found))
+                candidates, targets = builder.find_and_count(aligned, arguments)
+            d_links, link_loss = self.learn_grouping(tokens, aligned, gold)
+            d_tokens, total = d_tokens + d_links, total + link_loss
             if len(targets):
-                d_pairs, pair_loss = self._learn_pairs(tokens, candidates.batch, targets, loss)
+                complete = partial(builder.complete, aligned, candidates, targets=targets)
+                d_pairs, pair_loss = self._learn_pairs(tokens, candidates.batch, complete, loss)
                 d_tokens, total = d_tokens + d_pairs, total + pair_loss
             losses.append(total / len(tokens))
             again = backprop([d_tokens[a:b] for a, b in pairwise(batch.doc_bounds.tolist())])
@@ -193,12 +200,30 @@ class JointRunner(PairRunner):
                 return losses[0]
             by_doc, backprop = again.run()
 
+    def add_wrong_spans(
+        self, item: AlignedExample, gold: list[Span], found: list[Span]
+    ) -> list[Span] | None:
+        """Add the spans that the model takes for entities, whose pairs are all negative. Where only
+        some pairs are annotated, there is nothing to add."""
+        if item.pairs is not None:
+            return None
+        by_place = set(map(_get_place, gold))
+        wrong = [span for span in found if _get_place(span) not in by_place][: max(len(gold), 3)]
+        return sorted([*gold, *wrong], key=_get_place)
+
+    def learn_grouping(
+        self, tokens: Floats2d, aligned: Sequence[AlignedExample], gold: list[list[Span]]
+    ) -> tuple[Any, float]:
+        """RETURNS (tuple): A learned grouping's gradient of the token vectors, and its loss."""
+        return 0.0, 0.0
+
     def _learn_pairs(
-        self, tokens: Floats2d, batch: PairBatch, targets: Floats2d, loss: Loss
+        self, tokens: Floats2d, batch: PairBatch, get_targets: Callable, loss: Loss
     ) -> tuple[Floats2d, float]:
         """As for entities, the loss is a sum, so that a batch with one pair counts for little."""
         vectors, backprop_pairs = self.model.get_ref("pairs").begin_update((tokens, batch))
         scores, backprop_classifier = self.classifier.begin_update(vectors)
+        targets = get_targets(scores)
         d_scores, mean = loss(scores, targets)
         d_tokens = backprop_pairs(backprop_classifier(d_scores * len(targets)))
         weight = self.relation_weight * self.extractor.pairing.state.get("loss_weight", 1.0)
@@ -240,15 +265,3 @@ class JointRunner(PairRunner):
 
 def _get_place(span: Span) -> tuple[int, int]:
     return span.start, span.end
-
-
-def _add_wrong_spans(
-    item: AlignedExample, gold: list[Span], found: list[Span]
-) -> list[Span] | None:
-    """Add the spans that the model takes for entities, whose pairs are all negative. Where only
-    some pairs are annotated, there is nothing to add."""
-    if item.pairs is not None:
-        return None
-    by_place = set(map(_get_place, gold))
-    wrong = [span for span in found if _get_place(span) not in by_place][: max(len(gold), 3)]
-    return sorted([*gold, *wrong], key=_get_place)

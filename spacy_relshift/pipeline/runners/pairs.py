@@ -1,6 +1,6 @@
 """Running a model that scores the mentions that a Doc has."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -14,10 +14,8 @@ from ...layout.components import is_put_in
 from ...models.batch import PairBatch
 from ...models.losses import Loss, backprop_loss
 from ..candidates import Arguments, Candidates
+from ..training.builder import TargetBuilder
 from ..training.targets import AlignedExample
-
-# Gives the candidates and their targets, with the Docs' own arguments or with others.
-FindTargets = Callable[[Sequence[AlignedExample], Arguments], tuple[Candidates, Floats2d]]
 
 
 class Reading(NamedTuple):
@@ -63,6 +61,10 @@ class PairRunner:
     def read(self, docs: list[Doc]) -> Reading:
         return Reading(None, None, {})
 
+    def group(self, reading: Reading, docs: list[Doc]) -> Arguments:
+        """The mentions to pair up, with their entities' ids if the model gives those."""
+        return reading.mentions
+
     def encode(self, reading: Reading, batch: PairBatch) -> Floats2d | None:
         """Each pair's vector, or None if the model is all one layer."""
         if self.model.name != "relation_model":
@@ -86,9 +88,9 @@ class PairRunner:
         """The Example to learn from in place of a given one."""
         return example
 
-    def learn(self, aligned: Sequence[AlignedExample], find: FindTargets, loss: Loss) -> float:
+    def learn(self, aligned: Sequence[AlignedExample], builder: TargetBuilder, loss: Loss) -> float:
         """Add a batch's gradients to the model's. RETURNS (float): The loss."""
-        candidates, targets = find(aligned, None)
+        candidates, targets = builder.find_and_count(aligned, None)
         return backprop_loss(self.model, loss, candidates.batch.to_input(), targets)
 
     def finish_update(self, sgd: Optimizer) -> None:

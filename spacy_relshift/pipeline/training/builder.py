@@ -1,6 +1,7 @@
 """From Examples to an extractor's candidates and their targets."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise, starmap
 from typing import Any
 
 from spacy.training import Example
@@ -10,6 +11,7 @@ from thinc.types import Floats2d
 from ...doc import NO_RELATION
 from ..candidates import Arguments, Candidates, TypeTranslator
 from .data_summary import get_type_pairs
+from .partial import expect_targets
 from .targets import AlignedExample, make_targets
 
 
@@ -40,6 +42,7 @@ class TargetBuilder:
             for example in examples:
                 gold = pipe.pairing.get_gold(example.reference)
                 self.learn_type_pairs(get_type_pairs(gold, pipe.symmetric_labels))
+        pipe.pairing.learn((example.reference for example in examples), pipe)
         found = {label for item in aligned for labels in item.gold.values() for label in labels}
         for label in sorted(found):
             pipe.add_label(label)
@@ -71,6 +74,21 @@ class TargetBuilder:
         gold = [aligned[doc].gold.get(key, {}) for doc, key in keys]
         multilabel = bool(pipe.runner.classifier.attrs.get("multilabel"))
         return pipe.model.ops.asarray2f(make_targets(gold, self._columns, multilabel))
+
+    def complete(
+        self, aligned: Sequence[AlignedExample], found: Candidates, scores: Any, targets: Floats2d
+    ) -> Floats2d:
+        """Fill in the targets that partly annotated Docs leave open, given the model's scores."""
+        if all(item.partial is None for item in aligned):
+            return targets
+        keys, scores = self.extractor.pairing.list_keys(found), to_numpy(scores)
+        bounds = found.batch.pair_docs().searchsorted(range(len(aligned) + 1))
+        filled = to_numpy(targets).copy()
+        for item, rows in zip(aligned, starmap(slice, pairwise(bounds)), strict=True):
+            if item.partial is not None:
+                known = keys[rows], self._columns, scores[rows], filled[rows]
+                filled[rows] = expect_targets(item.partial, *known)
+        return self.extractor.model.ops.asarray2f(filled)
 
     def learn_type_pairs(self, found: Iterable[tuple[str, str]]) -> None:
         cfg, names = self.extractor.cfg, self.extractor.entity_map

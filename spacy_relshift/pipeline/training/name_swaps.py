@@ -56,6 +56,7 @@ class NameSwapper:
             # A key is four token offsets, or two ids.
             {tuple(moved.get(x, x) for x in key): labels for key, labels in item.gold.items()},
             item.has_entities,
+            item.partial,
         )
 
     def _remember(self, span: Span) -> _Name:

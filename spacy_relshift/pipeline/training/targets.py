@@ -13,6 +13,7 @@ from ...doc.arguments import collect_arguments, copy_arguments, get_arguments, h
 from ...errors import RelshiftError
 from ...evaluation.matching import Place, make_aligner, reverse
 from ..candidates import SpanPairs
+from .partial import Partial
 
 
 class AlignedExample(NamedTuple):
@@ -23,12 +24,14 @@ class AlignedExample(NamedTuple):
     gold (dict): The target of each label of each related pair, by its token offsets in `doc`
         or by its two ids.
     has_entities (bool): Whether the reference is annotated for entities.
+    partial (Partial | None): What the reference leaves open about its facts.
     """
 
     doc: Doc
     pairs: SpanPairs | None
     gold: dict[Any, dict[str, float]]
     has_entities: bool
+    partial: Partial | None = None
 
 
 def align_example(

@@ -1,0 +1,156 @@
+"""The model of whole documents: a learned grouping, windows, and data that is partly annotated."""
+
+import pickle
+import random
+
+import numpy
+import pytest
+import spacy
+from numpy.testing import assert_allclose
+from spacy.tokens import Span
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+from spacy.util import load_config
+
+from spacy_relshift import NO_RELATION
+from spacy_relshift.coref.links import find_links, join_mentions
+from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.models import documents
+from spacy_relshift.pipeline.training.partial import Partial, expect_targets
+from tests.models.encoder_util import assert_gradient, save_tiny_transformer
+from tests.util import ROOT, score_table
+
+PEOPLE = ["Ada Vance", "Bo Quill", "Cy Drum", "Di Marsh", "Ed Hoyt", "Flo Kitt"]
+PLACES = ["Oslo", "Lima", "Rome", "Kyiv"]
+TEXT = "Ada Vance met Bo Quill . Quill left Oslo . Vance born Lima . Quill born Oslo ."
+EXTRACTOR = "components.relation_extractor"
+
+
+def make_docs(nlp, n):
+    rng = random.Random(0)
+    for number in range(n):
+        people, places = rng.sample(PEOPLE, 2), rng.sample(PLACES, 2)
+        said = [(rng.randrange(2), verb, rng.randrange(2)) for verb in ("born", "left", "born")]
+        rng.shuffle(said)
+        parts = [f"{people[who].split()[1]} {verb} {places[at]} ." for who, verb, at in said]
+        doc = nlp.make_doc(" ".join([f"{people[0]} met {people[1]} .", *parts]))
+        ents = [(0, 2, "PER", 0), (3, 5, "PER", 1)]
+        for start, (who, _, at) in zip((6, 10, 14), said, strict=True):
+            ents += [(start, start + 1, "PER", who), (start + 2, start + 3, "LOC", at)]
+        doc.user_data["id"] = str(number)
+        doc.ents = [Span(doc, a, b, kind, kb_id=f"{number}#{kind}{i}") for a, b, kind, i in ents]
+        doc._.facts = [(f"{number}#PER{who}", f"{number}#LOC{at}", verb) for who, verb, at in said]
+        yield doc
+
+
+@pytest.fixture(scope="module")
+def nlp(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("documents")
+    for name, n in (("train", 200), ("dev", 4)):
+        write_corpus(make_docs(spacy.blank("en"), n), folder / f"{name}.spacy")
+    settings = {
+        **{f"paths.{name}": str(folder / f"{name}.spacy") for name in ("train", "dev")},
+        "paths.transformer": str(save_tiny_transformer(folder / "transformer")),
+        f"{EXTRACTOR}.model.hidden_width": 48,
+        f"{EXTRACTOR}.model.tok2vec.frozen_layers": 0,
+        f"{EXTRACTOR}.model.tok2vec.window": 128,
+        **dict.fromkeys(("training.max_steps", "training.eval_frequency"), 150),
+        "training.batcher.size": 80,
+        "training.optimizer.learn_rate.peak_rate": 0.006,
+        "training.optimizer.learn_rate.warmup_steps": 5,
+    }
+    return train(init_nlp(load_config(ROOT / "configs" / "documents.cfg", settings)))[0]
+
+
+def name_facts(doc):
+    return sorted((r.head_name, r.label, r.tail_name) for r in doc._.relations)
+
+
+def test_it_learns_mentions_entities_and_facts(nlp):
+    assert name_facts(nlp(TEXT)) == [
+        ("Ada Vance", "born", "Lima"),
+        ("Bo Quill", "born", "Oslo"),
+        ("Bo Quill", "left", "Oslo"),
+    ]
+
+
+def test_each_label_of_a_pair_has_the_evidence_that_states_it(nlp):
+    for fact in nlp(TEXT)._.facts:
+        head, tail = fact.evidence[0]
+        assert head.doc[head.end : tail.start].text == fact.label
+
+
+def test_types_get_only_the_labels_that_they_had_in_training(nlp):
+    candidates = nlp(TEXT)._.relation_candidates
+    assert {(c.head.label_, c.tail.label_) for c in candidates} == {("PER", "LOC")}
+
+
+def test_an_entity_is_one_across_windows(nlp):
+    doc = nlp("Ada Vance met Bo Quill . " + "Quill left Oslo . " * 60 + "Vance born Lima .")
+    assert {e.kb_id_ for e in doc.ents if e.text == "Vance"} == {"unlinked:Ada Vance"}
+
+
+def test_scores_depend_on_no_batch_run_or_copy(nlp, tmp_path, monkeypatch):
+    texts = [TEXT, "", "Oslo", f"{TEXT} " * 6, "Cy Drum met Ed Hoyt . Hoyt born Rome ."]
+    expected = score_table(map(nlp, texts))
+    nlp.to_disk(tmp_path)
+    for copy in (nlp, spacy.load(tmp_path), pickle.loads(pickle.dumps(nlp))):
+        assert_allclose(score_table(copy.pipe(texts)), expected, atol=1e-4)
+    assert_allclose(score_table(nlp.pipe(nlp.pipe(texts))), expected, atol=1e-4)
+    for name in ("_TOKENS_PER_RUN", "_PAIRS_PER_RUN", "_LINKS_PER_RUN"):
+        monkeypatch.setattr(documents, name, 7)
+    assert_allclose(score_table(nlp.pipe(texts)), expected, atol=1e-4)
+
+
+def test_the_gradient_of_the_pooled_logits(nlp, monkeypatch):
+    monkeypatch.setattr(documents, "_PAIRS_PER_RUN", 3)
+    pipe = pickle.loads(pickle.dumps(nlp)).get_pipe("relation_extractor")
+    reading, candidates, _ = pipe._read([nlp.make_doc(TEXT)])
+    head, tokens = pipe.model.get_ref("pairs"), reading.tokens.copy()
+    head.layers[0].attrs["dropout_rate"] = 0.0
+    # Far from the trained weights' saturation, where float32 has no slope.
+    head.layers[1].layers[0].get_param("W")[:] *= 0.1
+    logits, backprop = head.begin_update((tokens, candidates.batch))
+    weights = numpy.random.default_rng(0).normal(size=logits.shape).astype("float32")
+    weights[:, 0] = 0
+
+    def loss():
+        return (head.predict((tokens, candidates.batch)) * weights).sum()
+
+    assert_gradient(loss, tokens, backprop(weights))
+
+
+def test_a_mention_is_compared_with_few_names_and_with_far_ones_that_share_a_word(blank):
+    names = ["World Bank", "Ada Vance", *(f"N{n}x" for n in range(300)), "Vance", "WB"]
+    doc = blank(" , ".join(names))
+    mentions = [doc.char_span(at := doc.text.rindex(name), at + len(name)) for name in names]
+    pairs = find_links(mentions).pairs
+    assert numpy.bincount(pairs[:, 1]).max() < 20
+    assert [1, len(names) - 2] in pairs.tolist() and [0, len(names) - 1] in pairs.tolist()
+
+
+def test_a_short_name_joins_no_two_entities_and_given_ids_are_believed(blank):
+    doc = blank("Nor Nor AG Nor Ltd NL NX")
+    places = [(0, 1, "LOC", ""), (1, 3, "ORG", ""), (3, 5, "ORG", "Q1"), (5, 6, "ORG", "")]
+    spans = [Span(doc, *place[:3], kb_id=place[3]) for place in [*places, (6, 7, "ORG", "Q2")]]
+    links = {(0, 1): 0.9, (0, 2): 0.8, (1, 2): 0.01, (2, 3): 0.7, (2, 4): 0.99}
+    pairs, scores = numpy.array(list(links)), numpy.array(list(links.values()))
+    joined = join_mentions(spans, pairs, scores, [True, False, False, True, False])
+    assert [s.kb_id_ for s in joined] == [*["unlinked:Nor AG"] * 2, "Q1", "Q1", "Q2"]
+    assert joined[0].label_ == "ORG"
+
+
+def test_partial_annotations_give_the_gradient_of_their_likelihood():
+    labels, keys = [NO_RELATION, "a", "b", "c"], [("x", "y"), ("y", "x")]
+    either = [("x", "y", ["a", "b"]), ("y", "x", ["a", NO_RELATION])]
+    logits = numpy.array([[0, -1.0, 0.5, 2.0], [0, 1.0, -2.0, 0.3]])
+    marked = numpy.array([[0, 0, 0, 0], [0, 0, 0, 1.0]])
+
+    def loss():
+        (_, a, b, c), (_, _, e, f) = 1 / (1 + numpy.exp(-logits))
+        return -numpy.log((1 - (1 - a) * (1 - b)) * (1 - 0.3 * c) * (1 - e) * 0.3 * f)
+
+    scores = 1 / (1 + numpy.exp(-logits))
+    gradient = scores - expect_targets(Partial({"c": 0.3}, either), keys, labels, scores, marked)
+    gradient[:, 0] = 0
+    assert_gradient(loss, logits, gradient)
