@@ -49,7 +49,8 @@ _AFTER_PARSING = _compile(
     # Not the brackets of "benzo[a]pyrene" or "[t]he".
     ("[", rf"(?<=[.,;:]){_CITATION}{{1,20}}+(?=[A-Z])", " "),
     ("[", rf" ?{_CITATION}{{1,20}}+(?![^\W_]|-\w)|{_CITATION}(?![a-z\d-])", ""),
-    ("", r"[†‡]|(?<=[.,;:])[⁰¹²³⁴-⁹]+|(?<=[a-z]{4})[⁰¹²³⁴-⁹]+", ""),
+    # A pattern that starts with a set of characters is much quicker.
+    ("", r"[†‡⁰¹²³⁴-⁹](?:(?<=[†‡])|(?:(?<=[.,;:].)|(?<=[a-z]{4}.))[⁰¹²³⁴-⁹]*)", ""),
     ("", r"^ *+(?:[-=*_~+|:][-=*_~+|: ]{2,}+|[-*+] |\d{1,2}\. )$", "\n\n"),
     # Half of a pair, as in a sentence or a name that was cut out of its text.
     ("*", r"\*{2,}+|(?<!\w)\*(?=\S)|(?<=\S)\*(?!\w)", ""),
