@@ -9,6 +9,7 @@ from itertools import pairwise
 from spacy.strings import get_string_id
 from spacy.tokens import Span
 
+from ..doc.endings import find_whole_names
 from ..doc.facts import split_ids
 from ..doc.names import is_organisation, is_person, is_place, is_symbol, split_name, strip_name
 from ..doc.relation import get_text
@@ -81,9 +82,9 @@ def collect_entities(mentions: Sequence[Span], is_guess: IsGuess) -> list[Entity
     """
     by_name: dict[tuple[object, ...], Entity] = {}
     by_id: dict[str, Entity] = {}
-    entities = []
+    entities, whole = [], find_whole_names(mentions)
     for mention in mentions:
-        new = _read_name(mention)
+        new = _read_name(mention, whole)
         new.is_typed = not is_guess(mention)
         key = (*new.words, new.mark, new.is_typed and new.label, new.given, new.gender)
         entities.append(entity := by_name.setdefault(key, new))
@@ -103,9 +104,9 @@ def collect_entities(mentions: Sequence[Span], is_guess: IsGuess) -> list[Entity
     return entities
 
 
-def _read_name(mention: Span) -> Entity:
+def _read_name(mention: Span, whole: set[str]) -> Entity:
     known, label, doc = load_words(), mention.label_, mention.doc
-    name = strip_name(get_text(mention))
+    name = strip_name(text := get_text(mention), text in whole)
     has_id = mention.kb_id and split_ids(mention.kb_id_)
     given = mention.kb_id_ if has_id else mention.id_ and f"#{mention.id_}"
     gender = mark = ""

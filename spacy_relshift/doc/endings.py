@@ -4,6 +4,8 @@ from collections.abc import Collection
 
 from spacy.tokens import Span
 
+from .words import load_words
+
 _ENDINGS = ("'s", "’s")
 # A possessive is followed by what is possessed, which these never start.
 _FOLLOWERS = (
@@ -25,6 +27,8 @@ def find_whole_names(mentions: Collection[Span]) -> set[str]:
 
 def _stands_alone(span: Span) -> bool:
     doc = span.doc
+    if span[-2].lower_.rstrip(".") in load_words().legal_forms:
+        return False
     after = doc[span.end].lower_ if span.end < len(doc) else "."
     is_elliptic = not after.isalpha() and span.start and doc[span.start - 1].lower_ in _ELLIPTIC
     return after in _NO_POSSESSION and not (is_elliptic and span.label_ != "ORG")

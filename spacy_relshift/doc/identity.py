@@ -6,6 +6,8 @@ from functools import cached_property
 
 from spacy.tokens import Doc, Span
 
+from ..layout.text import clean_text
+from .endings import find_whole_names
 from .names import fold_text, is_anaphor, strip_name
 
 SPANS_KEY = "arguments"
@@ -40,9 +42,9 @@ def is_linked(kb_id: str) -> bool:
 def order_names(kb_id: str, texts: Iterable[str]) -> tuple[str, ...]:
     """An entity's distinct names, the fullest first. With no name at all, it goes by its id.
 
-    texts (Iterable[str]): Those of its mentions that are no anaphors.
+    texts (Iterable[str]): The names that its mentions give it.
     """
-    names = sorted(set(map(strip_name, texts)), key=lambda name: (-len(name), name.isupper(), name))
+    names = sorted(set(texts), key=lambda name: (-len(name), name.isupper(), name))
     if kb_id.startswith(UNLINKED):
         known = kb_id.removeprefix(UNLINKED)
         # The linker's ids have lost their letter case, which a mention still has.
@@ -62,12 +64,17 @@ class Identities:
         """The names of a mention's entity, the fullest first."""
         kb_id = clean_id(mention.kb_id_)
         if not kb_id:
-            return (strip_name(mention.text),)
+            return (self.read_name(mention),)
         if kb_id not in self._texts:
-            return order_names(kb_id, [] if is_anaphor(mention) else [mention.text])
+            return order_names(kb_id, [] if is_anaphor(mention) else [self.read_name(mention)])
         if kb_id not in self._names:
             self._names[kb_id] = order_names(kb_id, self._texts[kb_id])
         return self._names[kb_id]
+
+    def read_name(self, mention: Span) -> str:
+        """A mention's clean words, without an article or a possessive."""
+        text = clean_text(mention, [mention])
+        return strip_name(text, text.endswith(("'s", "’s")) and mention.text in self._whole_names)
 
     def get_id(self, mention: Span) -> str:
         """A mention's id, or that which a linker gave its entity after the extractor had run."""
@@ -82,11 +89,15 @@ class Identities:
         return [*self.doc.ents, *self.doc.spans.get(SPANS_KEY, ())]
 
     @cached_property
+    def _whole_names(self) -> set[str]:
+        return find_whole_names([span for span in self._mentions if not is_anaphor(span)])
+
+    @cached_property
     def _texts(self) -> dict[str, set[str]]:
         texts: dict[str, set[str]] = {}
         for span in self._mentions:
             if span.kb_id and not is_anaphor(span):
-                texts.setdefault(span.kb_id_, set()).add(span.text)
+                texts.setdefault(span.kb_id_, set()).add(self.read_name(span))
         return texts
 
     @cached_property

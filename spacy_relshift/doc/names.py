@@ -63,10 +63,13 @@ def get_anaphor(text: str) -> str | None:
     return None if text.isupper() else ANAPHORS.get(text.lower())
 
 
-def strip_name(name: str) -> str:
-    """Drop what is round a name and no part of it: markers, a possessive and a leading "the"."""
+def strip_name(name: str, is_whole: bool = False) -> str:
+    """Drop what is round a name and no part of it: markers, a possessive and a leading "the".
+
+    is_whole (bool): Its "'s" is no possessive.
+    """
     plain = " ".join(_MARKERS.sub("", name).split())
-    return _TRIMMINGS.sub("", plain) or plain or name
+    return (_TRIMMINGS.sub("", plain) or plain or name) + plain[-2:] * is_whole
 
 
 def is_person(entity_type: str) -> bool:

@@ -13,7 +13,7 @@ from spacy.tokens import Doc, Span
 from ..coref.linker import Name
 from ..corpus.repair.labels import find_usual_negatives, is_negative
 from ..doc.identity import Identities, is_linked, order_names
-from ..doc.names import is_anaphor, strip_name
+from ..doc.names import is_anaphor
 from ..errors import RelshiftError, suggest, warn
 from .nodes import End, Namesakes, NameTable, find_nodes, is_bare
 from .rows import check_docs, find_statements, quote, sentence_bounds
@@ -174,7 +174,7 @@ def list_mentions(docs: Doc | Iterable[Doc]) -> Iterator[Mention]:
 
 
 def _describe_end(span: Span, identities: Identities, entity_type: str) -> End:
-    text = "" if is_anaphor(span) else strip_name(span.text)
+    text = "" if is_anaphor(span) else identities.read_name(span)
     return End(identities.get_names(span), entity_type, identities.get_id(span), text)
 
 

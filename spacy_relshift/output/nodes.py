@@ -64,6 +64,8 @@ def split_form(name: str, entity_type: str) -> tuple[str, str]:
     """RETURNS (tuple[str, str]): The folded name, and its legal form in the usual spelling."""
     if is_symbol(name, entity_type):
         return name, ""
+    # One document may show that an "'s" is part of the name, and another not.
+    name = name.removesuffix("'s").removesuffix("’s")
     folded, forms, form = fold_text(name), load_words().legal_forms, ""
     # The punctuation in "1.5" and "1-5" counts.
     if not re.search(r"\d\W\d", folded):

@@ -130,11 +130,11 @@ class _Usage:
             meanings = {m for m in meanings if not kb_id or m[1] != kb_id}
             # A name that means several things gets none of their ids.
             kind, kb_id = meanings.pop() if len(meanings) == 1 else (kind, "")
-        text = (
-            ""
-            if get_anaphor(cells.words) and name not in map(fold_text, names)
-            else strip_name(cells.words)
-        )
+        text = cells.words if cells.words in names else strip_name(cells.words)
+        # The row's names are the clean form of words that have markup in them.
+        is_marked = not cells.edited and text not in names and may_have_layout(cells.words)
+        if is_marked or (get_anaphor(cells.words) and name not in map(fold_text, names)):
+            text = ""
         if text and (text not in names or (is_open and kb_id != cells.kb_id)):
             names = order_names(kb_id, [text])
         return End(names, self.types.spell(kind), kb_id, text)

@@ -118,11 +118,11 @@ def test_texts_in_place_of_docs_are_refused():
 
 
 def test_graphml_keeps_markup_as_text_and_gives_each_edge_its_own_id(tmp_path, docs):
-    odd = mention("<b>&amp; \x01 saw Paris", "<b>&amp; \x01", "Paris")
+    odd = mention("<x>&y; \x01 saw Paris", "<x>&y; \x01", "Paris")
     result = run_graph(tmp_path, [*docs, odd], "facts.graphml")
     assert "2 facts about 4 entities, from 4 mentions" in result.output
     graph = networkx.read_graphml(tmp_path / "facts.graphml", force_multigraph=True)
-    assert "<b>&amp; \ufffd" in dict(graph.nodes(data="name")).values()
+    assert "<x>&y; \ufffd" in dict(graph.nodes(data="name")).values()
     assert len({key for _, _, key in graph.edges(keys=True)}) == 2
     assert all(re.fullmatch(r"[A-Za-z0-9._:-]+", node) for node in graph)
     edge = graph["PER:ada_x20_king"]["LOC:london"]["e0"]

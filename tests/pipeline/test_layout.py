@@ -220,9 +220,9 @@ def test_the_commands_read_documents(path, tmp_path):
 
 
 def test_a_found_mention_ends_before_a_possessive_and_a_stop_that_was_put_in(nlp):
-    doc = nlp("Ada's firm Acme's\n\nOslo", disable=["relation_extractor", RESTORE])
-    assert doc.text == "Ada's firm Acme's. Oslo."
-    given, *found = doc[0:2], doc[3:5], doc[6:8]
+    doc = nlp("Ada's firm Acme's own\n\nOslo", disable=["relation_extractor", RESTORE])
+    assert doc.text == "Ada's firm Acme's own. Oslo."
+    given, *found = doc[0:2], doc[3:5], doc[7:9]
     reading = Reading(None, [[given, *found]], {(span.start, span.end): 0.9 for span in found})
     reading.trim([doc], POSSESSIVES)
     assert [span.text for span in reading.mentions[0]] == ["Ada's", "Acme", "Oslo"]

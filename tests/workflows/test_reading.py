@@ -6,14 +6,17 @@ import pytest
 import spacy
 
 from spacy_relshift.corpus.io.texts import read_text_records, read_texts
+from spacy_relshift.doc import Relation
 from spacy_relshift.entities.adapter import POSSESSIVES, EntityAdapter
 from spacy_relshift.layout.text import clean_text
 from spacy_relshift.pipeline.assembly import RESTORE, add_layout, make_entity_finder
 from spacy_relshift.workflows.entity_sources import open_sources
+from spacy_relshift.workflows.extract.outputs import encode_docs, open_writer
+from spacy_relshift.workflows.graph import export_graph
 
 CASES = [*map(json.loads, Path(__file__).with_name("reading.jsonl").read_text("utf8").splitlines())]
 NAMES = {name for case in CASES for edge in case["want"] for name in edge[::2]}
-NAMES |= {"Paris", "Lisbon", "She"}
+NAMES |= {"Paris", "Lisbon", "She", "McDonald's"}
 TEXT = "<p>Zoë Müller left."
 
 
@@ -94,3 +97,18 @@ def test_a_name_keeps_an_ending_that_is_no_possessive(blank, text, names):
     adapter = EntityAdapter()
     adapter.words["drop_last"] = set(POSSESSIVES)
     assert [span.text for span in adapter(blank(text)).ents] == names
+
+
+@pytest.mark.parametrize(
+    "name", ["[Laura](/a/b) Benwick", "Laura *Benwick*", "Laura <b>Benwick</b>", "Laura Ben-\nwick"]
+)
+def test_names_reach_the_graph_as_their_clean_words(nlp, tmp_path, name):
+    doc = nlp(f"{name} works for McDonald's in the north.")
+    doc.user_data["id"] = "a"
+    doc._.relations = [Relation(*doc.ents, "works_for")]
+    [relation] = doc._.relations
+    assert (relation.head_name, relation.tail_name) == ("Laura Benwick", "McDonald's")
+    with open_writer(path := tmp_path / "found.csv", "csv") as write:
+        write(encode_docs([doc], [], "csv"))
+    graph = export_graph(path, tmp_path / "facts.csv")
+    assert {node["name"] for node in graph.nodes.values()} == {"Laura Benwick", "McDonald's"}

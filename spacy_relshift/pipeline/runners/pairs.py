@@ -10,6 +10,7 @@ from spacy.training import Example
 from thinc.api import Model, Optimizer, to_numpy
 from thinc.types import Floats2d
 
+from ...doc.endings import find_whole_names
 from ...layout.components import is_put_in
 from ...models.batch import PairBatch
 from ...models.losses import Loss, backprop_loss
@@ -34,9 +35,11 @@ class Reading(NamedTuple):
         that the user didn't write."""
         offset = 0
         for doc, spans in zip(docs, self.mentions or (), strict=False):
+            whole = find_whole_names(spans or ())
             for index, span in reversed(list(enumerate(spans or ()))):
                 start, end, last = offset + span.start, offset + span.end, doc[span.end - 1]
-                is_extra = last.lower_ in words or (last.is_punct and is_put_in(last))
+                is_possessive = last.lower_ in words and span.text not in whole
+                is_extra = is_possessive or (last.is_punct and is_put_in(last))
                 if spans and is_extra and len(span) > 1 and (start, end) in self.certainty:
                     spans[index] = Span(doc, span.start, span.end - 1, span.label)
                     if (start, end - 1) in self.certainty:
