@@ -8,24 +8,18 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...corpus.annotations import convert_docs
 from ...corpus.io.texts import read_text_records
-from ...corpus.language import blank_pipeline
 from ...corpus.records import Record
 from ...doc import get_relations
 from ...doc.arguments import get_arguments
 from ...errors import RelshiftError, warn
-from ...files import PIPELINE, check_output
 from ...layout.runs import tokenize
 from ...pipeline.assembly import get_entity_finders, open_pipeline
-from ..calibrate import fit_adjuster
-from ..pipelines import choose_entities, use_gpu
-from ..saving import save_pipeline
-from ..train.configs import apply_overrides, make_config
-from ..train.data import count_docs, find_problems, read_docs, split_off_dev
-from ..train.fitting import fit_pipeline, score_pipeline
-from ..train.layout import clean_docs, mark_sentences, read_past_layout
-from ..train.plan import Plan, check_preset, make_plan
+from ..pipelines import use_gpu
+from ..train.command import Trainer
+from ..train.data import count_docs, read_docs, split_off_dev
+from ..train.fitting import score_pipeline
+from ..train.plan import Plan
 from .fitting import fit_teacher
 from .store import find_store
 from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
@@ -67,34 +61,21 @@ def distil(
     output: str | Path,
     *,
     labelled: str | Path | None = None,
-    sample: str | Path | None = None,
-    preset: str = "fast",
-    vectors: str | None = None,
-    steps: int | None = None,
-    seed: int = 0,
-    encoding: str = "utf-8",
-    gpu_id: int = -1,
-    say: Callable[[str], object] | None = None,
+    **options: Any,
 ) -> Distillation:
-    """Train and save a student. The arguments are those of `relshift distil`.
-
-    say (Callable[[str], object] | None): Is told each choice. With it, progress is shown too.
-    """
-    output, tell = Path(output), say or (lambda line: None)
-    preset = check_preset(preset, None, vectors, steps)
-    inputs = [texts, labelled, sample, None if isinstance(teacher, Language) else teacher]
-    check_output(output, *map(Path, filter(None, inputs)), marker=PIPELINE)
-    use_gpu(gpu_id)
+    """Train and save a student. The arguments are those of `relshift distil`."""
+    use_gpu(options.get("gpu_id", -1))
     opened = open_pipeline(teacher)
-    lang = opened.meta["lang"]
-    reader = blank_pipeline(lang)
+    inputs = [texts, labelled, None if isinstance(teacher, Language) else teacher]
+    options = {"preset": "fast", **options, "lang": opened.meta["lang"]}
+    trainer = Trainer(Path(output), inputs, **options)
+    reader, tell, encoding = trainer.reader, trainer.tell, trainer.encoding
     gold = [] if labelled is None else read_docs([Path(labelled)], reader, encoding)[0]
-    sample_docs = list(convert_docs(Path(sample), reader, encoding=encoding)) if sample else []
     records = _read_records(texts, opened, encoding, skip={doc.text.strip() for doc in gold})
     _check_enough([*(record.text for record in records), *(doc.text for doc in gold)], reader)
 
     fitted, fit = fit_teacher(opened, gold, tell)
-    store = find_store(opened, output.absolute().parent, saved=opened is not teacher, fit=fit)
+    store = find_store(opened, Path(output).absolute().parent, saved=opened is not teacher, fit=fit)
     tell(f"The teacher's labels are kept in {store}")
     if drop_stale_labels(fitted, records, store):
         tell("The teacher no longer gives the labels that were kept, so it starts afresh")
@@ -102,36 +83,26 @@ def distil(
     decided = [answer.to_doc(reader, soft=False) for answer in answers]
     tell(f"The teacher found {count_docs(decided)}; {n_stored:,} docs were already done")
     _check_taught(decided, texts)
-    docs, dev_docs = split_off_dev(decided, seed)
-    for problem in (*find_problems([*docs, *gold]), *_note_other_names(decided, gold)):
+    docs, dev_docs = split_off_dev(decided, trainer.seed or 0)
+    for problem in _note_other_names(decided, gold):
         warn(problem)
     n_words, n_gold = (sum(map(len, part)) for part in (docs, gold))
     repeats = round(n_words * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
     gold *= min(max(repeats, 1), _MAX_REPEATS)
 
     labels = {relation.label for doc in (*docs, *gold) for relation in get_relations(doc)}
-    symmetric = labels.intersection(label for answer in answers for label in answer.symmetric)
-    plan = make_plan([*docs, *gold], preset, lang=lang, symmetric=symmetric, steps=steps)
-    for line in plan.describe():
-        tell(line)
-    config = apply_overrides(make_config(plan, lang=lang, vectors=vectors, seed=seed))
-    config["components"]["relation_extractor"]["soft_targets"] = True
-    by_doc = dict(zip(map(id, decided), answers, strict=True))
-    soft = [by_doc[id(doc)].to_doc(reader, soft=True) for doc in docs]
-    mark_sentences(config)
-    taught, held_out = clean_docs(reader, [*soft, *gold], dev_docs or docs)
-    nlp = fit_pipeline(config, taught, held_out, gpu_id, show=say is not None)
-    read_past_layout(nlp, taught)
+    trainer.symmetric = labels & {label for answer in answers for label in answer.symmetric}
+    by_doc = dict(zip(decided, answers, strict=True))
+    soft = [by_doc[doc].to_doc(reader, soft=True) for doc in docs]
+    nlp, plan = trainer.fit([*soft, *gold], dev_docs, [*docs, *gold])
     agreement = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
     # These are scores against the teacher, which would pass for accuracy.
     nlp.meta.pop("performance", None)
     if dev_docs:
-        _check_agreement(agreement, is_cut_short=steps is not None)
-    if sample_docs:
-        fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
-    save_pipeline(nlp, output)
+        _check_agreement(agreement, is_cut_short=plan.steps_given)
+    adjuster = trainer.save(nlp)
     speeds = _find_speed(answers, decided), _measure_speed(nlp, records[:_N_TIMED])
-    return Distillation(plan, agreement, *speeds, n_stored, nlp.get_pipe("label_shift_adjuster"))
+    return Distillation(plan, agreement, *speeds, n_stored, adjuster)
 
 
 def _read_records(
@@ -161,8 +132,7 @@ def _check_enough(texts: list[str], reader: Language) -> None:
     advice = f"A student needs about {_ENOUGH_WORDS:,} words."
     if len(texts) < MIN_TEXTS and n_words < MIN_WORDS:
         raise RelshiftError(f"There is too little text: {found}. {advice} {_USE_THE_TEACHER}")
-    message = f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}"
-    warn(message)
+    warn(f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}")
 
 
 def _check_agreement(scores: dict[str, Any], *, is_cut_short: bool) -> None:

@@ -10,11 +10,9 @@ from spacy.tokens import Doc
 
 from ...doc import get_relations
 from ...entities.adapter import CALIBRATED
-from ...errors import RelshiftError
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_extractor, get_extractors
 from ...teachers.base import SchemaExtractor
-from ...teachers.llm.failures import ServerError
 from ..adapting import adapt_entities
 from ..calibrate import fit_sample, is_chosen
 from ..pipelines import choose_entities
@@ -33,12 +31,9 @@ def fit_teacher(
     nothing to gain, the teacher itself and ""."""
     if not docs:
         return teacher, ""
-    try:
-        fitted, lines = _fit_copy(teacher, _draw(docs))
-    except ServerError:
-        raise
-    except RelshiftError as error:
-        tell(f"The teacher is not fitted to `labelled`. {error}")
+    fitted, lines = _fit_copy(teacher, _draw(docs))
+    if fitted is None:
+        tell(f"The teacher is not fitted to `labelled`. {lines[0]}")
         return teacher, ""
     for line in lines:
         tell(line)
@@ -54,22 +49,23 @@ def _draw(docs: list[Doc]) -> list[Doc]:
     return drawn[: 1 + sum(total < _MAX_WORDS for total in accumulate(map(len, drawn)))]
 
 
-def _fit_copy(teacher: Language, docs: list[Doc]) -> tuple[Language, list[str]]:
+def _fit_copy(teacher: Language, docs: list[Doc]) -> tuple[Language | None, list[str]]:
+    """RETURNS (tuple): The copy and what it learned, or None and why there is nothing to gain."""
     if not get_extractors(teacher):
-        raise RelshiftError("It stores no scores of candidates.")
+        return None, ["It stores no scores of candidates."]
     extractor = get_extractor(teacher)
     labels = {relation.label for doc in docs for relation in get_relations(doc)}
     if labels.isdisjoint(getattr(extractor, "labels", labels)):
-        raise RelshiftError("They have no label in common.")
+        return None, ["They have no label in common."]
     is_calibrated = any(isinstance(p, LabelShiftAdjuster) and p.report for _, p in teacher.pipeline)
     if is_calibrated and CALIBRATED in teacher.pipe_names:
-        raise RelshiftError("It has been calibrated already.")
+        return None, ["It has been calibrated already."]
     nlp = deepcopy(teacher)
     heading = f"Fitted the teacher to {len(docs):,} labelled docs"
     # Its own calibration stands, and sentences that were chosen say nothing of the label shares.
     if is_calibrated or any(map(is_chosen, docs)):
         if (adapted := adapt_entities(nlp, docs)).adapter is None:
-            raise RelshiftError("It is calibrated already, or they are not a random sample.")
+            return None, ["It is calibrated already, or they are not a random sample."]
         return nlp, [f"{heading}, in its entities only", *adapted.lines]
     adjuster, adapted, _ = fit_sample(nlp, docs, choose_entities(nlp, None))
     f1, gain, interval = (adjuster.report[key] for key in ("expected_f1", "gain", "interval"))
@@ -79,6 +75,6 @@ def _fit_copy(teacher: Language, docs: list[Doc]) -> tuple[Language, list[str]]:
         # Its scores on what it was trained on would lead a fit astray.
         helps = bool(gain) and interval[0] > 0 and f1 - gain < _TOO_GOOD
     if not helps:
-        raise RelshiftError("That would gain nothing.")
+        return None, ["That would gain nothing."]
     expected = f", for an expected gain of {100 * gain:+.1f} F1" if gain is not None else ""
     return nlp, [heading + expected, *adapted.lines]

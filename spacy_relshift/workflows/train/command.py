@@ -1,6 +1,6 @@
 """`relshift train`: annotations to a pipeline that reads plain text."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -60,99 +60,151 @@ def train(
     output: str | Path,
     *,
     dev: str | Path | None = None,
-    sample: str | Path | None = None,
-    preset: str = "accurate",
-    config: str | Path | None = None,
-    encoder: str | None = None,
-    entities: str | None = None,
-    entities_from: Sources | None = None,
-    entity_map: Mapping[str, str | None] | None = None,
-    vectors: str | None = None,
-    symmetric: Collection[str] = (),
     names: str | Path | None = None,
-    lang: str | None = None,
-    steps: int | None = None,
-    seed: int | None = None,
-    encoding: str = "utf-8",
-    gpu_id: int = -1,
-    say: Callable[[str], object] | None = None,
+    **options: Any,
 ) -> Training:
-    """Train and save a pipeline. The arguments are those of `relshift train`.
-
-    say (Callable[[str], object] | None): Is told each choice. With it, progress is shown too.
-    """
+    """Train and save a pipeline. The arguments are those of `relshift train`."""
     paths = [Path(path) for path in ([data] if isinstance(data, str | Path) else data)]
-    output, tell, show = Path(output), say or (lambda line: None), say is not None
-    entities_from = list_sources(entities_from)
-    is_gold = _check_entity_options(entities, entities_from, entity_map)
-    own = None if config is None else read_own_config(Path(config))
-    if own is None:
-        preset = check_preset(preset, encoder, vectors, steps)
-    inputs = map(Path, filter(None, (dev, sample, names, config)))
-    check_output(output, *paths, *inputs, *list_tables(entities_from), marker=PIPELINE)
-    use_gpu(gpu_id)
-    finder = _make_finder(entities_from, lang or (own and own["nlp"].get("lang")) or "en", encoding)
-    lang = (lang or finder.meta["lang"]).lower()
-    if finder.meta["lang"] not in (lang, "xx"):
-        message = f"`lang` is '{lang}', but `entities_from` is for '{finder.meta['lang']}'."
-        warn(message)
-    reader = blank_pipeline(lang)
-
+    trainer = Trainer(Path(output), [*paths, dev, names], **options)
+    reader, encoding = trainer.reader, trainer.encoding
     docs, n_replaced = read_docs(paths, reader, encoding)
     given_dev = None if dev is None else read_docs([Path(dev)], reader, encoding)[0]
-    sample_docs = list(convert_docs(Path(sample), reader, encoding=encoding)) if sample else []
     if n_replaced:
-        tell(f"Corrections: {n_replaced:,} docs replace those with the same text in earlier files")
-    docs, dev_docs = choose_dev(docs, given_dev, seed or 0, tell)
+        trainer.tell(
+            f"Corrections: {n_replaced:,} docs replace those with the same text in earlier files"
+        )
+    docs, dev_docs = choose_dev(docs, given_dev, trainer.seed or 0, trainer.tell)
     lexicon = [] if names is None else _read_lexicon(Path(names), docs, encoding)
-    one_pair = not any(map(get_facts, docs)) and marks_one_pair(docs)
-    needs_entities = one_pair and not entities_from
-    for problem in (*find_problems(docs), *_note_limits(needs_entities and not is_gold, dev_docs)):
-        warn(problem)
-
-    written_dev, (docs, dev_docs) = dev_docs, clean_docs(reader, docs, dev_docs)
-    found = run_finder(finder, [*docs, *dev_docs], keep_sentences=is_gold)
-    adapts = entities_from and not entity_map
-    adapter = fit_adapter(islice(found, len(docs)), one_pair=one_pair) if adapts else None
-    for _ in found:
-        pass
-    finds_entities = not (is_gold or one_pair or entities_from)
-    options: dict[str, Any] = {"encoder": encoder, "symmetric": symmetric, "steps": steps}
-    plan = make_plan(
-        docs, None if own else preset, lang=lang, finds_entities=finds_entities, **options
-    )
-    filled = apply_overrides(make_config(plan, own, lang=lang, vectors=vectors, seed=seed))
-    for line in plan.describe() if own is None else [f"Model: {config}"]:
-        tell(line)
-    for line in adapter.describe() if adapter else ():
-        tell(line)
-    if vectors and finder.vocab.vectors.size:
-        share_vectors(open_pipeline(vectors), finder)
-
-    mark_sentences(filled)
-    keep_best = own is not None and bool(dev_docs)
-    nlp = fit_pipeline(filled, docs, dev_docs or docs, gpu_id, show=show, keep_best=keep_best)
+    if not dev_docs:
+        warn(
+            "There are too few documents to hold a dev set out, so the scores below are on the "
+            "training data, and say nothing of new text. Give `dev`."
+        )
+    nlp, plan = trainer.fit(docs, dev_docs)
     if lexicon:
         get_extractor(nlp).add_names(lexicon, replace=False)
-    if entities_from:
-        add_entity_finder(nlp, finder)
-    elif finds_entities and not get_entity_finders(nlp):
-        tell("That config learns only relations, so an entity recogniser is trained too")
-        add_entity_finder(nlp, fit_recogniser(nlp, docs, dev_docs or docs, gpu_id, show=show))
-    add_sentencizer(nlp)
-    if adapter:
-        add_entity_adapter(nlp, adapter)
-    elif entity_map:
-        get_extractor(nlp).entity_map = entity_map
-    read_past_layout(nlp, docs)
-    scores = score_pipeline(nlp, written_dev or docs, set_threshold=bool(dev_docs))
+    scores = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
     if not dev_docs:
         # These are scores on the training data, which would pass for accuracy.
         nlp.meta.pop("performance", None)
-    if sample_docs:
-        fit_adjuster(nlp, sample_docs, choose_entities(nlp, None))
-    save_pipeline(nlp, output)
-    return Training(plan, scores, nlp.get_pipe("label_shift_adjuster"))
+    return Training(plan, scores, trainer.save(nlp))
+
+
+@dataclass
+class Trainer:
+    """Takes annotated Docs to a saved pipeline, with the options of `relshift train`. It refuses
+    a bad option when it is made, before the slow work.
+
+    inputs (Sequence): The other files that the command reads, which `output` must not replace.
+    say (Callable[[str], object] | None): Is told each choice. With it, progress is shown too.
+    """
+
+    output: Path
+    inputs: Sequence[str | Path | None]
+    sample: str | Path | None = None
+    preset: str = "accurate"
+    config: str | Path | None = None
+    encoder: str | None = None
+    entities: str | None = None
+    entities_from: Sources | None = None
+    entity_map: Mapping[str, str | None] | None = None
+    vectors: str | None = None
+    symmetric: Collection[str] = ()
+    lang: str | None = None
+    steps: int | None = None
+    seed: int | None = None
+    encoding: str = "utf-8"
+    gpu_id: int = -1
+    say: Callable[[str], object] | None = None
+
+    def __post_init__(self) -> None:
+        self.tell = self.say or (lambda line: None)
+        sources = self.entities_from = list_sources(self.entities_from)
+        self.is_gold = _check_entity_options(self.entities, sources, self.entity_map)
+        own = self.own = None if self.config is None else read_own_config(Path(self.config))
+        if own is None:
+            self.preset = check_preset(self.preset, self.encoder, self.vectors, self.steps)
+        inputs = map(Path, filter(None, (*self.inputs, self.sample, self.config)))
+        check_output(self.output, *inputs, *list_tables(sources), marker=PIPELINE)
+        use_gpu(self.gpu_id)
+        lang = self.lang or (own and own["nlp"].get("lang")) or "en"
+        self.finder = _make_finder(sources, lang, self.encoding)
+        found = self.finder.meta["lang"]
+        lang = (self.lang or found).lower()
+        if found not in (lang, "xx"):
+            warn(f"`lang` is '{lang}', but `entities_from` is for '{found}'.")
+        self.reader = blank_pipeline(lang)
+        self.sample_docs: list[Doc] = []
+        if self.sample:
+            self.sample_docs += convert_docs(Path(self.sample), self.reader, encoding=self.encoding)
+
+    def fit(
+        self, docs: list[Doc], dev: list[Doc], decided: list[Doc] | None = None
+    ) -> tuple[Language, Plan]:
+        """Train a pipeline that reads plain text, and has no adjuster yet.
+
+        decided (list[Doc] | None): If `docs` have a teacher's scores to learn, the same texts with
+            only the relations that it decided on.
+        """
+        for problem in find_problems(list(dict.fromkeys(decided or docs))):
+            warn(problem)
+        sources, tell, lang = self.entities_from, self.tell, self.reader.meta["lang"]
+        one_pair = not decided and marks_one_pair(docs)
+        if one_pair and not (sources or self.is_gold):
+            warn(
+                "The data marks only one pair a sentence and no other entity, so it can't teach "
+                "entities. This pipeline will need them given. For one that reads plain text, add "
+                "`entities_from=en_core_web_sm`."
+            )
+        docs, dev = clean_docs(self.reader, docs, dev)
+        found = run_finder(self.finder, [*docs, *dev], keep_sentences=self.is_gold or bool(decided))
+        adapts = sources and not self.entity_map
+        adapter = fit_adapter(islice(found, len(docs)), one_pair=one_pair) if adapts else None
+        for _ in found:
+            pass
+        finds_entities = not (self.is_gold or one_pair or sources)
+        plan = make_plan(
+            decided or docs,
+            None if self.own else self.preset,
+            lang=lang,
+            encoder=self.encoder,
+            finds_entities=finds_entities,
+            symmetric=self.symmetric,
+            steps=self.steps,
+        )
+        config = make_config(plan, self.own, lang=lang, vectors=self.vectors, seed=self.seed)
+        config = apply_overrides(config)
+        if decided:
+            config["components"]["relation_extractor"]["soft_targets"] = True
+        for line in plan.describe() if self.own is None else [f"Model: {self.config}"]:
+            tell(line)
+        for line in adapter.describe() if adapter else ():
+            tell(line)
+        if self.vectors and self.finder.vocab.vectors.size:
+            share_vectors(open_pipeline(self.vectors), self.finder)
+
+        mark_sentences(config)
+        data, show = (docs, dev or decided or docs, self.gpu_id), self.say is not None
+        nlp = fit_pipeline(config, *data, show=show, keep_best=bool(self.own and dev))
+        if sources:
+            add_entity_finder(nlp, self.finder)
+        elif finds_entities and not get_entity_finders(nlp):
+            tell("That config learns only relations, so an entity recogniser is trained too")
+            add_entity_finder(nlp, fit_recogniser(nlp, *data, show=show))
+        add_sentencizer(nlp)
+        if adapter:
+            add_entity_adapter(nlp, adapter)
+        elif self.entity_map:
+            get_extractor(nlp).entity_map = self.entity_map
+        read_past_layout(nlp, docs)
+        return nlp, plan
+
+    def save(self, nlp: Language) -> Any:
+        """Calibrate a pipeline on any sample, and save it. RETURNS (Any): Its adjuster."""
+        if self.sample_docs:
+            fit_adjuster(nlp, self.sample_docs, choose_entities(nlp, None))
+        save_pipeline(nlp, self.output)
+        return nlp.get_pipe("label_shift_adjuster")
 
 
 def _check_entity_options(entities: str | None, entities_from: Any, entity_map: Any) -> bool:
@@ -180,17 +232,3 @@ def _read_lexicon(path: Path, docs: list[Doc], encoding: str) -> list[tuple[str,
     lexicon = read_names(path, encoding)
     check_name_types(lexicon, {span.label_ for doc in docs for span in get_arguments(doc)})
     return lexicon
-
-
-def _note_limits(needs_entities: bool, dev_docs: list[Doc]) -> Iterator[str]:
-    if needs_entities:
-        yield (
-            "The data marks only one pair a sentence and no other entity, so it can't teach "
-            "entities. This pipeline will need them given. For one that reads plain text, add "
-            "`entities_from=en_core_web_sm`."
-        )
-    if not dev_docs:
-        yield (
-            "There are too few documents to hold a dev set out, so the scores below are on the "
-            "training data, and say nothing of new text. Give `dev`."
-        )

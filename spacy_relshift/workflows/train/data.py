@@ -113,7 +113,7 @@ def split_off_dev(docs: list[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
 
 def marks_one_pair(docs: Sequence[Doc]) -> bool:
     """Whether the only entities that are marked are those of a sentence's one annotated pair."""
-    listed = [doc for doc in docs if get_pairs(doc) is not None]
+    listed = [doc for doc in docs if get_pairs(doc) is not None and not get_facts(doc)]
     return len(listed) > 0.9 * len(docs) and median(len(get_arguments(d)) for d in listed) <= 2
 
 
