@@ -3,19 +3,23 @@
 tests/test_internals.py has a test for each item, which fails when the library changes.
 """
 
+import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple
 
 import torch
-from spacy.language import Language
+from spacy.language import Language, _apply_pipes
 from spacy.tokens import Doc
+from spacy.util import _pipe
 
 from .doc.alignment import WHOLE_DOC
-from .doc.arguments import SPANS_KEY, get_arguments, has_arguments
 
 _HOOKED = "_output_capturing_hooks_installed"
+_CALL, _PIPE_ALL, _PIPE_ONE, _WORKER = (
+    inspect.unwrap(function).__code__
+    for function in (Language.__call__, Language.pipe, _pipe, _apply_pipes)
+)
 
 
 class ResumeHook:
@@ -43,50 +47,38 @@ class AddedHook:
             self.on_added()
 
 
-class Arrival(NamedTuple):
-    """
-    entities (list | None): The start, end and type of each, if the Doc had them set.
-    text (str | None): The string that the Doc was made from, which `Doc.text` is slow to give.
-    """
+class Run(NamedTuple):
+    """A pipeline at work, and the names of the components that run before and after the one
+    whose turn it is."""
 
     nlp: Language
-    entities: list[tuple[int, int, str]] | None
-    text: str | None = None
+    before: list[str]
+    after: list[str]
 
 
-class Arrivals:
-    """Knows which pipeline a Doc is going through, and how it came in.
+def find_run() -> Run | None:
+    """Find the pipeline that has called the component that asks, or None if none has.
 
-    A Doc that a ruler has been through looks just like one whose entities a user has set, and
-    spaCy tells a component neither. All input passes through `Language._ensure_doc`, so the first
-    of these objects wraps that. The wrapper changes no Doc.
+    spaCy tells a component nothing of it, and a sourced one belongs to two pipelines at once. So
+    this reads the arguments of spaCy's own calls, in this thread, and changes nothing.
     """
-
-    _by_doc: ClassVar[WeakKeyDictionary[Doc, Arrival]] = WeakKeyDictionary()
-    _ensure_doc = staticmethod(Language._ensure_doc)
-
-    def __init__(self) -> None:
-        Language._ensure_doc = Arrivals._note  # type: ignore[assignment, method-assign]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Arrivals, ()
-
-    def get(self, doc: Doc) -> Arrival | None:
-        """None if the Doc was handed straight to a component."""
-        return self._by_doc.get(doc)
-
-    def set(self, doc: Doc, arrival: Arrival) -> None:
-        """Note a Doc that goes on through a pipeline in place of the one that came in."""
-        self._by_doc[doc] = arrival
-
-    @staticmethod
-    def _note(nlp: Language, doc_like: Any) -> Doc:
-        doc, entities = Arrivals._ensure_doc(nlp, doc_like), None
-        if not isinstance(doc_like, str) and has_arguments(doc, SPANS_KEY):
-            entities = [(span.start, span.end, span.label_) for span in get_arguments(doc)]
-        text = doc_like if isinstance(doc_like, str) else None
-        Arrivals._by_doc[doc] = Arrival(nlp, entities, text)
-        return doc
+    frame, name = inspect.currentframe(), None
+    while frame := frame and frame.f_back:
+        if frame.f_code is _PIPE_ONE:
+            name = name or frame.f_locals["name"]
+            continue
+        if frame.f_code is _CALL or frame.f_code is _PIPE_ALL:
+            local = frame.f_locals
+            nlp, name = local["self"], name or local.get("name")
+            names = [other for other in nlp.pipe_names if other not in local["disable"]]
+        elif frame.f_code is _WORKER:
+            nlp = frame.f_locals["ensure_doc"].__self__
+            names = [pipe.keywords["name"] for pipe in frame.f_locals["pipes"]]
+        else:
+            continue
+        if name in names:
+            return Run(nlp, names[: names.index(name)], names[names.index(name) + 1 :])
+    return None
 
 
 def slice_doc(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:

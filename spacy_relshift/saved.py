@@ -20,7 +20,11 @@ def check_version(saved: Mapping[str, Any], name: str) -> None:
 
 
 def migrate_extractor(cfg: dict[str, Any]) -> None:
-    """Bring an extractor's `cfg` from format 1, which had no grouping and no pairing."""
+    """Bring an extractor's `cfg` from an earlier release. Format 1 had no grouping or pairing."""
+    if "mentions" in cfg:
+        cfg["configured"].setdefault("mentions", "auto")
+    if cfg.pop("borrows_entities", False):
+        cfg["mentions"] = "given"
     if "lexicon" in cfg:
         lexicon: dict[str, dict[str, str]] = {}
         for entity_type, names in cfg.pop("lexicon").items():

@@ -1,9 +1,9 @@
 """Each test fails when a library changes the private part that internals.py leans on."""
 
 import pickle
-import weakref
 
 import pytest
+import spacy
 import torch
 from spacy.language import Language
 from spacy.pipeline import Pipe
@@ -33,14 +33,23 @@ def test_resume_training_is_noticed(blank):
     assert probe.calls == ["resumed"]
 
 
-def test_every_way_into_a_pipeline_is_noticed_and_no_doc_is_kept_alive(blank):
-    arrivals, given = internals.Arrivals(), make_doc(blank.vocab, "a b", [(0, 1, "X")])
-    assert arrivals.get(given) is None
-    docs = [blank("a b"), *blank.pipe(["a b", blank.make_doc("a b"), given, given.to_bytes()])]
-    assert [arrivals.get(doc).entities for doc in docs] == [None] * 3 + [[(0, 1, "X")]] * 2
-    assert arrivals.get(given).nlp is blank
-    first = weakref.ref(docs.pop(0))
-    assert first() is None
+@Language.component("test_note_run")
+def note_run(doc):
+    run = internals.find_run()
+    doc.user_data["run"] = run and " ".join([run.nlp.meta["name"], *run.before, "|", *run.after])
+    return doc
+
+
+def test_every_way_to_run_a_pipeline_is_found(blank):
+    blank.meta["name"] = "app"
+    for name in "abcd":
+        blank.add_pipe("test_note_run" if name == "c" else "sentencizer", name=name)
+    options = {"disable": ["a"]}
+    docs = [blank("x", **options), *spacy.blank("en").pipe(blank.pipe(["x"], **options))]
+    docs += [doc for doc, _ in blank.pipe([("x", 1)], as_tuples=True, **options)]
+    docs += blank.pipe(["x"], n_process=2, **options)
+    assert [doc.user_data["run"] for doc in docs] == ["app b | d"] * 4
+    assert note_run(blank.make_doc("x")).user_data["run"] is None
 
 
 def test_slices_are_those_of_as_doc(blank):

@@ -14,8 +14,8 @@ from ..doc.facts import split_ids
 from ..doc.names import is_organisation, is_person, is_place, is_symbol, split_name, strip_name
 from ..doc.relation import get_text
 from ..doc.words import load_words
+from ..entities.origin import IsGuess
 from .contrasts import Contrasts
-from .guesses import IsGuess
 from .linker import defines
 
 # More names than this under one key are too many to tell apart, and to compare in linear time.

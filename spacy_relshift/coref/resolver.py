@@ -11,11 +11,10 @@ from spacy.util import registry
 
 from ..doc.facts import UNLINKED, split_ids
 from ..doc.names import ANAPHORS, get_anaphor, is_anaphor
-from ..internals import Arrivals
+from ..entities.origin import Origin
 from .aliases import CUES, Entity, collect_entities, merge_aliases
 from .anaphors import find_anaphors
 from .contrasts import Contrasts
-from .guesses import find_guesses
 
 RESOLVER = {"@misc": "spacy-relshift.Resolver.v1"}
 # How spaCy's coreference components name their span groups.
@@ -37,7 +36,6 @@ class Resolver:
     def __init__(self, names: bool = True, pronouns: bool = True) -> None:
         self.names = names
         self.pronouns = pronouns
-        self.arrivals = Arrivals()
 
     def __call__(self, doc: Doc, mentions: Sequence[Span]) -> list[Span]:
         if not mentions:
@@ -47,7 +45,7 @@ class Resolver:
         may_refer = len(starts) > 1 and not _ANAPHOR_ENDS.isdisjoint(words[starts[1] :])
         if not (may_refer or doc.spans or _may_be_aliases(doc, words, mentions)):
             return list(mentions)
-        is_guess = find_guesses(doc, self.arrivals.get(doc))
+        is_guess = Origin(doc).is_guess
         # A pronoun may be among the mentions: from an earlier run, or because the data marks them.
         short = (m for m in mentions if words[m.end - 1] in _ANAPHOR_ENDS)
         pronouns = {(m.start, m.end): m for m in short if get_anaphor(m.text)}

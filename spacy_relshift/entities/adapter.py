@@ -12,9 +12,9 @@ from spacy.util import filter_spans
 
 from ..doc.arguments import SPANS_KEY, SpanFinder, get_arguments, set_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
-from ..internals import Arrivals
 from ..saved import FORMAT_VERSION, check_version
 from .conventions import EDITS, MIN_EVIDENCE, Verdicts, apply_rules, judge_rules
+from .origin import Origin
 
 FACTORY = "relshift_entity_adapter"
 # The name of one that only drops possessives.
@@ -35,26 +35,23 @@ class EntityAdapter:
 
     types (dict[str, str | None]): New names. None removes a type, and "*" stands for all others.
     words (dict[str, set[str]]): For each of EDITS, the cues that it applies to.
+    keeps_listed (bool): Leave an entity with a pattern's or a term's id as it is. With no
+        annotations to fit, a listed term such as "Parkinson's" is right.
     """
 
     def __init__(self, name: str = FACTORY) -> None:
         self.name = name
         self.types: dict[str, str | None] = {}
         self.words: dict[str, set[str]] = {edit: set() for edit in EDITS}
-        self._arrivals = Arrivals()
+        self.keeps_listed = False
 
     def __call__(self, doc: Doc) -> Doc:
-        arrival, outputs = self._arrivals.get(doc), self.types.values()
-        # An entity that came with the Doc, and has a type of the annotations, needs no adapting.
-        given = (arrival and arrival.entities) or ()
-        own = {entity for entity in given if entity[2] in outputs or not outputs}
-        if self.name == CALIBRATED:
-            own.update(entity for entity in given if entity[2] not in self.types)
-        is_rerun = own and get_blocks(doc, CANDIDATES)
+        origin, arguments = Origin(doc), get_arguments(doc)
+        own = [self._is_final(span.label_) and origin.came_with(span) for span in arguments]
+        is_rerun = any(own) and get_blocks(doc, CANDIDATES)
         spans, found = [], []
-        for span in get_arguments(doc):
-            # With no annotations to fit, a listed term such as "Parkinson's" is right as it is.
-            if (span.start, span.end, span.label_) in own or (span.id and UNFITTED in self.name):
+        for span, is_own in zip(arguments, own, strict=True):
+            if is_own or (span.id and self.keeps_listed):
                 spans.append(span)
             elif not is_rerun and (label := self.rename(span.label_)):
                 found.append(retype(span, label))
@@ -63,6 +60,10 @@ class EntityAdapter:
             spans = filter_spans(spans)
         set_arguments(doc, spans)
         return doc
+
+    def _is_final(self, entity_type: str) -> bool:
+        """Whether an entity of this type needs no adapting, if it came with the Doc."""
+        return entity_type in self.types.values() or not {entity_type, "*"} & self.types.keys()
 
     def rename(self, entity_type: str) -> str | None:
         return self.types.get(entity_type, self.types.get("*", entity_type))
@@ -113,12 +114,15 @@ class EntityAdapter:
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         words = {edit: sorted(found) for edit, found in self.words.items()}
         saved = {"version": FORMAT_VERSION, "types": self.types, "words": words}
+        saved["keeps_listed"] = self.keeps_listed
         return srsly.json_dumps(saved, indent=2).encode("utf8")
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "EntityAdapter":
         saved: Any = srsly.json_loads(data)
         check_version(saved, self.name)
         self.types = saved["types"]
+        # A file that lacks the setting is from a release that went by the name.
+        self.keeps_listed = saved.get("keeps_listed", UNFITTED in self.name)
         self.words = {edit: set(saved["words"].get(edit, ())) for edit in EDITS}
         return self
 

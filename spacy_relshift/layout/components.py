@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 
 import srsly
 from spacy.language import Language
-from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.tokens import Doc, Span, Token
 
-from ..doc.arguments import get_arguments, text_length
+from ..doc.arguments import SPANS_KEY, get_arguments, has_arguments
 from ..entities.name_matcher import NameMatcher
-from ..internals import Arrival, Arrivals
+from ..entities.origin import RULES, Origin, record_given
+from ..internals import find_run
 from ..saved import FORMAT_VERSION, check_version
 from .capitals import CommonWords, restore_case
 from .runs import tokenize
@@ -28,6 +28,8 @@ _FILE = "layout.msgpack"
 
 # By the clean Docs that are on their way through a pipeline.
 _VIEWS: WeakKeyDictionary[Doc, View] = WeakKeyDictionary()
+# By the users' Docs that they stand in for.
+_CLEANERS: WeakKeyDictionary[Doc, tuple["Layout", Language]] = WeakKeyDictionary()
 
 
 class Layout:
@@ -36,27 +38,26 @@ class Layout:
     """
 
     def __init__(self) -> None:
-        self.arrivals = Arrivals()
         self.common_words = CommonWords()
 
     def __call__(self, doc: Doc) -> Doc:
-        arrival = self.arrivals.get(doc)
-        text = arrival and arrival.text
-        if not text or len(text) != text_length(doc):
-            text = doc.text
-        if arrival is None or not _may_change(text) or not _restores(arrival.nlp):
+        text, clean, is_given = doc.text, doc, None
+        if has_arguments(doc, SPANS_KEY) and (origin := Origin(doc)).is_given:
+            # Splitting tokens renumbers the entities, but keeps their order.
+            is_given = list(map(origin.came_with, get_arguments(doc)))
+        if _may_change(text) and (run := find_run()) and _restores(run.nlp):
+            clean = self.show(doc, text, run.nlp)
+        else:
             mark_sentences(doc, text.replace("\n", " "))
-            return doc
-        # Splitting tokens renumbers those of the entities that the Doc came with.
-        given = {*(arrival.entities or ())}
-        is_given = [(span.start, span.end, span.label_) in given for span in get_arguments(doc)]
-        clean, view = self.clean(doc, text, arrival.nlp)
+        for one in {doc, clean}:
+            record_given(one, self, is_given and compress(get_arguments(one), is_given))
+        return clean
+
+    def show(self, doc: Doc, text: str, nlp: Language) -> Doc:
+        """Make the clean Doc, and keep the way back from it."""
+        clean, view = self.clean(doc, text, nlp)
         if view is not None:
-            _VIEWS[clean] = view
-            for one in (doc, clean):
-                spans = compress(get_arguments(one), is_given)
-                entities = arrival.entities and [(s.start, s.end, s.label_) for s in spans]
-                self.arrivals.set(one, Arrival(arrival.nlp, entities))
+            _VIEWS[clean], _CLEANERS[doc] = view, (self, nlp)
         return clean
 
     def clean(self, doc: Doc, text: str, nlp: Language) -> tuple[Doc, View | None]:
@@ -96,8 +97,7 @@ def _may_change(text: str) -> bool:
 
 def _find_listed(text: str, nlp: Language) -> set[int]:
     """The characters of the listed terms that a pipeline would find in a text as it is written."""
-    kinds = NameMatcher | EntityRuler | SpanRuler
-    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, kinds)]
+    pipes = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, RULES)]
     doc = tokenize(nlp, text if pipes else "")
     spans: list[Span] = []
     for pipe in pipes:
@@ -122,9 +122,10 @@ def restore(doc: Doc) -> Doc:
 
 def show_again(doc: Doc) -> Doc:
     """A Doc as it is shown to the models of the pipeline that it has been through."""
-    arrival = Arrivals().get(doc)
-    pipes = () if doc in _VIEWS or arrival is None else arrival.nlp.pipeline
-    return next((pipe(doc) for _, pipe in pipes if isinstance(pipe, Layout)), doc)
+    if doc not in _CLEANERS:
+        return doc
+    layout, nlp = _CLEANERS[doc]
+    return layout.show(doc, doc.text, nlp)
 
 
 def is_put_in(token: Token) -> bool:

@@ -1,7 +1,6 @@
 """What the components of a pipeline do, and putting an entity finder in front of them."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -17,12 +16,11 @@ from ..entities.adapter import CALIBRATED, POSSESSIVES, UNFITTED, EntityAdapter
 from ..entities.adapter import FACTORY as ADAPTER
 from ..entities.merger import FACTORY as MERGER
 from ..entities.merger import EntityMerger
+from ..entities.origin import RULES
+from ..entities.roles import CANDIDATES, get_entity_finders, get_extractors, list_assigning
 from ..errors import RelshiftError
 from ..layout.components import LAYOUT, RESTORE
 from .candidates import TypeTranslator
-
-CANDIDATES = "doc._.relation_candidates"
-_ENTITIES = {"doc.ents", "doc.spans"}
 
 # What `entities_from` takes.
 Source = str | Path | Language
@@ -53,11 +51,6 @@ def open_pipeline(model: str | Path | Language) -> Language:
         ) from None
 
 
-def get_extractors(nlp: Language) -> list[str]:
-    """The names of the enabled components that store candidates."""
-    return _assigning(nlp, CANDIDATES)
-
-
 def get_extractor(nlp: Language, among: list[str] | None = None) -> Any:
     """The component whose candidates a Doc ends up with, though a verifier may rescore them."""
     if not (names := _drop_rescorers(nlp, among or get_extractors(nlp))):
@@ -71,7 +64,7 @@ def get_extractor(nlp: Language, among: list[str] | None = None) -> Any:
 
 def finds_facts(nlp: Language) -> bool:
     """Whether a pipeline scores pairs of entities in whole documents."""
-    return bool(_assigning(nlp, "doc._.facts"))
+    return bool(list_assigning(nlp, "doc._.facts"))
 
 
 def get_spans_key(nlp: Language) -> str:
@@ -81,14 +74,7 @@ def get_spans_key(nlp: Language) -> str:
 
 def get_relation_setters(nlp: Language) -> list[str]:
     """The names of the enabled extractors and adjusters."""
-    return _assigning(nlp, CANDIDATES, "doc._.relations")
-
-
-def get_entity_finders(nlp: Language) -> list[str]:
-    """The names of the enabled components that set entities or span groups. A language model looks
-    for none if another component has."""
-    names = _assigning(nlp, *_ENTITIES)
-    return names[:1] + [n for n in names[1:] if not getattr(nlp.get_pipe(n), "is_fallback", False)]
+    return list_assigning(nlp, CANDIDATES, "doc._.relations")
 
 
 def get_entity_setters(nlp: Language) -> list[str]:
@@ -98,11 +84,13 @@ def get_entity_setters(nlp: Language) -> list[str]:
     return [name for name in get_entity_finders(nlp) if name not in extractor]
 
 
-def follows_only_rulers(nlp: Language, pipe: Any) -> bool:
-    """Whether the entities that reach a component are the matches of rules, and so not all."""
-    before = takewhile(lambda item: item[1] is not pipe, nlp.pipeline)
-    finders = [other for name, other in before if _ENTITIES & {*nlp.get_pipe_meta(name).assigns}]
-    return bool(finders) and all(isinstance(other, EntityRuler | SpanRuler) for other in finders)
+def borrows_entities(nlp: Language) -> bool:
+    """Whether components in front find all the entities that the extractor relates."""
+    setting = getattr(get_extractor(nlp), "cfg", {}).get("mentions", "given")
+    setters = list(map(nlp.get_pipe, get_entity_setters(nlp)))
+    are_rules = all(isinstance(pipe, RULES) for pipe in setters)
+    finds_the_rest = setting == "own" or (setting == "auto" and are_rules)
+    return bool(setters) and get_spans_key(nlp) == SPANS_KEY and not finds_the_rest
 
 
 def get_entity_types(nlp: Language) -> set[str]:
@@ -130,7 +118,7 @@ def get_type_translator(nlp: Language) -> TypeTranslator:
 
 def get_sentence_setters(nlp: Language) -> list[str]:
     """The names of the enabled components that set sentence boundaries."""
-    return _assigning(nlp, "doc.sents", "token.is_sent_start")
+    return list_assigning(nlp, "doc.sents", "token.is_sent_start")
 
 
 def list_sources(sources: Sources | None) -> list[Source]:
@@ -174,7 +162,7 @@ def drop_possessives(nlp: Language) -> None:
     is_decided = any(isinstance(pipe, EntityAdapter) for pipe in pipes)
     if not is_decided and any(hasattr(pipe, "model") for pipe in pipes):
         adapter = EntityAdapter()
-        adapter.words["drop_last"] = set(POSSESSIVES)
+        adapter.words["drop_last"], adapter.keeps_listed = set(POSSESSIVES), True
         # Under the usual name it would pass for one that has been fitted.
         add_entity_adapter(nlp, adapter, UNFITTED)
 
@@ -204,16 +192,17 @@ def add_entity_finder(nlp: Language, *sources: Language, keep_tags: bool = False
     for name in replaced:
         nlp.remove_pipe(name)
     for name in get_entity_finders(nlp) if finding else ():
-        # One that could find the rest has been told where the entities come from.
-        getattr(nlp.get_pipe(name), "cfg", {})["borrows_entities"] = True
+        if "mentions" in (cfg := getattr(nlp.get_pipe(name), "cfg", {})):
+            for settings in (nlp.get_pipe_config(name), cfg, cfg["configured"]):
+                settings["mentions"] = "given"
     for name, options in reversed(steps):
         new_name = name
         while new_name in nlp.component_names:
             new_name = f"entities_{new_name}"
         nlp.add_pipe(name, name=new_name, **options, **_at_front(nlp))
     add_sentencizer(nlp)
-    settings = (getattr(nlp.get_pipe(name), "cfg", {}) for name in get_extractors(nlp))
-    if RESTORE in nlp.pipe_names and all(cfg.get("drops_possessives", True) for cfg in settings):
+    cfgs = (getattr(nlp.get_pipe(name), "cfg", {}) for name in get_extractors(nlp))
+    if RESTORE in nlp.pipe_names and all(cfg.get("drops_possessives", True) for cfg in cfgs):
         drop_possessives(nlp)
     # These were scored with other entities, or with gold ones.
     nlp.meta.pop("performance", None)
@@ -231,10 +220,6 @@ def add_entity_adapter(nlp: Language, adapter: EntityAdapter, name: str = ADAPTE
 
 def _at_front(nlp: Language) -> dict[str, Any]:
     return {"after": LAYOUT} if LAYOUT in nlp.component_names else {"first": True}
-
-
-def _assigning(nlp: Language, *attributes: str) -> list[str]:
-    return [name for name in nlp.pipe_names if {*attributes} & {*nlp.get_pipe_meta(name).assigns}]
 
 
 def _drop_rescorers(nlp: Language, names: list[str]) -> list[str]:

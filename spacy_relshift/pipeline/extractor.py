@@ -271,7 +271,10 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
 
     def set_annotations(self, docs: Iterable[Doc], predictions: tuple[Candidates, ndarray]) -> None:
         """Store what `predict` gave for the same Docs."""
-        self.flow.store(list(docs), self.make_header(), *predictions)
+        docs = list(docs)
+        self.flow.store(
+            docs, self.make_header(), *predictions, sets_ents=self.runner.sets_ents(docs)
+        )
 
     def update(
         self,

@@ -12,6 +12,8 @@ from spacy.tokens import Doc, Span
 
 from ..doc.arguments import collect_arguments, set_arguments
 from ..doc.blocks import Header
+from ..doc.groups import set_group
+from ..entities.adapter import retype
 from .candidates import Arguments, Candidates, TypeTranslator, get_spans_key
 from .decisions import pack_scores, store_scores
 from .pairing.mentions import MentionPairs
@@ -56,12 +58,23 @@ class Flow(NamedTuple):
         return candidates._replace(mentions=mentions)
 
     def store(
-        self, docs: Sequence[Doc], header: Header, candidates: Candidates, scores: ndarray
+        self,
+        docs: Sequence[Doc],
+        header: Header,
+        candidates: Candidates,
+        scores: ndarray,
+        *,
+        sets_ents: bool = True,
     ) -> None:
-        """Set the Docs' mentions and raw scores, and the relations that follow."""
+        """Set the Docs' mentions and raw scores, and the relations that follow.
+
+        sets_ents (bool): Otherwise the mentions go only into the span group.
+        """
         spans_key = self.spans_key
         for doc, mentions in zip(docs, candidates.mentions, strict=False):
-            if mentions is not None:
+            if mentions is not None and not sets_ents:
+                set_group(doc, spans_key, mentions)
+            elif mentions is not None:
                 if spans_key in doc.spans:
                     doc.spans[spans_key] = mentions
                 set_arguments(doc, mentions, spans_key)
@@ -73,14 +86,10 @@ class Flow(NamedTuple):
         spans = collect_arguments(doc, self.spans_key) if mentions is None else mentions
         if not types:
             return grouping(doc, spans)
-        shown = [_retype(span, types[span.label_] or span.label_) for span in spans]
+        shown = [retype(span, types[span.label_] or span.label_) for span in spans]
         own = {new.label_: old.label_ for new, old in zip(shown, spans, strict=True)}
         kept = {(s.start, s.end, new.label_): s.label_ for new, s in zip(shown, spans, strict=True)}
         return [
-            _retype(s, kept.get((s.start, s.end, s.label_)) or own.get(s.label_, s.label_))
+            retype(s, kept.get((s.start, s.end, s.label_)) or own.get(s.label_, s.label_))
             for s in grouping(doc, shown)
         ]
-
-
-def _retype(span: Span, label: str) -> Span:
-    return Span(span.doc, span.start, span.end, label, kb_id=span.kb_id, span_id=span.id)

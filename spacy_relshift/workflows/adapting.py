@@ -28,13 +28,11 @@ from ..entities.conventions import Verdicts, apply_rules, choose_rules, judge_ru
 from ..errors import RelshiftError, RelshiftWarning
 from ..evaluation.matching import MentionMatch, match_example
 from ..pipeline.assembly import (
-    follows_only_rulers,
-    get_entity_finders,
+    borrows_entities,
     get_entity_setters,
     get_entity_types,
     get_extractor,
     get_relation_setters,
-    get_spans_key,
     get_type_translator,
 )
 from ..progress import progress
@@ -101,17 +99,6 @@ def fit_adapter(pairs: Iterator[Pair], *, one_pair: bool) -> EntityAdapter:
     if not loses(numpy.array(records, float)):
         adapter.words = _extend_rules(adapter, total)
     return adapter
-
-
-def borrows_entities(nlp: Language) -> bool:
-    """Whether components in front find all the entities that the extractor relates."""
-    extractor = get_extractor(nlp)
-    finds_the_rest = (
-        any(nlp.get_pipe(name) is extractor for name in get_entity_finders(nlp))
-        and follows_only_rulers(nlp, extractor)
-        and not getattr(extractor, "cfg", {}).get("borrows_entities")
-    )
-    return bool(get_entity_setters(nlp)) and get_spans_key(nlp) == SPANS_KEY and not finds_the_rest
 
 
 def adapt_entities(nlp: Language, docs: list[Doc]) -> Adaptation:

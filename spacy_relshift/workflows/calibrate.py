@@ -20,6 +20,7 @@ from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
     Sources,
+    borrows_entities,
     get_entity_types,
     get_extractor,
     get_extractors,
@@ -31,7 +32,7 @@ from ..pipeline.assembly import (
 from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
 from ..teachers.base import SchemaExtractor
-from .adapting import Adaptation, adapt_entities, borrows_entities
+from .adapting import Adaptation, adapt_entities
 from .entity_sources import list_tables
 from .pipelines import (
     Entities,

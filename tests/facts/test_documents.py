@@ -2,12 +2,14 @@
 
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
 import spacy
 from numpy.testing import assert_allclose
 from spacy.tokens import Span
+from spacy.training import Example
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import load_config
@@ -15,7 +17,9 @@ from spacy.util import load_config
 from spacy_relshift import NO_RELATION
 from spacy_relshift.coref.links import find_links, join_mentions
 from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.entities.term_matcher import Term
 from spacy_relshift.models import documents
+from spacy_relshift.pipeline.assembly import add_entity_finder
 from spacy_relshift.pipeline.training.partial import Partial, expect_targets
 from tests.models.encoder_util import assert_gradient, save_tiny_transformer
 from tests.util import ROOT, score_table
@@ -100,6 +104,86 @@ def test_scores_depend_on_no_batch_run_or_copy(nlp, tmp_path, monkeypatch):
     for name in ("_TOKENS_PER_RUN", "_PAIRS_PER_RUN", "_LINKS_PER_RUN"):
         monkeypatch.setattr(documents, name, 7)
     assert_allclose(score_table(nlp.pipe(texts)), expected, atol=1e-4)
+
+
+@pytest.fixture(scope="module")
+def recogniser():
+    """It takes every name for an ORG, and "met" too."""
+    other = spacy.blank("en")
+    other.add_pipe("sentencizer")
+    other.add_pipe("ner")
+    tags = ["U-ORG" if word.istitle() or word == "met" else "O" for word in TEXT.split()]
+    examples = [Example.from_dict(other.make_doc(TEXT), {"entities": tags})]
+    spacy.util.fix_random_seed(0)
+    other.initialize(lambda: examples)
+    for _ in range(25):
+        other.update(examples)
+    assert "met" in [span.text for span in other(TEXT).ents]
+    return other
+
+
+def make_app(source, *names):
+    app = spacy.blank("en")
+    for name in ("sentencizer", *names):
+        if name == "span_ruler":
+            app.add_pipe(name, config={"annotate_ents": True, "overwrite": False})
+        else:
+            app.add_pipe(name, source=source if name == "ner" else None)
+        if name.endswith("ruler"):
+            app.get_pipe(name).add_patterns([{"label": "LOC", "pattern": "left Oslo"}])
+        elif name.endswith("matcher"):
+            app.get_pipe(name).learn([("left Oslo", Term("LOC", "", "left Oslo"))])
+    return app
+
+
+def describe(spans):
+    return [(span.text, span.label_, span.kb_id_) for span in spans]
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_in_an_app_it_neither_uses_nor_changes_a_recognisers_entities(nlp, recogniser, place):
+    app, alone, theirs = make_app(recogniser, "ner"), nlp(TEXT), describe(recogniser(TEXT).ents)
+    app.add_pipe("relation_extractor", source=nlp, **{place: "ner"})
+    with ThreadPoolExecutor(2) as pool:
+        doc, still_alone = pool.map(lambda one: one(TEXT), (app, nlp))
+    assert describe(still_alone.ents) == describe(alone.ents) and not still_alone.spans
+    copies = pickle.loads(pickle.dumps(app))(TEXT), *app.pipe([TEXT], n_process=2)
+    for one in (doc, app(app(TEXT)), *copies):
+        assert describe(one.ents) == theirs and name_facts(one) == name_facts(alone)
+        assert describe(one.spans["arguments"]) == describe(alone.ents)
+        assert_allclose(score_table([one]), score_table([alone]), atol=1e-4)
+    assert describe(app(TEXT, disable=["ner"]).ents) == describe(alone.ents)
+
+
+@pytest.mark.parametrize("others", [[], ["ner"]])
+@pytest.mark.parametrize("rules", ["entity_ruler", "span_ruler", "relshift_term_matcher"])
+def test_in_an_app_it_keeps_the_matches_of_rules(nlp, recogniser, rules, others):
+    app = make_app(recogniser, rules, *others)
+    theirs = describe(app(TEXT).ents)
+    app.add_pipe("relation_extractor", source=nlp)
+    doc = app(TEXT)
+    mentions = {span.text: span.label_ for span in (doc.spans["arguments"] if others else doc.ents)}
+    assert mentions["left Oslo"] == "LOC" and mentions["Ada Vance"] == "PER"
+    assert "met" not in mentions and (describe(doc.ents) == theirs) == bool(others)
+
+
+@pytest.mark.parametrize("names", [[], ["entity_ruler"], ["ner"], ["relshift_layout", "ner"]])
+def test_in_an_app_it_uses_just_the_entities_that_a_doc_came_with(nlp, recogniser, names):
+    app = make_app(recogniser, *names)
+    app.add_pipe("relation_extractor", source=nlp)
+    doc = app.make_doc("Vance born Lima . Quill born Oslo .")
+    given = [Span(doc, 0, 1, "ORG"), Span(doc, 2, 3, "LOC")]
+    if names == ["ner"]:
+        doc.spans["arguments"] = given
+    else:
+        doc.ents = given
+    assert [span.text for span in app(doc).spans.get("arguments", doc.ents)] == ["Vance", "Lima"]
+
+
+def test_entities_from_takes_the_place_of_its_own_mentions(nlp, recogniser):
+    add_entity_finder(copy := pickle.loads(pickle.dumps(nlp)), recogniser)
+    doc = copy(TEXT)
+    assert [s.text for s in doc.ents] == [s.text for s in recogniser(TEXT).ents] and not doc.spans
 
 
 def test_the_gradient_of_the_pooled_logits(nlp, monkeypatch):

@@ -64,7 +64,30 @@ def test_a_rulers_entities_are_kept_and_the_rest_are_found_in_any_copy(tmp_path)
 @pytest.mark.parametrize("given", [[], [(4, 5, "LOC")]])
 def test_a_doc_that_arrives_with_entities_uses_just_those(given):
     nlp = add_ruler(load_joint(), [{"label": "LOC", "pattern": "Oslo"}])
-    assert entities(nlp(make_doc(nlp.vocab, TEXT, given))) == [("Oslo", "LOC")]
+    nlp.add_pipe("relshift_layout", first=True)
+    doc = nlp(make_doc(nlp.vocab, TEXT, given))
+    assert entities(doc) == [("Oslo", "LOC")]
+    assert all(key[0] == "._." for key in doc.user_data)
+
+
+def test_an_entity_that_no_rule_matches_came_with_the_doc():
+    nlp = add_ruler(load_joint(), [{"label": "LOC", "pattern": "in Oslo"}])
+    doc = nlp(make_doc(nlp.vocab, TEXT, [(2, 3, "LOC")]))
+    assert entities(doc) == [("born", "LOC"), ("in Oslo", "LOC")]
+    nlp.add_pipe("merge_entities", after="entity_ruler")
+    assert entities(nlp(TEXT))[0] == ("Ada", "PER")
+
+
+def test_a_stored_pipeline_gets_the_setting_and_the_config_overrides_it(tmp_path):
+    stored = spacy.load(ROOT / "tests/stored/9f06bf2/borrowed/pipeline")
+    assert stored.get_pipe("relation_extractor").cfg["mentions"] == "given"
+    add_entity_finder(
+        nlp := load_joint(), add_ruler(spacy.blank("xx"), [{"label": "X", "pattern": "z"}])
+    )
+    assert nlp.config["components"]["joint_extractor"]["mentions"] == "given"
+    nlp.to_disk(tmp_path)
+    nlp = spacy.load(tmp_path, config={"components.joint_extractor.mentions": "auto"})
+    assert entities(nlp(TEXT)) == [("Ada", "PER"), ("Oslo", "LOC")]
 
 
 def test_borrowed_rules_take_the_place_of_the_models_own(tmp_path):

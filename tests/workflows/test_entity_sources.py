@@ -9,17 +9,17 @@ from pathlib import Path
 import pytest
 import spacy
 import torch
+from spacy.language import Language
 from spacy.tokens import Span
 from typer.testing import CliRunner
 
 from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.cli import app
-from spacy_relshift.coref.guesses import are_guessed
 from spacy_relshift.coref.resolver import Resolver
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc.facts import set_facts
 from spacy_relshift.entities.adapter import EntityAdapter
-from spacy_relshift.internals import Arrivals
+from spacy_relshift.entities.origin import Origin
 from spacy_relshift.pipeline.assembly import (
     add_entity_adapter,
     drop_possessives,
@@ -97,6 +97,12 @@ def relshift(*arguments):
     return result.output
 
 
+@Language.component("test_note_guesses")
+def note_guesses(doc):
+    doc.user_data["is_guessed"] = Origin(doc).is_guessed
+    return doc
+
+
 def test_a_classifiers_entities_are_whole_words_in_text_of_any_length(classifier):
     nlp = make_finder(classifier)
     texts = [
@@ -110,7 +116,9 @@ def test_a_classifiers_entities_are_whole_words_in_text_of_any_length(classifier
     found = list(map(list_entities, nlp.pipe(texts)))
     assert found[:4] == [[], [], FOUND, [(name, "PER") for name in ("Adas", "Chen", "Dora")]]
     assert found[4:] == [[("Ben  Okri", "PER")], FOUND * 99]
-    assert list_entities(nlp("")) == [] and not are_guessed(Arrivals().get(nlp(TEXT)))
+    assert list_entities(nlp("")) == []
+    nlp.add_pipe("test_note_guesses")
+    assert nlp(TEXT).user_data["is_guessed"] is False
 
 
 @pytest.mark.parametrize(

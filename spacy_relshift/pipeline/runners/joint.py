@@ -13,16 +13,21 @@ from thinc.api import Model, Optimizer
 from thinc.types import Floats2d
 
 from ...doc import get_pairs
-from ...doc.arguments import clear_arguments, collect_arguments, has_arguments
+from ...doc.arguments import (
+    clear_arguments,
+    collect_arguments,
+    get_arguments,
+    has_arguments,
+    order_spans,
+)
 from ...doc.blocks import CANDIDATES, get_blocks
 from ...doc.names import is_anaphor
+from ...entities.origin import Origin
 from ...errors import RelshiftError
-from ...internals import Arrivals
 from ...models.batch import PairBatch, TokenBatch
 from ...models.entities import Entities, choose_entities, learn_entities
 from ...models.losses import Loss
 from ...models.relation_model import SecondPass
-from ..assembly import follows_only_rulers
 from ..candidates import Candidates
 from ..suggester import BatchSuggester
 from ..training.builder import TargetBuilder
@@ -36,22 +41,33 @@ _MAX_CERTAINTY = 1 - 1e-9
 
 class JointRunner(PairRunner):
     def __init__(
-        self, model: Model, entity_threshold: float, name_swap_rate: float, relation_weight: float
+        self,
+        model: Model,
+        entity_threshold: float,
+        name_swap_rate: float,
+        relation_weight: float,
+        *,
+        mentions: str = "auto",
     ) -> None:
         """
         model (Model): A JointModel or a FactModel.
         entity_threshold (float): The probability above which a span is an entity.
         name_swap_rate (float): The share of entities that training swaps for others of a type.
         relation_weight (float): How much the pairs' loss moves the encoder. The entities' has 1.
+        mentions (str): What to do with a Doc that other components have given entities. "given"
+            uses just those. "auto" does too, but adds to the matches of rules. "own" adds to any
+            but a recogniser's, which it neither uses nor changes.
         """
         super().__init__(model)
         if not (0 < entity_threshold < 1 and 0 <= name_swap_rate <= 1):
             raise RelshiftError("entity_threshold and name_swap_rate must be between 0 and 1.")
         if not relation_weight > 0:
             raise RelshiftError("relation_weight must be positive.")
+        if mentions not in ("auto", "given", "own"):
+            raise RelshiftError(f"`mentions` must be auto, given or own, not '{mentions}'.")
         self.entity_threshold, self.relation_weight = entity_threshold, relation_weight
         self.swapper = NameSwapper(name_swap_rate)
-        self.arrivals = Arrivals()
+        self._settings = {"mentions": mentions}
 
     def attach(self, extractor: Any) -> None:
         needs = f"'{extractor.name}' needs a spacy-relshift"
@@ -60,6 +76,7 @@ class JointRunner(PairRunner):
         if not isinstance(extractor.suggester, BatchSuggester):
             raise RelshiftError(f"{needs}.PairSuggester.v1 as its suggester.")
         self.extractor, self.cfg = extractor, extractor.cfg
+        self.cfg.update(self._settings, configured=self.cfg["configured"] | self._settings)
         self.cfg.update(entity_labels=[], max_width=1, n_entities=0, n_nested=0)
         # New text has longer names than a small corpus does. And entities nest in the output if
         # this share of those in training overlap another.
@@ -72,14 +89,15 @@ class JointRunner(PairRunner):
         self.model.get_ref("entities").initialize(X=X, Y=Y)
 
     def read(self, docs: list[Doc]) -> Reading:
-        batch, kept = TokenBatch(docs), list(map(self._find_kept, docs))
+        batch, settled = TokenBatch(docs), list(map(self._find_kept, docs))
+        kept, is_closed = [spans for spans, _ in settled], [flag for _, flag in settled]
         if not batch.doc_bounds[-1]:
             return Reading(self.model.ops.alloc2f(0, 0), kept, {})
         tokens = self.model.ops.xp.concatenate(self.model.get_ref("tok2vec").predict(docs))
-        if all(spans is None for spans in kept):
+        if all(is_closed):
             return Reading(tokens, kept, {})
         spans = self.model.get_ref("entities").predict((tokens, batch, self._max_width))
-        closed = numpy.repeat([own is None for own in kept], numpy.diff(batch.doc_bounds))
+        closed = numpy.repeat(is_closed, numpy.diff(batch.doc_bounds))
         for start, own in zip(batch.doc_bounds.tolist(), kept, strict=False):
             for span in own or ():
                 closed[start + span.start : start + span.end] = True
@@ -95,18 +113,24 @@ class JointRunner(PairRunner):
         places: Any = map(tuple, chosen.places.tolist())
         return Reading(tokens, mentions, dict(zip(places, scores, strict=True)))
 
-    def _find_kept(self, doc: Doc) -> list[Span] | None:
-        """The mentions to keep while others are looked for, or None to look for no others."""
-        spans_key = self.extractor.spans_key
+    def _find_kept(self, doc: Doc) -> tuple[list[Span] | None, bool]:
+        """RETURNS (tuple): The mentions to keep, or None for the Doc's, and whether that's all."""
+        spans_key, setting = self.extractor.spans_key, self.cfg["mentions"]
         if get_pairs(doc) is not None:
-            return None
+            return None, True
         if not has_arguments(doc, spans_key):
-            return []
-        arrival = self.arrivals.get(doc)
-        if arrival is None or arrival.entities is not None or self.cfg.get("borrows_entities"):
-            return None
-        is_open = follows_only_rulers(arrival.nlp, self.extractor)
-        return collect_arguments(doc, spans_key) if is_open else None
+            return [], False
+        origin = Origin(doc, spans_key)
+        if setting == "own" and origin.run:
+            spans = origin.list_unrecognised()
+            is_whole = origin.is_given and len(spans) == len(get_arguments(doc, spans_key))
+            return None if is_whole else order_spans(spans), origin.is_given
+        if setting == "auto" and origin.is_ruled:
+            return collect_arguments(doc, spans_key), False
+        return None, True
+
+    def sets_ents(self, docs: list[Doc]) -> bool:
+        return not (docs and self.cfg["mentions"] == "own" and Origin(docs[0]).recognisers)
 
     def encode(self, reading: Reading, batch: PairBatch) -> Floats2d:
         return self.model.get_ref("pairs").predict((reading.tokens, batch))

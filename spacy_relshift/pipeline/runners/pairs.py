@@ -64,6 +64,10 @@ class PairRunner:
     def read(self, docs: list[Doc]) -> Reading:
         return Reading(None, None, {})
 
+    def sets_ents(self, docs: list[Doc]) -> bool:
+        """Whether the mentions go into `doc.ents`, and not only into the span group."""
+        return True
+
     def group(self, reading: Reading, docs: list[Doc]) -> Arguments:
         """The mentions to pair up, with their entities' ids if the model gives those."""
         return reading.mentions

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
-from ...coref.guesses import IsGuess
 from ...doc.names import is_organisation, is_person, is_place, strip_name
 from ...doc.words import load_words
+from ...entities.origin import IsGuess
 from ...models.transformer.entailment import Question
 from .non_names import drop_non_names
 

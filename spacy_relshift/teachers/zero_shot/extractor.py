@@ -11,9 +11,8 @@ from scipy.special import expit, softmax
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ...coref.guesses import are_guessed, find_guesses
 from ...doc.arguments import collect_arguments
-from ...internals import Arrivals
+from ...entities.origin import Origin
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
 from ...models.transformer.sources import SCREENING_MODEL, note_source
 from ...pipeline.candidates import Candidates, TypeTranslator
@@ -52,7 +51,6 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         self.suggester = suggester or PairSuggester(max_distance=MAX_DISTANCE)
         self.grouping = grouping
         self.tuning = TUNING
-        self._arrivals = Arrivals()
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         types = TypeTranslator(self.entity_map, list_types(self.schema))
@@ -78,18 +76,18 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         """The mentions of each English Doc whose entities a model has found."""
         if not self.tuning.type_limits:
             return None
-        chosen = [doc for doc in docs if doc.lang_ == "en" and are_guessed(self._arrivals.get(doc))]
+        origins = {doc: Origin(doc) for doc in docs if doc.lang_ == "en"}
+        chosen = [doc for doc in docs if doc in origins and origins[doc].is_guessed]
         mentions = [collect_arguments(doc, self.spans_key) for doc in chosen]
         labels = [*self.entity_map, *sorted(list_types(self.schema))]
         limits = Limits(*self.tuning.type_limits)
-        guesses = {doc: find_guesses(doc, self._arrivals.get(doc)) for doc in chosen}
         found = correct_mentions(
             chosen,
             mentions,
             labels,
             partial(self._ask, trusts_yes=True),
             limits,
-            lambda span: not span.kb_id and guesses[span.doc](span),
+            lambda span: not span.kb_id and origins[span.doc].is_guess(span),
             # For other relations, "Democratic" as an organisation only gives wrong facts.
             parties=any(_PARTY.search(says) for e in self.schema.values() for says in e.says),
         )

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from spacy.tokens import Doc, Span
 
-from ...coref.guesses import IsGuess
 from ...doc.names import get_anaphor, is_organisation, strip_name
 from ...doc.words import load_words
+from ...entities.origin import IsGuess
 
 # "(NYSE: NVC)", or "(Nasdaq: KELP; TSX: KLP.A)".
 _LISTING = r"[A-Z][\w .&/-]{1,24}: ?[A-Z\d][A-Z\d.-]{0,7}"
