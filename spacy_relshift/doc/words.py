@@ -25,7 +25,6 @@ class Words(NamedTuple):
     generations: set[str]
     trades: set[str]
     bodies: set[str]
-    parties: set[str]
     any_body: set[str]
     other_bodies: set[str]
     minor_words: set[str]

@@ -44,13 +44,12 @@ trades: >-
   enterprises foods group holdings industries insurance international laboratories labs mining motor
   motors oil partners pharmaceuticals railway records software steel studios systems technologies
   technology university
-# A name that starts or ends with one of these is an organisation's.
+# A name that ends with one of these is an organisation's.
 bodies: >-
   academy agency airlines airways association bank club college committee company conservatoire
   conservatory corporation council fc foundation group holdings industries institute ministry motors
   orchestra party records rovers school society studios technologies universidad
   université university wanderers
-parties: communist conservative democrat democratic labour liberal republican socialist tory whig
 # "The company" may be any of these. "The club" has to be called one.
 any_body: business company corporation firm group manufacturer organisation organization startup
 # Other nouns for a firm, after which "the company" may be that one.

@@ -100,14 +100,13 @@ def test_a_recognisers_types_and_ranges_are_corrected(blank):
     ]
 
 
-def test_a_firm_never_becomes_a_place_nor_a_place_anything_else(blank):
-    found = [(0, 1, "ORG"), (2, 3, "GPE"), (4, 5, "ORG"), (6, 7, "NORP")]
-    doc = make_doc(blank.vocab, "Vexa left Ghana for MDC and Democrats", found)
-    answers = ["Vexa is a place.", "Ghana is an organization or a team.", "MDC is a person."]
-    given = [doc], [doc.ents], [], answer_with(dict.fromkeys(answers, 6)), LIMITS
-    for parties, last in ((False, "NORP"), (True, "ORG")):
-        (spans,) = correct_mentions(*given, parties=parties)
-        assert [span.label_ for span in spans] == ["ORG", "GPE", "ORG", last]
+def test_a_firm_never_becomes_a_place_nor_a_country_a_firm(blank):
+    found = [(0, 1, "ORG"), (2, 3, "GPE"), (4, 5, "ORG"), (6, 8, "GPE")]
+    doc = make_doc(blank.vocab, "Vexa left Ghana for MDC and Corbin City", found)
+    teams = (f"{name} is an organization or a team." for name in ("Ghana", "Corbin City"))
+    ask = answer_with(dict.fromkeys(["Vexa is a place.", "MDC is a person.", *teams], 6))
+    (spans,) = correct_mentions([doc], [doc.ents], [], ask, LIMITS)
+    assert [span.label_ for span in spans] == ["ORG", "GPE", "ORG", "ORG"]
 
 
 def test_offices_tickers_and_defined_terms_are_no_entities(blank):

@@ -45,14 +45,11 @@ def correct_mentions(
     ask: Callable[[Sequence[Question]], ndarray],
     limits: Limits,
     is_guess: IsGuess = lambda span: True,
-    *,
-    parties: bool = False,
 ) -> list[list[Span]]:
     """Give each Doc's mentions in text order, with one type for each name that is asked about.
 
     labels (Iterable[str]): The entity types to choose from, if they have the kind that is needed.
     is_guess (Callable[[Span], bool]): Whether a mention may be changed.
-    parties (bool): Take a word such as "Republican" for its party.
     """
     by_kind: dict[str | None, str] = {
         **_USUAL_LABELS,
@@ -66,8 +63,7 @@ def correct_mentions(
     for number, spans in enumerate(mended):
         for span in (span for span in spans if _get_kind(span.label_) and is_guess(span)):
             firsts.setdefault((number, strip_name(span.text)), span)
-    chosen = _choose_kinds(list(firsts.values()), ask, limits, parties)
-    kinds = dict(zip(firsts, chosen, strict=True))
+    kinds = dict(zip(firsts, _choose_kinds(list(firsts.values()), ask, limits), strict=True))
 
     def retype(number: int, span: Span) -> Span:
         kind = kinds.get((number, strip_name(span.text)))
@@ -89,15 +85,15 @@ def _get_kind(label: str) -> str | None:
         return "person" if is_person(label) else "body"
     if is_place(label):
         return "place"
-    return {**dict.fromkeys(_OTHER_NAMES, "other"), "norp": "group"}.get(label.casefold())
+    return "other" if label.casefold() in _OTHER_NAMES else None
 
 
 def _choose_kinds(
-    names: list[Span], ask: Callable[[Sequence[Question]], ndarray], limits: Limits, parties: bool
+    names: list[Span], ask: Callable[[Sequence[Question]], ndarray], limits: Limits
 ) -> list[str | None]:
     """Ask as little as will do: each answer says whether another question is needed."""
     found = [_get_kind(span.label_) for span in names]
-    kinds = [_read_kind(span, kind, parties) for span, kind in zip(names, found, strict=True)]
+    kinds = [_read_kind(span, kind) for span, kind in zip(names, found, strict=True)]
 
     def ask_of(topic: str, limit_by_kind: dict[str | None, float]) -> None:
         rows = [row for row, kind in enumerate(kinds) if not kind and found[row] in limit_by_kind]
@@ -108,22 +104,23 @@ def _choose_kinds(
 
     ask_of("person", {"person": 0, "body": limits.person, "other": limits.person})
     # A team or a college is a place too, so being an organisation comes first, and one that the
-    # recogniser found never becomes a place.
-    ask_of("body", {"person": limits.body, "other": limits.person})
+    # recogniser found never becomes a place. A place takes a surer yes than a person does.
+    ask_of("body", {"person": limits.body, "place": limits.body + 1, "other": limits.person})
     ask_of("place", {"person": limits.place, "other": limits.place})
     return [kind or first for kind, first in zip(kinds, found, strict=True)]
 
 
-def _read_kind(name: Span, found: str | None, parties: bool) -> str | None:
+def _read_kind(name: Span, found: str | None) -> str | None:
     """The kind that a name's own words show."""
     known, words = load_words(), strip_name(name.text).lower().replace(".", "").split()
     has_form = len(words) > 1 and (words[-1] in known.bodies or words[-1] in known.legal_forms)
     if found == "body":
         is_sure = has_form or known.bodies.intersection(words) or words[-1] in known.trades
         return "body" if is_sure or name.text.isupper() else None
-    if found == "group":
-        return "body" if parties and words[-1].removesuffix("s") in known.parties else None
-    if found != "place" and has_form:
+    if found == "place":
+        # "Leicester City" may be a team. Asked about "Ghana", the model would say so too.
+        return None if len(words) > 1 else "place"
+    if has_form:
         return "body"
     return "person" if found == "person" and len(words) > 1 and words[0] in known.genders else None
 

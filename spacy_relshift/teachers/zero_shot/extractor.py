@@ -1,6 +1,5 @@
 """The `zero_shot_relation_extractor` component."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -26,7 +25,6 @@ from .weighing import TUNING, weigh
 
 # A pair further apart is seldom related, and costs the most to ask about.
 MAX_DISTANCE = 60
-_PARTY = re.compile(r"(?i)\bparty\b")
 
 
 class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
@@ -88,8 +86,6 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
             partial(self._ask, trusts_yes=True),
             limits,
             lambda span: not span.kb_id and origins[span.doc].is_guess(span),
-            # For other relations, "Democratic" as an organisation only gives wrong facts.
-            parties=any(_PARTY.search(says) for e in self.schema.values() for says in e.says),
         )
         return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
