@@ -21,8 +21,10 @@ def check_version(saved: Mapping[str, Any], name: str) -> None:
 
 def migrate_extractor(cfg: dict[str, Any]) -> None:
     """Bring an extractor's `cfg` from an earlier release. Format 1 had no grouping or pairing."""
+    if "drops_possessives" in cfg.keys() - cfg["configured"].keys():
+        cfg["keeps_possessives"] = not cfg["drops_possessives"]
     if "mentions" in cfg:
-        cfg["configured"].setdefault("mentions", "auto")
+        cfg["configured"] = {"mentions": "auto", "drops_possessives": False, **cfg["configured"]}
     if cfg.pop("borrows_entities", False):
         cfg["mentions"] = "given"
     if "lexicon" in cfg:

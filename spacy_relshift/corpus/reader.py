@@ -19,6 +19,7 @@ from ..doc.blocks import RELATIONS, get_blocks
 from ..doc.facts import get_facts, has_facts, has_only_facts, set_facts
 from ..errors import RelshiftError
 from ..internals import slice_doc
+from ..layout.components import clean_corpus
 from ..pipeline.training.held_out import DEV_MARK
 from .io.corpora import read_corpus
 
@@ -43,7 +44,7 @@ def create_corpus_reader(
         dev_path = dot_to_object(config, config["training"]["dev_corpus"]).get("path")
         is_dev = dev_path is not None and Path(dev_path) == Path(path)
         docs = (doc for doc in read_corpus(path, nlp, require_relations=True) if len(doc))
-        for doc in islice(docs, limit or None):
+        for doc in clean_corpus(nlp, islice(docs, limit or None)):
             for piece in split_doc(doc, 1 if gold_preproc else max_length):
                 for reference in _augment(nlp, piece, augmenter) if augmenter else [piece]:
                     if is_dev:

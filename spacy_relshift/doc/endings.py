@@ -1,11 +1,13 @@
 """Telling the "'s" of a name, as in "McDonald's", from a possessive."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 from spacy.tokens import Span
 
 from .words import load_words
 
+POSSESSIVES = frozenset(("'s", "’s", "'", "’"))
 _ENDINGS = ("'s", "’s")
 # A possessive is followed by what is possessed, which these never start.
 _FOLLOWERS = (
@@ -15,6 +17,20 @@ _FOLLOWERS = (
 _NO_POSSESSION = frozenset(_FOLLOWERS.split())
 # After these, what is possessed may be left out: "a friend of Ada's".
 _ELLIPTIC = ("of", "than")
+
+
+def count_possessives(annotated: Iterable[Span]) -> Counter[str]:
+    """Count the entities that have a possessive "inside", and those with one "after"."""
+    counts: Counter[str] = Counter()
+    for span in filter(len, annotated):
+        counts["inside"] += span[-1].lower_ in POSSESSIVES
+        counts["after"] += span.end < len(span.doc) and span.doc[span.end].lower_ in POSSESSIVES
+    return counts
+
+
+def keeps_possessives(counts: Counter[str]) -> bool:
+    """Whether the annotators' habit is to take a possessive into the entity."""
+    return counts["inside"] > max(counts["after"], 1)
 
 
 def find_whole_names(mentions: Collection[Span]) -> set[str]:

@@ -12,6 +12,7 @@ from spacy.util import filter_spans
 
 from ..doc.arguments import SPANS_KEY, SpanFinder, get_arguments, set_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
+from ..doc.endings import POSSESSIVES, count_possessives, keeps_possessives
 from ..saved import FORMAT_VERSION, check_version
 from .conventions import EDITS, MIN_EVIDENCE, Verdicts, apply_rules, judge_rules
 from .origin import Origin
@@ -21,7 +22,6 @@ FACTORY = "relshift_entity_adapter"
 UNFITTED = "relshift_possessives"
 # The name of the one that `calibrate` fits, which follows any other.
 CALIBRATED = "relshift_conventions"
-POSSESSIVES = frozenset(("'s", "’s", "'", "’"))
 
 # A type is translated if this share of its entities overlap annotated ones.
 _MIN_ANNOTATED_SHARE = 0.2
@@ -80,7 +80,9 @@ class EntityAdapter:
         """
         votes: Votes = defaultdict(Counter)
         verdicts: Verdicts = Counter()
+        possessives: Counter[str] = Counter()
         for doc, annotated in pairs:
+            possessives += count_possessives(annotated)
             add_votes(votes, get_arguments(doc), annotated)
             verdicts.update(judge_rules(get_arguments(doc), annotated, any_word=True))
         self.types = {
@@ -92,11 +94,7 @@ class EntityAdapter:
         for (edit, cue, _), count in verdicts.items():
             if " " not in cue and count >= MIN_EVIDENCE and count > verdicts[edit, cue, False]:
                 self.words[edit].add(cue)
-        kept, dropped = (
-            sum(verdicts["drop_last", word, agrees] for word in POSSESSIVES)
-            for agrees in (False, True)
-        )
-        if kept < max(MIN_EVIDENCE, dropped):
+        if not keeps_possessives(possessives):
             self.words["drop_last"] |= POSSESSIVES
 
     def describe(self) -> list[str]:

@@ -1,6 +1,6 @@
 """The two components between which a pipeline reads a text without its layout."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
+from spacy.training import Example
 
 from ..doc.arguments import SPANS_KEY, get_arguments, has_arguments
 from ..entities.name_matcher import NameMatcher
@@ -52,6 +53,12 @@ class Layout:
         for one in {doc, clean}:
             record_given(one, self, is_given and compress(get_arguments(one), is_given))
         return clean
+
+    def initialize(
+        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+    ) -> None:
+        """Learn which words are usually written in small letters."""
+        self.common_words = CommonWords.learn(example.reference.text for example in get_examples())
 
     def show(self, doc: Doc, text: str, nlp: Language) -> Doc:
         """Make the clean Doc, and keep the way back from it."""
@@ -118,6 +125,22 @@ def restore(doc: Doc) -> Doc:
     """Give back the Doc that `relshift_layout` was given, with all that was found since."""
     view = _VIEWS.pop(doc, None)
     return doc if view is None else view.restore(doc)
+
+
+def clean_corpus(nlp: Language, docs: Iterable[Doc]) -> Iterable[Doc]:
+    """Annotated Docs with the text that a pipeline's models would be shown."""
+    layout = next((pipe for _, pipe in nlp.components if isinstance(pipe, Layout)), None)
+    if layout is None or not any(pipe is restore for _, pipe in nlp.components):
+        return docs
+    texts = ((doc, doc.text) for doc in docs)
+    return (layout.clean(doc, text, nlp)[0] if _may_change(text) else doc for doc, text in texts)
+
+
+def clean_docs(nlp: Language, *parts: list[Doc]) -> list[list[Doc]]:
+    """Some sets of annotated Docs without their layout. The first is the training set."""
+    layout = Layout()
+    layout.common_words = CommonWords.learn(doc.text for doc in parts[0])
+    return [[layout.clean(doc, doc.text, nlp)[0] for doc in docs] for docs in parts]
 
 
 def show_again(doc: Doc) -> Doc:

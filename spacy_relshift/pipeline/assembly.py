@@ -12,7 +12,8 @@ from spacy.util import load_model_from_config
 from ..credits import credit_pipeline
 from ..doc.arguments import SPANS_KEY
 from ..doc.blocks import Header
-from ..entities.adapter import CALIBRATED, POSSESSIVES, UNFITTED, EntityAdapter
+from ..doc.endings import POSSESSIVES
+from ..entities.adapter import CALIBRATED, UNFITTED, EntityAdapter
 from ..entities.adapter import FACTORY as ADAPTER
 from ..entities.merger import FACTORY as MERGER
 from ..entities.merger import EntityMerger
@@ -157,7 +158,11 @@ def add_sentencizer(nlp: Language) -> None:
 
 
 def drop_possessives(nlp: Language) -> None:
-    """Have the entities of a recogniser end before "'s", unless an adapter already decides."""
+    """Have the entities of a recogniser end before "'s", unless an adapter already decides, or
+    the extractor's training data kept it."""
+    cfgs = (getattr(nlp.get_pipe(name), "cfg", {}) for name in get_extractors(nlp))
+    if any(cfg.get("keeps_possessives") for cfg in cfgs):
+        return
     pipes = [nlp.get_pipe(name) for name in get_entity_setters(nlp) if name != CALIBRATED]
     is_decided = any(isinstance(pipe, EntityAdapter) for pipe in pipes)
     if not is_decided and any(hasattr(pipe, "model") for pipe in pipes):
@@ -201,9 +206,6 @@ def add_entity_finder(nlp: Language, *sources: Language, keep_tags: bool = False
             new_name = f"entities_{new_name}"
         nlp.add_pipe(name, name=new_name, **options, **_at_front(nlp))
     add_sentencizer(nlp)
-    cfgs = (getattr(nlp.get_pipe(name), "cfg", {}) for name in get_extractors(nlp))
-    if RESTORE in nlp.pipe_names and all(cfg.get("drops_possessives", True) for cfg in cfgs):
-        drop_possessives(nlp)
     # These were scored with other entities, or with gold ones.
     nlp.meta.pop("performance", None)
 

@@ -18,10 +18,10 @@ from thinc.types import Floats2d
 from ..coref.linker import Name, check_name_types
 from ..credits import add_sources
 from ..doc import NO_RELATION
-from ..doc.arguments import collect_arguments
+from ..doc.arguments import collect_arguments, get_arguments
 from ..doc.blocks import Header
+from ..doc.endings import POSSESSIVES, count_possessives, keeps_possessives
 from ..doc.facts import list_names
-from ..entities.adapter import POSSESSIVES
 from ..errors import RelshiftError
 from ..internals import ResumeHook
 from ..layout.components import restore_spans, show_again
@@ -103,6 +103,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
             "n_pairs": 0.0,
             "entity_types": [],
             "type_pairs": [],
+            "keeps_possessives": False,
             "held_out": None,
             "symmetric_labels": list(symmetric_labels),
             "grouping": getattr(grouping, "state", {}),
@@ -242,7 +243,8 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
                 "nlp.initialize(get_examples) and nlp.update, or source a trained one."
             )
         reading, known = self.runner.read(docs), self.cfg["entity_types"]
-        reading.trim(docs, POSSESSIVES if self.cfg.get("drops_possessives") else ())
+        drops = self.cfg.get("drops_possessives") and not self.cfg["keeps_possessives"]
+        reading.trim(docs, POSSESSIVES if drops else ())
         types, type_pairs = TypeTranslator(self.entity_map, known), self.cfg["type_pairs"]
         found = self.runner.group(reading, docs)
         candidates = self.flow.find(docs, types, found=found, type_pairs=type_pairs)
@@ -349,6 +351,8 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self._targets.learn_type_pairs(summary.type_pairs)
         self.cfg["entity_types"] = sorted({*self.cfg["entity_types"], *summary.entity_types})
         check_symmetric(self.symmetric_labels, self.labels)
+        annotated = (s for e in get_examples() for s in get_arguments(e.reference, self.spans_key))
+        self.cfg["keeps_possessives"] = keeps_possessives(count_possessives(annotated))
         sample = self._targets.take_in(summary.sample or [make_example(self.vocab)])
         candidates, targets = self._targets.find(sample)
         self.model.initialize(X=candidates.batch.to_input(), Y=targets)
@@ -409,6 +413,8 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
     def _load(self, load: Callable, source: Any, exclude: Iterable[str]) -> Self:
         configured: Mapping[str, Any] = self.cfg["configured"]
         self.set_refit(None)
+        # In a file of an earlier release, this setting's absence means something.
+        self.cfg.pop("drops_possessives", None)
         try:
             load(source, exclude=exclude)
         finally:
@@ -418,6 +424,7 @@ class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
         self.pairing.state = self.cfg["pairing"]
         if hasattr(self.grouping, "state"):
             self.grouping.state = self.cfg["grouping"]  # type: ignore[union-attr]
-        self.cfg.update(find_overrides(configured, self.cfg["configured"]), configured=configured)
+        overrides = find_overrides(configured, self.cfg["configured"])
+        self.cfg.update({**configured, **self.cfg, **overrides}, configured=configured)
         self._targets.is_new_run, self._in_training = True, False
         return self

@@ -80,6 +80,7 @@ _JOINT_CONFIG: dict[str, Any] = {
     **_EXTRACTOR_CONFIG,
     "pairing": {"@misc": "spacy-relshift.MentionPairs.v1"},
     "mentions": "auto",
+    "drops_possessives": False,
     "entity_threshold": 0.4,
     "name_swap_rate": 0.2,
     "relation_weight": 3.0,
@@ -173,6 +174,7 @@ def make_joint_extractor(
     entity_map: dict[str, str | None] | None,
     soft_targets: bool,
     mentions: str,
+    drops_possessives: bool,
     entity_threshold: float,
     name_swap_rate: float,
     relation_weight: float,
@@ -181,11 +183,12 @@ def make_joint_extractor(
     """Make an extractor that finds its own mentions. The two factories differ in their defaults."""
     claim_extensions()
     runner = DocumentRunner if model.has_ref("links") else JointRunner
+    options: dict[str, Any] = {"mentions": mentions, "drops_possessives": drops_possessives}
     return RelationExtractor(
         nlp.vocab,
         model,
         name,
-        runner=runner(model, entity_threshold, name_swap_rate, relation_weight, mentions=mentions),
+        runner=runner(model, entity_threshold, name_swap_rate, relation_weight, **options),
         grouping=grouping,
         pairing=pairing,
         suggester=suggester,

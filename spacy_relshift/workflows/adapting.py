@@ -2,30 +2,27 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..corpus.reader import split_doc
-from ..doc.arguments import SPANS_KEY, copy_sentences, get_arguments, get_pairs
+from ..doc.arguments import SPANS_KEY, get_arguments, get_pairs
 from ..doc.facts import has_facts
 from ..entities.adapter import (
-    CALIBRATED,
     EntityAdapter,
     Votes,
     add_votes,
     find_commonest,
-    retype,
 )
-from ..entities.conventions import Verdicts, apply_rules, choose_rules, judge_rules
-from ..errors import RelshiftError, RelshiftWarning
+from ..entities.fitting import N_FOLDS, Pair, extend_rules, find_entities, judge_pairs
+from ..errors import RelshiftWarning
 from ..evaluation.matching import MentionMatch, match_example
 from ..pipeline.assembly import (
     borrows_entities,
@@ -35,19 +32,12 @@ from ..pipeline.assembly import (
     get_relation_setters,
     get_type_translator,
 )
-from ..progress import progress
 from ..shift.auto import loses
 from ..shift.sample import f1_score
 from ..teachers.base import SchemaExtractor
 from ..teachers.schema import get_type_kind, list_types
 from .pipelines import forget_conventions, run_examples, set_conventions
 
-# What a recogniser made of a gold Doc's text, and that Doc.
-Pair = tuple[Doc, Doc]
-
-_N_FOLDS = 5
-# The training Docs that are held at once, to learn rules from.
-_MAX_DOCS = 2000
 # The entities that show that a type is never wanted, and that it is always another.
 _MIN_TO_DROP = 4
 _MIN_TO_OVERRULE = 3
@@ -67,40 +57,6 @@ class Adaptation(NamedTuple):
     unadapted: dict[Doc, ndarray] | None = None
 
 
-def run_finder(finder: Language, docs: list[Doc], *, keep_sentences: bool) -> Iterator[Pair]:
-    """Give each training Doc the pipeline's sentence boundaries, as it is yielded."""
-    for doc, gold in _find_entities(finder, docs):
-        if not (keep_sentences and gold.has_annotation("SENT_START")):
-            copy_sentences(doc, gold)
-        yield doc, gold
-
-
-def fit_adapter(pairs: Iterator[Pair], *, one_pair: bool) -> EntityAdapter:
-    """Fit an adapter to a whole corpus. Beyond single words, it keeps no rules that do worse on
-    the Docs that are left out."""
-    adapter, first = EntityAdapter(), list(islice(pairs, _MAX_DOCS))
-    annotated = ((doc, get_arguments(gold)) for doc, gold in chain(first, pairs))
-    adapter.fit(annotated, **({"min_share": 0.05} if one_pair else {}))
-    adapter.types["*"] = None
-    if not any(adapter.types.values()):
-        raise RelshiftError(
-            "`entities_from` finds next to none of the annotated entities. Leave it out, and the "
-            "model learns to find them itself."
-        )
-    folds = [first[fold::_N_FOLDS] for fold in range(_N_FOLDS)]
-    verdicts = [_judge(adapter, fold) for fold in folds]
-    total: Verdicts = sum(verdicts, Counter())
-    records = []
-    for fold, own in zip(folds, verdicts, strict=True):
-        both = _extend_rules(adapter, total - own), adapter.words
-        for doc, gold in fold:
-            found = (apply_rules(_rename(adapter, doc), rules) for rules in both)
-            records.append([_tally_edges(spans, get_arguments(gold)) for spans in found])
-    if not loses(numpy.array(records, float)):
-        adapter.words = _extend_rules(adapter, total)
-    return adapter
-
-
 def adapt_entities(nlp: Language, docs: list[Doc]) -> Adaptation:
     """Fit a pipeline's borrowed recogniser to a sample, in place of an earlier fit. Cross-validate
     that, and go without its rules, or without all of it, if it loses."""
@@ -110,8 +66,8 @@ def adapt_entities(nlp: Language, docs: list[Doc]) -> Adaptation:
     forget_conventions(nlp)
     docs = _split(docs)
     disable = [name for name in get_relation_setters(nlp) if name not in get_entity_setters(nlp)]
-    pairs = list(_find_entities(nlp, docs, disable))
-    is_enough = len(docs) >= _N_FOLDS
+    pairs = list(find_entities(nlp, docs, disable))
+    is_enough = len(docs) >= N_FOLDS
     lines: list[str] = []
     plain = None
     for with_rules in (True, False) if is_enough else (False,):
@@ -140,13 +96,6 @@ def adapt_entities(nlp: Language, docs: list[Doc]) -> Adaptation:
     return Adaptation(None, lines or ["The sample shows no convention for entities to learn."])
 
 
-def _find_entities(
-    nlp: Language, docs: Iterable[Doc], disable: Sequence[str] = ()
-) -> Iterator[Pair]:
-    found = nlp.pipe(((doc.text, doc) for doc in docs), as_tuples=True, disable=disable)
-    yield from progress(found, "Finding entities")
-
-
 def _corrects_no_entities(nlp: Language, docs: list[Doc]) -> bool:
     """A spreadsheet lists pairs of the pipeline's own entities, so an earlier fit still holds."""
     if any(get_pairs(doc) is None for doc in docs):
@@ -162,20 +111,20 @@ def _corrects_no_entities(nlp: Language, docs: list[Doc]) -> bool:
 
 def _split(docs: list[Doc]) -> list[Doc]:
     """Cut a few long Docs into enough parts to cross-validate on. A fact needs its whole Doc."""
-    if len(docs) >= _N_FOLDS or any(map(has_facts, docs)):
+    if len(docs) >= N_FOLDS or any(map(has_facts, docs)):
         return docs
-    length = max(sum(map(len, docs)) // (4 * _N_FOLDS), 1)
+    length = max(sum(map(len, docs)) // (4 * N_FOLDS), 1)
     marked = (d if d.has_annotation("SENT_START") else Sentencizer()(d.copy()) for d in docs)
     parts = [part for doc in marked for part in split_doc(doc, length)]
-    return parts if len(parts) >= _N_FOLDS else docs
+    return parts if len(parts) >= N_FOLDS else docs
 
 
 def _cross_validate(nlp: Language, pairs: list[Pair], with_rules: bool) -> list[Example]:
     examples: list[Example] = []
-    for fold in range(_N_FOLDS):
-        others = [pair for index, pair in enumerate(pairs) if index % _N_FOLDS != fold]
+    for fold in range(N_FOLDS):
+        others = [pair for index, pair in enumerate(pairs) if index % N_FOLDS != fold]
         set_conventions(nlp, _fit(nlp, others, with_rules))
-        examples += run_examples(nlp, (gold for _, gold in pairs[fold::_N_FOLDS]), "predicted")
+        examples += run_examples(nlp, (gold for _, gold in pairs[fold::N_FOLDS]), "predicted")
         forget_conventions(nlp)
     return examples
 
@@ -190,32 +139,11 @@ def _tally(example: Example) -> ndarray:
 
 
 def _fit(nlp: Language, pairs: list[Pair], with_rules: bool) -> EntityAdapter:
-    adapter = EntityAdapter(CALIBRATED)
+    adapter = EntityAdapter()
     adapter.types = {old: new for old, new in _choose_types(nlp, pairs).items() if new != old}
     if with_rules:
-        adapter.words = _extend_rules(adapter, _judge(adapter, pairs))
+        adapter.words = extend_rules(adapter, judge_pairs(adapter, pairs))
     return adapter
-
-
-def _rename(adapter: EntityAdapter, doc: Doc) -> list[Span]:
-    named = ((span, adapter.rename(span.label_)) for span in sorted(get_arguments(doc)))
-    return [retype(span, new) for span, new in named if new]
-
-
-def _judge(adapter: EntityAdapter, pairs: list[Pair]) -> Verdicts:
-    verdicts: Verdicts = Counter()
-    for doc, gold in pairs:
-        verdicts.update(judge_rules(_rename(adapter, doc), get_arguments(gold)))
-    return verdicts
-
-
-def _extend_rules(adapter: EntityAdapter, verdicts: Verdicts) -> dict[str, set[str]]:
-    return {edit: cues | adapter.words[edit] for edit, cues in choose_rules(verdicts).items()}
-
-
-def _tally_edges(*both: Sequence[Span]) -> tuple[int, int, int]:
-    found, gold = ({(span.start_char, span.end_char) for span in spans} for spans in both)
-    return len(found & gold), len(found), len(gold)
 
 
 def _choose_types(nlp: Language, pairs: list[Pair]) -> dict[str, str | None]:

@@ -19,12 +19,14 @@ from ..doc.names import is_organisation, is_person
 from ..entities.adapter import CALIBRATED, EntityAdapter
 from ..errors import RelshiftError
 from ..files import digest_file
+from ..layout.components import RESTORE
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
     ADAPTER,
     Sources,
     add_entity_adapter,
     add_entity_finder,
+    drop_possessives,
     get_entity_finders,
     get_entity_setters,
     get_entity_types,
@@ -101,6 +103,8 @@ def load_pipeline(
             adapter: Any = nlp.get_pipe(ADAPTER)
             adapter.types = {name: name for name in adapter.types.values() if name} | adapter.types
         add_entity_finder(nlp, *sources)
+        if RESTORE in nlp.pipe_names:
+            drop_possessives(nlp)
         if isinstance(extractor, SchemaExtractor) and (types := get_entity_types(nlp)):
             translated = set(map(get_type_translator(nlp).__getitem__, types))
             fitted = fit_types(extractor.schema, {name for name in translated if name})

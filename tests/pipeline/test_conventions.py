@@ -6,7 +6,7 @@ import pytest
 from spacy.tokens import Span
 
 from spacy_relshift.entities.conventions import apply_rules, choose_rules, judge_rules
-from spacy_relshift.workflows.adapting import fit_adapter
+from spacy_relshift.entities.fitting import fit_to_corpus
 
 
 def read(blank, marked):
@@ -70,7 +70,7 @@ def test_training_drops_a_rule_that_loses_on_the_docs_left_out(blank, n_docs):
 
     joined = [" ".join([IN_TEXAS] * (12 // n_docs))] * n_docs
     pairs = map(pair, [*joined, *["in {[Peru]}, {[Chile]} too"] * 5])
-    assert bool(fit_adapter(pairs, one_pair=False).words["join"]) == (n_docs > 1)
+    assert bool(fit_to_corpus(pairs, one_pair=False).words["join"]) == (n_docs > 1)
 
 
 def test_no_join_crosses_a_sentence_or_swallows_an_id(blank):

@@ -1,15 +1,19 @@
 import pickle
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
 import spacy
 from spacy.tokens import Doc, Span
+from spacy.training.initialize import init_nlp
 
 from spacy_relshift.corpus.io.corpora import write_corpus
+from spacy_relshift.corpus.reader import create_corpus_reader
 from spacy_relshift.doc import Fact, pair_offsets
-from spacy_relshift.entities.adapter import POSSESSIVES
+from spacy_relshift.doc.endings import POSSESSIVES
+from spacy_relshift.layout.components import clean_docs
 from spacy_relshift.layout.text import clean_text
 from spacy_relshift.pipeline.assembly import (
     RESTORE,
@@ -21,8 +25,7 @@ from spacy_relshift.pipeline.runners.pairs import Reading
 from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.train.command import train
-from spacy_relshift.workflows.train.layout import clean_docs
-from tests.util import make_docs, score_table, small_batches
+from tests.util import ROOT, make_docs, score_table, small_batches
 from tests.workflows.extract_util import read_jsonl, run_extract
 
 PLAIN = "Ben Okri was born in Oslo. Dora works for Norden Steel."
@@ -227,6 +230,35 @@ def test_a_found_mention_ends_before_a_possessive_and_a_stop_that_was_put_in(nlp
     reading.trim([doc], POSSESSIVES)
     assert [span.text for span in reading.mentions[0]] == ["Ada's", "Acme", "Oslo"]
     assert nlp.get_pipe("relation_extractor").cfg["drops_possessives"]
+
+
+@pytest.mark.parametrize(("end", "keeps"), [(3, False), (4, True)])
+def test_a_presets_config_alone_trains_on_clean_text_and_learns_the_habits(
+    path, blank, tmp_path, end, keeps
+):
+    doc = blank("So  Ada's firm  is in Oslo.[1]")
+    doc.ents = [Span(doc, 2, end, "PER"), doc.char_span(22, 26, "LOC", alignment_mode="expand")]
+    doc._.relations = [(*doc.ents, "born_in")]
+    write_corpus([doc] * 3, data := tmp_path / "data.spacy")
+    settings = {"paths.train": str(data), "paths.dev": str(data)}
+    nlp = init_nlp(spacy.util.load_config(ROOT / "configs/fast.cfg", settings))
+    examples = list(create_corpus_reader(data, gold_entities=False)(nlp))
+    assert examples[0].text.startswith("So Ada's firm is") and examples[0].reference._.relations
+    assert nlp.update(examples, annotates=["relshift_layout"])["relation_extractor"] > 0
+    assert "firm" in nlp.get_pipe("relshift_layout").common_words
+    assert nlp.get_pipe("relation_extractor").cfg["keeps_possessives"] == keeps
+    commands = spacy.util.load_config(path / "config.cfg")["components"]
+    del commands["label_shift_adjuster"]
+    assert commands == nlp.config["components"]
+
+
+def test_a_stored_extractor_that_kept_possessives_still_does(tmp_path):
+    shutil.copytree(ROOT / "tests/stored/9f06bf2/linked/pipeline", tmp_path, dirs_exist_ok=True)
+    file = tmp_path / "relation_extractor/cfg"
+    file.write_text(file.read_text().replace('possessives":true', 'possessives":false'))
+    assert spacy.load(tmp_path).get_pipe("relation_extractor").cfg["keeps_possessives"]
+    older = spacy.load(ROOT / "tests/stored/1862191/joint/pipeline").get_pipe("joint_extractor")
+    assert not older.cfg["keeps_possessives"] and not older.cfg["drops_possessives"]
 
 
 def test_the_facts_of_a_doc_come_through(blank):

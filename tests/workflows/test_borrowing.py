@@ -36,7 +36,7 @@ def test_a_habit_needs_more_evidence_for_it_than_against(blank):
     adapter = EntityAdapter()
     adapter.fit([*[trimmed] * 2, *[kept] * 3, *[longer] * 2])
     adapter = EntityAdapter().from_bytes(adapter.to_bytes())
-    doc = make_doc(blank.vocab, "Dr Gus at the Vexa 's", [(1, 2, "PERSON"), (3, 6, "ORG")])
+    doc = make_doc(blank.vocab, "Dr Gus at the Vexa 's desk", [(1, 2, "PERSON"), (3, 6, "ORG")])
     found = [(span.text, span.label_) for span in adapter(doc).ents]
     assert found == [("Dr Gus", "Person"), ("the Vexa", "Firm")]
 

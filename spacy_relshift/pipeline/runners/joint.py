@@ -48,6 +48,7 @@ class JointRunner(PairRunner):
         relation_weight: float,
         *,
         mentions: str = "auto",
+        drops_possessives: bool = False,
     ) -> None:
         """
         model (Model): A JointModel or a FactModel.
@@ -57,6 +58,7 @@ class JointRunner(PairRunner):
         mentions (str): What to do with a Doc that other components have given entities. "given"
             uses just those. "auto" does too, but adds to the matches of rules. "own" adds to any
             but a recogniser's, which it neither uses nor changes.
+        drops_possessives (bool): End a mention before "'s", unless the training data keeps it.
         """
         super().__init__(model)
         if not (0 < entity_threshold < 1 and 0 <= name_swap_rate <= 1):
@@ -67,7 +69,7 @@ class JointRunner(PairRunner):
             raise RelshiftError(f"`mentions` must be auto, given or own, not '{mentions}'.")
         self.entity_threshold, self.relation_weight = entity_threshold, relation_weight
         self.swapper = NameSwapper(name_swap_rate)
-        self._settings = {"mentions": mentions}
+        self._settings = {"mentions": mentions, "drops_possessives": drops_possessives}
 
     def attach(self, extractor: Any) -> None:
         needs = f"'{extractor.name}' needs a spacy-relshift"

@@ -15,14 +15,17 @@ from ...corpus.distant.names import read_names
 from ...corpus.language import blank_pipeline
 from ...doc import get_facts
 from ...doc.arguments import get_arguments
+from ...entities.fitting import fit_to_corpus, run_finder
 from ...errors import RelshiftError, warn
 from ...files import PIPELINE, check_output
+from ...layout.components import clean_docs
 from ...pipeline.assembly import (
     Sources,
     add_entity_adapter,
     add_entity_finder,
     add_layout,
     add_sentencizer,
+    drop_possessives,
     get_entity_finders,
     get_extractor,
     list_sources,
@@ -30,7 +33,6 @@ from ...pipeline.assembly import (
     open_pipeline,
     share_vectors,
 )
-from ..adapting import fit_adapter, run_finder
 from ..calibrate import fit_adjuster
 from ..entity_sources import list_tables, open_sources
 from ..pipelines import check_entities, choose_entities, use_gpu
@@ -38,7 +40,6 @@ from ..saving import save_pipeline
 from .configs import apply_overrides, make_config, read_own_config
 from .data import choose_dev, find_problems, marks_one_pair, read_docs
 from .fitting import fit_pipeline, fit_recogniser, score_pipeline
-from .layout import clean_docs, mark_sentences, read_past_layout
 from .plan import Plan, check_preset, make_plan
 
 
@@ -159,7 +160,7 @@ class Trainer:
         docs, dev = clean_docs(self.reader, docs, dev)
         found = run_finder(self.finder, [*docs, *dev], keep_sentences=self.is_gold or bool(decided))
         adapts = sources and not self.entity_map
-        adapter = fit_adapter(islice(found, len(docs)), one_pair=one_pair) if adapts else None
+        adapter = fit_to_corpus(islice(found, len(docs)), one_pair=one_pair) if adapts else None
         for _ in found:
             pass
         finds_entities = not (self.is_gold or one_pair or sources)
@@ -183,7 +184,6 @@ class Trainer:
         if self.vectors and self.finder.vocab.vectors.size:
             share_vectors(open_pipeline(self.vectors), self.finder)
 
-        mark_sentences(config)
         data, show = (docs, dev or decided or docs, self.gpu_id), self.say is not None
         nlp = fit_pipeline(config, *data, show=show, keep_best=bool(self.own and dev))
         if sources:
@@ -196,7 +196,7 @@ class Trainer:
             add_entity_adapter(nlp, adapter)
         elif self.entity_map:
             get_extractor(nlp).entity_map = self.entity_map
-        read_past_layout(nlp, docs)
+        drop_possessives(nlp)
         return nlp, plan
 
     def save(self, nlp: Language) -> Any:

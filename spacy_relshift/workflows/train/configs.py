@@ -10,6 +10,7 @@ from thinc.api import Config
 
 from ...coref.resolver import RESOLVER
 from ...errors import RelshiftError
+from ...layout.components import LAYOUT, RESTORE
 from ..init_config import read_config
 from .plan import N_EVALUATIONS, Plan
 
@@ -51,6 +52,7 @@ def make_config(
         option asked for.
     """
     config = _fill_shipped(plan, bool(vectors)) if own is None else _fill_own(plan, own.copy())
+    _add_layout(config)
     config["nlp"]["lang"] = lang
     if seed is not None:
         config["system"]["seed"] = seed
@@ -82,6 +84,7 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
         extractor["factory"] = "fact_extractor"
         # It weighs its loss by how rare facts are.
         extractor.pop("relation_weight", None)
+        extractor.pop("grouping", None)
         model["@architectures"] = "spacy-relshift.FactModel.v1"
         config["corpora"]["train"]["max_length"] = 0
         training["batcher"] = {**_FACT_BATCHER}
@@ -114,6 +117,8 @@ def _fill_own(plan: Plan, config: Config) -> Config:
             default = {"@misc": "spacy-relshift.PairSuggester.v1", **_get_reach(plan)}
             section.setdefault("suggester", default)
             _set_grouping(section)
+            if section["factory"] != "relation_extractor":
+                section.setdefault("drops_possessives", True)
     training = config["training"]
     config["system"] = {"seed": 0, **config["system"]}
     training.setdefault("seed", "${system.seed}")
@@ -121,6 +126,18 @@ def _fill_own(plan: Plan, config: Config) -> Config:
     if plan.steps_given or not {"max_steps", "max_epochs"} & training.keys():
         _set_length(training, plan.steps)
     return config
+
+
+def _add_layout(config: Config) -> None:
+    """For a config that doesn't read past layout, as those of relations alone don't."""
+    pipeline, training = config["nlp"]["pipeline"], config["training"]
+    if LAYOUT not in pipeline:
+        pipeline.insert(0, LAYOUT)
+        training["annotating_components"] = [LAYOUT, *training.get("annotating_components", ())]
+    if RESTORE not in pipeline:
+        pipeline.append(RESTORE)
+    for name in (LAYOUT, RESTORE):
+        config["components"].setdefault(name, {"factory": name})
 
 
 def _set_grouping(extractor: dict[str, Any]) -> None:
