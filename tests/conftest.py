@@ -8,6 +8,7 @@ import pytest
 import spacy
 import torch
 from filelock import FileLock
+from spacy.lang.en import English
 from threadpoolctl import threadpool_limits
 
 from tests.models.encoder_util import save_tiny_entailment
@@ -16,8 +17,26 @@ from tests.util import NAMES, ROOT, train_extractor
 # Each full collection walks the million objects that the libraries hold.
 gc.set_threshold(50_000)
 
+_TEXTS = (".py", ".txt", ".jsonl", ".json", ".csv", ".tsv", ".xml", ".md", ".html")
 # The skips that no install of .ci/run could prevent.
 _MAY_SKIP = re.compile(r"\.\./shared|\bGPU\b|names no environment with the tool")
+
+
+def pytest_configure():
+    """spaCy builds 1,300 special cases for each English pipeline, which is most of the time that a
+    small test takes. So leave out those that no text in the tests or the demos holds."""
+    folders = [ROOT / "tests", *(ROOT / "assets" / n for n in ("demo", "discovery", "distant"))]
+    files = [file for folder in folders for file in folder.rglob("*.*") if file.suffix in _TEXTS]
+    texts = (file.read_bytes().lower() for file in files if file.is_file())
+    words = {word for text in texts for word in text.split()}
+    text, cases = b" ".join(words), English.Defaults.tokenizer_exceptions
+
+    def is_kept(case):
+        # The files may spell other characters as escapes.
+        plain = case.lower().replace("’", "'")
+        return plain.isspace() or not plain.isascii() or plain.encode() in text
+
+    English.Defaults.tokenizer_exceptions = {case: cases[case] for case in filter(is_kept, cases)}
 
 
 def pytest_collection_finish():

@@ -44,7 +44,7 @@ def _mend(group: SpanGroup) -> None:
     # A span that ends beyond the last token can't be read from the group in any other way.
     for index, stored in enumerate(srsly.msgpack_loads(group.to_bytes())["spans"]):
         span_id, kb_id, label, _, _, start, end = _STORED_SPAN.unpack(stored)
-        group[index] = _find(group.doc, start, end, label, kb_id, span_id)
+        group[index] = _find(group.doc, start, end, label, kb_id, span_id)  # type: ignore[index]
 
 
 def _find(doc: Doc, start: int, end: int, label: int, kb_id: int, span_id: int) -> Any:

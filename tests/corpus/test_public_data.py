@@ -4,7 +4,7 @@ import pytest
 
 from spacy_relshift.workflows.convert import convert
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.heavy
 
 PGR = {
     f"{role}{part}": f"{name}{ending}"

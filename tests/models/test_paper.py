@@ -10,7 +10,7 @@ from benchmarks.paper import app
 from benchmarks.studies.trim_vectors import trim_vectors
 from tests.models.encoder_util import save_corpus, save_vectors
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.heavy
 
 
 @pytest.fixture

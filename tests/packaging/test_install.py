@@ -124,6 +124,7 @@ def test_the_wheel_holds_every_file_of_the_package_and_the_configs(source, wheel
     assert shipped == list_files("spacy_relshift") | configs
 
 
+@pytest.mark.heavy
 def test_installing_from_git_gives_the_files_of_the_wheel(wheel, git_url, tmp_path):
     install(tmp_path, git_url)
     [site] = tmp_path.glob("lib/*/site-packages")
@@ -132,6 +133,7 @@ def test_installing_from_git_gives_the_files_of_the_wheel(wheel, git_url, tmp_pa
             assert name.endswith("/RECORD") or (site / name).read_bytes() == archive.read(name)
 
 
+@pytest.mark.heavy
 def test_an_installed_plugin_trains_and_calibrates(wheel, tmp_path, blank):
     programs = install(tmp_path / "env", wheel)
     write_corpus(make_docs(blank.vocab), tmp_path / "data.spacy")

@@ -82,6 +82,7 @@ def files(run, blank):
     return files
 
 
+@pytest.mark.heavy
 def test_a_config_of_your_own_gets_an_entity_recogniser(run, files):
     run("all", **files, config="configs/multilabel.cfg")
     names = spacy.load("training/calibrated").pipe_names
@@ -105,6 +106,7 @@ def test_vars_point_it_at_other_files_a_config_and_a_base_pipeline(run, files):
     assert Path("packages/en_mine-2.0-py3-none-any.whl").is_file()
 
 
+@pytest.mark.heavy
 def test_the_distant_workflow_ends_in_a_wheel_that_reads_plain_text(run):
     run("distant", sample_size=10)
     assert len(list(srsly.read_jsonl("corpus/distant/to-correct.jsonl"))) == 10
@@ -114,12 +116,14 @@ def test_the_distant_workflow_ends_in_a_wheel_that_reads_plain_text(run):
     assert len(nlp("Wanda Veretti was born in Athens.")._.relation_candidates) == 2
 
 
+@pytest.mark.heavy
 def test_the_discovery_workflow_ends_in_a_calibrated_model(run):
     run("discovery", steps=30)
     metrics = srsly.read_json("metrics/discovered.json")
     assert metrics["rel_adjusted_micro_f"] > 0.48
 
 
+@pytest.mark.heavy
 def test_vars_point_the_papers_study_at_other_files(run, blank):
     files = {f"paper_{name}": f"my data/{name}.spacy" for name in ("train", "dev", "test")}
     for seed, path in enumerate(files.values()):
@@ -170,12 +174,14 @@ def test_a_file_with_another_checksum_stops_the_workflow(run):
     assert not any(Path("corpus").iterdir())
 
 
+@pytest.mark.heavy
 def test_conll04_runs_from_a_local_folder(run, shared_data):
     run("conll04", steps=1, data=shared_data)
     metrics = srsly.read_json("metrics/conll04.json")
     assert (metrics["entities"], metrics["n_docs"], len(metrics["support"])) == ("gold", 288, 5)
 
 
+@pytest.mark.heavy
 def test_descriptions_and_raw_text_end_in_a_wheel(run, entailment, text_model_path, blank):
     srsly.write_yaml("schema.yml", SCHEMA)
     Path("texts.txt").write_text("\n".join(doc.text for doc in make_docs(blank.vocab, 120)))

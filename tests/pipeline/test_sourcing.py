@@ -5,7 +5,7 @@ from spacy.cli.train import train
 from spacy_relshift.workflows.convert import convert
 from tests.util import ROOT, triples
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.heavy
 
 
 def test_a_conll04_extractor_finds_relations_in_en_core_web_sm(

@@ -8,7 +8,7 @@ from benchmarks.synthetic_shift import app
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from tests.util import ROOT, make_docs
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.heavy
 
 
 def test_trains_on_shifted_shares_plots_and_resumes(blank, tmp_path):

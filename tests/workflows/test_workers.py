@@ -114,6 +114,7 @@ def test_a_warning_on_a_worker_reaches_the_user(cluster, text_model_path, tmp_pa
         run_extract(text_model_path, source, tmp_path / "out", *options)
 
 
+@pytest.mark.heavy
 def test_a_shard_that_keeps_killing_workers_is_named(cluster, corpus, text_model_path, tmp_path):
     """This uses up the cluster, so it comes after the other tests that need one."""
     client, processes = cluster

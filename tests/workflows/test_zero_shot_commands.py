@@ -134,6 +134,7 @@ def test_near_misses_are_taught_but_not_what_a_later_rule_removed(tmp_path, text
 
 
 @small_batches()
+@pytest.mark.heavy
 def test_gold_data_is_mixed_in_and_a_sample_calibrates(files, text_model_path, blank):
     wed = [("PER wed PER .", [(0, 1, "wed")])]
     write_corpus(make_docs(blank.vocab, 20, templates=wed), "wed.jsonl")
