@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import re
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -43,9 +44,12 @@ def suggest(name: str, known: Iterable[str]) -> str:
     return f"{hint}The choices are: {', '.join(choices[:30])}{more}"
 
 
-def check_choice(subject: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise RelshiftError(f"{subject} can't be '{value}'. {suggest(value, choices)}")
+def check_choice(subject: str, value: str, choices: Collection[str]) -> str:
+    """RETURNS (str): The choice that a value names, in any letter case and with any separator."""
+    for choice in choices:
+        if re.sub("[-_ ]", "", str(value).lower()) == re.sub("[-_ ]", "", choice):
+            return choice
+    raise RelshiftError(f"{subject} can't be '{value}'. {suggest(str(value), choices)}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -4,13 +4,14 @@ import math
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from typing import Any
 
 from spacy.tokens import Doc, Span
 
 from ..errors import RelshiftError
 from .arguments import get_arguments, text_length
-from .blocks import FACTS, PAIRS, Block, find_span, get_blocks, make_block, put_block
+from .blocks import FACTS, PAIRS, RELATIONS, Block, find_span, get_blocks, make_block, put_block
 from .groups import mend_group
 from .identity import SPANS_KEY, UNLINKED, Identities, split_ids
 from .names import fold_text
@@ -107,6 +108,11 @@ def has_facts(doc: Doc) -> bool:
     return bool(get_blocks(doc, FACTS))
 
 
+def is_annotated(doc: Doc) -> bool:
+    """Whether a Doc's relations or its facts have been set, even to none."""
+    return bool(get_blocks(doc, RELATIONS)) or has_facts(doc)
+
+
 def has_only_facts(doc: Doc) -> bool:
     """Whether a Doc is annotated with facts, and says nothing of pairs of mentions."""
     return has_facts(doc) and not get_relations(doc) and not get_blocks(doc, PAIRS)
@@ -183,6 +189,12 @@ def place_facts(doc: Doc) -> list[Relation]:
             placed.append(Relation(*ends, fact.label, fact.score))
             placed[-1]._identities = identities
     return placed
+
+
+def state_facts(relations: Iterable[Relation]) -> Iterator[tuple[str, str, str, float]]:
+    """The head's id, the tail's id, the label and the score of each fact that relations state."""
+    for found in relations:
+        yield from product(get_ids(found.head), get_ids(found.tail), [found.label], [found.score])
 
 
 def with_id(mention: Span, kb_id: str) -> Span:

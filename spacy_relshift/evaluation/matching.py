@@ -11,7 +11,7 @@ from typing import Any
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..doc import Relation, get_candidates, get_pairs, get_relations, pair_offsets
+from ..doc import NO_RELATION, Relation, get_candidates, get_pairs, get_relations, pair_offsets
 from ..doc.arguments import SpanFinder, collect_arguments, get_arguments
 from ..doc.blocks import CANDIDATES, get_blocks, scores_facts
 from ..doc.facts import (
@@ -22,8 +22,10 @@ from ..doc.facts import (
     has_only_facts,
     is_local,
     place_facts,
+    state_facts,
     with_id,
 )
+from ..doc.identity import is_linked
 from ..doc.names import is_anaphor
 
 # A pair's name is its head's and then its tail's: two character offsets each, or an id each.
@@ -34,15 +36,25 @@ Getter = Callable[[Doc], Iterable[Relation]]
 
 def match_example(example: Example, overlap: bool = False) -> "MentionMatch":
     """overlap (bool): Take a predicted mention for the gold one that it overlaps most."""
-    has_gold_facts = has_only_facts(example.reference) and get_facts(example.reference)
-    by_ids = scores_facts(example.predicted) or has_gold_facts
-    return (EntityMatch if by_ids else MentionMatch)(example, overlap)
+    doc, reference = example.predicted, example.reference
+    if not scores_facts(doc):
+        by_ids = has_only_facts(reference) and get_facts(reference)
+        return (PooledMatch if by_ids else MentionMatch)(example, overlap)
+    by_ids = has_facts(reference) or (any(_find_links(doc)) and all(_find_links(reference)))
+    return (EntityMatch if by_ids else GroupedMatch)(example, overlap)
+
+
+def make_namer(doc: Doc) -> Callable[[Span, Span], Place]:
+    """Give a function that names a Doc's relation and the candidate that it came from alike."""
+    return match_example(Example(doc, doc)).name
 
 
 class MentionMatch:
     """Names a pair by the offsets of its two mentions."""
 
-    level = "relations"
+    level, unit = "relations", "sentences"
+    # Whether the predicted Doc has the kind of name that the reference goes by.
+    is_comparable = True
 
     def __init__(self, example: Example, overlap: bool = False) -> None:
         self.doc, self.reference = example.predicted, example.reference
@@ -51,10 +63,16 @@ class MentionMatch:
         self._to_offsets = make_aligner(self.doc, self.reference)
 
     def name(self, head: Span, tail: Span) -> Place:
-        return (self.name_nearest if self.overlap else self._to_offsets)(head, tail)
+        return self._locate(head, tail)
 
     def name_nearest(self, head: Span, tail: Span) -> Place:
         """Name each end as the gold one that it is most like."""
+        return self._snap(head, tail)
+
+    def _locate(self, head: Span, tail: Span) -> Place:
+        return (self._snap if self.overlap else self._to_offsets)(head, tail)
+
+    def _snap(self, head: Span, tail: Span) -> Place:
         gold, finder = self._gold_places
         ends = halve(self._to_offsets(head, tail))
         first, second = (end if (i := finder.find(*end)) is None else gold[i] for end in ends)
@@ -110,7 +128,7 @@ class MentionMatch:
         return {self.name(found.head, found.tail): found for found in scored}
 
     def list_gold_ends(self) -> set[Place]:
-        return {self._to_offsets(span, span)[:2] for span in get_arguments(self.reference)}
+        return {halve(self.name(span, span))[0] for span in get_arguments(self.reference)}
 
     def show(self, doc: Doc, triples: Collection[Triple]) -> dict[Triple, Relation]:
         """Some triples of one of the two Docs, each as a relation between two mentions."""
@@ -140,11 +158,11 @@ class MentionMatch:
         ends = [span for found in related for span in (found.head, found.tail)]
         spans = collect_arguments(self.doc, spans_key, ends)
         spans = [span for span in spans if types[span.label_] is not None]
-        places: Any = [self.name(span, span)[:2] for span in spans]
+        places: Any = [self._locate(span, span)[:2] for span in spans]
         finder = SpanFinder(places)
 
         def check(span: Span) -> str | None:
-            place = self.name(span, span)[:2]
+            place = self._locate(span, span)[:2]
             if (found := finder.find(*place)) is None:
                 return "entity missed"
             if places[found] != place:
@@ -155,10 +173,37 @@ class MentionMatch:
         return check
 
 
+class GroupedMatch(MentionMatch):
+    """Predicted facts against relations between mentions. Those don't say which mentions are one,
+    so each goes by the first mention of its predicted entity, and a repeated fact counts once."""
+
+    def name(self, head: Span, tail: Span) -> Place:
+        return self._group(self._locate(head, tail))
+
+    def name_nearest(self, head: Span, tail: Span) -> Place:
+        return self._group(self._snap(head, tail))
+
+    def _group(self, place: Place) -> Place:
+        head, tail = (self._firsts.get(end, end) for end in halve(place))
+        return *head, *tail
+
+    @cached_property
+    def _firsts(self) -> dict[Place, Place]:
+        return {
+            self._locate(span, span)[:2]: self._locate(spans[0], spans[0])[:2]
+            for spans in group_mentions(self.doc).values()
+            for span in spans
+        }
+
+    def find_unit(self, place: Place) -> int:
+        """A document's subject is first named at its start, so the other entity decides."""
+        return bisect_right(self._sentence_starts, max(place[0], place[2]))
+
+
 class EntityMatch(MentionMatch):
     """Names a pair by its two ids. Relations between mentions state the facts of their entities."""
 
-    level = "facts"
+    level, unit = "facts", "documents"
     listed = None
 
     def name(self, head: Span, tail: Span) -> Place:
@@ -174,18 +219,22 @@ class EntityMatch(MentionMatch):
 
     @cached_property
     def _local_ids(self) -> dict[str, str]:
-        """No linker can give an id that is local to a gold Doc. So such an entity is matched, one
-        to one, with the predicted entity that has the most of its mentions."""
+        """No linker can give an id that is local to a gold Doc, and unlinked ids are only names.
+        Such an entity is matched, one to one, with the one that has the most of its mentions."""
         gold = {
-            self._to_offsets(s, s): s.kb_id_ for s in get_arguments(self.reference) if is_local(s)
+            self._to_offsets(span, span): span
+            for span in get_arguments(self.reference)
+            if is_local(span) or not is_linked(span.kb_id_)
         }
         shared = Counter(
-            (kb_id, gold[place])
+            (kb_id, get_ids(own)[0])
             for span in (get_arguments(self.doc) if gold else ())
-            if (place := self._to_offsets(span, span)) in gold
+            if (own := gold.get(self._to_offsets(span, span)))
             for kb_id in get_ids(span)
+            if is_local(own) or not is_linked(kb_id)
         )
-        names, taken = {}, set()
+        taken = {kb_id for kb_id, _ in shared} & {kb_id for _, kb_id in shared}
+        names = {kb_id: kb_id for kb_id in taken}
         for (found, true), _ in shared.most_common():
             if found not in names and true not in taken:
                 names[found] = true
@@ -194,12 +243,10 @@ class EntityMatch(MentionMatch):
 
     def _list(self, doc: Doc, getter: Getter) -> Iterator[Triple]:
         if getter is get_relations and has_facts(doc):
-            return ((self._rename(doc, f.head, f.tail), f.label) for f in get_facts(doc))
-        return (
-            (self._rename(doc, *ids), relation.label)
-            for relation in getter(doc)
-            for ids in product(get_ids(relation.head), get_ids(relation.tail))
-        )
+            facts: Any = ((fact.head, fact.tail, fact.label) for fact in get_facts(doc))
+        else:
+            facts = state_facts(getter(doc))
+        return ((self._rename(doc, head, tail), label) for head, tail, label, *_ in facts)
 
     def list_gold_ends(self) -> set[Place]:
         return {(kb_id,) for kb_id in group_mentions(self.reference)}
@@ -232,12 +279,33 @@ class EntityMatch(MentionMatch):
         return lambda span: None if span.kb_id_ in found else explain(span.kb_id_)
 
 
+class PooledMatch(EntityMatch):
+    """Predicted relations between mentions against facts."""
+
+    @cached_property
+    def is_comparable(self) -> bool:  # type: ignore[override]
+        return any(_find_links(self.doc))
+
+    @cached_property
+    def candidates(self) -> dict[Place, Relation]:
+        """For each pair of entities, the pair of their mentions that is likeliest to be related."""
+        pooled: dict[Place, Relation] = {}
+        for pair in sorted(get_candidates(self.doc), key=lambda c: c["scores"].get(NO_RELATION, 0)):
+            for ids in product(get_ids(pair.head), get_ids(pair.tail)):
+                pooled.setdefault(self._rename(self.doc, *ids), pair)
+        return pooled
+
+
+def _find_links(doc: Doc) -> Iterator[bool]:
+    return (is_linked(span.kb_id_) for span in get_arguments(doc))
+
+
 def make_aligner(predicted: Doc, reference: Doc) -> Callable[[Span, Span], Place]:
     """Give a function that names a pair from either Doc of an Example, alike for both.
 
     spaCy lets the two texts differ in their whitespace, which then can't be counted.
     """
-    if _character_length(predicted) == _character_length(reference):
+    if predicted[:].end_char == reference[:].end_char:
         return pair_offsets
     counts = {id(doc): _count_visible(doc) for doc in (predicted, reference)}
 
@@ -260,10 +328,6 @@ def halve(place: Place) -> tuple[Place, Place]:
 def reverse(place: Place) -> Place:
     head, tail = halve(place)
     return *tail, *head
-
-
-def _character_length(doc: Doc) -> int:
-    return doc[-1].idx + len(doc[-1]) if len(doc) else 0
 
 
 def _count_visible(doc: Doc) -> list[int]:

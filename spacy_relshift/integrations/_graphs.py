@@ -6,7 +6,7 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..doc.blocks import FACTS, RELATIONS, get_blocks
+from ..doc.facts import is_annotated
 from ..doc.identity import is_linked
 from ..errors import RelshiftError, warn
 from ..output.facts import FactGraph, Mention, list_mentions, merge_facts
@@ -36,9 +36,8 @@ class GraphMaker:
         for source, doc in enumerate(self.nlp.pipe(texts)):
             doc.user_data["id"] = doc_ids[source]
             mentions += (mention._replace(source=source) for mention in list_mentions(doc))
-            if len(doc) and not (get_blocks(doc, RELATIONS) or get_blocks(doc, FACTS)):
-                message = "The pipeline set no relations. Does it have a relation extractor?"
-                warn(message)
+            if len(doc) and not is_annotated(doc):
+                warn("The pipeline set no relations. Does it have a relation extractor?")
         nodes, edges = merge_facts(mentions, **self.settings)
         uses = Counter((n["type"], fold_name(n["name"], n["type"])) for n in nodes.values())
         self._parted.update(name for name, count in uses.items() if count > 1)

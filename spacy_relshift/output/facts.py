@@ -15,6 +15,7 @@ from ..corpus.repair.labels import find_usual_negatives, is_negative
 from ..doc.identity import Identities, is_linked, order_names
 from ..doc.names import is_anaphor
 from ..errors import RelshiftError, suggest, warn
+from ..evaluation.matching import get_symmetric_labels
 from .nodes import End, Namesakes, NameTable, find_nodes, is_bare
 from .rows import check_docs, find_statements, quote, sentence_bounds
 
@@ -155,7 +156,7 @@ def list_mentions(docs: Doc | Iterable[Doc]) -> Iterator[Mention]:
         if not (relations or facts):
             continue
         bounds, doc_id = sentence_bounds(doc), str(doc.user_data.get("id", ""))
-        identities = Identities(doc)
+        identities, both_ways = Identities(doc), get_symmetric_labels(doc)
         types = {(ent.start, ent.end): ent.label_ for ent in doc.ents}
         placed = {(r.head.kb_id_, r.tail.kb_id_, r.label) for r in relations}
         for fact in (f for f in facts if (f.head, f.tail, f.label) not in placed):
@@ -169,7 +170,7 @@ def list_mentions(docs: Doc | Iterable[Doc]) -> Iterator[Mention]:
                 for span in (relation.head, relation.tail)
             )
             evidence = Evidence(relation.score, quote(relation, bounds), doc_id)
-            symmetric = relation.label in relation.get("model", {}).get("symmetric", ())
+            symmetric = relation.label in relation.get("model", {}).get("symmetric", both_ways)
             yield Mention(head, tail, relation.label, evidence, symmetric, doc_id or str(number))
 
 

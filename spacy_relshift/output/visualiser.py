@@ -13,6 +13,7 @@ from ..doc.arguments import SPANS_KEY, get_arguments
 from ..doc.identity import Identities
 from ..doc.names import is_anaphor
 from ..errors import RelshiftError
+from ..evaluation.matching import get_symmetric_labels, make_namer
 from ..files import atomic_output
 from ..pipeline.decisions import get_raw_relations
 from .arc_layout import Arc
@@ -132,8 +133,11 @@ def _as_doc(item: Any, spans_key: str) -> Doc:
 
 
 def _find_arcs(doc: Doc, entities: Identities, *, changes: bool, scores: bool) -> list[Arc]:
+    name = make_namer(doc) if changes else pair_offsets
+    symmetric = get_symmetric_labels(doc)
+
     def by_identity(relations: Iterable[Relation]) -> dict[tuple[Any, ...], Relation]:
-        return {(pair_offsets(rel.head, rel.tail), rel.label): rel for rel in relations}
+        return {(name(rel.head, rel.tail), rel.label): rel for rel in relations}
 
     final = by_identity(get_relations(doc))
     raw = by_identity(get_raw_relations(doc)) if changes else final
@@ -153,7 +157,7 @@ def _find_arcs(doc: Doc, entities: Identities, *, changes: bool, scores: bool) -
                 tail_text=_shorten(tail_name),
                 description=f"{description}, {change} by the adjuster" if change else description,
                 change=change,
-                symmetric=label in relation.get("model", {}).get("symmetric", ()),
+                symmetric=label in relation.get("model", {}).get("symmetric", symmetric),
             )
         )
     return arcs

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..errors import RelshiftError, suggest
+from ..errors import RelshiftError, check_choice
 from . import estimators, thresholds
 from .auto import fit_auto
 from .fit import Fit, Setup
@@ -31,9 +31,7 @@ def check_method(method: str, precision: float | None = None, recall: float | No
 
     RETURNS (str): Its name in METHODS, which "BA_Set" also finds.
     """
-    name = str(method).strip().lower().replace("_", "-")
-    if name not in METHODS:
-        raise RelshiftError(f"There is no method '{method}'. {suggest(name, METHODS)}")
+    name = check_choice("`method`", method, METHODS)
     aims = {k: v for k, v in (("precision", precision), ("recall", recall)) if v is not None}
     if len(aims) > 1:
         raise RelshiftError("One threshold can aim at a precision or at a recall. Give one.")

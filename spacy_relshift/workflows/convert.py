@@ -55,9 +55,9 @@ def convert(
 ) -> Conversion:
     """Convert annotations to a corpus. The options are those of `relshift convert`."""
     source = Path(source)
-    check_choice("`pairs`", pairs, ("auto", "all", "listed"))
-    check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
-    check_choice("`annotators`", annotators, POLICIES)
+    pairs = check_choice("`pairs`", pairs, ("auto", "all", "listed"))
+    offsets = check_choice("`offsets`", offsets, ("auto", "chars", "utf-16"))
+    annotators = check_choice("`annotators`", annotators, POLICIES)
     shares = None if split is None else parse_split(split)
     writers = PartWriters(Path(output), shares, source)
     nlp = blank_pipeline(lang)

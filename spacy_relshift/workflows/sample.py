@@ -19,14 +19,13 @@ from ..corpus.formats import doccano, label_studio, prodigy
 from ..corpus.io.corpora import text_writer
 from ..corpus.io.native import record_to_json, to_line
 from ..corpus.io.sources import content_suffix
-from ..corpus.io.tables import fold_name
 from ..corpus.io.texts import read_texts
 from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, record_to_doc
 from ..corpus.tally import Tally
-from ..doc import NO_RELATION, get_candidates, pair_offsets
+from ..doc import NO_RELATION, get_candidates, get_relations, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
-from ..errors import RelshiftError, suggest
-from ..evaluation.matching import get_symmetric_labels
+from ..errors import RelshiftError, check_choice
+from ..evaluation.matching import get_symmetric_labels, make_namer
 from ..files import atomic_output, check_output
 from ..layout.text import clean_text
 from ..output.html import PAGE_SUFFIXES
@@ -116,24 +115,22 @@ def sample(
         raise RelshiftError(f"`size` must be at least 1, not {size}.")
     nlp = load_pipeline(model, entities_from, entity_map=entity_map, encoding=encoding)
     entities = choose_entities(nlp, entities)
-    unit = "documents" if finds_facts(nlp) else "sentences"
-    if unit == "documents" and format != "native":
-        raise RelshiftError(
-            f"This pipeline finds facts of whole documents, which the {format} format can't show. "
-            "Write the sample as .jsonl with no `format`; `relshift convert` can make it PubTator."
-        )
+    # Only native JSONL holds facts, and only a linker gives ids that a user can correct.
+    links = finds_facts(nlp) and hasattr(getattr(get_extractor(nlp), "grouping", None), "learn")
+    whole = links and format == "native"
+    unit = "documents" if whole else "sentences"
     unused = get_entity_setters(nlp) if entities == "gold" else []
     clear = partial(clear_arguments, spans_key=get_spans_key(nlp))
     tally = Tally()
     docs = read_texts(source, nlp, encoding=encoding, tally=tally)
     if entities == "predicted":
         docs = map(clear, docs)
-    done = _read_done(nlp, exclude, encoding)
-    sentences = _list_sentences(nlp, docs, unused, with_pairs=with_pairs)
+    done = _read_done(nlp, exclude, encoding, whole)
+    sentences = _list_sentences(nlp, docs, unused, whole, with_pairs=with_pairs)
     sentences = (sentence for sentence in sentences if _squeeze(sentence.span.text) not in done)
     chosen, population = _draw(sentences, size, seed, keep_entities=entities == "gold")
     drawn = [record for record, _ in chosen]
-    for record in drawn if unit == "documents" else ():
+    for record in drawn if whole else ():
         record.sents, record.meta["document"] = None, record.id
     if not drawn:
         kind = f"{' with two entities' * with_pairs}{' that are not excluded' * bool(exclude)}"
@@ -145,7 +142,7 @@ def sample(
     records, neighbours, symmetric = [], [], set()
     for doc, (_, around) in progress(labelled, "Labelling", total=len(drawn)):
         records.append(record := doc_to_record(doc))
-        _prepare_for_correction(record, get_type_translator(nlp))
+        _prepare_for_correction(record, get_type_translator(nlp), whole)
         if format == "spreadsheet":
             record.pairs = _list_candidates(doc, record)
         neighbours.append(around)
@@ -171,14 +168,12 @@ def sample(
 
 
 def _choose_format(output: Path, format: str) -> str:
-    names = {fold_name(name): name for name in WRITERS}
-    if fold_name(format) not in names:
-        raise RelshiftError(f"`format` can't be '{format}'. {suggest(format, WRITERS)}")
+    format = check_choice("`format`", format, WRITERS)
     if content_suffix(output) in (".jsonl", ".json"):
-        return names[fold_name(format)]
-    if fold_name(format) == "native" and output.suffix.lower() in _BY_SUFFIX:
+        return format
+    if format == "native" and output.suffix.lower() in _BY_SUFFIX:
         return _BY_SUFFIX[output.suffix.lower()]
-    others = "" if fold_name(format) != "native" else ".html, .xlsx, .csv, .tsv, "
+    others = "" if format != "native" else ".html, .xlsx, .csv, .tsv, "
     raise RelshiftError(
         f"The name of {output} must end in {others}.jsonl, or .json for Label Studio."
     )
@@ -204,7 +199,10 @@ def _list_candidates(doc: Doc, record: Record) -> list[tuple[int, int]]:
     numbers = {(entity.start, entity.end): i for i, entity in enumerate(record.entities)}
     for end in (end for link in record.relations for end in link[:2]):
         numbers[record.entities[end][:2]] = end
-    places = (pair_offsets(found.head, found.tail) for found in get_candidates(doc))
+    # A fact has its row at its evidence, and needs none at its entities' first mentions.
+    name = make_namer(doc)
+    shown = {name(r.head, r.tail): r for r in (*get_candidates(doc), *get_relations(doc))}
+    places = (pair_offsets(found.head, found.tail) for found in shown.values())
     return [(numbers[p[:2]], numbers[p[2:]]) for p in places if {p[:2], p[2:]} <= numbers.keys()]
 
 
@@ -217,7 +215,7 @@ class _Sentence(NamedTuple):
 
 
 def _list_sentences(
-    nlp: Language, docs: Iterable[Doc], unused: list[str], *, with_pairs: bool
+    nlp: Language, docs: Iterable[Doc], unused: list[str], whole: bool, *, with_pairs: bool
 ) -> Iterator[_Sentence]:
     """Run as little of the pipeline as is needed."""
     splitters = get_sentence_setters(nlp)
@@ -225,7 +223,7 @@ def _list_sentences(
         unused = [name for name in nlp.pipe_names if name not in (*splitters, LAYOUT, RESTORE)]
     else:
         unused = [*unused, *set(get_relation_setters(nlp)).difference(get_entity_finders(nlp))]
-    sentencizer, whole = Sentencizer(), finds_facts(nlp)
+    sentencizer = Sentencizer()
     for number, doc in enumerate(progress(pipe_answered(nlp, docs, disable=unused), "Reading"), 1):
         if not doc.has_annotation("SENT_START"):
             sentencizer(doc)
@@ -243,10 +241,10 @@ def _list_sentences(
                 yield _Sentence(sentence, name, arguments, before, after)
 
 
-def _read_done(nlp: Language, paths: Iterable[Path], encoding: str) -> set[str]:
+def _read_done(nlp: Language, paths: Iterable[Path], encoding: str, whole: bool) -> set[str]:
     """The texts and the sentences that are annotated already, split as the input will be."""
     texts = [doc.text for path in paths for doc in read_labelled(path, nlp, encoding=encoding)]
-    found = _list_sentences(nlp, map(nlp.make_doc, texts), [], with_pairs=False)
+    found = _list_sentences(nlp, map(nlp.make_doc, texts), [], whole, with_pairs=False)
     return {*map(_squeeze, texts), *(_squeeze(sentence.span.text) for sentence in found)}
 
 
@@ -273,10 +271,11 @@ def _draw(
     return [item[2:] for item in sorted(kept, reverse=True)], count
 
 
-def _prepare_for_correction(record: Record, types: Mapping[str, str | None]) -> None:
+def _prepare_for_correction(record: Record, types: Mapping[str, str | None], whole: bool) -> None:
     """Give the entities the model's own types, and drop scores, which a correction outdates."""
-    if record.facts is not None:
-        record.relations, record.facts = [], [Statement(*fact[:3]) for fact in record.facts]
+    facts, record.facts = record.facts, None
+    if whole:
+        record.relations, record.facts = [], [Statement(*fact[:3]) for fact in facts or ()]
     linked = {index for link in record.relations for index in link[:2]}
     kept = [i for i, entity in enumerate(record.entities) if i in linked or types[entity.label]]
     moved = {old: new for new, old in enumerate(kept)}

@@ -47,9 +47,8 @@ def make_docs(nlp, n):
         yield doc
 
 
-@pytest.fixture(scope="module")
-def nlp(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("documents")
+def save_model(path):
+    folder = path.parent
     for name, n in (("train", 200), ("dev", 4)):
         write_corpus(make_docs(spacy.blank("en"), n), folder / f"{name}.spacy")
     settings = {
@@ -63,7 +62,12 @@ def nlp(tmp_path_factory):
         "training.optimizer.learn_rate.peak_rate": 0.006,
         "training.optimizer.learn_rate.warmup_steps": 5,
     }
-    return train(init_nlp(load_config(ROOT / "configs" / "documents.cfg", settings)))[0]
+    train(init_nlp(load_config(ROOT / "configs" / "documents.cfg", settings)))[0].to_disk(path)
+
+
+@pytest.fixture(scope="module")
+def nlp(save_once):
+    return spacy.load(save_once("documents", save_model))
 
 
 def name_facts(doc):

@@ -118,6 +118,8 @@ def test_evaluate_calibrate_inspect_and_sample_count_facts(nlp, folder):
         "sample", "model", "test.txt", "drawn.jsonl", "-n", 5
     )
     assert evaluate(nlp, "drawn.jsonl")["support"] == {"CID": 5}
+    (folder / "one.txt").write_text("A case after heparin overdose, then nausea developed.\n")
+    assert "Drew 1 of 1 sentences" in relshift("sample", "model", "one.txt", "drawn.html")
 
 
 def test_ids_that_are_local_to_a_document_are_matched_by_their_mentions(nlp, folder):

@@ -18,7 +18,7 @@ from spacy_relshift.workflows.distil import distil
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.sample import sample
 from tests.corpus.samples import NLP, relshift, write_files
-from tests.util import NAMES, ROOT, SCHEMA, make_docs, triples
+from tests.util import NAMES, SCHEMA, make_docs, triples
 
 pytestmark = pytest.mark.filterwarnings("ignore:Repaired. .* off token boundaries")
 
@@ -390,13 +390,6 @@ def test_with_full_storage_the_file_keeps_the_work(page, tmp_path):
     press(page, "Home 1 x")
     assert "answer was kept" in open_file(page, saved)
     assert read_saved(page, tmp_path)[0][1] == []
-
-
-@pytest.mark.parametrize("name", ["a.html", "a.xlsx"])
-def test_facts_of_documents_are_refused(tmp_path, name):
-    source = write_files(tmp_path, {"a.txt": "Heparin causes bleeding."})
-    with pytest.raises(RelshiftError, match="facts of whole documents"):
-        sample(ROOT / "tests/stored/1862191/facts/pipeline", source, tmp_path / name)
 
 
 def test_a_schema_describes_the_labels(page, text_model_path, entailment, tmp_path):

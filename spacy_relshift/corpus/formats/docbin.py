@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from ...doc.blocks import RELATIONS, get_blocks
-from ...doc.facts import has_facts
+from ...doc.facts import is_annotated
 from ...errors import RelshiftError
 from ..io.docbin import read_docbin, reading_docbin
 from ..records import Record, doc_to_record
@@ -27,7 +27,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
         record.where = context.where = f"{path}, Doc {number}"
         if _TUTORIAL_KEY in doc.user_data:
             _add_tutorial_relations(doc, record, context)
-        if _TUTORIAL_KEY in doc.user_data or get_blocks(doc, RELATIONS) or has_facts(doc):
+        if _TUTORIAL_KEY in doc.user_data or is_annotated(doc):
             annotated = True
         else:
             context.note("Doc whose relations were never set, read as having none")

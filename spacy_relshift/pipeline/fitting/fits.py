@@ -68,7 +68,7 @@ def fit_settings(
 
     report: dict[str, Any] = {
         "method": method,
-        "unit": "documents" if (collected.header["model"] or {}).get("facts") else "sentences",  # type: ignore[call-overload]
+        "unit": collected.unit,
         "n_sentences": sample.n_sentences,
         "n_pairs": len(sample.gold),
         "n_relations": int(sample.n_gold.sum()) if labelled else None,

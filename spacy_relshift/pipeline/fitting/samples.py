@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy
@@ -11,13 +10,11 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import minibatch
 
-from ...doc import NO_RELATION, Relation, get_candidates, pair_offsets
-from ...doc.arguments import get_arguments
-from ...doc.blocks import CANDIDATES, RELATIONS, Header, get_blocks, scores_facts
-from ...doc.facts import get_ids, has_facts, with_id
-from ...doc.identity import is_linked
+from ...doc import pair_offsets
+from ...doc.blocks import CANDIDATES, Header, get_blocks
+from ...doc.facts import is_annotated
 from ...errors import RelshiftError
-from ...evaluation.matching import EntityMatch, MentionMatch, Place, halve, match_example
+from ...evaluation.matching import MentionMatch, Place, halve, match_example
 from ...shift.adjustment import Layout, find_mirrors
 from ...shift.sample import Sample
 from ..refit import Refittable
@@ -29,6 +26,7 @@ class ScoredCorpus(NamedTuple):
     unseen (Counter): The gold relations whose label the model doesn't have.
     annotated (bool): Whether any reference Doc had `doc._.relations` assigned.
     references (list[Doc]): The reference Doc of each of the sample's sentences.
+    unit (str): What those "sentences" are.
     """
 
     sample: Sample
@@ -36,6 +34,7 @@ class ScoredCorpus(NamedTuple):
     unseen: Counter[str]
     annotated: bool
     references: list[Doc]
+    unit: str
 
     def require_labels(self, role: str) -> None:
         if not self.annotated:
@@ -70,21 +69,19 @@ def collect_sample(
     n_gold: list[int] = []
     gold_labels: Counter[str] = Counter()
     annotated = False
-    has_ids: set[bool] = set()
+    comparable: dict[str, bool] = {}
     references: list[Doc] = []
     for example in examples:
-        annotated = annotated or bool(get_blocks(example.reference, RELATIONS))
-        annotated = annotated or has_facts(example.reference)
+        annotated = annotated or is_annotated(example.reference)
         for _, block in get_blocks(example.predicted, CANDIDATES):
             header = _check_same_model(header, block["header"])
         match = match_example(example)
-        if is_pooled := isinstance(match, EntityMatch) and not scores_facts(match.doc):
-            has_ids.add(any(is_linked(span.kb_id_) for span in get_arguments(match.doc)))
-        part = _read_example(match, is_pooled, n_gold, gold_labels)
+        comparable[match.unit] = comparable.get(match.unit) or match.is_comparable
+        part = _read_example(match, n_gold, gold_labels)
         references += [example.reference] * (len(n_gold) - len(references))
         if part is not None:
             parts.append(part)
-    if has_ids == {False}:
+    if not all(comparable.values()):
         raise RelshiftError(
             "The data has facts of whole documents, and this pipeline finds relations between "
             "mentions that have no ids. Give `entities_from` a table of terms with ids, or train a "
@@ -130,6 +127,7 @@ def collect_sample(
         Counter({label: n for label, n in gold_labels.items() if label not in columns}),
         annotated,
         references,
+        min(comparable),
     )
 
 
@@ -157,19 +155,8 @@ def _check_same_model(first: Header | None, header: Header) -> Header:
     return first
 
 
-def _pool_mentions(match: MentionMatch) -> dict[Place, Relation]:
-    """For each pair of entities, the pair of their mentions that is likeliest to be related."""
-    pooled: dict[Place, Relation] = {}
-    for found in sorted(get_candidates(match.doc), key=lambda c: c["scores"].get(NO_RELATION, 0)):
-        for ends in product(
-            *([with_id(s, i) for i in get_ids(s)] for s in (found.head, found.tail))
-        ):
-            pooled.setdefault(match.name(*ends), found)
-    return pooled
-
-
 def _read_example(
-    match: MentionMatch, is_pooled: bool, n_gold: list[int], gold_labels: Counter[str]
+    match: MentionMatch, n_gold: list[int], gold_labels: Counter[str]
 ) -> _Part | None:
     """Read one Example's candidates, and add its sentences to `n_gold`."""
     numbers: dict[int, int] = {}
@@ -183,7 +170,7 @@ def _read_example(
     for place, label in sorted(match.gold):
         n_gold[sentence_of(place)] += 1
         gold_labels[label] += 1
-    by_place = _pool_mentions(match) if is_pooled else match.candidates
+    by_place = match.candidates
     if match.listed is not None:
         by_place = {place: found for place, found in by_place.items() if place in match.listed}
     if not by_place:

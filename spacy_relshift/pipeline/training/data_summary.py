@@ -10,8 +10,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ...doc import Relation, set_pairs
-from ...doc.blocks import RELATIONS, get_blocks
-from ...doc.facts import has_facts
+from ...doc.facts import is_annotated
 from ...errors import RelshiftError, suggest
 from ...shift.priors import Priors, as_mapping, resolve_priors
 from ..candidates import Candidates
@@ -41,7 +40,7 @@ def summarise_examples(
     seen: set[str] = set()
     for example in examples:
         reference = example.reference
-        summary.annotated |= bool(get_blocks(reference, RELATIONS)) or has_facts(reference)
+        summary.annotated |= is_annotated(reference)
         summary.has_arguments = summary.has_arguments or bool(reference.ents or reference.spans)
         summary.labels.update(relation.label for relation in get_gold(reference))
         summary.type_pairs |= get_type_pairs(get_gold(reference), symmetric)

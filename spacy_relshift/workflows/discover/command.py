@@ -55,7 +55,7 @@ def discover(
 
     if clusters is not None and not 1 <= clusters <= MAX_CLUSTERS:
         raise RelshiftError(f"`clusters` must be from 1 to {MAX_CLUSTERS:,}, not {clusters}.")
-    check_choice("`criterion`", criterion := criterion.lower(), ("i2", "i1", "average"))
+    criterion = check_choice("`criterion`", criterion, ("i2", "i1", "average"))
     if not 0 <= seed < 2**32:
         raise RelshiftError(f"`seed` must be from 0 to {2**32 - 1}, not {seed}.")
     represent = Representation(representation, settings or {})

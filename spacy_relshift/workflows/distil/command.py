@@ -17,7 +17,7 @@ from ...layout.runs import tokenize
 from ...pipeline.assembly import get_entity_finders, open_pipeline
 from ..pipelines import use_gpu
 from ..train.command import Trainer
-from ..train.data import count_docs, read_docs, split_off_dev
+from ..train.data import count_docs, get_links, read_docs, split_off_dev
 from ..train.fitting import score_pipeline
 from ..train.plan import Plan
 from .fitting import fit_teacher
@@ -90,7 +90,7 @@ def distil(
     repeats = round(n_words * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
     gold *= min(max(repeats, 1), _MAX_REPEATS)
 
-    labels = {relation.label for doc in (*docs, *gold) for relation in get_relations(doc)}
+    labels = {relation.label for doc in (*docs, *gold) for relation in get_links(doc)}
     trainer.symmetric = labels & {label for answer in answers for label in answer.symmetric}
     by_doc = dict(zip(decided, answers, strict=True))
     soft = [by_doc[doc].to_doc(reader, soft=True) for doc in docs]
@@ -157,7 +157,7 @@ def _check_taught(docs: list[Doc], texts: str | Path) -> None:
 
 def _note_other_names(docs: list[Doc], gold: list[Doc]) -> Iterator[str]:
     names: dict[str, Callable[[Doc], set[str]]] = {
-        "labels": lambda doc: {relation.label for relation in get_relations(doc)},
+        "labels": lambda doc: {relation.label for relation in get_links(doc)},
         "entity types": lambda doc: {span.label_ for span in get_arguments(doc)},
     }
     for kind, get in names.items():

@@ -8,7 +8,6 @@ from itertools import accumulate
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...doc import get_relations
 from ...entities.adapter import CALIBRATED
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_extractor, get_extractors
@@ -16,6 +15,7 @@ from ...teachers.base import SchemaExtractor
 from ..adapting import adapt_entities
 from ..calibrate import fit_sample, is_chosen
 from ..pipelines import choose_entities
+from ..train.data import get_links
 from .store import digest
 
 # The teacher reads up to this much of the annotations, some 200 sentences, two or three times.
@@ -54,7 +54,7 @@ def _fit_copy(teacher: Language, docs: list[Doc]) -> tuple[Language | None, list
     if not get_extractors(teacher):
         return None, ["It stores no scores of candidates."]
     extractor = get_extractor(teacher)
-    labels = {relation.label for doc in docs for relation in get_relations(doc)}
+    labels = {relation.label for doc in docs for relation in get_links(doc)}
     if labels.isdisjoint(getattr(extractor, "labels", labels)):
         return None, ["They have no label in common."]
     is_calibrated = any(isinstance(p, LabelShiftAdjuster) and p.report for _, p in teacher.pipeline)

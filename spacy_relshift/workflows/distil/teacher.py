@@ -19,6 +19,7 @@ from ...doc import get_relations, pair_offsets, set_relations
 from ...doc.arguments import clear_arguments, get_arguments
 from ...doc.blocks import CANDIDATES, Header, get_blocks, scores_facts
 from ...doc.reading import read_relations
+from ...evaluation.matching import get_symmetric_labels
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...pipeline.assembly import get_entity_setters
 from ...pipeline.decisions import decide_blocks
@@ -132,14 +133,13 @@ def _teach(teacher: Language, records: list[Record]) -> Iterator[tuple[int, Labe
         decided = {(pair_offsets(r.head, r.tail), r.label) for r in relations}
         set_relations(doc, [*_find_near_misses(teacher, doc), *map(_as_soft, relations)])
         found = [(pair_offsets(r.head, r.tail), r.label) for r in get_relations(doc)]
-        models = [block["header"]["model"] for _, block in get_blocks(doc, CANDIDATES)]
         yield (
             place,
             Labelled(
                 doc_to_record(doc),
                 [index for index, key in enumerate(found) if key in decided],
                 seconds * len(doc) / sum(map(len, docs.values())),
-                sorted({label for model in models if model for label in model["symmetric"]}),
+                sorted(get_symmetric_labels(doc)),
             ),
         )
 

@@ -60,7 +60,7 @@ def evaluate(
     """
     if resample is not None:
         check_protocol(resample, n_draws, methods)
-    check_choice("`match`", match := match.lower(), ("exact", "overlap"))
+    match = check_choice("`match`", match, ("exact", "overlap"))
     if report is not None:
         check_page_path(report)
     if plot is not None:
@@ -104,7 +104,7 @@ def score_examples(
     support = Counter(label for found in exact for _, label in found.gold)
     metrics: dict[str, Any] = {
         "entities": entities,
-        "level": exact[0].level,
+        "level": min(found.level for found in exact),
         "match": match,
         "n_docs": len(examples),
         "n_pairs": len(sample.gold),

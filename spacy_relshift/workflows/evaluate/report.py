@@ -12,7 +12,7 @@ from spacy.training import Example
 
 from ...doc import Relation, get_relations, set_relations
 from ...doc.arguments import SPANS_KEY, get_arguments
-from ...doc.facts import has_only_facts, place_facts
+from ...doc.facts import place_facts
 from ...doc.identity import UNLINKED, Identities
 from ...doc.names import is_anaphor
 from ...evaluation.causes import CAUSES, Error
@@ -102,7 +102,7 @@ def _find_passages(example: Example, errors: list[Error]) -> Iterator[dict[str, 
     if not errors:
         return
     doc, reference = example.predicted, example.reference
-    gold = place_facts(reference) if has_only_facts(reference) else get_relations(reference)
+    gold = get_relations(reference) or place_facts(reference)
     sides = _Excerpts(reference, gold), _Excerpts(doc, get_relations(doc))
     bounds = sentence_bounds(doc)
     by_place: dict[_Place, list[Error]] = defaultdict(list)

@@ -66,16 +66,16 @@ def extract(
     _check_paths(output, errors, source, *list_tables(entities_from))
     model, finders = _locate(model), tuple(_locate(str(x)) for x in list_sources(entities_from))
     script = None if code is None else _locate(code)
+    default = "predicted" if finders else "auto"
     job = Job(
         model=model,
         entities_from=finders,
         fingerprint=fingerprint_pipelines(model, finders, script),
         entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
-        entities=_choose("`entities`", entities, ENTITY_MODES)
-        or ("predicted" if finders else "auto"),
+        entities=check_choice("`entities`", entities or default, ENTITY_MODES),
         output_format=_choose_format(output, output_format),
         encoding=check_encoding(encoding),
-        text_unit=_choose("`text_unit`", text_unit, TEXT_UNITS) or "auto",
+        text_unit=check_choice("`text_unit`", text_unit or "auto", TEXT_UNITS),
         text_key=text_key,
         max_length=max_length,
         threads=threads,
@@ -212,7 +212,7 @@ def _check_paths(output: Path, errors: Path | None, source: Path, *tables: Path)
 
 
 def _choose_format(output: Path, asked: str | None) -> str:
-    asked = _choose("`format`", asked, FORMATS)
+    asked = asked and check_choice("`format`", asked, FORMATS)
     if output is STANDARD and asked not in (None, "jsonl"):
         raise RelshiftError(f"Standard output gets JSONL. For `format={asked}`, name a file.")
     named = format_of(output)
@@ -224,12 +224,6 @@ def _choose_format(output: Path, asked: str | None) -> str:
     if named and asked and named != asked:
         raise RelshiftError(f"`format` {asked} disagrees with the name {output}.")
     return named or asked or "jsonl"
-
-
-def _choose(option: str, value: str | None, choices: Sequence[str]) -> str | None:
-    if value is not None:
-        check_choice(option, value := value.lower(), choices)
-    return value
 
 
 def _locate(model: str | Path) -> str:

@@ -38,7 +38,7 @@ from ..entity_sources import list_tables, open_sources
 from ..pipelines import check_entities, choose_entities, use_gpu
 from ..saving import save_pipeline
 from .configs import apply_overrides, make_config, read_own_config
-from .data import choose_dev, find_problems, marks_one_pair, read_docs
+from .data import choose_dev, find_problems, marks_one_pair, read_docs, settle_level
 from .fitting import fit_pipeline, fit_recogniser, score_pipeline
 from .plan import Plan, check_preset, make_plan
 
@@ -147,6 +147,7 @@ class Trainer:
         decided (list[Doc] | None): If `docs` have a teacher's scores to learn, the same texts with
             only the relations that it decided on.
         """
+        settle_level([*docs, *(decided or ())])
         for problem in find_problems(list(dict.fromkeys(decided or docs))):
             warn(problem)
         sources, tell, lang = self.entities_from, self.tell, self.reader.meta["lang"]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, filterfalse
 from pathlib import Path
 from statistics import median
 
@@ -15,7 +15,7 @@ from ...corpus.records import Record
 from ...corpus.splits import assign_parts
 from ...doc import Relation, get_pairs, get_relations
 from ...doc.arguments import get_arguments
-from ...doc.facts import get_facts, place_facts
+from ...doc.facts import get_facts, has_facts, place_facts, set_facts, state_facts
 from ...errors import RelshiftError
 
 MIN_RELATIONS = 50
@@ -57,6 +57,13 @@ def read_docs(
 def get_links(doc: Doc) -> Sequence[Relation]:
     """What a Doc teaches: its facts, each placed at two mentions, or else its relations."""
     return place_facts(doc) or get_relations(doc)
+
+
+def settle_level(docs: Sequence[Doc]) -> None:
+    """If any Doc has facts, a model learns those. So give the others the facts that they state."""
+    if any(map(get_facts, docs)):
+        for doc in filterfalse(has_facts, docs):
+            set_facts(doc, state_facts(get_relations(doc)))
 
 
 def count_docs(docs: Sequence[Doc]) -> str:

@@ -99,7 +99,7 @@ def check_preset(
     preset: str, encoder: str | None, vectors: str | None, steps: int | None = None
 ) -> str:
     """Refuse what can't be trained, before any data is read. RETURNS (str): The preset's name."""
-    check_choice("`preset`", preset := preset.lower(), PRESETS)
+    preset = check_choice("`preset`", preset, PRESETS)
     if steps is not None and steps < 1:
         raise RelshiftError(f"`steps` must be at least 1, not {steps}.")
     if preset == "fast" and encoder:
