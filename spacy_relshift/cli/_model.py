@@ -1,7 +1,8 @@
 """The arguments of the commands that run a model."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -57,7 +58,16 @@ STEPS = typer.Option(None, help="How long to train. By default, the data's size 
 VECTORS = typer.Option(None, metavar="PIPELINE", help="For fast: a pipeline with word vectors.")
 
 
-def parse_entity_map(values: Iterable[str] | None) -> dict[str, str | None]:
+def get_arguments(options: Mapping[str, Any], **changes: Any) -> dict[str, Any]:
+    """A command's options as the arguments of its workflow, which has the same names for them.
+    The workflow fills in what was not given. `code` and `gpu_id` act as they are parsed."""
+    arguments = {name: value for name, value in options.items() if name not in ("code", "gpu_id")}
+    if "entity_map" in arguments:
+        arguments["entity_map"] = _parse_entity_map(arguments["entity_map"])
+    return {name: value for name, value in (arguments | changes).items() if value is not None}
+
+
+def _parse_entity_map(values: Iterable[str] | None) -> dict[str, str | None]:
     items = [item for value in values or () for item in value.split(",") if item.strip()]
     return {
         found: None if trained.lower() in ("none", "null") else trained

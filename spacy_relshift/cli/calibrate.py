@@ -8,7 +8,15 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING
-from ._model import CODE, ENTITIES, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
+from ._model import (
+    CODE,
+    ENTITIES,
+    ENTITIES_FROM,
+    ENTITY_MAP,
+    GPU_ID,
+    MODEL,
+    get_arguments,
+)
 from ._next import print_next
 
 
@@ -41,21 +49,10 @@ def calibrate_command(
 
     This saves a copy of MODEL, with its decisions and any borrowed entities fitted to DATA.
     """
+    arguments = get_arguments(locals())
     from ..workflows.calibrate import calibrate
 
-    result = calibrate(
-        model,
-        data,
-        output,
-        method=method,
-        entities=entities,
-        entities_from=entities_from,
-        entity_map=parse_entity_map(entity_map),
-        precision=precision,
-        recall=recall,
-        held_out=held_out,
-        encoding=encoding,
-    )
+    result = calibrate(**arguments)
     for line in result.learned:
         typer.echo(textwrap.fill(line, 100, subsequent_indent="  "))
     print_fit(result.report, result.settings, result.entities)

@@ -4,6 +4,7 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
+from ._model import get_arguments
 from ._next import suggest_train
 
 
@@ -26,14 +27,16 @@ def convert_command(
     ),
     seed: int = SEED,
     encoding: str = ENCODING,
-    column: list[str] | None = typer.Option(
+    columns: list[str] | None = typer.Option(
         None,
+        "--column",
         metavar="ROLE=NAME",
         help="Name a table's column. Roles: text, label, head, head_start, head_end, head_type, "
         "head_id, the same five for tail, id and document. Repeatable.",
     ),
-    negative_label: list[str] | None = typer.Option(
+    negative_labels: list[str] | None = typer.Option(
         None,
+        "--negative-label",
         metavar="LABEL",
         help="A label that means no relation, in place of the usual spellings. Repeatable.",
     ),
@@ -62,27 +65,11 @@ def convert_command(
     strict: bool = typer.Option(False, "--strict", help="Stop at the first bad record."),
 ) -> None:
     """Convert, repair and split annotations."""
+    arguments = get_arguments(locals(), columns=parse_assignments(columns, "--column"))
+    arguments["rename"] = parse_assignments(rename, "--rename")
     from ..workflows.convert import convert
 
-    result = convert(
-        source,
-        output,
-        format=format,
-        lang=lang,
-        split=split,
-        split_by=split_by,
-        seed=seed,
-        encoding=encoding,
-        columns=parse_assignments(column, "--column"),
-        negative_labels=negative_label or (),
-        rename=parse_assignments(rename, "--rename"),
-        drop=drop or (),
-        reverse=reverse or (),
-        pairs=pairs,
-        offsets=offsets,
-        annotators=annotators,
-        strict=strict,
-    )
+    result = convert(**arguments)
     counts = result.counts
     for name, count in result.formats.items():
         typer.echo(f"Read {count:,} {'file' if count == 1 else 'files'} in the format {name}.")

@@ -6,7 +6,7 @@ import typer
 
 from ._app import app
 from ._corpus import ENCODING, SEED
-from ._model import CODE, GPU_ID, SAMPLE, STEPS, VECTORS
+from ._model import CODE, GPU_ID, SAMPLE, STEPS, VECTORS, get_arguments
 from ._next import print_next
 from .calibrate import print_fit
 
@@ -35,22 +35,10 @@ def distil_command(
 
     The student learns from what TEACHER finds in TEXTS. A killed run resumes.
     """
+    arguments = get_arguments(locals())
     from ..workflows.distil import distil
 
-    result = distil(
-        teacher,
-        texts,
-        output,
-        labelled=labelled,
-        sample=sample,
-        preset=preset,
-        vectors=vectors,
-        steps=steps,
-        seed=seed,
-        encoding=encoding,
-        gpu_id=gpu_id,
-        say=typer.echo,
-    )
+    result = distil(**arguments, gpu_id=gpu_id, say=typer.echo)
     if sample is not None:
         print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
     typer.echo(f"Saved the student to {output}")

@@ -6,7 +6,15 @@ import typer
 from ..errors import RelshiftError
 from ._app import app, print_table
 from ._corpus import ENCODING, SEED
-from ._model import CODE, ENTITIES, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
+from ._model import (
+    CODE,
+    ENTITIES,
+    ENTITIES_FROM,
+    ENTITY_MAP,
+    GPU_ID,
+    MODEL,
+    get_arguments,
+)
 from ._next import suggest_extract
 
 _PREFIXES = {"raw": "rel_", "adjusted": "rel_adjusted_"}
@@ -36,9 +44,9 @@ def evaluate_command(
         metavar="SHARE",
         help="Compare the methods: fit each on a random share of DATA, as 0.2, and score the rest.",
     ),
-    draws: int = typer.Option(100, help="With --resample: how many samples to draw."),
-    method: list[str] | None = typer.Option(
-        None, help="With --resample: a method to compare. Repeatable. By default, all."
+    n_draws: int = typer.Option(100, "--draws", help="With --resample: how many samples to draw."),
+    methods: list[str] | None = typer.Option(
+        None, "--method", help="With --resample: a method to compare. Repeatable. By default, all."
     ),
     seed: int = SEED,
     encoding: str = ENCODING,
@@ -46,26 +54,13 @@ def evaluate_command(
     code: Path | None = CODE,
 ) -> None:
     """Score a pipeline, and count its errors by cause."""
+    methods = [name for value in methods or () for name in value.split(",")]
+    arguments = get_arguments(locals())
     from ..workflows.evaluate.command import evaluate
 
-    if method and resample is None:
+    if methods and resample is None:
         raise RelshiftError("--method chooses what --resample compares. Add --resample 0.2.")
-    metrics = evaluate(
-        model,
-        data,
-        entities=entities,
-        entities_from=entities_from,
-        entity_map=parse_entity_map(entity_map),
-        match=match,
-        output=output,
-        report=report,
-        plot=plot,
-        resample=resample,
-        n_draws=draws,
-        methods=[name for value in method or () for name in value.split(",")],
-        seed=seed,
-        encoding=encoding,
-    )
+    metrics = evaluate(**arguments)
     print_scores(metrics)
     if metrics["confusions"]:
         kind = "adjusted" if "rel_adjusted_micro_f" in metrics else "raw"

@@ -7,7 +7,7 @@ import typer
 
 from ._app import app, with_flags
 from ._corpus import ENCODING
-from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, parse_entity_map
+from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, get_arguments
 from ._next import print_next
 
 
@@ -57,31 +57,13 @@ def extract_cli(
 
     A run into a folder resumes where it stopped.
     """
+    arguments = get_arguments(locals(), gpu_id=gpu_id, code=code)
     from ..workflows.extract.command import default_errors_path, extract
 
     piped = str(output) == "-"
     echo = partial(typer.echo, err=piped)
     try:
-        summary = extract(
-            model,
-            source,
-            output,
-            entities_from=entities_from,
-            entity_map=parse_entity_map(entity_map),
-            entities=entities,
-            output_format=output_format,
-            errors=errors,
-            encoding=encoding,
-            text_unit=text_unit,
-            text_key=text_key,
-            max_length=max_length,
-            workers=workers,
-            scheduler=scheduler,
-            threads=threads,
-            gpu_id=gpu_id,
-            code=code,
-            say=lambda line: echo(with_flags(line)),
-        )
+        summary = extract(**arguments, say=lambda line: echo(with_flags(line)))
     except BrokenPipeError:
         if not piped:
             raise

@@ -8,7 +8,7 @@ import typer
 
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, SEED
-from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, parse_entity_map
+from ._model import CODE, ENTITIES_FROM, ENTITY_MAP, GPU_ID, MODEL, get_arguments
 from ._next import print_next
 
 
@@ -41,23 +41,11 @@ def sample_command(
     code: Path | None = CODE,
 ) -> None:
     """Draw sentences, pre-labelled, for you to correct."""
+    arguments = get_arguments(locals())
     from ..corpus.repair.reviews import CHECKED
     from ..workflows.sample import sample
 
-    result = sample(
-        model,
-        source,
-        output,
-        size=size,
-        exclude=exclude,
-        format=format,
-        with_pairs=with_pairs,
-        entities=entities,
-        entities_from=entities_from,
-        entity_map=parse_entity_map(entity_map),
-        seed=seed,
-        encoding=encoding,
-    )
+    result = sample(**arguments)
     n_paired = sum(len(record.entities) > 1 for record in result.records)
     typer.echo(
         f"Drew {len(result.records):,} of {result.population:,} {result.unit}. "

@@ -4,7 +4,7 @@ import typer
 
 from ._app import app, print_table
 from ._corpus import ENCODING, LANG, OUTPUT, SEED, SPLIT, parse_assignments, print_outcome
-from ._model import CODE, ENTITIES_FROM, GPU_ID
+from ._model import CODE, ENTITIES_FROM, GPU_ID, get_arguments
 from ._next import suggest_train
 
 _MENTIONS = {
@@ -43,8 +43,9 @@ def supervise_command(
     lang: str = LANG,
     encoding: str = ENCODING,
     kb_encoding: str | None = typer.Option(None, help="KB's encoding, if it is not --encoding."),
-    column: list[str] | None = typer.Option(
+    columns: list[str] | None = typer.Option(
         None,
+        "--column",
         metavar="ROLE=NAME",
         help="Name a column of KB. Roles: relation, head, head_type, head_id, head_aliases, and "
         "the same four for tail. Repeatable.",
@@ -53,28 +54,10 @@ def supervise_command(
     code: Path | None = CODE,
 ) -> None:
     """Label text from a table of facts (distant supervision)."""
+    arguments = get_arguments(locals(), columns=parse_assignments(columns, "--column"))
     from ..workflows.supervise import supervise
 
-    result = supervise(
-        docs,
-        kb,
-        output,
-        entities_from=entities_from,
-        facts=facts,
-        match_names=match_names,
-        ignore_case=ignore_case,
-        finder=finder,
-        missing=missing,
-        negative_rate=negative_rate,
-        sentence_window=sentence_window,
-        max_distance=max_distance,
-        split=split,
-        seed=seed,
-        lang=lang,
-        encoding=encoding,
-        kb_encoding=kb_encoding,
-        columns=parse_assignments(column, "--column"),
-    )
+    result = supervise(**arguments)
     typer.echo(_MENTIONS[result.mentions_from])
     if result.adapter is not None:
         typer.echo("\n".join(result.adapter.describe()))

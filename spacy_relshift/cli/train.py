@@ -14,7 +14,7 @@ from ._model import (
     SAMPLE,
     STEPS,
     VECTORS,
-    parse_entity_map,
+    get_arguments,
 )
 from ._next import suggest_extract
 from .calibrate import print_fit
@@ -67,29 +67,11 @@ def train_command(
 
     It finds entities and their relations, or the facts of whole documents, in plain text.
     """
+    vectors = None if vectors in ("", "null") else vectors
+    arguments = get_arguments(locals(), config=config or None)
     from ..workflows.train.command import train
 
-    result = train(
-        data,
-        output,
-        dev=dev,
-        sample=sample,
-        preset=preset,
-        config=config or None,
-        encoder=encoder,
-        entities=entities,
-        entities_from=entities_from,
-        entity_map=parse_entity_map(entity_map),
-        vectors=None if vectors in ("", "null") else vectors,
-        symmetric=symmetric,
-        names=names,
-        lang=lang,
-        steps=steps,
-        seed=seed,
-        encoding=encoding,
-        gpu_id=gpu_id,
-        say=typer.echo,
-    )
+    result = train(**arguments, gpu_id=gpu_id, say=typer.echo)
     if result.scores:
         typer.echo("\nOn the dev set, where adjusted means with the threshold that was set on it:")
         print_scores(result.scores)

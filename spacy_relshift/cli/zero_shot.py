@@ -7,7 +7,7 @@ import typer
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ._app import app
 from ._corpus import ENCODING
-from ._model import CODE, ENTITIES_FROM
+from ._model import CODE, ENTITIES_FROM, get_arguments
 from ._next import suggest_extract
 
 _SENDS_TEXT = "It sends your text to the server at OPENAI_BASE_URL, or else to OpenAI."
@@ -41,19 +41,11 @@ def zero_shot_command(
 
     SCHEMA has a sentence for each relation, such as: works_for: "{head} works for {tail}."
     """
+    arguments = get_arguments(locals())
     from ..pipeline.assembly import get_entity_finders
     from ..workflows.zero_shot import zero_shot
 
-    nlp = zero_shot(
-        schema,
-        output,
-        entities_from=entities_from or None,
-        encoder=encoder,
-        llm=llm,
-        verify=verify,
-        lang=lang,
-        encoding=encoding,
-    )
+    nlp = zero_shot(**arguments)
     typer.echo(f"Saved the pipeline to {output}: {', '.join(nlp.pipe_names)}")
     if not get_entity_finders(nlp):
         typer.echo("It needs entities to be given. For plain text, add --entities-from.")
