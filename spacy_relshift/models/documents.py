@@ -44,6 +44,8 @@ def build_document_model(
     hidden_width (int): The width of a span's vector, and of a pair's.
     """
     labels = build_sigmoid_classifier()
+    # These start at zero, and a rare label's get few steps to grow in.
+    labels.attrs["relative_rate"] = 3.0
     network = wrap_module(partial(MentionPairNetwork, hidden_width), token_width=None)
     pairs: Model = Model("fact_head", _forward, layers=[network, labels], dims={"nO": hidden_width})
     model = join_heads(tok2vec, pairs, _build_output(labels, hidden_width))

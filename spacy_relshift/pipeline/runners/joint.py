@@ -274,13 +274,13 @@ class JointRunner(PairRunner):
         return Entities(places, types, numpy.ones(len(types)))
 
     def finish_update(self, sgd: Optimizer) -> None:
-        """Update the weights, a pretrained transformer's more slowly than the others."""
+        """Update the weights, some at a rate of their own: a pretrained transformer's is lower."""
         rates = {
-            shim.id: layer.attrs["relative_rate"]
+            part.id: layer.attrs["relative_rate"]
             for layer in self.model.walk()
             if "relative_rate" in layer.attrs
             for node in layer.walk()
-            for shim in node.shims
+            for part in (node, *node.shims)
         }
 
         def step(key: tuple[int, str], weights: Any, gradient: Any) -> Any:
