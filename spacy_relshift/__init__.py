@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .output.graph import build_graph
     from .output.rows import to_rows
     from .output.visualiser import render
+    from .ready import load
     from .workflows.discover.command import discover
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "build_graph",
     "discover",
     "get_relations",
+    "load",
     "render",
     "set_candidates",
     "set_relations",
@@ -38,6 +40,7 @@ __all__ = [
 
 # Every spacy.blank() imports this package, so what a pipeline doesn't need is imported on use.
 _LAZY = {
+    "load": ".ready",
     "build_graph": ".output.graph",
     "to_rows": ".output.rows",
     "render": ".output.visualiser",

@@ -32,7 +32,7 @@ CODE = typer.Option(
     callback=_import_code,
     help="A Python file to import first, which registers components or functions of your own.",
 )
-MODEL = typer.Argument(..., help="A pipeline with a trained relation_extractor.")
+MODEL = typer.Argument(..., help="A pipeline that extracts relations, or en for the ready model.")
 ENTITIES = typer.Option(
     None, help="predicted (the default if the pipeline finds entities) or gold (DATA's own)."
 )

@@ -13,7 +13,7 @@ from .calibrate import print_fit
 
 @app.command("distil")
 def distil_command(
-    teacher: str = typer.Argument(..., help="Any pipeline that sets doc._.relations."),
+    teacher: str = typer.Argument(..., help="Any pipeline that sets doc._.relations, or en."),
     texts: Path = typer.Argument(
         ..., help="Unlabelled text, as extract reads it. Entities that it has are used."
     ),

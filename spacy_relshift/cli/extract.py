@@ -13,7 +13,9 @@ from ._next import print_next
 
 @app.command("extract")
 def extract_cli(
-    model: str = typer.Argument(..., help="A pipeline: a folder or an installed package."),
+    model: str = typer.Argument(
+        ..., help="A folder, an installed package, or en for the ready model."
+    ),
     source: Path = typer.Argument(
         ...,
         metavar="INPUT",

@@ -39,12 +39,20 @@ class DescribedExtractor(Protocol):
     def make_header(self) -> Header: ...
 
 
+def locate_pipeline(model: str | Path) -> str:
+    """A pipeline's name or absolute path, which holds in any working directory. "en" is the ready
+    model, unless it is the folder of another."""
+    if str(model) == "en" and not Path(model, "config.cfg").exists():
+        return "spacy_relshift"
+    return str(Path(model).absolute()) if Path(model).exists() else str(model)
+
+
 def open_pipeline(model: str | Path | Language) -> Language:
     """Load any pipeline, or say in one line why not."""
     if isinstance(model, Language):
         return model
     try:
-        return spacy.load(model)
+        return spacy.load(locate_pipeline(model) if str(model) == "en" else model)
     except OSError as error:
         raise RelshiftError(
             f"Can't load the pipeline {model}. Give an installed package, or a folder such as "

@@ -12,7 +12,7 @@ from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, check_choice
 from ...files import atomic_output, check_not_input, check_output, scratch_folder
-from ...pipeline.assembly import Sources, list_sources
+from ...pipeline.assembly import Sources, list_sources, locate_pipeline
 from ...progress import progress
 from ..entity_sources import list_tables
 from .batches import Job, Summary, save_results
@@ -64,8 +64,9 @@ def extract(
     sources = find_sources(source)
     errors = errors or default_errors_path(output)
     _check_paths(output, errors, source, *list_tables(entities_from))
-    model, finders = _locate(model), tuple(_locate(str(x)) for x in list_sources(entities_from))
-    script = None if code is None else _locate(code)
+    model = locate_pipeline(model)
+    finders = tuple(locate_pipeline(str(source)) for source in list_sources(entities_from))
+    script = None if code is None else str(Path(code).absolute())
     default = "predicted" if finders else "auto"
     job = Job(
         model=model,
@@ -224,8 +225,3 @@ def _choose_format(output: Path, asked: str | None) -> str:
     if named and asked and named != asked:
         raise RelshiftError(f"`format` {asked} disagrees with the name {output}.")
     return named or asked or "jsonl"
-
-
-def _locate(model: str | Path) -> str:
-    """Make a pipeline's path absolute, since a worker may have another working directory."""
-    return str(Path(model).absolute()) if Path(model).exists() else str(model)
