@@ -40,6 +40,7 @@ class Verdict(NamedTuple):
     tail: str
     evidence: str
     article: str
+    score: float = 0.0
 
 
 def read_articles(data: Path, split: str = "dev") -> list[Article]:
@@ -80,7 +81,8 @@ def judge(article: Article, doc: Doc) -> Iterator[Verdict]:
             left.remove(min(matched, key=lambda f: list(map(fold, f)) != list(map(fold, found))))
         elif any(is_match(article, found, fact) for fact in [*article.want, *article.allowed]):
             continue
-        yield Verdict("right" if matched else "wrong", *found, edge["evidence"][0], article.id)
+        kind = "right" if matched else "wrong"
+        yield Verdict(kind, *found, edge["evidence"][0], article.id, edge["confidence"])
     yield from (Verdict("missed", *fact, "", article.id) for fact in left)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import spacy
-from passages import TYPES, Passage, read_labelled, read_wikinews, read_written
+from passages import TYPES, Passage, read_articles, read_labelled, read_written
 from public import read_docred, read_knowledgenet
+from renaming import Renamer
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import filter_spans
@@ -38,9 +39,9 @@ def mark(nlp: Language, text: str, mentions: list[tuple[int, int, str]], prefix:
     return doc
 
 
-def make_docs(passages: list[Passage], raw_share: float) -> Iterator[Doc]:
+def make_docs(passages: list[Passage], raw_share: float, seed: int) -> Iterator[Doc]:
     """Give each text as the layout hands it on."""
-    nlp, chance = spacy.blank("en"), random.Random(0)
+    nlp, chance = spacy.blank("en"), random.Random(seed)
     for name in ("relshift_layout", "keep_clean_text", "relshift_restore"):
         nlp.add_pipe(name)
     for number, passage in enumerate(passages):
@@ -66,19 +67,20 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
     parser.add_argument("output", type=Path, help="a folder")
     parser.add_argument("--docred", type=int, default=0, help="how many of its documents to take")
-    parser.add_argument("--written", nargs="+", default=["*"], help="patterns for those files")
-    parser.add_argument("--repeat", type=int, default=1, help="how often to take our own data")
+    parser.add_argument("--own", nargs="+", default=["*/*"], help="patterns for our own files")
+    parser.add_argument("--renamed", type=int, default=0, help="how many more copies of those")
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    texts, own = read_wikinews(args.data), []
-    for path in sorted({p for name in args.written for p in ASSETS.glob(f"written/{name}.txt")}):
-        own += read_written(path)
-    for path in sorted(ASSETS.glob("news/*.txt")):
-        own += read_labelled(path, texts)
+    texts, own = read_articles(args.data), []
+    for path in sorted({path for name in args.own for path in ASSETS.glob(f"{name}.txt")}):
+        own += read_written(path) if path.parent.name == "written" else read_labelled(path, texts)
     is_dev = [zlib.crc32(passage.text.encode()) % _ONE_IN_FOR_DEV == 0 for passage in own]
     revised, original = read_docred(args.data)
+    kept = [passage for passage, held in zip(own, is_dev, strict=True) if not held]
     parts = {
-        "own": [p for p, held in zip(own, is_dev, strict=True) if not held] * args.repeat,
+        "own": kept,
+        "renamed": list(map(Renamer(kept, args.seed), kept * args.renamed)),
         "redocred": revised,
         "docred": original[: args.docred],
         "knowledgenet": list(read_knowledgenet(args.data)),
@@ -89,8 +91,8 @@ def main() -> None:
     args.output.mkdir(parents=True, exist_ok=True)
     train = [passage for passages in parts.values() for passage in passages]
     dev = [passage for passage, held in zip(own, is_dev, strict=True) if held]
-    write_corpus(make_docs(train, _RAW_SHARE), args.output / "train.spacy")
-    write_corpus(make_docs(dev, 0.0), args.output / "dev.spacy")
+    write_corpus(make_docs(train, _RAW_SHARE, args.seed), args.output / "train.spacy")
+    write_corpus(make_docs(dev, 0.0, args.seed), args.output / "dev.spacy")
 
 
 if __name__ == "__main__":

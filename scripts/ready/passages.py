@@ -30,6 +30,7 @@ LABELS = {
 }
 SYMMETRIC = {"married_to", "sibling_of"}
 
+_ARTICLE = re.compile(r'(?s)<doc id="(\d+)"[^>]*>\n.*?\n\n(.*?)</doc>')
 _MARK = re.compile(r"\[([^\[\]|]+)\|([POLDM]\d+)\]")
 
 
@@ -86,9 +87,14 @@ def read_labelled(path: Path, texts: Mapping[str, str]) -> Iterator[Passage]:
         yield _add_facts(passage, [line for line in lines if line[0] in "=?"], path)
 
 
-def read_wikinews(data: Path) -> dict[str, str]:
-    """Each article's text, by its address."""
+def read_articles(data: Path) -> dict[str, str]:
+    """Each Wikinews article by its address, and a Wikipedia one's first lines by its id and their
+    number."""
     texts = {}
+    for path in sorted((data / "wikipedia").glob("wiki_*")):
+        for number, body in _ARTICLE.findall(path.read_text("utf8")):
+            lines = body.strip().split("\n")
+            texts |= {f"wikipedia:{number}:{n}": "\n".join(lines[:n]) for n in range(1, 7)}
     for path in sorted((data / "wikinews").glob("*.csv")):
         with path.open(encoding="utf8", newline="") as file:
             texts |= {row["url"]: row["text"] for row in csv.DictReader(file)}
