@@ -6,7 +6,7 @@ tests/test_internals.py has a test for each item, which fails when the library c
 import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from spacy.language import Language, _apply_pipes
@@ -47,20 +47,13 @@ class AddedHook:
             self.on_added()
 
 
-class Run(NamedTuple):
-    """A pipeline at work, and the names of the components that run before and after the one
-    whose turn it is."""
-
-    nlp: Language
-    before: list[str]
-    after: list[str]
-
-
-def find_run() -> Run | None:
-    """Find the pipeline that has called the component that asks, or None if none has.
+def find_run() -> tuple[Any, list[str], list[str]]:
+    """Find the pipeline that has called the component that asks.
 
     spaCy tells a component nothing of it, and a sourced one belongs to two pipelines at once. So
     this reads the arguments of spaCy's own calls, in this thread, and changes nothing.
+
+    RETURNS (tuple): The pipeline or None, and the names of those that run before it and after it.
     """
     frame, name = inspect.currentframe(), None
     while frame := frame and frame.f_back:
@@ -77,8 +70,8 @@ def find_run() -> Run | None:
         else:
             continue
         if name in names:
-            return Run(nlp, names[: names.index(name)], names[names.index(name) + 1 :])
-    return None
+            return nlp, names[: names.index(name)], names[names.index(name) + 1 :]
+    return None, [], []
 
 
 def slice_doc(doc: Doc, ranges: Iterable[tuple[int, int]]) -> list[Doc]:

@@ -1,14 +1,30 @@
 """What the components share when they load their own files."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self
 
 from thinc.api import Config
 
 from .errors import RelshiftError
 
 FORMAT_VERSION = 2
+
+
+class OneFile:
+    """Saves a component's bytes as one file in its folder."""
+
+    file_name: str
+    to_bytes: Callable[..., bytes]
+    from_bytes: Callable[..., Any]
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(exist_ok=True)
+        Path(path, self.file_name).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self.from_bytes(Path(path, self.file_name).read_bytes())
 
 
 def check_version(saved: Mapping[str, Any], name: str) -> None:

@@ -35,8 +35,8 @@ def test_resume_training_is_noticed(blank):
 
 @Language.component("test_note_run")
 def note_run(doc):
-    run = internals.find_run()
-    doc.user_data["run"] = run and " ".join([run.nlp.meta["name"], *run.before, "|", *run.after])
+    nlp, before, after = internals.find_run()
+    doc.user_data["run"] = nlp and " ".join([nlp.meta["name"], *before, "|", *after])
     return doc
 
 

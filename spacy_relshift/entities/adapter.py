@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import srsly
@@ -13,7 +12,7 @@ from spacy.util import filter_spans
 from ..doc.arguments import SPANS_KEY, SpanFinder, get_arguments, set_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..doc.endings import POSSESSIVES, count_possessives, keeps_possessives
-from ..saved import FORMAT_VERSION, check_version
+from ..saved import FORMAT_VERSION, OneFile, check_version
 from .conventions import EDITS, MIN_EVIDENCE, Verdicts, apply_rules, judge_rules
 from .origin import Origin
 
@@ -30,7 +29,7 @@ _MIN_ANNOTATED_SHARE = 0.2
 Votes = dict[str, Counter[str | None]]
 
 
-class EntityAdapter:
+class EntityAdapter(OneFile):
     """Renames entity types, and moves boundaries.
 
     types (dict[str, str | None]): New names. None removes a type, and "*" stands for all others.
@@ -38,6 +37,8 @@ class EntityAdapter:
     keeps_listed (bool): Leave an entity with a pattern's or a term's id as it is. With no
         annotations to fit, a listed term such as "Parkinson's" is right.
     """
+
+    file_name = "adapter.json"
 
     def __init__(self, name: str = FACTORY) -> None:
         self.name = name
@@ -123,13 +124,6 @@ class EntityAdapter:
         self.keeps_listed = saved.get("keeps_listed", UNFITTED in self.name)
         self.words = {edit: set(saved["words"].get(edit, ())) for edit in EDITS}
         return self
-
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        Path(path).mkdir(exist_ok=True)
-        Path(path, "adapter.json").write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "EntityAdapter":
-        return self.from_bytes(Path(path, "adapter.json").read_bytes())
 
 
 def add_votes(votes: Votes, found: Iterable[Span], annotated: Sequence[Span]) -> None:

@@ -3,13 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
 
 import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..saved import FORMAT_VERSION, check_version
+from ..saved import FORMAT_VERSION, OneFile, check_version
 
 FACTORY = "relshift_name_matcher"
 MAX_NAME_WORDS = 40
@@ -35,13 +34,15 @@ def add_entities(doc: Doc, spans: Iterable[Span]) -> Doc:
     return doc
 
 
-class NameMatcher:
+class NameMatcher(OneFile):
     """Sets as entities the longest known names that start and end on token boundaries.
 
     It finds what spaCy's PhraseMatcher would, and also names that are spaced otherwise
     ("Washington , D.C."). A name is one string in a dict and not a path through a trie, which
     keeps millions of them small and quick to load.
     """
+
+    file_name = "names.msgpack"
 
     def __init__(self, name: str = FACTORY) -> None:
         self.name = name
@@ -89,13 +90,6 @@ class NameMatcher:
         for key, entry in self._names.items():
             self.add(key, *entry)
         return self
-
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        Path(path).mkdir(exist_ok=True)
-        Path(path, "names.msgpack").write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> "NameMatcher":
-        return self.from_bytes(Path(path, "names.msgpack").read_bytes())
 
     def _normalize(self, text: str) -> str:
         if not text.isascii():

@@ -1,5 +1,7 @@
 """What the components of a pipeline do, going by what each says that it assigns."""
 
+from typing import Any
+
 from spacy.language import Language
 
 CANDIDATES = "doc._.relation_candidates"
@@ -8,6 +10,11 @@ CANDIDATES = "doc._.relation_candidates"
 def list_assigning(nlp: Language, *attributes: str) -> list[str]:
     """The names of the enabled components that assign any of some attributes."""
     return [name for name in nlp.pipe_names if {*attributes} & {*nlp.get_pipe_meta(name).assigns}]
+
+
+def get_labels(pipe: Any) -> tuple[str, ...]:
+    """The entity types that a component gives. Empty if it doesn't say which."""
+    return getattr(pipe, "entity_labels", None) or getattr(pipe, "labels", ())
 
 
 def get_extractors(nlp: Language) -> list[str]:

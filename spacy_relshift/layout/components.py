@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import compress
-from pathlib import Path
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -16,7 +15,7 @@ from ..doc.arguments import SPANS_KEY, get_arguments, has_arguments
 from ..entities.name_matcher import NameMatcher
 from ..entities.origin import RULES, Origin, record_given
 from ..internals import find_run
-from ..saved import FORMAT_VERSION, check_version
+from ..saved import FORMAT_VERSION, OneFile, check_version
 from .capitals import CommonWords, restore_case
 from .runs import tokenize
 from .sentences import mark_sentences
@@ -25,7 +24,6 @@ from .view import View, list_given, make_view
 
 LAYOUT = "relshift_layout"
 RESTORE = "relshift_restore"
-_FILE = "layout.msgpack"
 
 # By the clean Docs that are on their way through a pipeline.
 _VIEWS: WeakKeyDictionary[Doc, View] = WeakKeyDictionary()
@@ -33,10 +31,12 @@ _VIEWS: WeakKeyDictionary[Doc, View] = WeakKeyDictionary()
 _CLEANERS: WeakKeyDictionary[Doc, tuple["Layout", Language]] = WeakKeyDictionary()
 
 
-class Layout:
+class Layout(OneFile):
     """Hands on a clean Doc in place of one that has layout, and marks the sentence boundaries
     that are certain. It does only the second unless `relshift_restore` is there to undo the first.
     """
+
+    file_name = "layout.msgpack"
 
     def __init__(self) -> None:
         self.common_words = CommonWords()
@@ -46,8 +46,8 @@ class Layout:
         if has_arguments(doc, SPANS_KEY) and (origin := Origin(doc)).is_given:
             # Splitting tokens renumbers the entities, but keeps their order.
             is_given = list(map(origin.came_with, get_arguments(doc)))
-        if _may_change(text) and (run := find_run()) and _restores(run.nlp):
-            clean = self.show(doc, text, run.nlp)
+        if _may_change(text) and (nlp := find_run()[0]) and _restores(nlp):
+            clean = self.show(doc, text, nlp)
         else:
             mark_sentences(doc, text.replace("\n", " "))
         for one in {doc, clean}:
@@ -89,13 +89,6 @@ class Layout:
         check_version(saved, LAYOUT)
         self.common_words = CommonWords(saved["words"])
         return self
-
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        Path(path).mkdir(exist_ok=True)
-        Path(path, _FILE).write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes(Path(path, _FILE).read_bytes())
 
 
 def _may_change(text: str) -> bool:

@@ -18,7 +18,13 @@ from ..entities.adapter import FACTORY as ADAPTER
 from ..entities.merger import FACTORY as MERGER
 from ..entities.merger import EntityMerger
 from ..entities.origin import RULES
-from ..entities.roles import CANDIDATES, get_entity_finders, get_extractors, list_assigning
+from ..entities.roles import (
+    CANDIDATES,
+    get_entity_finders,
+    get_extractors,
+    get_labels,
+    list_assigning,
+)
 from ..errors import RelshiftError
 from ..layout.components import LAYOUT, RESTORE
 from .candidates import TypeTranslator
@@ -111,7 +117,7 @@ def get_entity_types(nlp: Language) -> set[str]:
             types = {new for name in types if (new := pipe.rename(name))}
         elif isinstance(pipe, EntityMerger):
             types, held = (types | held, set()) if pipe.is_last else (set(), types | held)
-        elif own := getattr(pipe, "entity_labels", None) or getattr(pipe, "labels", None):
+        elif own := get_labels(pipe):
             types.update(own)
         else:
             return set()

@@ -123,7 +123,7 @@ class JointRunner(PairRunner):
         if not has_arguments(doc, spans_key):
             return [], False
         origin = Origin(doc, spans_key)
-        if setting == "own" and origin.run:
+        if setting == "own" and origin.nlp:
             spans = origin.list_unrecognised()
             is_whole = origin.is_given and len(spans) == len(get_arguments(doc, spans_key))
             return None if is_whole else order_spans(spans), origin.is_given
