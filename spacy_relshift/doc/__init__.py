@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from spacy.tokens import Doc
 
+from ..errors import warn
 from .arguments import get_pairs, show_pairs
 from .facts import Fact, get_facts, set_facts
 from .reading import get_candidates, get_relations, pair_offsets
@@ -46,3 +47,12 @@ def register_extensions() -> list[str]:
         elif Doc.get_extension(name)[2] is not getter:
             taken.append(name)
     return taken
+
+
+def claim_extensions() -> None:
+    """For a component that is being made: `register_extensions`, with a warning for each clash."""
+    for name in register_extensions():
+        warn(
+            f"Another package has registered Doc._.{name}. The components still work: read their "
+            "result with spacy_relshift.get_relations(doc)."
+        )

@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import ensure_path, minibatch
 
-from ..doc import get_relations, set_candidates
+from ..doc import claim_extensions, get_relations, set_candidates
 from ..doc.blocks import (
     CANDIDATES,
     RELATIONS,
@@ -29,11 +29,16 @@ from ..doc.writing import pack_relations
 from ..errors import RelshiftError
 from ..saved import FORMAT_VERSION, check_version, find_overrides
 from ..shift.adjustment import Adjustment
-from ..shift.priors import Priors
 from .assembly import DescribedExtractor, get_extractor, get_extractors
 from .decisions import decide_blocks
 from .fitting.fits import fit_settings
-from .fitting.settings import SETTINGS, check_settings, keep_other_labels, resolve_settings
+from .fitting.settings import (
+    SETTINGS,
+    check_settings,
+    check_survives_config,
+    keep_other_labels,
+    resolve_settings,
+)
 from .pairing.settling import settle
 
 _FILE = "adjuster.json"
@@ -48,14 +53,15 @@ class LabelShiftAdjuster(Pipe):
         nlp: Language | None = None,
         name: str = "label_shift_adjuster",
         *,
-        train_priors: Priors | None = None,
-        target_priors: Priors | None = None,
-        min_score: float | Priors | None = None,
-        max_threshold: float | None = None,
-        entropy_threshold: float | None = None,
+        train_priors: Any = None,
+        target_priors: Any = None,
+        min_score: Any = None,
+        max_threshold: Any = None,
+        entropy_threshold: Any = None,
         scorer: Callable | None = None,
     ) -> None:
-        """
+        """The settings are typed as Any so that a wrong one gets our message, not the config's.
+
         nlp (Language | None): The pipeline, which is only used to find the extractor in it.
         train_priors (Mapping | list | None): The label shares in training. By default, the counts
             that come with the scores.
@@ -63,10 +69,13 @@ class LabelShiftAdjuster(Pipe):
         min_score (float | Mapping | list | None): As in an Adjustment, for all labels or for some.
         max_threshold, entropy_threshold (float | None): As in an Adjustment.
         """
+        claim_extensions()
         self.name = name
         self.scorer = scorer
         values = (train_priors, target_priors, min_score, max_threshold, entropy_threshold)
         self._configured = check_settings(dict(zip(SETTINGS, values, strict=True)))
+        for key, value in zip(SETTINGS, values, strict=True):
+            check_survives_config(key, value)
         self._settings = dict(self._configured)
         self._fitted: dict[str, Any] = {}
         self._report: dict[str, Any] | None = None

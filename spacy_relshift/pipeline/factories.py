@@ -1,55 +1,39 @@
-"""The factories behind `nlp.add_pipe`."""
+"""The factories of the trainable extractors and the adjuster."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from spacy.language import Language
-from thinc.api import Config, Model
+from thinc.api import Model
 
 from ..coref import linker, resolver  # noqa: F401
-from ..doc import register_extensions
-from ..entities import merger as entity_merger  # noqa: F401
-from ..entities import (
-    term_matcher,  # noqa: F401
-    token_classifier,  # noqa: F401
-)
+from ..doc import claim_extensions
+from ..entities import adapter, merger, term_matcher, token_classifier  # noqa: F401
 from ..errors import warn
 from ..layout import components  # noqa: F401
 from ..models import classifiers, documents, facts, joint, losses, relation_model, shared_cnn  # noqa: F401
-from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..models.transformer.loading import lock_transformers
-from ..teachers.zero_shot.extractor import MAX_DISTANCE, ZeroShotExtractor
-from ..teachers.zero_shot.verifier import RelationVerifier
 from .adjuster import LabelShiftAdjuster
 from .extractor import RelationExtractor
-from .fitting.settings import SETTINGS, check_settings, check_survives_config
+from .fitting.settings import SETTINGS
 from .pairing.entities import REACH
 from .runners.documents import DocumentRunner
 from .runners.joint import JointRunner
 
-_DEFAULT_MODEL = """
-[model]
-@architectures = "spacy-relshift.RelationModel.v1"
-
-[model.encoder]
-@architectures = "spacy-relshift.SharedCNN.v1"
-
-[model.classifier]
-@architectures = "spacy-relshift.SoftmaxClassifier.v1"
-"""
-_JOINT_MODEL = """
-[model]
-@architectures = "spacy-relshift.JointModel.v1"
-
-[model.tok2vec]
-@architectures = "spacy-relshift.TokenCNN.v1"
-
-[model.classifier]
-@architectures = "spacy-relshift.SoftmaxClassifier.v1"
-"""
+_Factory = TypeVar("_Factory", bound=Callable)
+_DEFAULT_MODEL = {
+    "@architectures": "spacy-relshift.RelationModel.v1",
+    "encoder": {"@architectures": "spacy-relshift.SharedCNN.v1"},
+    "classifier": {"@architectures": "spacy-relshift.SoftmaxClassifier.v1"},
+}
+_JOINT_MODEL = {
+    "@architectures": "spacy-relshift.JointModel.v1",
+    "tok2vec": {"@architectures": "spacy-relshift.TokenCNN.v1"},
+    "classifier": _DEFAULT_MODEL["classifier"],
+}
 
 
-def register_factory(name: str, **options: Any) -> Callable[[Callable], Callable]:
+def register_factory(name: str, **options: Any) -> Callable[[_Factory], _Factory]:
     """As `Language.factory`, but this runs whenever spaCy starts, so it must not raise."""
     if not Language.has_factory(name):
         return Language.factory(name, **options)
@@ -76,7 +60,7 @@ EXTRACTOR_WEIGHTS = {
     "rel_per_type": None,
 }
 _JOINT_CONFIG: dict[str, Any] = {
-    "model": Config().from_str(_JOINT_MODEL)["model"],
+    "model": _JOINT_MODEL,
     **_EXTRACTOR_CONFIG,
     "pairing": {"@misc": "spacy-relshift.MentionPairs.v1"},
     "mentions": "auto",
@@ -97,7 +81,7 @@ _JOINT_WEIGHTS = {
     "relation_extractor",
     assigns=["doc._.relations", "doc._.relation_candidates"],
     default_config={
-        "model": Config().from_str(_DEFAULT_MODEL)["model"],
+        "model": _DEFAULT_MODEL,
         **_EXTRACTOR_CONFIG,
         "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
     },
@@ -200,81 +184,7 @@ def make_joint_extractor(
     )
 
 
-_ENTAILMENT_CONFIG: dict[str, Any] = {
-    "relations": None,
-    "encoder": DEFAULT_ENCODER,
-    "bfloat16": True,
-    "entity_map": None,
-    "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
-}
-
-
-@register_factory(
-    "zero_shot_relation_extractor",
-    assigns=["doc._.relations", "doc._.relation_candidates"],
-    default_config={
-        **_ENTAILMENT_CONFIG,
-        "suggester": {**_EXTRACTOR_CONFIG["suggester"], "max_distance": MAX_DISTANCE},
-        "grouping": None,
-    },
-    default_score_weights=EXTRACTOR_WEIGHTS,
-)
-def make_zero_shot_extractor(
-    nlp: Language,
-    name: str,
-    relations: Any,
-    encoder: str,
-    bfloat16: bool,
-    entity_map: dict[str, str | None] | None,
-    suggester: Callable,
-    grouping: Callable | None,
-    scorer: Callable | None,
-) -> ZeroShotExtractor:
-    """Make the component that needs only descriptions of relations. See ZeroShotExtractor."""
-    claim_extensions()
-    return ZeroShotExtractor(
-        nlp,
-        name,
-        relations=relations,
-        encoder=encoder,
-        bfloat16=bfloat16,
-        entity_map=entity_map,
-        suggester=suggester,
-        grouping=grouping,
-        scorer=scorer,
-    )
-
-
-@register_factory(
-    "relation_verifier",
-    requires=["doc._.relation_candidates"],
-    assigns=["doc._.relations", "doc._.relation_candidates"],
-    default_config=_ENTAILMENT_CONFIG,
-    default_score_weights=EXTRACTOR_WEIGHTS,
-)
-def make_relation_verifier(
-    nlp: Language,
-    name: str,
-    relations: Any,
-    encoder: str,
-    bfloat16: bool,
-    entity_map: dict[str, str | None] | None,
-    scorer: Callable | None,
-) -> RelationVerifier:
-    """Make the component that checks an extractor by entailment. See RelationVerifier."""
-    claim_extensions()
-    return RelationVerifier(
-        nlp,
-        name,
-        relations=relations,
-        encoder=encoder,
-        bfloat16=bfloat16,
-        entity_map=entity_map,
-        scorer=scorer,
-    )
-
-
-@register_factory(
+make_label_shift_adjuster = register_factory(
     "label_shift_adjuster",
     requires=["doc._.relation_candidates"],
     assigns=["doc._.relations"],
@@ -286,33 +196,4 @@ def make_relation_verifier(
         "rel_adjusted_micro_f": 0.0,
         **{f"rel_adjusted_{key}": None for key in ("micro_p", "micro_r", "macro_f", "per_type")},
     },
-)
-def make_label_shift_adjuster(
-    nlp: Language,
-    name: str,
-    train_priors: Any,
-    target_priors: Any,
-    min_score: Any,
-    max_threshold: Any,
-    entropy_threshold: Any,
-    scorer: Callable | None,
-) -> LabelShiftAdjuster:
-    """Make the component that corrects for label shift. See LabelShiftAdjuster.
-
-    The settings are typed as Any so that a wrong one gets our message and not the config's.
-    """
-    claim_extensions()
-    values = (train_priors, target_priors, min_score, max_threshold, entropy_threshold)
-    given = dict(zip(SETTINGS, values, strict=True))
-    settings = check_settings(given)
-    for key in SETTINGS:
-        check_survives_config(key, given[key])
-    return LabelShiftAdjuster(nlp, name, **settings, scorer=scorer)
-
-
-def claim_extensions() -> None:
-    for name in register_extensions():
-        warn(
-            f"Another package has registered Doc._.{name}. The components still work: read their "
-            "result with spacy_relshift.get_relations(doc)."
-        )
+)(LabelShiftAdjuster)

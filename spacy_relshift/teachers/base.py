@@ -13,7 +13,7 @@ from spacy.tokens import Doc
 from spacy.util import ensure_path, minibatch
 
 from ..credits import add_sources
-from ..doc import NO_RELATION
+from ..doc import NO_RELATION, claim_extensions
 from ..doc.blocks import Header
 from ..errors import RelshiftError, warn
 from ..internals import AddedHook
@@ -35,6 +35,12 @@ _FOLDER = "entailment"
 MAX_BATCH = 64
 # What the "general" schema's scores for a candidate add up to, on 60 of CoNLL04's dev sentences.
 _RELATED = 0.25
+SCHEMA_CONFIG: dict[str, Any] = {
+    "relations": None,
+    "entity_map": None,
+    "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
+}
+ENTAILMENT_CONFIG = {**SCHEMA_CONFIG, "encoder": DEFAULT_ENCODER, "bfloat16": True}
 
 
 class SchemaPipe(AddedHook, Pipe):
@@ -50,7 +56,6 @@ class SchemaPipe(AddedHook, Pipe):
         self,
         nlp: Language | None = None,
         name: str = "",
-        *,
         relations: Mapping[str, Any] | str | None = None,
         entity_map: EntityMap | None = None,
         scorer: Callable | None = None,
@@ -60,6 +65,7 @@ class SchemaPipe(AddedHook, Pipe):
         entity_map (Mapping[str, str | None] | None): Translates the pipeline's entity types to the
             schema's. None leaves a type out.
         """
+        claim_extensions()
         self.name = name
         self.scorer = scorer
         self.entity_map = check_entity_map(entity_map)
@@ -216,21 +222,22 @@ class EntailmentPipe(SchemaPipe):
         self,
         nlp: Language | None = None,
         name: str = "",
-        *,
+        relations: Any = None,
+        entity_map: dict[str, str | None] | None = None,
+        scorer: Callable | None = None,
         encoder: str = DEFAULT_ENCODER,
         bfloat16: bool = True,
-        **settings: Any,
     ) -> None:
-        """
+        """The other settings are as for SchemaPipe.
+
         encoder (str): The entailment model. It is fetched when it is first needed.
         bfloat16 (bool): Compute in bfloat16 where the hardware has it.
-        settings (Any): As for SchemaPipe.
         """
         self.encoder = encoder
         self.bfloat16 = bfloat16
         self._entailment: Entailment | None = None
         self._credited: list[dict[str, str]] = []
-        super().__init__(nlp, name, **settings)
+        super().__init__(nlp, name, relations, entity_map, scorer)
 
     def initialize(self, get_examples: Any = None, *, nlp: Language | None = None) -> None:
         """Fetch the entailment model. There is nothing to learn."""

@@ -14,10 +14,9 @@ from spacy.util import ensure_path, filter_spans, minibatch
 from ...doc.arguments import get_pairs, has_arguments
 from ...errors import RelshiftError
 from ...pipeline.candidates import Candidates, TypeTranslator
-from ...pipeline.factories import EXTRACTOR_WEIGHTS, claim_extensions, register_factory
-from ...pipeline.flow import Grouping
-from ...pipeline.suggester import PairSuggester, Suggester
-from ..base import MAX_BATCH, SETTINGS_FILE, SchemaExtractor
+from ...pipeline.factories import EXTRACTOR_WEIGHTS, register_factory
+from ...pipeline.suggester import PairSuggester
+from ..base import MAX_BATCH, SCHEMA_CONFIG, SETTINGS_FILE, SchemaExtractor
 from ..schema import list_types
 from ..zero_shot.questions import is_pointless, make_claim
 from .answers import Request
@@ -63,6 +62,19 @@ class Tuning(NamedTuple):
     multilabel: bool = True
 
 
+@register_factory(
+    FACTORY,
+    assigns=["doc.ents", "doc._.relations", "doc._.relation_candidates"],
+    default_config={
+        **SCHEMA_CONFIG,
+        "model": None,
+        "max_chars": _MAX_CHARS,
+        "max_requests": _MAX_REQUESTS,
+        "suggester": {"@misc": "spacy-relshift.PairSuggester.v1", **_REACH},
+        "grouping": None,
+    },
+    default_score_weights=EXTRACTOR_WEIGHTS,
+)
 class LlmExtractor(SchemaExtractor):
     """Asks a language model for a Doc's entities, unless it has them, and then for its relations.
     A Doc that gets no usable answer is left as it was, and goes to the error handler."""
@@ -78,11 +90,13 @@ class LlmExtractor(SchemaExtractor):
         model: str | None = None,
         max_chars: int = _MAX_CHARS,
         max_requests: int = _MAX_REQUESTS,
-        suggester: Suggester | None = None,
-        grouping: Grouping | None = None,
-        **settings: Any,
+        suggester: Callable | None = None,
+        grouping: Callable | None = None,
+        relations: Any = None,
+        entity_map: dict[str, str | None] | None = None,
+        scorer: Callable | None = None,
     ) -> None:
-        """The settings are those of the factory, which docs/api.md explains."""
+        """The settings are explained in docs/api.md."""
         if max_chars < 1 or not 1 <= max_requests <= _REQUEST_LIMIT:
             raise RelshiftError(
                 f"max_chars must be positive, and max_requests from 1 to {_REQUEST_LIMIT}. Got "
@@ -95,7 +109,7 @@ class LlmExtractor(SchemaExtractor):
         self.suggester = suggester or PairSuggester(**_REACH)
         self.grouping = grouping
         self.tuning = Tuning()
-        super().__init__(nlp, name, **settings)
+        super().__init__(nlp, name, relations, entity_map, scorer)
 
     @property
     def entity_labels(self) -> tuple[str, ...]:
@@ -231,46 +245,3 @@ class LlmExtractor(SchemaExtractor):
     def _set_state(self, saved: Mapping[str, Any]) -> None:
         super()._set_state(saved)
         self.model_name = saved["model"]
-
-
-@register_factory(
-    FACTORY,
-    assigns=["doc.ents", "doc._.relations", "doc._.relation_candidates"],
-    default_config={
-        "model": None,
-        "relations": None,
-        "max_chars": _MAX_CHARS,
-        "max_requests": _MAX_REQUESTS,
-        "entity_map": None,
-        "suggester": {"@misc": "spacy-relshift.PairSuggester.v1", **_REACH},
-        "grouping": None,
-        "scorer": {"@scorers": "spacy-relshift.RelationScorer.v1"},
-    },
-    default_score_weights=EXTRACTOR_WEIGHTS,
-)
-def make_llm_extractor(
-    nlp: Language,
-    name: str,
-    model: str | None,
-    relations: Any,
-    max_chars: int,
-    max_requests: int,
-    entity_map: dict[str, str | None] | None,
-    suggester: Callable,
-    grouping: Callable | None,
-    scorer: Callable | None,
-) -> LlmExtractor:
-    """Make the component that asks a language model. See LlmExtractor."""
-    claim_extensions()
-    return LlmExtractor(
-        nlp,
-        name,
-        model=model,
-        relations=relations,
-        max_chars=max_chars,
-        max_requests=max_requests,
-        entity_map=entity_map,
-        suggester=suggester,
-        grouping=grouping,
-        scorer=scorer,
-    )

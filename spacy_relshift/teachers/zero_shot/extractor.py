@@ -1,6 +1,6 @@
 """The `zero_shot_relation_extractor` component."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -15,9 +15,9 @@ from ...entities.origin import Origin
 from ...models.transformer.entailment import DEFAULT_ENCODER, Entailment, Question
 from ...models.transformer.sources import SCREENING_MODEL, note_source
 from ...pipeline.candidates import Candidates, TypeTranslator
-from ...pipeline.flow import Grouping
-from ...pipeline.suggester import PairSuggester, Suggester
-from ..base import EntailmentPipe, SchemaExtractor
+from ...pipeline.factories import EXTRACTOR_WEIGHTS, register_factory
+from ...pipeline.suggester import PairSuggester
+from ..base import ENTAILMENT_CONFIG, EntailmentPipe, SchemaExtractor
 from ..schema import list_types
 from .corrections import Limits, correct_mentions
 from .questions import is_pointless, judge, make_claim
@@ -27,6 +27,16 @@ from .weighing import TUNING, weigh
 MAX_DISTANCE = 60
 
 
+@register_factory(
+    "zero_shot_relation_extractor",
+    assigns=["doc._.relations", "doc._.relation_candidates"],
+    default_config={
+        **ENTAILMENT_CONFIG,
+        "suggester": {"@misc": "spacy-relshift.PairSuggester.v1", "max_distance": MAX_DISTANCE},
+        "grouping": None,
+    },
+    default_score_weights=EXTRACTOR_WEIGHTS,
+)
 class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
     """Scores pairs by whether each relation's description follows from their text."""
 
@@ -35,17 +45,21 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         nlp: Language | None = None,
         name: str = "zero_shot_relation_extractor",
         *,
-        suggester: Suggester | None = None,
-        grouping: Grouping | None = None,
-        **settings: Any,
+        suggester: Callable | None = None,
+        grouping: Callable | None = None,
+        relations: Any = None,
+        entity_map: dict[str, str | None] | None = None,
+        scorer: Callable | None = None,
+        encoder: str = DEFAULT_ENCODER,
+        bfloat16: bool = True,
     ) -> None:
-        """
+        """The other settings are as for EntailmentPipe.
+
         suggester (Callable[[Doc], Iterable[tuple[Span, Span]]]): Finds the pairs. Only those whose
             types fit a relation are scored.
         grouping (Grouping | None): Says which mentions are one entity.
-        settings (Any): As for EntailmentPipe.
         """
-        super().__init__(nlp, name, **settings)
+        super().__init__(nlp, name, relations, entity_map, scorer, encoder, bfloat16)
         self.suggester = suggester or PairSuggester(max_distance=MAX_DISTANCE)
         self.grouping = grouping
         self.tuning = TUNING

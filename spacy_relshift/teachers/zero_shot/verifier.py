@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy
-from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...doc.blocks import CANDIDATES, Block, find_span, get_blocks, make_block
 from ...pipeline.candidates import TypeTranslator
 from ...pipeline.decisions import fill_scores, join_blocks, store_scores
+from ...pipeline.factories import EXTRACTOR_WEIGHTS, register_factory
 from ...shift.adjustment import shift_logits
-from ..base import EntailmentPipe
+from ..base import ENTAILMENT_CONFIG, EntailmentPipe
 from .questions import judge, make_claim
 
 
@@ -31,15 +31,18 @@ class Tuning(NamedTuple):
     margin: int = 15
 
 
+@register_factory(
+    "relation_verifier",
+    requires=["doc._.relation_candidates"],
+    assigns=["doc._.relations", "doc._.relation_candidates"],
+    default_config=ENTAILMENT_CONFIG,
+    default_score_weights=EXTRACTOR_WEIGHTS,
+)
 class RelationVerifier(EntailmentPipe):
     """Adds entailment's opinion to the raw scores of the extractor before it. A label with no
     description keeps its score."""
 
-    def __init__(
-        self, nlp: Language | None = None, name: str = "relation_verifier", **settings: Any
-    ) -> None:
-        super().__init__(nlp, name, **settings)
-        self.tuning = Tuning()
+    tuning = Tuning()
 
     def _annotate(self, docs: Sequence[Doc]) -> None:
         tuning = self.tuning
