@@ -24,7 +24,8 @@ from plain_text import score_baseline, train_preset
 from zero_shot import add_verifier
 
 from spacy_relshift.corpus.io.corpora import read_corpus
-from spacy_relshift.pipeline.assembly import add_entity_finder, get_entity_finders, get_extractor
+from spacy_relshift.entities.roles import get_entity_finders, get_extractor
+from spacy_relshift.pipeline.assembly import add_entity_finder
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.shift.methods import METHODS

@@ -15,7 +15,8 @@ from facts import score_cooccurrence
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.doc.arguments import get_arguments
-from spacy_relshift.pipeline.assembly import get_extractor, make_entity_finder
+from spacy_relshift.entities.roles import get_extractor
+from spacy_relshift.pipeline.assembly import make_entity_finder
 from spacy_relshift.teachers.schema import read_schema, to_settings
 from spacy_relshift.workflows.entity_sources import open_sources
 from spacy_relshift.workflows.evaluate.command import evaluate

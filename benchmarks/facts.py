@@ -18,8 +18,8 @@ from spacy_relshift.corpus.distant.names import read_names
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc.facts import get_ids
+from spacy_relshift.entities.roles import get_extractor
 from spacy_relshift.evaluation.scorer import score_relations
-from spacy_relshift.pipeline.assembly import get_extractor
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.shift.methods import METHODS

@@ -11,7 +11,7 @@ from common import get_splits, make_parser, predict, print_table, score_typed_pa
 from studies.label_shares import draw_stratified
 
 from spacy_relshift.corpus.io.corpora import read_corpus
-from spacy_relshift.pipeline.assembly import get_extractor
+from spacy_relshift.entities.roles import get_extractor
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import ScoredCorpus, collect_sample
 from spacy_relshift.shift.methods import METHODS

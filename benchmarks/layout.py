@@ -18,7 +18,7 @@ from spacy.util import minibatch
 
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.doc import get_relations, pair_offsets
-from spacy_relshift.pipeline.assembly import LAYOUT, RESTORE
+from spacy_relshift.layout.components import LAYOUT, RESTORE
 
 # While a text is laid out, these stand before and after each entity.
 OPEN, CLOSE = "\ue000", "\ue001"

@@ -11,7 +11,7 @@ from check_inputs import is_shipped
 
 from spacy_relshift.cli import escape_unprintable
 from spacy_relshift.corpus.io.corpora import read_corpus
-from spacy_relshift.pipeline.assembly import get_extractor
+from spacy_relshift.entities.roles import get_extractor
 
 DEMO_TEXTS = Path("assets/demo/show.txt")
 N_TEXTS = 4

@@ -12,7 +12,7 @@ from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.errors import RelshiftError
 from spacy_relshift.files import PIPELINE, atomic_output
 from spacy_relshift.models.paper.clusters import MAX_WORDS
-from spacy_relshift.pipeline.assembly import open_pipeline
+from spacy_relshift.workflows.entity_sources import open_pipeline
 
 
 def trim_vectors(pipeline: str | Path, corpora: Iterable[Path], output: Path) -> None:

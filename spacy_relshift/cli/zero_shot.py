@@ -42,7 +42,7 @@ def zero_shot_command(
     SCHEMA has a sentence for each relation, such as: works_for: "{head} works for {tail}."
     """
     arguments = get_arguments(locals())
-    from ..pipeline.assembly import get_entity_finders
+    from ..entities.roles import get_entity_finders
     from ..workflows.zero_shot import zero_shot
 
     nlp = zero_shot(**arguments)

@@ -10,8 +10,8 @@ from spacy.tokens import Span
 from spacy.util import minibatch
 
 from ..doc import pair_offsets, set_pairs
+from ..entities.roles import get_entity_setters, get_extractors
 from ..errors import RelshiftError
-from ..pipeline.assembly import get_entity_setters, get_extractors
 from ..progress import progress
 from .condense import condense, standardise
 from .contexts import Contexts

@@ -15,8 +15,8 @@ from ..doc.endings import POSSESSIVES, count_possessives, keeps_possessives
 from ..saved import FORMAT_VERSION, OneFile, check_version
 from .conventions import EDITS, MIN_EVIDENCE, Verdicts, apply_rules, judge_rules
 from .origin import Origin
+from .roles import ADAPTER
 
-FACTORY = "relshift_entity_adapter"
 # The name of one that only drops possessives.
 UNFITTED = "relshift_possessives"
 # The name of the one that `calibrate` fits, which follows any other.
@@ -40,7 +40,7 @@ class EntityAdapter(OneFile):
 
     file_name = "adapter.json"
 
-    def __init__(self, name: str = FACTORY) -> None:
+    def __init__(self, name: str = ADAPTER) -> None:
         self.name = name
         self.types: dict[str, str | None] = {}
         self.words: dict[str, set[str]] = {edit: set() for edit in EDITS}
@@ -141,7 +141,7 @@ def retype(span: Span, label: str) -> Span:
     return Span(span.doc, span.start, span.end, label, kb_id=span.kb_id, span_id=span.id)
 
 
-@Language.factory(FACTORY, requires=["doc.ents"], assigns=["doc.ents"])
+@Language.factory(ADAPTER, requires=["doc.ents"], assigns=["doc.ents"])
 def make_entity_adapter(nlp: Language, name: str) -> EntityAdapter:
     """Make the component that adapts entities. The commands fit it."""
     return EntityAdapter(name)

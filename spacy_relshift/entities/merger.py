@@ -4,8 +4,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..doc.arguments import SPANS_KEY, get_arguments, set_arguments
+from .roles import MERGER
 
-FACTORY = "relshift_entity_merger"
 _HELD = "relshift_held_entities"
 
 
@@ -34,7 +34,7 @@ class EntityMerger:
         return doc
 
 
-@Language.factory(FACTORY, assigns=["doc.ents"], default_config={"is_last": True})
+@Language.factory(MERGER, assigns=["doc.ents"], default_config={"is_last": True})
 def make_entity_merger(nlp: Language, name: str, is_last: bool) -> EntityMerger:
     """Make the component that follows each of several sources of entities."""
     return EntityMerger(is_last)

@@ -15,21 +15,12 @@ from spacy.training import Example
 from spacy.util import ensure_path, minibatch
 
 from ..doc import claim_extensions, get_relations, set_candidates
-from ..doc.blocks import (
-    CANDIDATES,
-    RELATIONS,
-    Block,
-    Header,
-    Key,
-    add_block,
-    get_blocks,
-    put_block,
-)
+from ..doc.blocks import CANDIDATES, RELATIONS, Block, Header, Key, add_block, get_blocks, put_block
 from ..doc.writing import pack_relations
+from ..entities.roles import get_extractor, get_extractors
 from ..errors import RelshiftError
 from ..saved import FORMAT_VERSION, check_version, find_overrides
 from ..shift.adjustment import Adjustment
-from .assembly import DescribedExtractor, get_extractor, get_extractors
 from .decisions import decide_blocks
 from .fitting.fits import fit_settings
 from .fitting.settings import (
@@ -200,7 +191,7 @@ class LabelShiftAdjuster(Pipe):
 
     def _check_labels(self, settings: Mapping[str, Any]) -> None:
         extractor = self._find_extractor()
-        if isinstance(extractor, DescribedExtractor) and extractor.labels:
+        if hasattr(extractor, "make_header") and getattr(extractor, "labels", ()):
             header: Any = extractor.make_header()
             # Before training there are no counts, and any will do for a check.
             if not (header["model"]["n_pairs"] or "related" in header["model"]):

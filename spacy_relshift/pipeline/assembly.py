@@ -1,48 +1,33 @@
-"""What the components of a pipeline do, and putting an entity finder in front of them."""
+"""Putting entity finders, adapters and the layout components into a pipeline."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.util import load_model_from_config
 
+from ..corpus.language import blank_pipeline
 from ..credits import credit_pipeline
 from ..doc.arguments import SPANS_KEY
-from ..doc.blocks import Header
 from ..doc.endings import POSSESSIVES
 from ..entities.adapter import CALIBRATED, UNFITTED, EntityAdapter
-from ..entities.adapter import FACTORY as ADAPTER
-from ..entities.merger import FACTORY as MERGER
-from ..entities.merger import EntityMerger
 from ..entities.origin import RULES
 from ..entities.roles import (
-    CANDIDATES,
+    ADAPTER,
+    MERGER,
     get_entity_finders,
+    get_entity_setters,
+    get_extractor,
     get_extractors,
-    get_labels,
-    list_assigning,
+    get_relation_setters,
+    get_sentence_setters,
+    get_spans_key,
 )
 from ..errors import RelshiftError
 from ..layout.components import LAYOUT, RESTORE
+from ..workflows.entity_sources import Sources, open_sources
 from .candidates import TypeTranslator
-
-# What `entities_from` takes.
-Source = str | Path | Language
-Sources = Source | Sequence[Source]
-
-
-@runtime_checkable
-class DescribedExtractor(Protocol):
-    """An extractor is any component whose `assigns` lists doc._.relation_candidates. One that also
-    has these members has its settings checked before any text is read."""
-
-    @property
-    def labels(self) -> Sequence[str]: ...
-
-    def make_header(self) -> Header: ...
 
 
 def locate_pipeline(model: str | Path) -> str:
@@ -51,52 +36,6 @@ def locate_pipeline(model: str | Path) -> str:
     if str(model) == "en" and not Path(model, "config.cfg").exists():
         return "spacy_relshift"
     return str(Path(model).absolute()) if Path(model).exists() else str(model)
-
-
-def open_pipeline(model: str | Path | Language) -> Language:
-    """Load any pipeline, or say in one line why not."""
-    if isinstance(model, Language):
-        return model
-    try:
-        return spacy.load(locate_pipeline(model) if str(model) == "en" else model)
-    except OSError as error:
-        raise RelshiftError(
-            f"Can't load the pipeline {model}. Give an installed package, or a folder such as "
-            f"training/model-best. {error}"
-        ) from None
-
-
-def get_extractor(nlp: Language, among: list[str] | None = None) -> Any:
-    """The component whose candidates a Doc ends up with, though a verifier may rescore them."""
-    if not (names := _drop_rescorers(nlp, among or get_extractors(nlp))):
-        raise RelshiftError(
-            f"The pipeline has no relation_extractor, only {nlp.pipe_names}. Give one that was "
-            "trained with a config from `relshift init-config`. A component of your own counts "
-            f'if it is registered with assigns=["{CANDIDATES}"].'
-        )
-    return nlp.get_pipe(names[-1])
-
-
-def finds_facts(nlp: Language) -> bool:
-    """Whether a pipeline scores pairs of entities in whole documents."""
-    return bool(list_assigning(nlp, "doc._.facts"))
-
-
-def get_spans_key(nlp: Language) -> str:
-    """The span group that a pipeline's extractor reads its arguments from."""
-    return getattr(get_extractor(nlp), "spans_key", SPANS_KEY)
-
-
-def get_relation_setters(nlp: Language) -> list[str]:
-    """The names of the enabled extractors and adjusters."""
-    return list_assigning(nlp, CANDIDATES, "doc._.relations")
-
-
-def get_entity_setters(nlp: Language) -> list[str]:
-    """Those of them to switch off or replace when the entities come from elsewhere. The extractor
-    is never one: if it can find entities, it keeps any that it is given."""
-    extractor = _drop_rescorers(nlp, get_extractors(nlp))[-1:]
-    return [name for name in get_entity_finders(nlp) if name not in extractor]
 
 
 def borrows_entities(nlp: Language) -> bool:
@@ -108,22 +47,6 @@ def borrows_entities(nlp: Language) -> bool:
     return bool(setters) and get_spans_key(nlp) == SPANS_KEY and not finds_the_rest
 
 
-def get_entity_types(nlp: Language) -> set[str]:
-    """The entity types that a pipeline gives. Empty if it gives none, or doesn't say which."""
-    types: set[str] = set()
-    held: set[str] = set()
-    for pipe in map(nlp.get_pipe, get_entity_finders(nlp)):
-        if isinstance(pipe, EntityAdapter):
-            types = {new for name in types if (new := pipe.rename(name))}
-        elif isinstance(pipe, EntityMerger):
-            types, held = (types | held, set()) if pipe.is_last else (set(), types | held)
-        elif own := get_labels(pipe):
-            types.update(own)
-        else:
-            return set()
-    return types
-
-
 def get_type_translator(nlp: Language) -> TypeTranslator:
     """Gives what the extractor calls each of the pipeline's entity types, or None to drop one."""
     extractor = get_extractor(nlp)
@@ -131,20 +54,18 @@ def get_type_translator(nlp: Language) -> TypeTranslator:
     return TypeTranslator(getattr(extractor, "entity_map", {}), known)
 
 
-def get_sentence_setters(nlp: Language) -> list[str]:
-    """The names of the enabled components that set sentence boundaries."""
-    return list_assigning(nlp, "doc.sents", "token.is_sent_start")
-
-
-def list_sources(sources: Sources | None) -> list[Source]:
-    """`entities_from` as a list, with no repeats and no empty names."""
-    listed = [sources] if sources is None or isinstance(sources, Source) else sources
-    return list(dict.fromkeys(filter(None, listed)))
-
-
-def make_entity_finder(sources: Sources, *, keep_tags: bool = True) -> Language:
-    """Make a pipeline that splits sentences, finds entities and may tag, as others do."""
-    pipelines = list(map(open_pipeline, list_sources(sources)))
+def make_entity_finder(
+    sources: Sources | None,
+    lang: str | None = None,
+    encoding: str = "utf-8",
+    *,
+    keep_tags: bool = True,
+) -> Language:
+    """Make a pipeline that splits sentences and, as any sources do, finds entities and may tag."""
+    if not (pipelines := open_sources(sources, lang, encoding)):
+        add_sentencizer(nlp := blank_pipeline(lang or "en"))
+        add_layout(nlp)
+        return nlp
     # One that was made for a table or a token classifier has no tokenizer of its own.
     opened = max(pipelines, key=lambda source: bool(source.path or get_sentence_setters(source)))
     config = opened.config.copy()
@@ -236,10 +157,6 @@ def add_entity_adapter(nlp: Language, adapter: EntityAdapter, name: str = ADAPTE
 
 def _at_front(nlp: Language) -> dict[str, Any]:
     return {"after": LAYOUT} if LAYOUT in nlp.component_names else {"first": True}
-
-
-def _drop_rescorers(nlp: Language, names: list[str]) -> list[str]:
-    return [name for name in names if CANDIDATES not in nlp.get_pipe_meta(name).requires] or names
 
 
 def _list_borrowed(source: Language, keep_tags: bool, has_entities: bool) -> list[str]:

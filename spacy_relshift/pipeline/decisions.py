@@ -1,29 +1,17 @@
-"""Scores to blocks, and those to decided relations, for a whole batch of Docs at a time."""
+"""Stored scores to decided relations, for a whole batch of Docs at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
 from spacy.tokens import Doc
 
 from ..doc import Relation, get_relations
-from ..doc.blocks import (
-    CANDIDATES,
-    RELATIONS,
-    Block,
-    Header,
-    get_blocks,
-    make_block,
-    put_block,
-    row_dtype,
-)
+from ..doc.blocks import CANDIDATES, Block, Header, get_blocks, make_block, row_dtype
 from ..doc.reading import read_relations
-from ..doc.relation import describe_span
 from ..shift.adjustment import Adjustment, Layout, apply_adjustment, find_mirrors
-from .candidates import Candidates
-from .pairing.settling import settle
 
 
 class JoinedScores(NamedTuple):
@@ -36,46 +24,6 @@ class JoinedScores(NamedTuple):
     scores: ndarray
     bounds: ndarray
     layout: Layout
-
-
-def pack_scores(header: Header, candidates: Candidates, scores: ndarray) -> list[Block]:
-    """Make a block of scores for each Doc, an empty one if it has no pairs."""
-    batch = candidates.batch
-    pair_docs = batch.pair_docs()
-    rows = numpy.empty(len(scores), dtype=row_dtype(header))
-    rows["head"], rows["tail"] = (batch.pairs - batch.argument_bounds[pair_docs, None]).T
-    fill_scores(rows, header, scores)
-
-    packed = rows.tobytes()
-    arguments = [describe_span(span) for span in candidates.spans]
-    byte_bounds = pair_docs.searchsorted(numpy.arange(len(batch.docs) + 1)) * rows.itemsize
-    places = zip(
-        pairwise(batch.argument_bounds.tolist()), pairwise(byte_bounds.tolist()), strict=True
-    )
-    blocks: list[Any] = [
-        make_block(header, arguments[a:b], packed[c:d]) for (a, b), (c, d) in places
-    ]
-    for field, values in (candidates.notes or {}).items():
-        for block, value in zip(blocks, values, strict=True):
-            block[field] = value
-    return blocks
-
-
-def fill_scores(rows: ndarray, header: Header, scores: ndarray) -> None:
-    """Give rows their scores, and each its likeliest label."""
-    labels = scores.argmax(axis=1)
-    if header["model"] and header["model"]["multilabel"]:
-        labels = (scores[:, 1:].argmax(axis=1) + 1) * (scores[:, 1:] > 0.5).any(axis=1)
-    rows["label"], rows["score"] = labels, scores[numpy.arange(len(scores)), labels]
-    rows["scores"] = scores
-
-
-def store_scores(docs: Iterable[Doc], blocks: Sequence[Block]) -> None:
-    """Give each Doc its block of scores, and the relations that follow from it."""
-    for doc, scored, decided in zip(docs, blocks, decide_blocks(blocks), strict=True):
-        put_block(doc, CANDIDATES, scored)
-        put_block(doc, RELATIONS, decided)
-        settle(doc, scored["header"])
 
 
 def join_blocks(blocks: Sequence[Block]) -> JoinedScores:

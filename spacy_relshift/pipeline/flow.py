@@ -4,19 +4,23 @@ A grouping says which mentions are one entity, and a pairing says what a candida
 registered functions, and the scorer in between knows neither.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 
 from ..doc.arguments import collect_arguments, set_arguments
-from ..doc.blocks import Header
+from ..doc.blocks import CANDIDATES, RELATIONS, Block, Header, make_block, put_block, row_dtype
 from ..doc.groups import set_group
+from ..doc.relation import describe_span
 from ..entities.adapter import retype
 from .candidates import Arguments, Candidates, TypeTranslator, get_spans_key
-from .decisions import pack_scores, store_scores
+from .decisions import decide_blocks
 from .pairing.mentions import MentionPairs
+from .pairing.settling import settle
 from .suggester import Suggester, TypePairs
 
 # Takes a Doc and its mentions, and gives them in text order, with one `kb_id` for each entity.
@@ -93,3 +97,43 @@ class Flow(NamedTuple):
             retype(s, kept.get((s.start, s.end, s.label_)) or own.get(s.label_, s.label_))
             for s in grouping(doc, shown)
         ]
+
+
+def pack_scores(header: Header, candidates: Candidates, scores: ndarray) -> list[Block]:
+    """Make a block of scores for each Doc, an empty one if it has no pairs."""
+    batch = candidates.batch
+    pair_docs = batch.pair_docs()
+    rows = numpy.empty(len(scores), dtype=row_dtype(header))
+    rows["head"], rows["tail"] = (batch.pairs - batch.argument_bounds[pair_docs, None]).T
+    fill_scores(rows, header, scores)
+
+    packed = rows.tobytes()
+    arguments = [describe_span(span) for span in candidates.spans]
+    byte_bounds = pair_docs.searchsorted(numpy.arange(len(batch.docs) + 1)) * rows.itemsize
+    places = zip(
+        pairwise(batch.argument_bounds.tolist()), pairwise(byte_bounds.tolist()), strict=True
+    )
+    blocks: list[Any] = [
+        make_block(header, arguments[a:b], packed[c:d]) for (a, b), (c, d) in places
+    ]
+    for field, values in (candidates.notes or {}).items():
+        for block, value in zip(blocks, values, strict=True):
+            block[field] = value
+    return blocks
+
+
+def fill_scores(rows: ndarray, header: Header, scores: ndarray) -> None:
+    """Give rows their scores, and each its likeliest label."""
+    labels = scores.argmax(axis=1)
+    if header["model"] and header["model"]["multilabel"]:
+        labels = (scores[:, 1:].argmax(axis=1) + 1) * (scores[:, 1:] > 0.5).any(axis=1)
+    rows["label"], rows["score"] = labels, scores[numpy.arange(len(scores)), labels]
+    rows["scores"] = scores
+
+
+def store_scores(docs: Iterable[Doc], blocks: Sequence[Block]) -> None:
+    """Give each Doc its block of scores, and the relations that follow from it."""
+    for doc, scored, decided in zip(docs, blocks, decide_blocks(blocks), strict=True):
+        put_block(doc, CANDIDATES, scored)
+        put_block(doc, RELATIONS, decided)
+        settle(doc, scored["header"])

@@ -15,13 +15,13 @@ from spacy.util import ensure_path, minibatch
 from ..credits import add_sources
 from ..doc import NO_RELATION, claim_extensions
 from ..doc.blocks import Header
+from ..entities.roles import get_entity_types
 from ..errors import RelshiftError, warn
-from ..internals import AddedHook
+from ..internals import AddedHook, find_run
 from ..models.transformer.backend import ONE_PASS_AT_A_TIME
 from ..models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ..models.transformer.loading import add_requirement
 from ..models.transformer.sources import SCREENING_MODEL, describe_name, get_source, note_source
-from ..pipeline.assembly import get_entity_types
 from ..pipeline.candidates import EntityMap, TypeTranslator, check_entity_map
 from ..pipeline.flow import Flow, Grouping
 from ..pipeline.pairing.mentions import MentionPairs
@@ -211,8 +211,7 @@ class SchemaExtractor(SchemaPipe):
                 warn(str(error))
 
     def _list_given_types(self) -> set[str]:
-        nlp = self._nlp and self._nlp()
-        return get_entity_types(nlp) if nlp else set()
+        return get_entity_types(nlp) if (nlp := find_run()[0]) else set()
 
 
 class EntailmentPipe(SchemaPipe):

@@ -15,23 +15,17 @@ from spacy.training import Example
 from ..corpus.reader import split_doc
 from ..doc.arguments import SPANS_KEY, get_arguments, get_pairs
 from ..doc.facts import has_facts
-from ..entities.adapter import (
-    EntityAdapter,
-    Votes,
-    add_votes,
-    find_commonest,
-)
+from ..entities.adapter import EntityAdapter, Votes, add_votes, find_commonest
 from ..entities.fitting import N_FOLDS, Pair, extend_rules, find_entities, judge_pairs
-from ..errors import RelshiftWarning
-from ..evaluation.matching import MentionMatch, match_example
-from ..pipeline.assembly import (
-    borrows_entities,
+from ..entities.roles import (
     get_entity_setters,
     get_entity_types,
     get_extractor,
     get_relation_setters,
-    get_type_translator,
 )
+from ..errors import RelshiftWarning
+from ..evaluation.matching import MentionMatch, match_example
+from ..pipeline.assembly import borrows_entities, get_type_translator
 from ..shift.auto import loses
 from ..shift.sample import f1_score
 from ..teachers.base import SchemaExtractor

@@ -12,28 +12,18 @@ from spacy.training import Example
 from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
 from ..entities.adapter import EntityAdapter
+from ..entities.roles import ADAPTER, get_entity_types, get_extractor, get_extractors, get_spans_key
 from ..errors import warn
 from ..evaluation.causes import Error, advise, find_errors
 from ..evaluation.matching import match_example
 from ..files import PIPELINE, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.assembly import (
-    ADAPTER,
-    Sources,
-    borrows_entities,
-    get_entity_types,
-    get_extractor,
-    get_extractors,
-    get_spans_key,
-    get_type_translator,
-    list_sources,
-    open_pipeline,
-)
+from ..pipeline.assembly import borrows_entities, get_type_translator
 from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
 from ..teachers.base import SchemaExtractor
 from .adapting import Adaptation, adapt_entities
-from .entity_sources import list_tables
+from .entity_sources import Sources, list_sources, list_tables, open_pipeline
 from .pipelines import (
     Entities,
     choose_entities,

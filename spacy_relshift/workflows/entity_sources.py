@@ -1,9 +1,11 @@
 """What `entities_from` names, as pipelines: spaCy's own, token classifiers and tables of terms."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+import spacy
 from spacy.language import Language
 from spacy.util import is_package
 
@@ -12,9 +14,33 @@ from ..corpus.io.sources import content_suffix
 from ..corpus.io.tables import TABLE_SUFFIXES
 from ..corpus.language import blank_pipeline
 from ..entities import term_matcher, token_classifier
-from ..pipeline.assembly import Source, Sources, list_sources, open_pipeline
+from ..errors import RelshiftError
+from ..ready import locate_pipeline
+
+# What `entities_from` takes.
+Source = str | Path | Language
+Sources = Source | Sequence[Source]
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def open_pipeline(model: str | Path | Language) -> Language:
+    """Load any pipeline, or say in one line why not."""
+    if isinstance(model, Language):
+        return model
+    try:
+        return spacy.load(locate_pipeline(model) if str(model) == "en" else model)
+    except OSError as error:
+        raise RelshiftError(
+            f"Can't load the pipeline {model}. Give an installed package, or a folder such as "
+            f"training/model-best. {error}"
+        ) from None
+
+
+def list_sources(sources: Sources | None) -> list[Source]:
+    """`entities_from` as a list, with no repeats and no empty names."""
+    listed = [sources] if sources is None or isinstance(sources, Source) else sources
+    return list(dict.fromkeys(filter(None, listed)))
 
 
 def get_kind(source: Source) -> Literal["pipeline", "classifier", "terms"]:

@@ -17,30 +17,29 @@ from ..doc.arguments import has_arguments
 from ..doc.blocks import CANDIDATES, get_blocks
 from ..doc.names import is_organisation, is_person
 from ..entities.adapter import CALIBRATED, EntityAdapter
-from ..errors import RelshiftError
-from ..files import digest_file
-from ..layout.components import RESTORE
-from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.assembly import (
+from ..entities.roles import (
     ADAPTER,
-    Sources,
-    add_entity_adapter,
-    add_entity_finder,
-    drop_possessives,
     get_entity_finders,
     get_entity_setters,
     get_entity_types,
     get_extractor,
     get_spans_key,
+)
+from ..errors import RelshiftError
+from ..files import digest_file
+from ..layout.components import RESTORE
+from ..pipeline.adjuster import LabelShiftAdjuster
+from ..pipeline.assembly import (
+    add_entity_adapter,
+    add_entity_finder,
+    drop_possessives,
     get_type_translator,
-    list_sources,
-    open_pipeline,
 )
 from ..progress import progress
 from ..teachers.base import SchemaExtractor
 from ..teachers.llm.failures import pipe_answered
 from ..teachers.schema import fit_types, get_type_kind, to_settings
-from .entity_sources import get_kind, open_sources
+from .entity_sources import Sources, get_kind, list_sources, open_pipeline, open_sources
 
 Entities = Literal["gold", "predicted"]
 # The key in a pipeline's meta for its extractor's types, before and after `set_conventions`.

@@ -24,17 +24,7 @@ from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, rec
 from ..corpus.tally import Tally
 from ..doc import NO_RELATION, get_candidates, get_relations, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
-from ..errors import RelshiftError, check_choice
-from ..evaluation.matching import get_symmetric_labels, make_namer
-from ..files import atomic_output, check_output
-from ..layout.text import clean_text
-from ..output.html import PAGE_SUFFIXES
-from ..output.review import Label, write_review_page
-from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet
-from ..pipeline.assembly import (
-    LAYOUT,
-    RESTORE,
-    Sources,
+from ..entities.roles import (
     finds_facts,
     get_entity_finders,
     get_entity_setters,
@@ -43,12 +33,20 @@ from ..pipeline.assembly import (
     get_relation_setters,
     get_sentence_setters,
     get_spans_key,
-    get_type_translator,
 )
+from ..errors import RelshiftError, check_choice
+from ..evaluation.matching import get_symmetric_labels, make_namer
+from ..files import atomic_output, check_output
+from ..layout.components import LAYOUT, RESTORE
+from ..layout.text import clean_text
+from ..output.html import PAGE_SUFFIXES
+from ..output.review import Label, write_review_page
+from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet
+from ..pipeline.assembly import get_type_translator
 from ..progress import progress
 from ..teachers.base import SchemaPipe
 from ..teachers.llm.failures import pipe_answered
-from .entity_sources import list_tables
+from .entity_sources import Sources, list_tables
 from .pipelines import choose_entities, load_pipeline
 
 WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {

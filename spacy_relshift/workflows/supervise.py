@@ -23,20 +23,15 @@ from ..corpus.tally import Tally
 from ..doc.arguments import clear_arguments, get_arguments
 from ..entities.adapter import EntityAdapter
 from ..entities.name_matcher import FACTORY, NameMatcher
+from ..entities.roles import get_entity_setters
 from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
 from ..layout.runs import tokenize
 from ..output.tables import open_table
-from ..pipeline.assembly import (
-    Sources,
-    add_entity_adapter,
-    get_entity_setters,
-    list_sources,
-    make_entity_finder,
-)
+from ..pipeline.assembly import add_entity_adapter, make_entity_finder
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
-from .entity_sources import open_sources
+from .entity_sources import Sources, list_sources, open_sources
 from .saving import write_pipeline
 
 _BATCH_SIZE = 1000

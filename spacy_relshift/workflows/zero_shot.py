@@ -6,26 +6,21 @@ from typing import Any
 from spacy.language import Language
 
 from ..coref.resolver import RESOLVER
-from ..corpus.language import blank_pipeline
+from ..entities.roles import finds_facts, get_entity_types, get_extractor, get_extractors
 from ..errors import RelshiftError, suggest, warn
 from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
 from ..pipeline.assembly import (
-    Sources,
     add_layout,
     drop_possessives,
-    finds_facts,
-    get_entity_types,
-    get_extractor,
-    get_extractors,
     get_type_translator,
     make_entity_finder,
 )
 from ..teachers.schema import Schema, check_types, fit_types, read_schema, to_settings
 from ..teachers.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
-from .entity_sources import list_tables, open_sources
+from .entity_sources import Sources, list_tables
 from .pipelines import load_pipeline
 from .saving import save_pipeline
 
@@ -50,7 +45,7 @@ def zero_shot(
     inputs = *filter(Path.is_file, [Path(schema)]), *list_tables(entities_from)
     check_output(output, *inputs, marker=PIPELINE)
     if verify is None:
-        nlp = _start(entities_from, lang, encoding)
+        nlp = make_entity_finder(entities_from, lang, encoding, keep_tags=False)
         if types := get_entity_types(nlp):
             described = fit_types(described, types)
         factory = "llm_relation_extractor" if llm else "zero_shot_relation_extractor"
@@ -64,14 +59,6 @@ def zero_shot(
     pipe.relations = to_settings(described)
     save_pipeline(nlp, output)
     return nlp
-
-
-def _start(entities_from: Sources | None, lang: str | None, encoding: str) -> Language:
-    if not (sources := open_sources(entities_from, lang, encoding)):
-        nlp = blank_pipeline(lang or "en")
-        nlp.add_pipe("sentencizer")
-        return nlp
-    return make_entity_finder(sources, keep_tags=False)
 
 
 def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:

@@ -20,11 +20,10 @@ from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.doc.facts import set_facts
 from spacy_relshift.entities.adapter import EntityAdapter
 from spacy_relshift.entities.origin import Origin
+from spacy_relshift.entities.roles import get_entity_types, get_extractor
 from spacy_relshift.pipeline.assembly import (
     add_entity_adapter,
     drop_possessives,
-    get_entity_types,
-    get_extractor,
     make_entity_finder,
 )
 from spacy_relshift.teachers.schema import fit_types, read_schema

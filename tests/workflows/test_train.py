@@ -239,7 +239,4 @@ def test_every_command_that_runs_a_pipeline_takes_the_same_options():
     flags = {name: {f for p in c.params for f in p.opts} for name, c in commands.items()}
     for name in ("train", "distil", "calibrate", "evaluate", "sample", "supervise", "discover"):
         assert {"--code", "--gpu-id", "--encoding"} <= flags[name] & flags["extract"]
-    assert {name for name in flags if "--encoding" not in flags[name]} == {
-        "zero-shot",
-        "init-config",
-    }
+    assert {name for name in flags if "--encoding" not in flags[name]} == {"init-config"}

@@ -9,9 +9,8 @@ from spacy.language import Language
 from ...errors import RelshiftError, check_choice, import_extra
 from ...files import check_output
 from ...output.figures import require_matplotlib
-from ...pipeline.assembly import Sources, open_pipeline
 from ...pipeline.suggester import PairSuggester, Suggester
-from ..entity_sources import list_tables
+from ..entity_sources import Sources, list_tables, open_pipeline
 from .inputs import Data, read_background, read_docs, select_pairs
 
 if TYPE_CHECKING:

@@ -14,10 +14,10 @@ from ...corpus.language import blank_pipeline
 from ...discovery.pairs import EntityPair, collect_pairs, copy_doc
 from ...doc.arguments import clear_arguments, get_arguments
 from ...errors import RelshiftError, suggest
-from ...pipeline.assembly import Sources, make_entity_finder
+from ...pipeline.assembly import make_entity_finder
 from ...pipeline.suggester import Suggester
 from ...progress import progress
-from ..entity_sources import open_sources
+from ..entity_sources import Sources, open_sources
 
 Data = Path | str | Iterable[Doc]
 

@@ -12,9 +12,10 @@ from ...corpus.io.texts import read_text_records
 from ...corpus.records import Record
 from ...doc import get_relations
 from ...doc.arguments import get_arguments
+from ...entities.roles import get_entity_finders
 from ...errors import RelshiftError, warn
 from ...layout.runs import tokenize
-from ...pipeline.assembly import get_entity_finders, open_pipeline
+from ..entity_sources import open_pipeline
 from ..pipelines import use_gpu
 from ..train.command import Trainer
 from ..train.data import count_docs, get_links, read_docs, split_off_dev

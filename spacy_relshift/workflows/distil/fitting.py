@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ...entities.adapter import CALIBRATED
+from ...entities.roles import get_extractor, get_extractors
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import get_extractor, get_extractors
 from ...teachers.base import SchemaExtractor
 from ..adapting import adapt_entities
 from ..calibrate import fit_sample, is_chosen

@@ -19,9 +19,9 @@ from ...doc import get_relations, pair_offsets, set_relations
 from ...doc.arguments import clear_arguments, get_arguments
 from ...doc.blocks import CANDIDATES, Header, get_blocks, scores_facts
 from ...doc.reading import read_relations
+from ...entities.roles import get_entity_setters
 from ...evaluation.matching import get_symmetric_labels
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import get_entity_setters
 from ...pipeline.decisions import decide_blocks
 from ...pipeline.fitting.settings import resolve_settings
 from ...progress import progress

@@ -13,6 +13,7 @@ from spacy.training import Example
 
 from ...corpus.annotations import read_labelled
 from ...corpus.io.corpora import CORPUS_SUFFIXES
+from ...entities.roles import get_extractor, get_spans_key
 from ...errors import check_choice
 from ...evaluation.causes import find_errors, summarise_errors
 from ...evaluation.confusions import count_confusions
@@ -23,13 +24,13 @@ from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
 from ...output.plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import Sources, get_extractor, get_spans_key, get_type_translator
+from ...pipeline.assembly import get_type_translator
 from ...pipeline.decisions import get_raw_relations
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
 from ...pipeline.refit import undoing_refit
 from ...shift.adjustment import Adjustment
-from ..entity_sources import list_tables
+from ..entity_sources import Sources, list_tables
 from ..pipelines import choose_entities, load_pipeline, predict_examples
 from .protocol import check_protocol, run_protocol
 from .report import write_report

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from spacy.language import Language
 from spacy.training import Example
 
+from ...entities.roles import get_extractor
 from ...errors import RelshiftError
-from ...pipeline.assembly import get_extractor
 from ...pipeline.fitting.fits import make_setup
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...progress import progress

@@ -12,9 +12,9 @@ from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, check_choice
 from ...files import atomic_output, check_not_input, check_output, scratch_folder
-from ...pipeline.assembly import Sources, list_sources, locate_pipeline
+from ...pipeline.assembly import locate_pipeline
 from ...progress import progress
-from ..entity_sources import list_tables
+from ..entity_sources import Sources, list_sources, list_tables
 from .batches import Job, Summary, save_results
 from .inputs import TEXT_UNITS, Source, describe_units, find_sources, make_batches, mark_pauses
 from .outputs import FORMATS, format_of

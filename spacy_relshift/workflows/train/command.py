@@ -16,25 +16,20 @@ from ...corpus.language import blank_pipeline
 from ...doc import get_facts
 from ...doc.arguments import get_arguments
 from ...entities.fitting import fit_to_corpus, run_finder
+from ...entities.roles import get_entity_finders, get_extractor
 from ...errors import RelshiftError, warn
 from ...files import PIPELINE, check_output
 from ...layout.components import clean_docs
 from ...pipeline.assembly import (
-    Sources,
     add_entity_adapter,
     add_entity_finder,
-    add_layout,
     add_sentencizer,
     drop_possessives,
-    get_entity_finders,
-    get_extractor,
-    list_sources,
     make_entity_finder,
-    open_pipeline,
     share_vectors,
 )
 from ..calibrate import fit_adjuster
-from ..entity_sources import list_tables, open_sources
+from ..entity_sources import Sources, list_sources, list_tables, open_pipeline
 from ..pipelines import check_entities, choose_entities, use_gpu
 from ..saving import save_pipeline
 from .configs import apply_overrides, make_config, read_own_config
@@ -129,7 +124,7 @@ class Trainer:
         check_output(self.output, *inputs, *list_tables(sources), marker=PIPELINE)
         use_gpu(self.gpu_id)
         lang = self.lang or (own and own["nlp"].get("lang")) or "en"
-        self.finder = _make_finder(sources, lang, self.encoding)
+        self.finder = make_entity_finder(sources, lang, self.encoding)
         found = self.finder.meta["lang"]
         lang = (self.lang or found).lower()
         if found not in (lang, "xx"):
@@ -216,15 +211,6 @@ def _check_entity_options(entities: str | None, entities_from: Any, entity_map: 
     if entity_map and not entities_from:
         raise RelshiftError("`entity_map` translates the types of `entities_from`. Give that too.")
     return entities == "gold"
-
-
-def _make_finder(entities_from: Sources | None, lang: str, encoding: str) -> Language:
-    if entities_from:
-        return make_entity_finder(open_sources(entities_from, lang, encoding))
-    finder = blank_pipeline(lang)
-    finder.add_pipe("sentencizer")
-    add_layout(finder)
-    return finder
 
 
 def _read_lexicon(path: Path, docs: list[Doc], encoding: str) -> list[tuple[str, str, str]]:

@@ -17,10 +17,10 @@ from ...corpus.io.corpora import write_corpus
 from ...credits import add_sources, credit_pipeline
 from ...errors import RelshiftError, warn
 from ...files import scratch_folder
-from ...pipeline.assembly import open_pipeline
 from ...pipeline.fitting.samples import collect_sample
 from ...shift.thresholds import choose_min_score
 from ..calibrate import DEV_THRESHOLD
+from ..entity_sources import open_pipeline
 from ..evaluate.command import score_examples
 from ..pipelines import choose_entities, predict_examples
 from ..pretrained import list_pretrained
