@@ -23,15 +23,15 @@ from common import (
 from plain_text import score_baseline, train_preset
 from zero_shot import add_verifier
 
+from spacy_relshift.assembly.finders import add_entity_finder
+from spacy_relshift.assembly.pipelines import predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.entities.roles import get_entity_finders, get_extractor
-from spacy_relshift.pipeline.assembly import add_entity_finder
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import f1_score
 from spacy_relshift.workflows.calibrate import reset_adjuster
-from spacy_relshift.workflows.pipelines import predict_examples
 
 SIZES = (20, 80)
 

@@ -20,6 +20,7 @@ from pgr import convert_pgr
 from spacy.training import Example
 from studies.noise import NOISES
 
+from spacy_relshift.assembly.pipelines import predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc.names import fold_text
@@ -29,7 +30,6 @@ from spacy_relshift.models.transformer.entailment import Question
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.teachers.base import EntailmentPipe
 from spacy_relshift.workflows.convert import convert
-from spacy_relshift.workflows.pipelines import predict_examples
 
 ROOT = Path(__file__).parent.parent
 

@@ -12,10 +12,10 @@ from semeval import score_examples
 from studies.trim_vectors import trim_vectors
 
 from benchmarks.studies import paper
+from spacy_relshift.assembly.pipelines import choose_entities, predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.evaluation.scorer import score_relations
-from spacy_relshift.workflows.pipelines import choose_entities, predict_examples
 
 HEADER = ["Run", "Dev F1", "Test F1", "Official", "Entity F1", "Words/s", "MB", "Training CPU s"]
 

@@ -13,12 +13,12 @@ import srsly
 from common import get_splits, make_parser, print_table, remembering
 from facts import score_cooccurrence
 
+from spacy_relshift.assembly.finders import make_entity_finder
+from spacy_relshift.assembly.sources import open_sources
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.doc.arguments import get_arguments
 from spacy_relshift.entities.roles import get_extractor
-from spacy_relshift.pipeline.assembly import make_entity_finder
 from spacy_relshift.teachers.schema import read_schema, to_settings
-from spacy_relshift.workflows.entity_sources import open_sources
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.zero_shot import zero_shot
 

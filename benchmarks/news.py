@@ -13,7 +13,7 @@ from common import ROOT, fold, holds_or_lies_in, make_parser, print_table
 from spacy.tokens import Doc
 
 from spacy_relshift import build_graph
-from spacy_relshift.workflows.pipelines import load_pipeline
+from spacy_relshift.assembly.pipelines import load_pipeline
 
 DEV = ROOT / "assets" / "ready" / "news-dev.jsonl"
 SYMMETRIC = {"married_to", "sibling_of"}

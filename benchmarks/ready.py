@@ -17,9 +17,9 @@ from common import ROOT, make_parser, print_table
 from spacy.tokens import Doc
 
 from spacy_relshift import build_graph
+from spacy_relshift.assembly.pipelines import load_pipeline
 from spacy_relshift.models.transformer.loading import Checkpoint
 from spacy_relshift.models.transformer.sources import ENTAILMENT_MODEL
-from spacy_relshift.workflows.pipelines import load_pipeline
 
 sys.path.append(str(ROOT / "scripts" / "ready"))
 from public import KNOWLEDGENET, read_sentences

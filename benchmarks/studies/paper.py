@@ -10,6 +10,7 @@ import wasabi
 from spacy.language import Language
 from spacy.util import load_config_from_str
 
+from spacy_relshift.assembly.pipelines import predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.entities.roles import get_extractor
 from spacy_relshift.errors import RelshiftError, suggest
@@ -17,7 +18,6 @@ from spacy_relshift.files import atomic_output
 from spacy_relshift.shift.protocol import UNADJUSTED
 from spacy_relshift.workflows.evaluate.protocol import check_protocol, run_protocol
 from spacy_relshift.workflows.init_config import read_config
-from spacy_relshift.workflows.pipelines import predict_examples
 
 from .runs import fingerprint, train_once
 from .trim_vectors import trim_vectors

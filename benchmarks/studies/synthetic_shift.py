@@ -12,6 +12,7 @@ from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.util import load_config
 
+from spacy_relshift.assembly.pipelines import predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.doc import (
     NO_RELATION,
@@ -32,7 +33,6 @@ from spacy_relshift.output.figures import (
 from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.shift.protocol import UNADJUSTED
 from spacy_relshift.workflows.evaluate.protocol import run_protocol
-from spacy_relshift.workflows.pipelines import predict_examples
 
 from .label_shares import draw_stratified, interpolate_priors
 from .runs import fingerprint, train_once

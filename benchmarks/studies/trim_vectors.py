@@ -8,11 +8,11 @@ import spacy
 from spacy.vectors import Mode, Vectors
 from thinc.api import to_numpy
 
+from spacy_relshift.assembly.sources import open_pipeline
 from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.errors import RelshiftError
 from spacy_relshift.files import PIPELINE, atomic_output
 from spacy_relshift.models.paper.clusters import MAX_WORDS
-from spacy_relshift.workflows.entity_sources import open_pipeline
 
 
 def trim_vectors(pipeline: str | Path, corpora: Iterable[Path], output: Path) -> None:

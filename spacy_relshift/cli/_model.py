@@ -10,14 +10,14 @@ from ._corpus import parse_assignments
 
 
 def _import_code(path: Path | None) -> Path | None:
-    from ..workflows.pipelines import import_code
+    from ..assembly.pipelines import import_code
 
     import_code(path)
     return path
 
 
 def _use_gpu(gpu_id: int) -> int:
-    from ..workflows.pipelines import use_gpu
+    from ..assembly.pipelines import use_gpu
 
     use_gpu(gpu_id)
     return gpu_id

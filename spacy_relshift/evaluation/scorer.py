@@ -11,7 +11,7 @@ from spacy.util import registry
 
 from ..doc import get_relations
 from ..doc.arguments import get_arguments
-from ..pipeline.decisions import get_raw_relations
+from ..shift.decisions import get_raw_relations
 from .matching import Getter, MentionMatch, Triple, match_example
 
 

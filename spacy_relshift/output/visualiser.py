@@ -15,7 +15,7 @@ from ..doc.names import is_anaphor
 from ..errors import RelshiftError
 from ..evaluation.matching import get_symmetric_labels, make_namer
 from ..files import atomic_output
-from ..pipeline.decisions import get_raw_relations
+from ..shift.decisions import get_raw_relations
 from .arc_layout import Arc
 from .drawing import Drawing, draw
 from .escaping import xml_text

@@ -21,7 +21,7 @@ from ..entities.roles import get_extractor, get_extractors
 from ..errors import RelshiftError
 from ..saved import FORMAT_VERSION, check_version, find_overrides
 from ..shift.adjustment import Adjustment
-from .decisions import decide_blocks
+from ..shift.decisions import decide_blocks
 from .fitting.fits import fit_settings
 from .fitting.settings import (
     SETTINGS,

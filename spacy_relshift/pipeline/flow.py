@@ -17,8 +17,8 @@ from ..doc.blocks import CANDIDATES, RELATIONS, Block, Header, make_block, put_b
 from ..doc.groups import set_group
 from ..doc.relation import describe_span
 from ..entities.adapter import retype
+from ..shift.decisions import decide_blocks
 from .candidates import Arguments, Candidates, TypeTranslator, get_spans_key
-from .decisions import decide_blocks
 from .pairing.mentions import MentionPairs
 from .pairing.settling import settle
 from .suggester import Suggester, TypePairs

@@ -9,6 +9,17 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..assembly.adapting import Adaptation, adapt_entities
+from ..assembly.finders import borrows_entities, get_type_translator
+from ..assembly.pipelines import (
+    Entities,
+    choose_entities,
+    forget_conventions,
+    load_pipeline,
+    predict_examples,
+    require_pairs,
+)
+from ..assembly.sources import Sources, list_sources, list_tables, open_pipeline
 from ..corpus.annotations import read_labelled
 from ..corpus.io.texts import read_texts
 from ..entities.adapter import EntityAdapter
@@ -18,20 +29,9 @@ from ..evaluation.causes import Error, advise, find_errors
 from ..evaluation.matching import match_example
 from ..files import PIPELINE, check_output
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.assembly import borrows_entities, get_type_translator
 from ..pipeline.refit import Refittable
 from ..shift.methods import UNLABELLED, check_method
 from ..teachers.base import SchemaExtractor
-from .adapting import Adaptation, adapt_entities
-from .entity_sources import Sources, list_sources, list_tables, open_pipeline
-from .pipelines import (
-    Entities,
-    choose_entities,
-    forget_conventions,
-    load_pipeline,
-    predict_examples,
-    require_pairs,
-)
 from .saving import save_pipeline
 
 # The key in a pipeline's meta for the `min_score` that `train` chose, which every fit starts from.

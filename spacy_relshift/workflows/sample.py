@@ -14,6 +14,9 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
+from ..assembly.finders import get_type_translator
+from ..assembly.pipelines import choose_entities, load_pipeline
+from ..assembly.sources import Sources, list_tables
 from ..corpus.annotations import read_labelled
 from ..corpus.formats import doccano, label_studio, prodigy
 from ..corpus.io.corpora import text_writer
@@ -42,12 +45,9 @@ from ..layout.text import clean_text
 from ..output.html import PAGE_SUFFIXES
 from ..output.review import Label, write_review_page
 from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet
-from ..pipeline.assembly import get_type_translator
 from ..progress import progress
 from ..teachers.base import SchemaPipe
 from ..teachers.llm.failures import pipe_answered
-from .entity_sources import Sources, list_tables
-from .pipelines import choose_entities, load_pipeline
 
 WRITERS: dict[str, Callable[[Record], dict[str, Any]]] = {
     "native": lambda record: record_to_json(replace(record, tokens=None)),

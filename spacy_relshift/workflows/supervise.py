@@ -11,6 +11,8 @@ from random import Random
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..assembly.finders import add_entity_adapter, make_entity_finder
+from ..assembly.sources import Sources, list_sources, open_sources
 from ..corpus.counts import CorpusCounts
 from ..corpus.distant.facts import Facts
 from ..corpus.distant.supervision import Labeller
@@ -28,10 +30,8 @@ from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
 from ..layout.runs import tokenize
 from ..output.tables import open_table
-from ..pipeline.assembly import add_entity_adapter, make_entity_finder
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
-from .entity_sources import Sources, list_sources, open_sources
 from .saving import write_pipeline
 
 _BATCH_SIZE = 1000

@@ -5,23 +5,18 @@ from typing import Any
 
 from spacy.language import Language
 
+from ..assembly.finders import add_layout, drop_possessives, get_type_translator, make_entity_finder
+from ..assembly.pipelines import load_pipeline
+from ..assembly.sources import Sources, list_tables
 from ..coref.resolver import RESOLVER
 from ..entities.roles import finds_facts, get_entity_types, get_extractor, get_extractors
 from ..errors import RelshiftError, suggest, warn
 from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.assembly import (
-    add_layout,
-    drop_possessives,
-    get_type_translator,
-    make_entity_finder,
-)
 from ..teachers.schema import Schema, check_types, fit_types, read_schema, to_settings
 from ..teachers.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
-from .entity_sources import Sources, list_tables
-from .pipelines import load_pipeline
 from .saving import save_pipeline
 
 

@@ -15,11 +15,11 @@ from spacy.training.loop import train
 from spacy.util import load_config
 
 from spacy_relshift import NO_RELATION
+from spacy_relshift.assembly.finders import add_entity_finder
 from spacy_relshift.coref.links import find_links, join_mentions
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.entities.term_matcher import Term
 from spacy_relshift.models import documents
-from spacy_relshift.pipeline.assembly import add_entity_finder
 from spacy_relshift.pipeline.training.partial import Partial, expect_targets
 from tests.models.encoder_util import assert_gradient, save_tiny_transformer
 from tests.util import ROOT, score_table

@@ -12,8 +12,8 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftError, RelshiftWarning
+from spacy_relshift.assembly.finders import add_layout
 from spacy_relshift.coref.resolver import RESOLVER
-from spacy_relshift.pipeline.assembly import add_layout
 from spacy_relshift.teachers.llm.client import get_host
 from spacy_relshift.teachers.llm.failures import AnswerError, ServerError, pipe_answered
 from spacy_relshift.teachers.llm.passages import split_doc

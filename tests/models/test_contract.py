@@ -11,12 +11,12 @@ import spacy
 from numpy.testing import assert_allclose
 from spacy.tokens import Doc
 
+from spacy_relshift.assembly.pipelines import choose_entities, predict_examples
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc import NO_RELATION, set_pairs
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.pipeline.fitting.settings import resolve_settings
 from spacy_relshift.workflows.calibrate import fit_adjuster
-from spacy_relshift.workflows.pipelines import choose_entities, predict_examples
 from tests.models.encoder_util import CONFIGS
 from tests.util import TEMPLATES, make_doc, make_docs, score_table, strip, triples
 

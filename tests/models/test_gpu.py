@@ -8,10 +8,10 @@ import srsly
 from numpy.testing import assert_allclose
 from thinc.compat import has_cupy_gpu, has_torch_cuda_gpu
 
+from spacy_relshift.assembly.pipelines import choose_entities
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.workflows.evaluate.command import evaluate
-from spacy_relshift.workflows.pipelines import choose_entities
 from tests.discovery.discovery_util import four_relations, run
 from tests.facts.fact_util import make_pubtator
 from tests.models.encoder_util import CONFIGS, get_model, save_tiny_transformer

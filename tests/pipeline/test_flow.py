@@ -8,8 +8,8 @@ import spacy
 from spacy.tokens import Doc, DocBin, Span
 from spacy.util import registry
 
+from spacy_relshift.assembly.finders import add_entity_adapter, add_entity_finder
 from spacy_relshift.entities.adapter import EntityAdapter
-from spacy_relshift.pipeline.assembly import add_entity_adapter, add_entity_finder
 from tests.util import NAMES, ROOT, SCHEMA, make_doc, make_docs, score_table, triples
 
 STORED = ROOT / "tests/stored/1862191"

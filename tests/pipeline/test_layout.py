@@ -9,15 +9,15 @@ import spacy
 from spacy.tokens import Doc, Span
 from spacy.training.initialize import init_nlp
 
+from spacy_relshift.assembly.finders import add_layout, drop_possessives, make_entity_finder
+from spacy_relshift.assembly.pipelines import load_pipeline
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.corpus.reader import create_corpus_reader
 from spacy_relshift.doc import Fact, pair_offsets
 from spacy_relshift.doc.endings import POSSESSIVES
 from spacy_relshift.layout.components import RESTORE, clean_docs
 from spacy_relshift.layout.text import clean_text
-from spacy_relshift.pipeline.assembly import add_layout, drop_possessives, make_entity_finder
 from spacy_relshift.pipeline.runners.pairs import Reading
-from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.train.command import train
 from tests.util import ROOT, make_docs, score_table, small_batches

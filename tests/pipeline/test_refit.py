@@ -8,11 +8,11 @@ import spacy
 from numpy.testing import assert_allclose
 
 from spacy_relshift import RelshiftError
+from spacy_relshift.assembly.pipelines import predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.evaluate.command import evaluate
-from spacy_relshift.workflows.pipelines import predict_examples
 from tests.util import TEMPLATES, make_docs, make_examples, score_table, strip, train
 
 # The model learned that a birthplace gives born_in. This sample says so only for "was born in".

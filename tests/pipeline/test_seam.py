@@ -8,12 +8,12 @@ import spacy
 from spacy.language import Language
 
 from spacy_relshift import NO_RELATION, Relation, set_candidates, set_relations
+from spacy_relshift.assembly.pipelines import load_pipeline, predict_examples
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.pipeline.fitting.samples import collect_sample
 from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.extract.command import extract
-from spacy_relshift.workflows.pipelines import load_pipeline, predict_examples
 from spacy_relshift.workflows.sample import sample
 from tests.util import make_doc, make_docs, make_examples, strip, train_extractor
 

@@ -9,9 +9,9 @@ from spacy.pipeline.functions import merge_entities
 from spacy.tokens import Doc, SpanGroup
 
 from spacy_relshift import build_graph, render, to_rows
+from spacy_relshift.assembly.finders import add_layout
 from spacy_relshift.coref.resolver import RESOLVER
 from spacy_relshift.layout.components import RESTORE
-from spacy_relshift.pipeline.assembly import add_layout
 
 PLAIN = "Ben Okri works for Norden Steel. He was born in New Delhi."
 MARKED = "# Staff\n\n**Ben Okri** works for Norden\nSteel.[1] He was born in _New Delhi_."

@@ -4,7 +4,7 @@ import pytest
 import spacy
 
 from spacy_relshift import RelshiftError
-from spacy_relshift.workflows.entity_sources import open_sources
+from spacy_relshift.assembly.sources import open_sources
 from tests.facts.test_linker import NEAR
 
 TABLE = """name,type,id,synonyms

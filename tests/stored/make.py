@@ -293,7 +293,7 @@ def make_accurate():
 
 
 def make_borrowed():
-    from spacy_relshift.workflows.pipelines import load_pipeline
+    from spacy_relshift.assembly.pipelines import load_pipeline
 
     nlp = load_pipeline(_run_train(SMALL_CNN, preset="fast"), _train_recogniser())
     assert nlp.get_pipe("relation_extractor").cfg["mentions"] == "given"

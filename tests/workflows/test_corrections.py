@@ -6,6 +6,7 @@ import srsly
 from typer.testing import CliRunner
 
 from spacy_relshift import Relation
+from spacy_relshift.assembly.pipelines import load_pipeline
 from spacy_relshift.cli import app
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.corpus.io.native import record_from_json
@@ -16,7 +17,6 @@ from spacy_relshift.workflows.calibrate import calibrate
 from spacy_relshift.workflows.distil import distil
 from spacy_relshift.workflows.distil.fitting import fit_teacher
 from spacy_relshift.workflows.evaluate.command import evaluate
-from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.zero_shot import zero_shot
 from tests.util import make_doc, triples
 

@@ -14,6 +14,9 @@ from spacy.tokens import Span
 from typer.testing import CliRunner
 
 from spacy_relshift import RelshiftError, RelshiftWarning
+from spacy_relshift.assembly.finders import add_entity_adapter, drop_possessives, make_entity_finder
+from spacy_relshift.assembly.pipelines import load_pipeline
+from spacy_relshift.assembly.sources import get_kind, open_sources
 from spacy_relshift.cli import app
 from spacy_relshift.coref.resolver import Resolver
 from spacy_relshift.corpus.io.corpora import write_corpus
@@ -21,16 +24,9 @@ from spacy_relshift.doc.facts import set_facts
 from spacy_relshift.entities.adapter import EntityAdapter
 from spacy_relshift.entities.origin import Origin
 from spacy_relshift.entities.roles import get_entity_types, get_extractor
-from spacy_relshift.pipeline.assembly import (
-    add_entity_adapter,
-    drop_possessives,
-    make_entity_finder,
-)
 from spacy_relshift.teachers.schema import fit_types, read_schema
-from spacy_relshift.workflows.entity_sources import get_kind, open_sources
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.extract.command import extract
-from spacy_relshift.workflows.pipelines import load_pipeline
 from spacy_relshift.workflows.saving import save_pipeline
 from tests.models.encoder_util import save_tiny_transformer
 from tests.util import NAMES, SCHEMA, make_docs, triples

@@ -5,14 +5,14 @@ from pathlib import Path
 import pytest
 import spacy
 
+from spacy_relshift.assembly.finders import add_layout, make_entity_finder
+from spacy_relshift.assembly.sources import open_sources
 from spacy_relshift.corpus.io.texts import read_text_records, read_texts
 from spacy_relshift.doc import Relation
 from spacy_relshift.doc.endings import POSSESSIVES
 from spacy_relshift.entities.adapter import EntityAdapter
 from spacy_relshift.layout.components import RESTORE
 from spacy_relshift.layout.text import clean_text
-from spacy_relshift.pipeline.assembly import add_layout, make_entity_finder
-from spacy_relshift.workflows.entity_sources import open_sources
 from spacy_relshift.workflows.extract.outputs import encode_docs, open_writer
 from spacy_relshift.workflows.graph import export_graph
 

@@ -8,10 +8,10 @@ from spacy.tokens import Doc
 
 from ...doc.blocks import CANDIDATES, Block, find_span, get_blocks, make_block
 from ...pipeline.candidates import TypeTranslator
-from ...pipeline.decisions import join_blocks
 from ...pipeline.factories import EXTRACTOR_WEIGHTS, register_factory
 from ...pipeline.flow import fill_scores, store_scores
 from ...shift.adjustment import shift_logits
+from ...shift.decisions import join_blocks
 from ..base import ENTAILMENT_CONFIG, EntailmentPipe
 from .questions import judge, make_claim
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
 
+from ...assembly.sources import Sources, list_tables, open_pipeline
 from ...errors import RelshiftError, check_choice, import_extra
 from ...files import check_output
 from ...output.figures import require_matplotlib
 from ...pipeline.suggester import PairSuggester, Suggester
-from ..entity_sources import Sources, list_tables, open_pipeline
 from .inputs import Data, read_background, read_docs, select_pairs
 
 if TYPE_CHECKING:

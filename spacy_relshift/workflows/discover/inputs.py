@@ -7,6 +7,8 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
+from ...assembly.finders import make_entity_finder
+from ...assembly.sources import Sources, open_sources
 from ...corpus.io.corpora import read_corpus
 from ...corpus.io.sources import content_suffix
 from ...corpus.io.texts import read_texts
@@ -14,10 +16,8 @@ from ...corpus.language import blank_pipeline
 from ...discovery.pairs import EntityPair, collect_pairs, copy_doc
 from ...doc.arguments import clear_arguments, get_arguments
 from ...errors import RelshiftError, suggest
-from ...pipeline.assembly import make_entity_finder
 from ...pipeline.suggester import Suggester
 from ...progress import progress
-from ..entity_sources import Sources, open_sources
 
 Data = Path | str | Iterable[Doc]
 

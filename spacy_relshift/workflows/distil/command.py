@@ -8,6 +8,8 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...assembly.pipelines import use_gpu
+from ...assembly.sources import open_pipeline
 from ...corpus.io.texts import read_text_records
 from ...corpus.records import Record
 from ...doc import get_relations
@@ -15,8 +17,6 @@ from ...doc.arguments import get_arguments
 from ...entities.roles import get_entity_finders
 from ...errors import RelshiftError, warn
 from ...layout.runs import tokenize
-from ..entity_sources import open_pipeline
-from ..pipelines import use_gpu
 from ..train.command import Trainer
 from ..train.data import count_docs, get_links, read_docs, split_off_dev
 from ..train.fitting import score_pipeline

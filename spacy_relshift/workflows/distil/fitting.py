@@ -8,13 +8,13 @@ from itertools import accumulate
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...assembly.adapting import adapt_entities
+from ...assembly.pipelines import choose_entities
 from ...entities.adapter import CALIBRATED
 from ...entities.roles import get_extractor, get_extractors
 from ...pipeline.adjuster import LabelShiftAdjuster
 from ...teachers.base import SchemaExtractor
-from ..adapting import adapt_entities
 from ..calibrate import fit_sample, is_chosen
-from ..pipelines import choose_entities
 from ..train.data import get_links
 from .store import digest
 

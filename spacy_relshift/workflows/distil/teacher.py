@@ -22,10 +22,10 @@ from ...doc.reading import read_relations
 from ...entities.roles import get_entity_setters
 from ...evaluation.matching import get_symmetric_labels
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.decisions import decide_blocks
 from ...pipeline.fitting.settings import resolve_settings
 from ...progress import progress
 from ...shift.adjustment import Adjustment
+from ...shift.decisions import decide_blocks
 from ...teachers.llm.failures import check_answered, skipping_unanswered
 from .store import digest, list_own_code
 

@@ -11,6 +11,9 @@ import srsly
 from spacy.language import Language
 from spacy.training import Example
 
+from ...assembly.finders import get_type_translator
+from ...assembly.pipelines import choose_entities, load_pipeline, predict_examples
+from ...assembly.sources import Sources, list_tables
 from ...corpus.annotations import read_labelled
 from ...corpus.io.corpora import CORPUS_SUFFIXES
 from ...entities.roles import get_extractor, get_spans_key
@@ -24,14 +27,11 @@ from ...output.figures import check_figure_path, save_figure
 from ...output.html import check_page_path
 from ...output.plots import plot_scores
 from ...pipeline.adjuster import LabelShiftAdjuster
-from ...pipeline.assembly import get_type_translator
-from ...pipeline.decisions import get_raw_relations
 from ...pipeline.fitting.samples import ScoredCorpus, collect_sample
 from ...pipeline.fitting.settings import resolve_settings
 from ...pipeline.refit import undoing_refit
 from ...shift.adjustment import Adjustment
-from ..entity_sources import Sources, list_tables
-from ..pipelines import choose_entities, load_pipeline, predict_examples
+from ...shift.decisions import get_raw_relations
 from .protocol import check_protocol, run_protocol
 from .report import write_report
 

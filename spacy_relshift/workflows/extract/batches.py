@@ -13,6 +13,7 @@ from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 from thinc.api import get_current_ops, set_current_ops
 
+from ...assembly.pipelines import choose_entities, import_code, load_pipeline, use_gpu
 from ...corpus.io.native import to_line
 from ...corpus.io.texts import Item, parse_record
 from ...corpus.records import Record, record_to_doc
@@ -24,7 +25,6 @@ from ...entities.roles import get_entity_setters, get_spans_key
 from ...errors import RelshiftError
 from ...layout.runs import tokenize
 from ...teachers.llm.failures import ServerError
-from ..pipelines import choose_entities, import_code, load_pipeline, use_gpu
 from .outputs import encode_docs, open_writer
 
 # spaCy's tokenizer caches no word that it meets in a memory zone, and is several times slower for

@@ -8,13 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...assembly.finders import locate_pipeline
+from ...assembly.sources import Sources, list_sources, list_tables
 from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, check_choice
 from ...files import atomic_output, check_not_input, check_output, scratch_folder
-from ...pipeline.assembly import locate_pipeline
 from ...progress import progress
-from ..entity_sources import Sources, list_sources, list_tables
 from .batches import Job, Summary, save_results
 from .inputs import TEXT_UNITS, Source, describe_units, find_sources, make_batches, mark_pauses
 from .outputs import FORMATS, format_of

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import spacy
 
 from ... import files
+from ...assembly.sources import get_kind
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, warn
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import find_commit
 from ...models.transformer.tagging import KIND
 from ...progress import progress
-from ..entity_sources import get_kind
 from .batches import BatchRunner, Job, Summary, save_results
 from .inputs import Source, make_batches
 

@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
+from ...assembly.pipelines import use_gpu
 from ...corpus.io.texts import Item
 from ...errors import RelshiftError, import_extra, warn
-from ..pipelines import use_gpu
 from .batches import BatchRunner, Job, Result
 from .shards import Shard, fingerprint_pipelines, write_shard
 

@@ -9,6 +9,16 @@ from typing import Any
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...assembly.finders import (
+    add_entity_adapter,
+    add_entity_finder,
+    add_sentencizer,
+    drop_possessives,
+    make_entity_finder,
+    share_vectors,
+)
+from ...assembly.pipelines import check_entities, choose_entities, use_gpu
+from ...assembly.sources import Sources, list_sources, list_tables, open_pipeline
 from ...coref.linker import check_name_types
 from ...corpus.annotations import convert_docs
 from ...corpus.distant.names import read_names
@@ -20,17 +30,7 @@ from ...entities.roles import get_entity_finders, get_extractor
 from ...errors import RelshiftError, warn
 from ...files import PIPELINE, check_output
 from ...layout.components import clean_docs
-from ...pipeline.assembly import (
-    add_entity_adapter,
-    add_entity_finder,
-    add_sentencizer,
-    drop_possessives,
-    make_entity_finder,
-    share_vectors,
-)
 from ..calibrate import fit_adjuster
-from ..entity_sources import Sources, list_sources, list_tables, open_pipeline
-from ..pipelines import check_entities, choose_entities, use_gpu
 from ..saving import save_pipeline
 from .configs import apply_overrides, make_config, read_own_config
 from .data import choose_dev, find_problems, marks_one_pair, read_docs, settle_level

@@ -13,6 +13,8 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as run_training
 from thinc.api import Config
 
+from ...assembly.pipelines import choose_entities, predict_examples
+from ...assembly.sources import open_pipeline
 from ...corpus.io.corpora import write_corpus
 from ...credits import add_sources, credit_pipeline
 from ...errors import RelshiftError, warn
@@ -20,9 +22,7 @@ from ...files import scratch_folder
 from ...pipeline.fitting.samples import collect_sample
 from ...shift.thresholds import choose_min_score
 from ..calibrate import DEV_THRESHOLD
-from ..entity_sources import open_pipeline
 from ..evaluate.command import score_examples
-from ..pipelines import choose_entities, predict_examples
 from ..pretrained import list_pretrained
 
 

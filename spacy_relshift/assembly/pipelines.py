@@ -29,17 +29,12 @@ from ..errors import RelshiftError
 from ..files import digest_file
 from ..layout.components import RESTORE
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..pipeline.assembly import (
-    add_entity_adapter,
-    add_entity_finder,
-    drop_possessives,
-    get_type_translator,
-)
 from ..progress import progress
 from ..teachers.base import SchemaExtractor
 from ..teachers.llm.failures import pipe_answered
 from ..teachers.schema import fit_types, get_type_kind, to_settings
-from .entity_sources import Sources, get_kind, list_sources, open_pipeline, open_sources
+from .finders import add_entity_adapter, add_entity_finder, drop_possessives, get_type_translator
+from .sources import Sources, get_kind, list_sources, open_pipeline, open_sources
 
 Entities = Literal["gold", "predicted"]
 # The key in a pipeline's meta for its extractor's types, before and after `set_conventions`.

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from ..doc import Relation, get_relations
 from ..doc.blocks import CANDIDATES, Block, Header, get_blocks, make_block, row_dtype
 from ..doc.reading import read_relations
-from ..shift.adjustment import Adjustment, Layout, apply_adjustment, find_mirrors
+from .adjustment import Adjustment, Layout, apply_adjustment, find_mirrors
 
 
 class JoinedScores(NamedTuple):

@@ -26,8 +26,8 @@ from ..entities.roles import (
 )
 from ..errors import RelshiftError
 from ..layout.components import LAYOUT, RESTORE
-from ..workflows.entity_sources import Sources, open_sources
-from .candidates import TypeTranslator
+from ..pipeline.candidates import TypeTranslator
+from .sources import Sources, open_sources
 
 
 def locate_pipeline(model: str | Path) -> str:

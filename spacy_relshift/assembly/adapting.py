@@ -25,11 +25,11 @@ from ..entities.roles import (
 )
 from ..errors import RelshiftWarning
 from ..evaluation.matching import MentionMatch, match_example
-from ..pipeline.assembly import borrows_entities, get_type_translator
 from ..shift.auto import loses
 from ..shift.sample import f1_score
 from ..teachers.base import SchemaExtractor
 from ..teachers.schema import get_type_kind, list_types
+from .finders import borrows_entities, get_type_translator
 from .pipelines import forget_conventions, run_examples, set_conventions
 
 # The entities that show that a type is never wanted, and that it is always another.

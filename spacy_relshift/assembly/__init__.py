@@ -1,0 +1,1 @@
+"""Putting pipelines together from their parts, and fitting borrowed entities to annotations."""
