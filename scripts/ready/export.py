@@ -18,7 +18,7 @@ from spacy.util import load_config, load_model_from_config
 
 from spacy_relshift import ready
 from spacy_relshift.credits import add_sources
-from spacy_relshift.layout.capitals import CommonWords
+from spacy_relshift.markup.capitals import CommonWords
 from spacy_relshift.models.transformer.loading import Checkpoint, find_transformers
 from spacy_relshift.ready.change import apply_change, save_change
 from spacy_relshift.workflows.saving import write_pipeline

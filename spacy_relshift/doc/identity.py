@@ -6,7 +6,7 @@ from functools import cached_property
 
 from spacy.tokens import Doc, Span
 
-from ..layout.text import clean_text
+from ..markup.text import clean_text
 from .endings import find_whole_names
 from .names import fold_text, is_anaphor, strip_name
 

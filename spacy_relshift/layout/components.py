@@ -15,11 +15,11 @@ from ..doc.arguments import SPANS_KEY, get_arguments, has_arguments
 from ..entities.name_matcher import NameMatcher
 from ..entities.origin import RULES, Origin, record_given
 from ..internals import find_run
+from ..markup.capitals import CommonWords, restore_case
+from ..markup.text import may_have_layout, remove_layout
 from ..saved import FORMAT_VERSION, OneFile, check_version
-from .capitals import CommonWords, restore_case
 from .runs import tokenize
 from .sentences import mark_sentences
-from .text import may_have_layout, remove_layout
 from .view import View, list_given, make_view
 
 LAYOUT = "relshift_layout"

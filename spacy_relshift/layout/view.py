@@ -11,7 +11,7 @@ from ..doc.alignment import Alignment, find_ranges
 from ..doc.arguments import get_arguments, get_pairs
 from ..doc.groups import mend_group
 from ..internals import replace_tokens
-from .text import Draft
+from ..markup.text import Draft
 
 
 def list_given(doc: Doc) -> list[Span]:

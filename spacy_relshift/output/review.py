@@ -13,7 +13,7 @@ import numpy
 
 from ..corpus.io.native import record_to_json, to_line
 from ..corpus.records import Record
-from ..layout.text import remove_layout
+from ..markup.text import remove_layout
 from .html import write_page
 
 # JavaScript would round a longer whole number.

@@ -13,7 +13,7 @@ from ..doc.facts import Fact, get_facts, place_facts
 from ..doc.identity import Identities, clean_id
 from ..doc.relation import Pair
 from ..errors import RelshiftError
-from ..layout.text import clean_text
+from ..markup.text import clean_text
 from .tables import NAME_SEPARATOR
 
 COLUMNS = (

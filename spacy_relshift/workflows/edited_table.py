@@ -12,7 +12,7 @@ from ..corpus.repair.labels import Spellings, fold_label, is_negative
 from ..doc.identity import UNLINKED, clean_id, is_linked, order_names
 from ..doc.names import fold_text, get_anaphor, strip_name
 from ..errors import RelshiftError, located
-from ..layout.text import may_have_layout, remove_layout
+from ..markup.text import may_have_layout, remove_layout
 from ..output.escaping import from_cell_text
 from ..output.facts import Evidence, Mention
 from ..output.nodes import End, is_bare

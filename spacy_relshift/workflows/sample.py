@@ -41,7 +41,7 @@ from ..errors import RelshiftError, check_choice
 from ..evaluation.matching import get_symmetric_labels, make_namer
 from ..files import atomic_output, check_output
 from ..layout.components import LAYOUT, RESTORE
-from ..layout.text import clean_text
+from ..markup.text import clean_text
 from ..output.html import PAGE_SUFFIXES
 from ..output.review import Label, write_review_page
 from ..output.review_sheet import SHEET_SUFFIXES, write_review_sheet

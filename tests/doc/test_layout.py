@@ -4,11 +4,11 @@ import numpy
 import pytest
 
 from spacy_relshift.errors import RelshiftError
-from spacy_relshift.layout.capitals import CommonWords, restore_case
-from spacy_relshift.layout.hypertext import read_page
-from spacy_relshift.layout.lines import is_prose
 from spacy_relshift.layout.runs import tokenize
-from spacy_relshift.layout.text import clean_text, may_have_layout, remove_layout
+from spacy_relshift.markup.capitals import CommonWords, restore_case
+from spacy_relshift.markup.hypertext import read_page
+from spacy_relshift.markup.lines import is_prose
+from spacy_relshift.markup.text import clean_text, may_have_layout, remove_layout
 
 WRAPPED = (
     "The firm grew quickly after the war. Its first engineer, Peter Halloran,\n"

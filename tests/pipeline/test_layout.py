@@ -16,7 +16,7 @@ from spacy_relshift.corpus.reader import create_corpus_reader
 from spacy_relshift.doc import Fact, pair_offsets
 from spacy_relshift.doc.endings import POSSESSIVES
 from spacy_relshift.layout.components import RESTORE, clean_docs
-from spacy_relshift.layout.text import clean_text
+from spacy_relshift.markup.text import clean_text
 from spacy_relshift.pipeline.runners.pairs import Reading
 from spacy_relshift.workflows.sample import sample
 from spacy_relshift.workflows.train.command import train

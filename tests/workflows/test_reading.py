@@ -12,7 +12,7 @@ from spacy_relshift.doc import Relation
 from spacy_relshift.doc.endings import POSSESSIVES
 from spacy_relshift.entities.adapter import EntityAdapter
 from spacy_relshift.layout.components import RESTORE
-from spacy_relshift.layout.text import clean_text
+from spacy_relshift.markup.text import clean_text
 from spacy_relshift.workflows.extract.outputs import encode_docs, open_writer
 from spacy_relshift.workflows.graph import export_graph
 

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 
 from turbohtml import TokenType, tokenize
 
-from ...layout.hypertext import TAG_JOINTS
+from ...markup.hypertext import TAG_JOINTS
 
 
 class Page:

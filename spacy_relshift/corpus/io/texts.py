@@ -18,8 +18,8 @@ from spacy.vocab import Vocab
 
 from ...doc.arguments import clear_arguments
 from ...errors import RelshiftError, located, suggest
-from ...layout.hypertext import read_page
-from ...layout.lines import is_prose
+from ...markup.hypertext import read_page
+from ...markup.lines import is_prose
 from ..records import Record, doc_to_record, record_to_doc
 from ..repair.offsets import compose_accents, fit_offsets
 from ..tally import Tally

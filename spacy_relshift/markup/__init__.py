@@ -1,0 +1,1 @@
+"""Clean text from Markdown, HTML, wrapped lines and capitals. It works on strings alone."""
