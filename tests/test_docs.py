@@ -1,7 +1,9 @@
 """The docs' examples and links, and the names that the package registers."""
 
+import ast
 import re
 from importlib.metadata import distribution
+from importlib.util import resolve_name
 
 import pytest
 import spacy
@@ -96,3 +98,23 @@ def test_every_registered_name_has_an_entry_point_and_is_documented():
     assert names == {point.name for point in REGISTERED}
     docs = "".join(page.read_text("utf8") for page in PAGES)
     assert [name for name in names if name.partition(".")[2] not in docs] == []
+
+
+def list_imports(path):
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_a_folder_imports_only_those_above_it_in_the_table():
+    page, package = (ROOT / "docs/architecture.md").read_text("utf8"), ROOT / "spacy_relshift"
+    order = re.findall(r"(?m)^\| `(\w+)` \|", page.split("## The folders")[1].split("\n## ")[0])
+    assert sorted(order) == sorted(path.parent.name for path in package.glob("*/__init__.py"))
+    for place, folder in enumerate(order):
+        below = tuple(f"spacy_relshift.{name}." for name in order[place + 1 :])
+        for path in (package / folder).rglob("*.py"):
+            assert not [name for name in list_imports(path) if f"{name}.".startswith(below)], path
