@@ -1,6 +1,5 @@
 """Putting entity finders, adapters and the layout components into a pipeline."""
 
-from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
@@ -28,14 +27,6 @@ from ..errors import RelshiftError
 from ..layout.components import LAYOUT, RESTORE
 from ..pipeline.candidates import TypeTranslator
 from .sources import Sources, open_sources
-
-
-def locate_pipeline(model: str | Path) -> str:
-    """A pipeline's name or absolute path, which holds in any working directory. "en" is the ready
-    model, unless it is the folder of another."""
-    if str(model) == "en" and not Path(model, "config.cfg").exists():
-        return "spacy_relshift"
-    return str(Path(model).absolute()) if Path(model).exists() else str(model)
 
 
 def borrows_entities(nlp: Language) -> bool:

@@ -15,13 +15,20 @@ from ..corpus.io.tables import TABLE_SUFFIXES
 from ..corpus.language import blank_pipeline
 from ..entities import term_matcher, token_classifier
 from ..errors import RelshiftError
-from ..ready import locate_pipeline
 
 # What `entities_from` takes.
 Source = str | Path | Language
 Sources = Source | Sequence[Source]
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def locate_pipeline(model: str | Path) -> str:
+    """A pipeline's name or absolute path, which holds in any working directory. "en" is the ready
+    model, unless it is the folder of another."""
+    if str(model) == "en" and not Path(model, "config.cfg").exists():
+        return "spacy_relshift"
+    return str(Path(model).absolute()) if Path(model).exists() else str(model)
 
 
 def open_pipeline(model: str | Path | Language) -> Language:

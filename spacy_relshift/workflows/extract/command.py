@@ -8,8 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...assembly.finders import locate_pipeline
-from ...assembly.sources import Sources, list_sources, list_tables
+from ...assembly.sources import Sources, list_sources, list_tables, locate_pipeline
 from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
 from ...errors import RelshiftError, check_choice
