@@ -8,13 +8,13 @@ from spacy.training import Example
 
 from spacy_relshift import NO_RELATION, set_candidates
 from spacy_relshift.corpus.io.corpora import write_corpus
-from spacy_relshift.evaluation.causes import find_errors, summarise_errors
+from spacy_relshift.evaluation.causes import Error, find_errors, summarise_errors
 from spacy_relshift.evaluation.matching import match_example
 from spacy_relshift.evaluation.scorer import score_entities, score_relations
 from spacy_relshift.pipeline.candidates import TypeTranslator
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.evaluate.report import write_report
-from tests.util import make_doc, make_docs, run_in_browser
+from tests.util import make_doc, make_docs
 
 TEXT = "Ben Okri left Oslo today"
 PER, LOC = (0, 2, "PER"), (3, 4, "LOC")
@@ -80,7 +80,7 @@ def test_a_cause_costs_what_fixing_it_would_gain(blank):
 
 
 def test_the_report_filters_by_cause_and_label_and_keeps_text_as_text(
-    text_model_path, blank, tmp_path
+    text_model_path, blank, page, tmp_path
 ):
     attack = "<img/src=x/onerror=document.body.remove()>"
     ents = [(0, 1, "PER"), (4, 5, "LOC")]
@@ -91,18 +91,36 @@ def test_the_report_filters_by_cause_and_label_and_keeps_text_as_text(
     ]
     write_corpus([*docs, *make_docs(blank.vocab, 6)], tmp_path / "data.jsonl")
     evaluate(text_model_path, tmp_path / "data.jsonl", report=tmp_path / "errors.html")
-    script = """
-        const passages = [...document.querySelectorAll(".passage")];
-        const count = () => passages.filter(passage => passage.offsetHeight).length;
-        const choose = (select, text) => {
-            select.value = [...select.options].find(option => option.text == text).value;
-            select.dispatchEvent(new Event("change"));
-            return count();
-        };
-        return [count(), choose(cause, "entity missed"), choose(label, "born_in"),
-            choose(cause, "all"), document.images.length, document.querySelectorAll("svg").length];
-    """
-    assert run_in_browser(tmp_path / "errors.html", script) == "3,2,1,2,0,6"
+    page.goto((tmp_path / "errors.html").as_uri())
+    assert page.title() == f"Errors of {text_model_path} on {tmp_path / 'data.jsonl'}"
+    shown = page.locator(".sentence:visible")
+    assert [shown.count(), page.locator("img").count(), page.locator("svg").count()] == [3, 0, 6]
+    page.locator("#cause").select_option("entity missed")
+    assert shown.count() == 2
+    page.locator("#label").select_option(label="born_in")
+    page.goto("about:blank")
+    page.go_back()
+    page.get_by_text("1 shown").wait_for()
+    assert shown.all_inner_texts() == [f"{attack} was born in Oslo ."]
+    page.locator("#cause").select_option(label="all")
+    assert shown.count() == 2
+    page.get_by_label("Words").fill("oslo ADA")
+    assert shown.all_inner_texts() == ["Ada was born in Oslo ."]
+
+
+def test_a_full_report_has_every_cause_and_label(blank, tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_relshift.workflows.evaluate.report.MAX_PASSAGES", 4)
+    kinds = [*[("spurious", "a")] * 9, ("spurious", "b"), ("boundary", "a")]
+    ents = [(0, 1, "PER"), (2, 3, "LOC")]
+    docs = [
+        make_doc(blank.vocab, f"n{i} in Oslo", ents, [(0, 1, k[1])]) for i, k in enumerate(kinds)
+    ]
+    errors = [[Error(k[0], None, *doc._.relations)] for k, doc in zip(kinds, docs, strict=True)]
+    metrics = {"typed_micro_f": 0, "errors": [], "entities": "gold", "match": "exact"}
+    write_report(tmp_path / "errors.html", [Example(doc, doc) for doc in docs], errors, metrics)
+    html = (tmp_path / "errors.html").read_text("utf8")
+    assert re.findall(r">(n\d+) in Oslo<", html) == ["n0", "n1", "n9", "n10"]
+    assert "7 more errors" in html
 
 
 @pytest.mark.parametrize("facts", [False, True])

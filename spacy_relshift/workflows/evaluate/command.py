@@ -1,8 +1,9 @@
 """`relshift evaluate`: a pipeline's scores on a labelled corpus, raw beside adjusted."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -72,7 +73,9 @@ def evaluate(
     source = choose_entities(nlp, entities)
     examples = list(predict_examples(nlp, read_labelled(data, nlp, encoding=encoding), source))
     collected = collect_sample(examples)
-    metrics = score_examples(nlp, examples, source, match=match, collected=collected, report=report)
+    name = f"{nlp.lang}_{nlp.meta['name']}" if isinstance(model, Language) else model
+    page = partial(write_report, report, title=f"Errors of {name} on {data}") if report else None
+    metrics = score_examples(nlp, examples, source, match=match, collected=collected, report=page)
     if resample is not None:
         options: dict[str, Any] = {"n_draws": n_draws, "methods": methods, "seed": seed}
         with undoing_refit(get_extractor(nlp)) as undone:
@@ -95,9 +98,9 @@ def score_examples(
     *,
     match: str = "exact",
     collected: ScoredCorpus | None = None,
-    report: Path | None = None,
+    report: Callable[..., None] | None = None,
 ) -> dict[str, Any]:
-    """Score what `predict_examples` gave, and write the page of errors if there is a path."""
+    """Score what `predict_examples` gave, and give `report` the Examples, errors and scores."""
     collected = collected or collect_sample(examples)
     sample, adjustments = collected.sample, _get_adjustments(nlp, collected)
     overlap, types = match == "overlap", get_type_translator(nlp)
@@ -128,7 +131,7 @@ def score_examples(
     errors = [list(find_errors(found, types, get_spans_key(nlp))) for found in matches]
     metrics.update(summarise_errors(list(chain(*errors)), support.total()))
     if report is not None:
-        write_report(report, examples, errors, metrics)
+        report(examples, errors, metrics)
     return metrics
 
 

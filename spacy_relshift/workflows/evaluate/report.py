@@ -1,9 +1,9 @@
 """The page of `evaluate --report`: the sentences with errors, gold beside predicted."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +31,15 @@ _Place = tuple[tuple[int, int], ...]
 
 
 def write_report(
-    path: Path, examples: Sequence[Example], errors: Sequence[list[Error]], metrics: dict[str, Any]
+    path: Path,
+    examples: Sequence[Example],
+    errors: Sequence[list[Error]],
+    metrics: dict[str, Any],
+    title: str = "Errors",
 ) -> None:
     """errors (Sequence[list[Error]]): Those of each Example."""
-    found = (p for pair in zip(examples, errors, strict=True) for p in _find_passages(*pair))
-    passages = list(islice(found, MAX_PASSAGES))
+    chosen = _choose([_group(e.predicted, own) for e, own in zip(examples, errors, strict=True)])
+    passages = [p for index, places in chosen.items() for p in _cut(examples[index], places)]
     docs = [doc for passage in passages for doc in passage["docs"]]
     pictures = iter(render_each(docs, [False, True] * len(passages), width=_WIDTH))
     for passage in passages:
@@ -44,13 +48,36 @@ def write_report(
     write_page(
         path,
         "errors.html",
-        title="Errors",
+        title=title,
         metrics=metrics,
         advice=CAUSES,
         passages=passages,
         n_left_out=sum(map(len, errors)) - len(shown),
         labels=sorted({label for error in shown for label in error["labels"]}),
     )
+
+
+def _group(doc: Doc, errors: list[Error]) -> dict[_Place, list[Error]]:
+    bounds = sentence_bounds(doc) if errors else []
+    places = defaultdict(list)
+    for error in errors:
+        places[_find_place(error.relation, doc, bounds)].append(error)
+    return places
+
+
+def _choose(groups: list[dict[_Place, list[Error]]]) -> dict[int, dict[_Place, list[Error]]]:
+    """The passages to show, by Example. Causes and labels take turns, so rare ones are kept."""
+    seen: Counter[str | tuple[str, str]] = Counter()
+    turns = {}
+    for index, places in enumerate(groups):
+        for place, errors in sorted(places.items()):
+            kinds = {(error.cause, error.relation.label) for error in errors}
+            turns[index, place] = min((seen[kind], seen[kind[0]]) for kind in kinds)
+            seen.update([*kinds, *(cause for cause, _ in kinds)])
+    chosen: dict[int, dict[_Place, list[Error]]] = defaultdict(dict)
+    for index, place in sorted(sorted(turns, key=turns.__getitem__)[:MAX_PASSAGES]):
+        chosen[index][place] = groups[index][place]
+    return chosen
 
 
 class _Excerpts:
@@ -98,20 +125,16 @@ class _Excerpts:
         return doc
 
 
-def _find_passages(example: Example, errors: list[Error]) -> Iterator[dict[str, Any]]:
-    if not errors:
-        return
+def _cut(example: Example, places: dict[_Place, list[Error]]) -> Iterator[dict[str, Any]]:
     doc, reference = example.predicted, example.reference
     gold = get_relations(reference) or place_facts(reference)
     sides = _Excerpts(reference, gold), _Excerpts(doc, get_relations(doc))
-    bounds = sentence_bounds(doc)
-    by_place: dict[_Place, list[Error]] = defaultdict(list)
-    for error in errors:
-        by_place[_find_place(error.relation, doc, bounds)].append(error)
-    for place, found in sorted(by_place.items(), key=lambda item: item[0]):
+    for place, found in places.items():
+        docs = [side.cut(place) for side in sides]
         yield {
             "name": xml_text(str(reference.user_data.get("id", ""))),
-            "docs": [side.cut(place) for side in sides],
+            "docs": docs,
+            "text": xml_text(" ".join(docs[0].text.split())),
             "errors": [
                 {
                     "cause": error.cause,
