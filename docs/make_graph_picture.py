@@ -13,7 +13,6 @@ with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     page = browser.new_page(viewport={"width": 1200, "height": 640}, offline=True)
     page.goto(Path(sys.argv[1]).resolve().as_uri())
-    page.wait_for_function("() => !network.physics.options.enabled")
     page.locator("summary", has_text="leads").click()
     page.wait_for_timeout(1000)
     page.screenshot(path=Path(__file__).with_name("graph.png"))

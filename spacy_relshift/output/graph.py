@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,11 +13,14 @@ from spacy.tokens import Doc
 
 from ..coref.linker import Name
 from ..corpus.distant.names import read_names
+from ..doc.identity import is_linked
+from ..doc.names import fold_text
 from ..errors import RelshiftError, import_extra
 from ..files import atomic_output, atomic_outputs, check_folder, check_writable
 from .escaping import xml_text
 from .facts import FactGraph, list_mentions, merge_facts
 from .html import PAGE_SUFFIXES, write_page
+from .nodes import get_document
 from .tables import open_table
 
 if TYPE_CHECKING:
@@ -69,8 +74,13 @@ def build_graph(
     return graph
 
 
-def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
-    """Find the writer for a path by its suffix, or refuse the path before the work is done."""
+def choose_graph_writer(
+    path: Path, names: Iterable[Name] = ()
+) -> Callable[[FactGraph, Path], None]:
+    """Find the writer for a path by its suffix, or refuse the path before the work is done.
+
+    names (Iterable[Name]): A user's table of names, by which a page's search finds entities too.
+    """
     suffix = path.suffix.lower()
     check_writable(path)
     if not suffix or path.is_dir():
@@ -79,7 +89,7 @@ def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
     if suffix in (".csv", ".tsv"):
         return _write_triples
     if suffix in PAGE_SUFFIXES:
-        return _write_page
+        return partial(_write_page, names=names)
     if suffix == ".json":
         return _write_node_link
     if suffix == ".graphml":
@@ -91,14 +101,28 @@ def choose_graph_writer(path: Path) -> Callable[[FactGraph, Path], None]:
     )
 
 
-def _write_page(facts: FactGraph, path: Path) -> None:
+def _list_nodes(facts: FactGraph, names: Iterable[Name]) -> Iterable[list[Any]]:
+    """The page's entities, each with its other names and with what tells it from a namesake."""
+    synonyms = defaultdict(list)
+    for name, _, kb_id in names:
+        synonyms[kb_id].append(name)
+    uses = Counter(fold_text(node["name"]) for node in facts.nodes.values())
+    for key, node in facts.nodes.items():
+        name, kb_id = node["name"], node["kb_id"] if is_linked(node["kb_id"]) else ""
+        known = set(map(fold_text, [name, *node["aliases"]]))
+        others = [other for other in dict.fromkeys(synonyms[key]) if fold_text(other) not in known]
+        note = get_document(key, node) or kb_id or node["type"] if uses[fold_text(name)] > 1 else ""
+        yield [key, name, node["type"], kb_id, node["aliases"], others, note]
+
+
+def _write_page(facts: FactGraph, path: Path, names: Iterable[Name]) -> None:
     library = Path(str(distribution("gravis").locate_file(_VIS_NETWORK)))
     numbers = {node: number for number, node in enumerate(facts.nodes)}
     write_page(
         path,
         "graph.html",
         title=path.stem,
-        nodes=[[n["name"], n["type"], n["kb_id"], n["aliases"]] for n in facts.nodes.values()],
+        nodes=list(_list_nodes(facts, names)),
         edges=[
             [numbers[head], numbers[tail], edge["label"], *(_round(edge[k]) for k in _EDGE_FIELDS)]
             for head, tail, edge in facts.edges

@@ -160,6 +160,12 @@ def find_nodes(
     return {end: ids[key] for key, group in groups.items() for end in group}, nodes
 
 
+def get_document(node_id: str, node: Mapping[str, Any]) -> str:
+    """The document that `find_nodes` has put in a node's id, if any."""
+    own, _, document = node_id.partition(_make_id(node["name"], node["type"]) + "#")
+    return "" if own else document
+
+
 def _make_id(name: str, entity_type: str) -> str:
     kept = name if is_symbol(name, entity_type) else fold_text(name)
     return f"{entity_type.replace(':', '%3A')}:{kept}"

@@ -36,13 +36,13 @@ def export_graph(
     settings (Any): As for `build_graph`.
     RETURNS (FactGraph): What was saved.
     """
-    write = choose_graph_writer(output)
+    known = read_names(names, encoding) if names else []
+    write = choose_graph_writer(output, known)
     files = _list_inputs(data)
     are_tables = content_suffix(files[0]) in TABLE_SUFFIXES
     check_not_input(output, data, reads=CORPUS_SUFFIXES + TABLE_SUFFIXES * are_tables)
     if names is not None:
         check_not_input(output, names)
-        settings["names"] = read_names(names, encoding)
     with warnings.catch_warnings():
         # It is no matter where this tokenizer would have split. `_read_docs` has a better test.
         warnings.filterwarnings("ignore", "Repaired", RelshiftWarning)
@@ -55,7 +55,7 @@ def export_graph(
             settings.setdefault("max_evidence", sys.maxsize)
         else:
             mentions = read_mentions(files, encoding)
-        facts = merge_facts(progress(mentions, "Merging", unit="mentions"), **settings)
+        facts = merge_facts(progress(mentions, "Merging", unit="mentions"), names=known, **settings)
     if not facts.edges:
         raise RelshiftError(
             f"{data} has no relations between two entities, or none that passes `min_score` and "

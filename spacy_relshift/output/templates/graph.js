@@ -1,19 +1,12 @@
-// The graph's page. Users' text reaches it only as text nodes and as labels on the canvas.
+// The graph's page: its filters, its list and its address. Users' text goes only into text nodes.
 
-// A graph with more facts than this is shown one neighbourhood at a time.
-const WHOLE = 100;
-// An entity with more facts than this is shown a page at a time.
-const PAGE = 25;
-// A neighbourhood with fewer facts is filled up with those of the neighbours.
-const ROOMY = 20;
 const MAX_RESULTS = 30;
 const COLOURS = ["#a9d8f5", "#f9d48b", "#a3dfc6", "#eebbd8", "#cfc6f5", "#f5b699", "#e5ea9a"];
-const [INK, MUTED, FAINT, ACCENT, PAPER] = ["#1d2433", "#5b6577", "#c3cad6", "#0072b2", "#f7f8fb"];
 
 const $ = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
 const plural = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
-const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const caption = (node) => (node.note ? `${node.name} (${node.note})` : node.name);
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -27,11 +20,6 @@ function span(className, text) {
   return make("span", { className, dir: "auto" }, ...parts.slice(1));
 }
 
-function shorten(text, most = 40) {
-  const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text;
-}
-
 // Each value and how often it occurs, the commonest first.
 function tally(values) {
   const counts = new Map();
@@ -39,214 +27,165 @@ function tally(values) {
   return [...counts].sort((a, b) => b[1] - a[1]);
 }
 
-const countEnds = (facts) => new Map(tally(facts.flatMap((edge) => [edge.head, edge.tail])));
-
 const data = JSON.parse($("data").textContent);
-const nodes = data.nodes.map(([name, type, kbId, aliases], id) => {
-  return { id, name, type, kbId, aliases, edges: [] };
+const nodes = data.nodes.map(([key, name, type, kbId, aliases, synonyms, note], id) => {
+  // An address can't hold half of a surrogate pair.
+  return { id, key: key.toWellFormed(), name, type, kbId, aliases, synonyms, note, edges: [] };
 });
-const edges = data.edges
-  .map(([from, to, label, count, confidence, evidence, docIds], id) => {
-    return { id, head: nodes[from], tail: nodes[to], label, count, confidence, evidence, docIds };
-  })
-  .sort((a, b) => b.count - a.count || b.confidence - a.confidence);
+const byKey = new Map(nodes.map((node) => [node.key, node]));
+const edges = data.edges.map(([from, to, label, count, exact, evidence, docIds], id) => {
+  // The filter goes by the figure that is shown.
+  const confidence = Number(exact.toFixed(2));
+  return { id, head: nodes[from], tail: nodes[to], label, count, confidence, evidence, docIds };
+});
 for (const edge of edges) {
   edge.head.edges.push(edge);
   edge.tail.edges.push(edge);
 }
-const types = tally(nodes.map((node) => node.type));
-const colours = new Map(types.map(([type], rank) => [type, COLOURS[rank] ?? FAINT]));
-const hiddenLabels = new Set();
-let page = 0;
+// Facts with as many mentions go by their busier entity, so that a page's picture hangs together.
+const byLinks = (a, b) => b.edges.length - a.edges.length || a.id - b.id;
+for (const edge of edges) edge.hub = byLinks(edge.head, edge.tail) < 0 ? edge.head : edge.tail;
+edges.sort((a, b) => b.count - a.count || byLinks(a.hub, b.hub) || b.confidence - a.confidence);
+const types = tally(nodes.map((node) => node.type)).map(([type]) => type);
+const colours = new Map(types.map((type, rank) => [type, COLOURS[rank] ?? FAINT]));
+for (const node of nodes) {
+  node.colour = colours.get(node.type);
+  node.edges.sort((a, b) => b.count - a.count || b.confidence - a.confidence);
+}
 
-const network = new vis.Network(
+const picture = new Picture(
   $("picture"),
-  {},
-  {
-    layout: { randomSeed: 1, improvedLayout: false },
-    interaction: { hover: true, selectConnectedEdges: false, hoverConnectedEdges: false },
-    nodes: { shape: "box", margin: 7, widthConstraint: { maximum: 120 } },
-    edges: { arrows: { to: { enabled: true, scaleFactor: 0.6 } }, arrowStrikethrough: false },
-    physics: {
-      solver: "forceAtlas2Based",
-      timestep: 0.4,
-      adaptiveTimestep: false,
-      forceAtlas2Based: {
-        gravitationalConstant: -160,
-        centralGravity: 0.012,
-        springConstant: 0.12,
-        avoidOverlap: 0.2,
-      },
-      stabilization: { iterations: 250, updateInterval: 250, fit: false },
-    },
-  },
+  (id) => choose(nodes[id]),
+  (id) => Object.assign($(`fact-${id}`), { open: true }),
 );
 
-// The address holds the entity in the middle, so that the browser's Back button works.
-const getChosen = () => (/^#\d+$/.test(location.hash) ? nodes[location.hash.slice(1)] : undefined);
+// The address holds all that is on show: the entity's id, the filters, and how many facts come
+// before this page.
+let view;
+
+function readAddress() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  $("confidence").value = Number(given.get("min")) || 0;
+  view = {
+    entity: given.get("entity") ?? "",
+    min: $("confidence").valueAsNumber,
+    hide: new Set(given.getAll("hide")),
+    skip: Math.max(Math.trunc(given.get("skip")) || 0, 0),
+  };
+  // In a graph that was built again, the entity may have another id.
+  if (view.entity && !byKey.has(view.entity)) {
+    $("search").value = view.entity.replace(/^[^:]*:|#.*/g, "");
+  }
+  show();
+}
+
+// `method` is "pushState" for a step that the browser's Back button undoes.
+function change(changes, method = "replaceState") {
+  view = { ...view, skip: 0, ...changes };
+  const { hide, ...others } = view;
+  const pairs = [...Object.entries(others), ...[...hide].map((label) => ["hide", label])];
+  history[method](null, "", `#${new URLSearchParams(pairs.filter(([, value]) => value))}`);
+  show();
+}
 
 function choose(node) {
-  location.hash = node ? node.id : "";
+  const entity = node?.key ?? "";
+  if (entity !== view.entity) change({ entity }, "pushState");
   $("name").focus({ preventScroll: true });
 }
 
+const isSure = (edge) => edge.confidence >= view.min;
+const passes = (edge) => isSure(edge) && !view.hide.has(edge.label);
+
 // The neighbours take turns, so that one with many facts doesn't get all the room.
-function findNearby(centre, facts, passes) {
+function findNearby(centre, facts, room) {
   const neighbours = new Set(facts.map((edge) => (edge.head === centre ? edge.tail : edge.head)));
   const isNew = (edge) => edge.head !== centre && edge.tail !== centre && passes(edge);
   const ranked = [...neighbours].flatMap((node) => [
     ...node.edges.filter(isNew).slice(0, 5).entries(),
   ]);
   const nearby = new Set(ranked.sort((a, b) => a[0] - b[0]).map(([, edge]) => edge));
-  return [...nearby].slice(0, Math.max(ROOMY - facts.length, 0));
+  return [...nearby].slice(0, Math.max(room - facts.length, 0));
 }
 
 function show() {
-  const least = $("confidence").valueAsNumber;
-  const passes = (edge) => edge.confidence >= least && !hiddenLabels.has(edge.label);
   const passing = edges.filter(passes);
-  const centre =
-    getChosen() ?? (passing.length > WHOLE ? [...countEnds(passing).keys()][0] : undefined);
+  const centre = byKey.get(view.entity);
   const all = centre ? centre.edges.filter(passes) : passing;
-  const isPaged = Boolean(centre) && all.length > PAGE;
-  const facts = isPaged ? all.slice(page * PAGE, (page + 1) * PAGE) : all;
-  const nearby = centre && !isPaged ? findNearby(centre, facts, passes) : [];
+  const size = picture.capacity;
+  const isPaged = all.length > size;
+  if (!isPaged || view.skip >= all.length) view.skip = 0;
+  const facts = all.slice(view.skip, view.skip + size);
+  const nearby = centre && !isPaged ? findNearby(centre, facts, 0.8 * size) : [];
 
-  const share = passing.length < edges.length ? `${number(passing.length)} of ` : "";
-  $("totals").textContent =
-    `${share}${plural(edges.length, "fact")} about ${plural(nodes.length, "entity", "entities")}`;
-  $("toggle").textContent = hiddenLabels.size ? "All" : "None";
-  $("home").hidden = !getChosen();
-  $("hint").hidden = !centre || Boolean(getChosen());
-  $("name").textContent = centre?.name ?? "The whole graph";
-  $("about").textContent = centre ? describe(centre) : "Click an arrow for its sentences.";
-  const range = `${number(page * PAGE + 1)}–${number(page * PAGE + facts.length)} of `;
+  $("home").hidden = !view.entity;
+  $("name").textContent = centre ? caption(centre) : "All facts";
+  const hint = view.entity
+    ? `This graph has no ${view.entity}.`
+    : "Click a fact for its sentences.";
+  $("about").textContent = centre ? describe(centre) : hint;
+  const range = `${number(view.skip + 1)}–${number(view.skip + facts.length)} of `;
   $("status").textContent = all.length
     ? `${isPaged ? range : ""}${plural(all.length, "fact")}`
     : "No fact passes the filters.";
   $("previous").hidden = $("next").hidden = !isPaged;
   // A button that is really disabled would lose the keyboard's focus.
-  $("previous").ariaDisabled = page === 0;
-  $("next").ariaDisabled = (page + 1) * PAGE >= all.length;
+  $("previous").ariaDisabled = view.skip === 0;
+  $("next").ariaDisabled = view.skip + size >= all.length;
   const heading = nearby.length ? [make("p", { className: "muted" }, "Of its neighbours")] : [];
   $("facts").replaceChildren(...facts.map(listFact), ...heading, ...nearby.map(listFact));
   $("details").scrollTop = 0;
-  draw(centre, facts, nearby);
+  showFilters(passing);
+  search();
+  picture.draw(centre, facts, nearby);
+}
+
+function showFilters(passing) {
+  const ends = new Set(passing.flatMap((edge) => [edge.head, edge.tail]));
+  const share = passing.length < edges.length ? `${number(passing.length)} of ` : "";
+  $("totals").textContent =
+    `${share}${plural(edges.length, "fact")} about ${plural(ends.size, "entity", "entities")}`;
+  $("toggle").textContent = view.hide.size ? "All" : "None";
+  showLeast();
+  // A label that is unticked shows what ticking it would add.
+  const byLabel = new Map(tally(edges.filter(isSure).map((edge) => edge.label)));
+  for (const [label, { box, count }] of labels) {
+    box.checked = !view.hide.has(label);
+    count.textContent = number(byLabel.get(label) ?? 0);
+  }
+  const byType = new Map(tally([...ends].map((node) => node.type)));
+  const rows = types.map((type) => {
+    const count = span("number", number(byType.get(type) ?? 0));
+    return make("li", {}, dot(type), span("", type || "No type"), count);
+  });
+  $("types").replaceChildren(...rows);
+}
+
+function showLeast() {
+  $("least").value = $("confidence").valueAsNumber.toFixed(2);
 }
 
 function describe(node) {
-  const aliases = node.aliases.length ? `also ${node.aliases.join(", ")}` : "";
-  const kbId = node.kbId.startsWith("unlinked:") ? "" : node.kbId;
-  return [node.type, kbId, aliases].filter(Boolean).join(" · ");
-}
-
-// Each connected part starts as a tree of rings in a place of its own, or it would stay tangled.
-function spread(facts, centre) {
-  const around = new Map([...countEnds(facts).keys()].map((node) => [node, []]));
-  for (const { head, tail } of facts) {
-    around.get(head).push(tail);
-    around.get(tail).push(head);
-  }
-  const places = new Map();
-  function branch(node, angle, width) {
-    const { x, y } = places.get(node);
-    const children = [...new Set(around.get(node))].filter((other) => !places.has(other));
-    const angles = children.map((_, i) => angle + width * ((i + 0.5) / children.length - 0.5));
-    for (const [i, child] of children.entries()) {
-      places.set(child, { x: x + 200 * Math.cos(angles[i]), y: y + 200 * Math.sin(angles[i]) });
-    }
-    for (const [i, child] of children.entries()) branch(child, angles[i], 2);
-  }
-  let turn = 0;
-  for (const root of centre ? [centre] : around.keys()) {
-    if (places.has(root)) continue;
-    const radius = 200 * Math.sqrt(places.size);
-    turn += 2.4;
-    places.set(root, { x: radius * Math.cos(turn), y: radius * Math.sin(turn) });
-    branch(root, turn, 2 * Math.PI);
-  }
-  return places;
-}
-
-function draw(centre, facts, nearby) {
-  const near = new Set([centre ?? [], facts.flatMap((edge) => [edge.head, edge.tail])].flat());
-  const pairOf = ({ head, tail }) => [head.id, tail.id].sort().join();
-  const drawn = [...facts, ...nearby];
-  const sizes = new Map(tally(drawn.map(pairOf)));
-  const left = new Map(sizes);
-  const degrees = countEnds(drawn);
-
-  function drawNode([node, place]) {
-    const background = colours.get(node.type);
-    const active = { background, border: ACCENT };
-    return {
-      id: node.id,
-      ...place,
-      label: shorten(node.name),
-      color: {
-        background,
-        border: node === centre ? INK : background,
-        hover: active,
-        highlight: active,
-      },
-      opacity: near.has(node) ? 1 : 0.45,
-      font: {
-        color: near.has(node) ? INK : MUTED,
-        size: node === centre ? 18 : 15,
-        face: "system-ui",
-      },
-    };
-  }
-
-  function drawEdge(edge, index) {
-    // The arrows between two entities fan out, whichever way each points.
-    const pair = pairOf(edge);
-    left.set(pair, left.get(pair) - 1);
-    const side = edge.head.id < edge.tail.id ? 1 : -1;
-    const place = side * (left.get(pair) - (sizes.get(pair) - 1) / 2);
-    const roundness = Math.abs(place) * Math.min(0.3, 1.5 / sizes.get(pair));
-    const label = shorten(edge.label, 22);
-    // Long arrows leave room for their labels, and for the ring round a busy entity.
-    const crowd = Math.min(degrees.get(edge.head) + degrees.get(edge.tail), 20);
-    return {
-      id: edge.id,
-      from: edge.head.id,
-      to: edge.tail.id,
-      label,
-      length: Math.max(190 + 7 * label.length, 150 + 9 * crowd),
-      width: 1.25 + Math.min(Math.log2(edge.count), 4) / 2,
-      color: { color: index < facts.length ? "#8994a7" : FAINT, hover: ACCENT, highlight: ACCENT },
-      font: {
-        color: MUTED,
-        size: 12,
-        face: "system-ui",
-        background: PAPER,
-        strokeWidth: 0,
-        align: "middle",
-      },
-      smooth: place !== 0 && { type: place > 0 ? "curvedCW" : "curvedCCW", roundness },
-    };
-  }
-
-  network.setOptions({ physics: { enabled: true } });
-  network.setData({ nodes: [...spread(drawn, centre)].map(drawNode), edges: drawn.map(drawEdge) });
-}
-
-function fit() {
-  network.fit({ maxZoomLevel: 1.3 });
-  network.moveTo({ scale: 0.95 * network.getScale() });
+  const others = [...node.aliases, ...node.synonyms];
+  const aliases = others.length ? `also ${others.join(", ")}` : "";
+  return [node.type, node.kbId, aliases].filter(Boolean).join(" · ");
 }
 
 function listFact(edge) {
   const { head, label, tail } = edge;
-  const words = [span("", head.name), " ", span("label", label), " ", span("", tail.name)];
+  const words = [span("", caption(head)), " ", span("label", label), " ", span("", caption(tail))];
   const confidence = span("number", edge.confidence.toFixed(2));
   const summary = make("summary", {}, make("span", {}, ...words), confidence);
-  const item = make("details", { id: `fact-${edge.id}`, name: "fact" }, summary);
+  // The history remembers which fact is open.
+  const key = JSON.stringify([head.key, label, tail.key]);
+  const open = history.state === key;
+  const item = make("details", { id: `fact-${edge.id}`, name: "fact", open }, summary);
   item.addEventListener("toggle", () => {
-    if (!item.isConnected || !item.open) return;
+    if (!item.isConnected) return;
+    if (item.open || history.state === key) history.replaceState(item.open ? key : null, "");
+    if (!item.open) return;
     if (item.children.length === 1) item.append(listEvidence(edge));
-    network.selectEdges([edge.id]);
+    picture.network.selectEdges([edge.id]);
     item.scrollIntoView({ block: "nearest" });
   });
   return item;
@@ -275,75 +214,48 @@ function dot(type) {
   return make("span", { className: "dot", style: `background: ${colours.get(type)}` });
 }
 
-// Whole names come first, then names that start with the words, then the best connected.
 function search() {
-  const query = fold($("search").value.trim());
-  const words = query.split(/\s+/);
-  const found = [];
-  for (const node of query ? nodes : []) {
-    node.folded ??= [node.name, ...node.aliases, node.kbId].map(fold);
-    const names = node.folded.filter((name) => words.every((word) => name.includes(word)));
-    if (!names.length) continue;
-    const rank = names.includes(query) + names.some((name) => name.startsWith(query));
-    found.push({ node, rank, alias: node.aliases[node.folded.indexOf(names[0]) - 1] });
-  }
-  found.sort((a, b) => b.rank - a.rank || b.node.edges.length - a.node.edges.length);
-  const items = found.slice(0, MAX_RESULTS).map(({ node, alias }) => {
-    const name = span("", alias ? `${node.name} (${alias})` : node.name);
-    const parts = [dot(node.type), name, span("number", number(node.edges.length))];
+  const typed = $("search").value.trim();
+  const found = findEntities(nodes, typed);
+  const items = found.slice(0, MAX_RESULTS).map(({ node, name }) => {
+    const text = span("", name === node.name ? caption(node) : `${caption(node)} · ${name}`);
+    const parts = [dot(node.type), text, span("number", number(node.edges.filter(passes).length))];
     const button = make("button", { title: describe(node), onclick: () => choose(node) }, ...parts);
     return make("li", {}, button);
   });
   const part = found.length > MAX_RESULTS ? `The first ${MAX_RESULTS} of ` : "";
-  $("matches").textContent = query && `${part}${plural(found.length, "match", "matches")}`;
+  $("matches").textContent = typed && `${part}${plural(found.length, "match", "matches")}`;
   $("results").replaceChildren(...items);
-}
-
-function showFirstPage() {
-  page = 0;
-  show();
 }
 
 function turnPage(button, step) {
   if (button.ariaDisabled === "true") return;
-  page += step;
-  show();
-}
-
-const boxes = new Map();
-for (const [label, count] of tally(edges.map((edge) => edge.label))) {
-  const box = make("input", { type: "checkbox", checked: true, onchange: filterLabels });
-  boxes.set(label, box);
-  const row = make("label", {}, box, span("", label), span("number", number(count)));
-  $("labels").append(make("li", {}, row));
-}
-for (const [type, count] of types) {
-  const parts = [dot(type), span("", type || "No type"), span("number", number(count))];
-  $("types").append(make("li", {}, ...parts));
+  change({ skip: Math.max(view.skip + step * picture.capacity, 0) });
 }
 
 function filterLabels() {
-  hiddenLabels.clear();
-  for (const [label, box] of boxes) if (!box.checked) hiddenLabels.add(label);
-  showFirstPage();
+  change({ hide: new Set([...labels.keys()].filter((label) => !labels.get(label).box.checked)) });
 }
 
-function showLeast() {
-  $("least").value = $("confidence").valueAsNumber.toFixed(2);
+const labels = new Map();
+for (const [label] of tally(edges.map((edge) => edge.label))) {
+  const box = make("input", { type: "checkbox", onchange: filterLabels });
+  const count = span("number", "");
+  labels.set(label, { box, count });
+  $("labels").append(make("li", {}, make("label", {}, box, span("", label), count)));
 }
 
-$("toggle").onclick = () => {
-  for (const box of boxes.values()) box.checked = hiddenLabels.size > 0;
-  filterLabels();
-};
+$("toggle").onclick = () => change({ hide: new Set(view.hide.size ? [] : labels.keys()) });
 $("confidence").oninput = showLeast;
-$("confidence").onchange = showFirstPage;
+$("confidence").onchange = () => change({ min: $("confidence").valueAsNumber });
 $("search").oninput = search;
 $("previous").onclick = () => turnPage($("previous"), -1);
 $("next").onclick = () => turnPage($("next"), 1);
 $("home").onclick = () => choose();
-$("fit").onclick = fit;
-window.onhashchange = showFirstPage;
+$("closer").onclick = () => picture.zoom(1.25);
+$("further").onclick = () => picture.zoom(0.8);
+$("fit").onclick = () => picture.reset();
+window.onpopstate = readAddress;
 
 document.onkeydown = (event) => {
   const list = event.target.closest("#facts")
@@ -361,21 +273,10 @@ document.onkeydown = (event) => {
   event.preventDefault();
 };
 
-// The picture stands still once it is laid out, so that an arrow can be clicked.
-network.on("stabilizationIterationsDone", () => {
-  network.setOptions({ physics: { enabled: false } });
-  fit();
+let resizing;
+picture.network.on("resize", () => {
+  clearTimeout(resizing);
+  resizing = setTimeout(show, 150);
 });
-network.on("resize", fit);
-network.on("click", (event) => {
-  const edge = event.edges[0] ?? event.items.find((item) => "edgeId" in item)?.edgeId;
-  if (event.nodes.length) choose(nodes[event.nodes[0]]);
-  else if (edge !== undefined) $(`fact-${edge}`).open = true;
-});
-for (const kind of ["Node", "Edge"]) {
-  network.on(`hover${kind}`, () => $("picture").style.setProperty("cursor", "pointer"));
-  network.on(`blur${kind}`, () => $("picture").style.removeProperty("cursor"));
-}
 
-showLeast();
-show();
+readAddress();
