@@ -42,6 +42,8 @@ def is_symbol(name: str, entity_type: str) -> bool:
 
 def split_name(name: str) -> list[str]:
     """A name's words, numbers and signs, in order. Other punctuation only separates them."""
+    if name.isascii() and name.replace(" ", "").isalpha():
+        return name.split()
     name = _MINUS.sub("−", _PRIME.sub("´", unicodedata.normalize("NFKC", name)))
     pieces = _PIECE.findall(name)
     return [p for p in pieces if p in "#%" or unicodedata.category(p[0])[0] not in "PC"]

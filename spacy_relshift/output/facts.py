@@ -1,8 +1,7 @@
 """Relation mentions, merged into facts about entities."""
 
-import hashlib
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, repeat
@@ -45,15 +44,17 @@ class Mention(NamedTuple):
 @dataclass(slots=True)
 class MergedFact:
     count: int = 0
-    # The best score in each distinct sentence, under a digest of the sentence.
-    scores: dict[bytes, float] = field(default_factory=dict)
+    # The best score in each distinct sentence, under the sentence's hash.
+    scores: dict[int, float] = field(default_factory=dict)
     evidence: list[Evidence] = field(default_factory=list)
     sources: list[int] = field(default_factory=list)
 
     @classmethod
-    def from_mention(cls, mention: Mention) -> "MergedFact":
+    def from_mention(cls, mention: Mention, max_evidence: int) -> "MergedFact":
+        if mention.merged:
+            return cls().add(mention.merged, max_evidence)
         evidence, sources = mention.evidence, [] if mention.source is None else [mention.source]
-        return cls(1, {_digest(evidence.text): evidence.score}, [evidence], sources)
+        return cls(1, {hash(evidence.text): evidence.score}, [evidence][:max_evidence], sources)
 
     @classmethod
     def from_summary(
@@ -62,9 +63,9 @@ class MergedFact:
         """Undo `describe`. Of the sentences' own scores, only their order is known."""
         pairs = enumerate(zip(sentences, chain(doc_ids, repeat("")), strict=False))
         evidence = [Evidence(confidence - rank, *pair) for rank, pair in pairs]
-        return cls(count, {_digest(repr(sentences or confidence)): confidence}, evidence)
+        return cls(count, {hash(repr(sentences or confidence)): confidence}, evidence)
 
-    def add(self, other: "MergedFact", max_evidence: int) -> None:
+    def add(self, other: "MergedFact", max_evidence: int) -> "MergedFact":
         self.count += other.count
         self.sources += other.sources
         for digest, score in other.scores.items():
@@ -73,10 +74,12 @@ class MergedFact:
         for mention in sorted(self.evidence + other.evidence, key=lambda e: (-e.score, e[1:])):
             best.setdefault(mention.text, mention)
         self.evidence = list(best.values())[:max_evidence]
+        return self
 
-    def describe(self) -> dict[str, Any]:
-        doubt = math.prod(1 - min(max(score, 0), 1) for score in self.scores.values())
+    def describe(self, label: str) -> dict[str, Any]:
+        doubt = math.prod([1 - min(max(score, 0), 1) for score in self.scores.values()])
         described = {
+            "label": label,
             "count": self.count,
             "confidence": 1.0 - doubt,
             "evidence": [mention.text for mention in self.evidence],
@@ -85,10 +88,6 @@ class MergedFact:
         if self.sources:
             described.update(score=max(self.scores.values()), sources=sorted(set(self.sources)))
         return described
-
-
-def _digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=8).digest()
 
 
 class FactGraph(NamedTuple):
@@ -114,25 +113,29 @@ def merge_facts(
         raise RelshiftError(f"The number of evidence sentences can't be {max_evidence}.")
     symmetric = {symmetric_labels} if isinstance(symmetric_labels, str) else set(symmetric_labels)
     table, namesakes = NameTable(names), Namesakes()
-    ends: Counter[End] = Counter()
-    stated: dict[tuple[End, End, str, bool], MergedFact] = defaultdict(MergedFact)
-    for mention in (mention for mention in mentions if not is_negative(mention.label)):
-        first, second = (_confine(end, mention.document) for end in mention[:2])
+    ends: dict[End, int] = defaultdict(int)
+    stated: dict[tuple[End, End, str, bool], MergedFact] = {}
+    for mention in mentions:
+        if is_negative(label := mention.label):
+            continue
+        document = mention.document
+        first, second = _confine(mention.head, document), _confine(mention.tail, document)
         # A mention that scores too little still shows what a name can mean.
-        ends.update((first, second))
-        namesakes.add(first, second, mention.document)
+        ends[first] += 1
+        ends[second] += 1
+        namesakes.add(first, second, document)
         if not min_score or mention.evidence.score >= min_score:
-            key = first, second, mention.label, mention.symmetric or mention.label in symmetric
-            stated[key].add(mention.merged or MergedFact.from_mention(mention), max_evidence)
+            key = first, second, label, mention.symmetric or label in symmetric
+            _merge(stated, key, MergedFact.from_mention(mention, max_evidence), max_evidence)
 
     node_ids, nodes = find_nodes(ends, table, namesakes)
-    facts: dict[tuple[str, str, str], MergedFact] = defaultdict(MergedFact)
+    facts: dict[tuple[str, str, str], MergedFact] = {}
     while stated:
         (first, second, label, is_symmetric), fact = stated.popitem()
         head, tail = node_ids[first], node_ids[second]
         if is_symmetric:
             head, tail = sorted((head, tail))
-        facts[head, tail, label].add(fact, max_evidence)
+        _merge(facts, (head, tail, label), fact, max_evidence)
 
     labels = {label for _, _, label in facts}
     # "false" and its kin are negative only in a table of two labels.
@@ -142,12 +145,18 @@ def merge_facts(
             message = f"No relation has the symmetric label '{label}'."
             warn(f"{message} {suggest(label, sorted(labels))}")
     edges = [
-        (head, tail, {"label": label, **fact.describe()})
-        for (head, tail, label), fact in sorted(facts.items(), key=lambda x: (-x[1].count, x[0]))
+        (head, tail, fact.describe(label))
+        for (head, tail, label), fact in facts.items()
         if fact.count >= min_count and label in labels and head != tail
     ]
+    edges.sort(key=lambda edge: (-edge[2]["count"], edge[0], edge[1], edge[2]["label"]))
     used = sorted({node for edge in edges for node in edge[:2]})
     return FactGraph({node: nodes[node] for node in used}, edges)
+
+
+def _merge(facts: dict[Any, MergedFact], key: Any, fact: MergedFact, max_evidence: int) -> None:
+    if (known := facts.setdefault(key, fact)) is not fact:
+        known.add(fact, max_evidence)
 
 
 def list_mentions(docs: Doc | Iterable[Doc]) -> Iterator[Mention]:
@@ -181,5 +190,5 @@ def _describe_end(span: Span, identities: Identities, entity_type: str) -> End:
 
 def _confine(end: End, document: str) -> End:
     """Keep a person's bare name to its document."""
-    is_local = not is_linked(end.kb_id) and is_bare(end.names[0], end.type)
+    is_local = is_bare(end.names[0], end.type) and not is_linked(end.kb_id)
     return end._replace(document=document) if is_local else end

@@ -34,6 +34,7 @@ FACT_COLUMNS = (
     *("head", "label", "tail", "head_type", "tail_type", "head_id", "tail_id"),
     *(*_EDGE_FIELDS, "head_aliases", "tail_aliases"),
 )
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 # Where the package gravis keeps the drawing library.
 _VIS_NETWORK = "gravis/_internal/plotting/third_party/vis-network"
 
@@ -149,7 +150,12 @@ def _round(value: Any) -> Any:
 
 def _flatten(value: Any) -> Any:
     """Neither GraphML nor CSV has lists."""
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list) else _round(value)
+    return _join(value) if isinstance(value, list) else _round(value)
+
+
+def _join(texts: list[str]) -> str:
+    # For a short list, this is several times as fast as encoding it whole.
+    return f"[{', '.join(map(_to_json, texts))}]"
 
 
 def _to_token(node: str) -> str:
@@ -179,8 +185,9 @@ def _write_triples(facts: FactGraph, path: Path) -> None:
         for head_id, tail_id, edge in facts.edges:
             head, tail = facts.nodes[head_id], facts.nodes[tail_id]
             row = [head["name"], edge["label"], tail["name"], head["type"], tail["type"]]
-            row += [head_id, tail_id, *(edge[key] for key in _EDGE_FIELDS)]
-            write_row(map(_flatten, [*row, head["aliases"], tail["aliases"]]))
+            row += [head_id, tail_id, edge["count"], _round(edge["confidence"])]
+            row += map(_join, (edge["evidence"], edge["doc_ids"], head["aliases"], tail["aliases"]))
+            write_row(row)
 
 
 def _write_neo4j(facts: FactGraph, path: Path) -> None:

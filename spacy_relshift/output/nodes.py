@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import dropwhile
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..coref.linker import Name, check_name_types
@@ -14,6 +15,10 @@ from ..doc.words import load_words
 
 # Chinese, Japanese and Korean write a whole name as one word.
 _UNSPACED_NAME = re.compile(r"[\u3400-\u9fff\uac00-\ud7af]{3}|\w[·・]\w")
+_NUMBERS = re.compile(r"\d\W\d")
+_INITIAL = re.compile(r"\b([a-z]) (?=[a-z]\b)")
+# The most names whose analysis is remembered. A large graph goes through its names several times.
+MAX_CACHED = 2**17
 
 
 class End(NamedTuple):
@@ -39,7 +44,7 @@ class _Key(NamedTuple):
     form: str = ""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(MAX_CACHED)
 def is_bare(name: str, entity_type: str) -> bool:
     """Whether a name is just a person's surname or first name, which many people have."""
     if not is_person(entity_type) or _UNSPACED_NAME.search(name):
@@ -59,7 +64,7 @@ def fold_name(name: str, entity_type: str) -> str:
     return split_form(name, entity_type)[0]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(MAX_CACHED)
 def split_form(name: str, entity_type: str) -> tuple[str, str]:
     """RETURNS (tuple[str, str]): The folded name, and its legal form in the usual spelling."""
     if is_symbol(name, entity_type):
@@ -68,9 +73,9 @@ def split_form(name: str, entity_type: str) -> tuple[str, str]:
     name = name.removesuffix("'s").removesuffix("’s")
     folded, forms, form = fold_text(name), load_words().legal_forms, ""
     # The punctuation in "1.5" and "1-5" counts.
-    if not re.search(r"\d\W\d", folded):
+    if not _NUMBERS.search(folded):
         words = " ".join(split_name(folded))
-        folded = re.sub(r"\b([a-z]) (?=[a-z]\b)", r"\1", words) or folded
+        folded = _INITIAL.sub(itemgetter(1), words) or folded
     kept = folded.split(" ")
     while len(kept) > 1 and kept[-1] in forms and not is_person(entity_type):
         # "NV" and "Ag" are also a state and an element.
@@ -90,10 +95,10 @@ class Namesakes:
         self._forms: dict[tuple[str, str, str], str] = {}
 
     def add(self, head: End, tail: End, document: str) -> None:
-        ends = [(end.type, *split_form(end.names[0], end.type)) for end in (head, tail)]
-        if ends[0][:2] == ends[1][:2] and ends[0] != ends[1]:
-            self.parted.add(ends[0][:2])
-        for kind, name, form in ends:
+        first, second = split_form(head.names[0], head.type), split_form(tail.names[0], tail.type)
+        if first[0] == second[0] and head.type == tail.type and first != second:
+            self.parted.add((head.type, first[0]))
+        for kind, (name, form) in (head.type, first), (tail.type, second):
             if form and self._forms.setdefault((kind, name, document), form) != form:
                 self.parted.add((kind, name))
 
@@ -146,7 +151,7 @@ def find_nodes(
     long_forms = _find_long_forms(keys)
     groups: dict[_Key, list[End]] = defaultdict(list)
     for end, new in linked.items():
-        groups[_expand(new, keys, long_forms)].append(end)
+        groups[_expand(new, keys, long_forms) if long_forms else keys[new]].append(end)
 
     described = {
         key: _describe(key, [(linked[end], ends[end]) for end in group])
@@ -155,7 +160,8 @@ def find_nodes(
     ids = {key: key.kb_id or _make_id(node["name"], key.type) for key, node in described.items()}
     uses = Counter(ids.values())
     for key, node_id in ids.items():
-        ids[key] += f"#{key.document}" if key.document and uses[node_id] > 1 else ""
+        if key.document and uses[node_id] > 1:
+            ids[key] += f"#{key.document}"
     nodes = {ids[key]: node for key, node in described.items()}
     return {end: ids[key] for key, group in groups.items() for end in group}, nodes
 
@@ -188,9 +194,8 @@ def _find_long_forms(keys: Mapping[End, _Key]) -> dict[tuple[str, str, bool], En
     meanings: dict[tuple[str, str, bool], set[_Key]] = defaultdict(set)
     long_forms = {}
     for end, key in keys.items():
-        full = fold_name(end.names[0], end.type)
         for name in end.names[1:]:
-            alias = _as_alias(name, end.type)
+            alias, full = _as_alias(name, end.type), fold_name(end.names[0], end.type)
             if alias[1] != full:
                 meanings[alias].add(key)
                 # "Ford" for "Ford Foundation" is only short for it, and "Buyer" is anyone's.
@@ -216,11 +221,14 @@ def _expand(
 
 
 def _describe(key: _Key, ends: list[tuple[End, int]]) -> dict[str, Any]:
-    types: Counter[str] = Counter()
-    spellings: Counter[str] = Counter()
+    types: dict[str, int] = defaultdict(int)
+    spellings: dict[str, int] = defaultdict(int)
     for end, count in ends:
         types[end.type] += count
-        spellings.update(dict.fromkeys(end.names, count))
+        for name in set(end.names):
+            spellings[name] += count
+    if len(types) == len(spellings) == 1:
+        return {"name": name, "type": end.type, "kb_id": key.kb_id, "aliases": []}
     names: dict[str, str] = {}
     for name in sorted(spellings, key=lambda name: (-spellings[name], name.isupper(), name)):
         names.setdefault(fold_text(name), name)

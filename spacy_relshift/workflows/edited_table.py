@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,24 +12,22 @@ from ..corpus.io.tables import read_table
 from ..corpus.repair.labels import Spellings, fold_label, is_negative
 from ..doc.identity import UNLINKED, clean_id, is_linked, order_names
 from ..doc.names import fold_text, get_anaphor, strip_name
-from ..errors import RelshiftError, located
+from ..errors import RelshiftError
 from ..markup.text import may_have_layout, remove_layout
 from ..output.escaping import from_cell_text
 from ..output.facts import Evidence, Mention
-from ..output.nodes import End, is_bare
+from ..output.nodes import MAX_CACHED, End, is_bare
 from ..output.tables import NAME_SEPARATOR
 
-_ENDS = ("head", "tail")
+_PARTS = ("", "_name", "_aliases", "_type", "_kb_id", "_start", "_end")
 _COLUMNS = {
     "score": ("score", "confidence", "probability"),
     **{name: (name,) for name in ("id", "label", "sentence")},
-    **{
-        end + part: (end + part,)
-        for end in _ENDS
-        for part in ("", "_type", "_kb_id", "_start", "_end", "_name", "_aliases")
-    },
+    **{end + part: (end + part,) for end in ("head", "tail") for part in _PARTS},
 }
-_OFFSET = re.compile(r"\d{1,15}")
+# What a column that a table lacks is taken to hold, where an empty cell would mean more.
+_ABSENT = {"score": "1", "head_start": "?", "tail_start": "?"}
+_OFFSETS = re.compile(r"(\d{1,15})(?:\.0)? (\d{1,15})(?:\.0)?")
 _NO_LETTER = re.compile(r"[\W_]+")
 _MAX_LISTED = 10
 
@@ -51,25 +50,28 @@ class _Cells(NamedTuple):
 
 
 class _Row(NamedTuple):
+    """intact (bool): Its sentence has both names where its offsets say, as most rows do."""
+
     where: str
-    ends: list[_Cells]
+    head: _Cells
+    tail: _Cells
     label: str
     evidence: Evidence
-    # As `fold_text` gives it.
-    sentence: str
+    intact: bool
 
 
 def read_mentions(paths: Sequence[Path], encoding: str) -> Iterator[Mention]:
-    """Read the tables twice: to learn how they name things, and then to bring edits in line."""
-    usage = _Usage(row for path in paths for row in _read_rows(path, encoding))
-    doubtful = []
-    for row in (row for path in paths for row in _read_rows(path, encoding)):
-        head, tail = (usage.identify(row, *ends) for ends in (row.ends, row.ends[::-1]))
+    """Read the tables whole, to learn how they name things, and then bring edits in line."""
+    rows = [row for path in paths for row in _read_rows(path, encoding)]
+    usage, doubtful = _Usage(rows), []
+    for row in rows:
+        head = usage.identify(row, row.head, row.tail)
+        tail = usage.identify(row, row.tail, row.head)
         if head and tail:
-            label, document = usage.labels.spell(row.label), row.evidence.doc_id or "-"
-            yield Mention(head, tail, label, row.evidence, document=document)
+            label, document = usage.spell_label(row.label), row.evidence.doc_id or "-"
+            yield Mention(head, tail, label, row.evidence, False, document)
         else:
-            doubtful.append((row.where, row.ends[bool(head)]))
+            doubtful.append((row.where, row.tail if head else row.head))
     if doubtful:
         listed = [f"{at}: '{end.words}', {end.kb_id}" for at, end in doubtful[:_MAX_LISTED]]
         raise RelshiftError(
@@ -79,6 +81,7 @@ def read_mentions(paths: Sequence[Path], encoding: str) -> Iterator[Mention]:
         )
 
 
+@lru_cache(MAX_CACHED)
 def _fold_name(name: str) -> str:
     return fold_text(strip_name(name))
 
@@ -86,30 +89,48 @@ def _fold_name(name: str) -> str:
 class _Usage:
     """How a table spells its labels and types, and what its unchanged names stand for."""
 
-    def __init__(self, rows: Iterable[_Row]) -> None:
-        self.labels, self.types = Spellings(), Spellings()
-        # The types and ids of a name, in all documents and, by (name, id), in each.
-        self.meanings: dict[str | tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
-        self.names: dict[str, set[str]] = defaultdict(set)
+    def __init__(self, rows: list[_Row]) -> None:
+        self.rows = rows
+        labels, types = Spellings(), Spellings()
         for row in rows:
-            self.labels.add(row.label)
-            for cells in row.ends:
-                self.types.add(cells.type)
-                if not cells.edited and (cells.type or cells.kb_id):
-                    self._add(cells, row.evidence.doc_id)
+            labels.add(row.label)
+            types.add(row.head.type)
+            types.add(row.tail.type)
+        self.spell_label, self.spell_type = cache(labels.spell), cache(types.spell)
 
-    def _add(self, cells: _Cells, doc_id: str) -> None:
-        kind, kb_id = fold_label(cells.type), cells.kb_id
-        self.names[kb_id].add(_fold_name(cells.words))
-        for name in map(_fold_name, cells.names if kb_id else [cells.words]):
-            self.meanings[name, doc_id].add((kind, kb_id))
-            self.names[kb_id].add(name)
-            # Which other documents may go by a name is for the graph to say.
-            is_shared = is_linked(kb_id) and not is_bare(name, cells.type)
-            self.meanings[name].add((kind, kb_id if is_shared else ""))
+    def _list_unchanged(self) -> Iterator[tuple[_Cells, str]]:
+        for row in self.rows:
+            for cells in (row.head, row.tail):
+                if not cells.edited and (cells.type or cells.kb_id):
+                    yield cells, row.evidence.doc_id
+
+    @cached_property
+    def names(self) -> dict[str, set[str]]:
+        """The names of each id."""
+        names = defaultdict(set)
+        for kb_id, words, known in {(c.kb_id, c.words, c.names) for c, _ in self._list_unchanged()}:
+            names[kb_id].update(map(_fold_name, (words, *known) if kb_id else [words]))
+        return names
+
+    @cached_property
+    def meanings(self) -> dict[str | tuple[str, str], set[tuple[str, str]]]:
+        """The types and ids of a name, in all documents and, by (name, id), in each."""
+        meanings: dict[str | tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
+        for cells, doc_id in self._list_unchanged():
+            kind, kb_id = fold_label(cells.type), cells.kb_id
+            for name in map(_fold_name, cells.names if kb_id else [cells.words]):
+                meanings[name, doc_id].add((kind, kb_id))
+                # Which other documents may go by a name is for the graph to say.
+                is_shared = is_linked(kb_id) and not is_bare(name, cells.type)
+                meanings[name].add((kind, kb_id if is_shared else ""))
+        return meanings
 
     def identify(self, row: _Row, cells: _Cells, other: _Cells) -> End | None:
         """RETURNS (End | None): None if nothing shows whether its id is the old name's."""
+        words, names, kind, kb_id, _, edited = cells
+        is_open = self._is_displaced(row, cells, other) if kb_id else not kind
+        if not (edited or is_open):
+            return _make_end(words, names, self.spell_type(kind), kb_id, False, False)
         if cells.edited and get_anaphor(cells.words):
             # It came from the other end of a row that was turned round, or stays what it was.
             cells = cells._replace(words=(other if other.edited else cells).names[0] or cells.words)
@@ -119,44 +140,54 @@ class _Usage:
         if not meanings and cells.edited and other.edited:
             # A user who turns a row round may move just the names.
             meanings = {m for m in known if m[0] == fold_label(other.type)}
-        if cells.kb_id:
-            is_open = self._has_old_id(row, cells, other, meanings)
-        else:
-            is_open = cells.edited or not cells.type
-        if is_open is None:
+        has_old_id = self._has_old_id(row, cells, other, meanings) if edited and kb_id else True
+        if has_old_id is None:
             return None
-        kind, kb_id, names = cells.type, cells.kb_id, cells.names
-        if is_open:
+        if has_old_id:
             meanings = {m for m in meanings if not kb_id or m[1] != kb_id}
             # A name that means several things gets none of their ids.
             kind, kb_id = meanings.pop() if len(meanings) == 1 else (kind, "")
-        text = cells.words if cells.words in names else strip_name(cells.words)
-        # The row's names are the clean form of words that have markup in them.
-        is_marked = not cells.edited and text not in names and may_have_layout(cells.words)
-        if is_marked or (get_anaphor(cells.words) and name not in map(fold_text, names)):
-            text = ""
-        if text and (text not in names or (is_open and kb_id != cells.kb_id)):
-            names = order_names(kb_id, [text])
-        return End(names, self.types.spell(kind), kb_id, text)
+        kind = self.spell_type(kind)
+        return _make_end(cells.words, names, kind, kb_id, edited, kb_id != cells.kb_id)
+
+    def _is_displaced(self, row: _Row, cells: _Cells, other: _Cells) -> bool:
+        """Whether the offsets lead to another name of the id, with the same length."""
+        if row.intact:
+            return False
+        originals = _find_originals(fold_text(row.evidence.text), cells, other)
+        is_moved = _fold_name(cells.words) not in originals
+        return is_moved and not self.names[cells.kb_id].isdisjoint(originals)
 
     def _has_old_id(
         self, row: _Row, cells: _Cells, other: _Cells, meanings: set[tuple[str, str]]
     ) -> bool | None:
         name, names = _fold_name(cells.words), self.names[cells.kb_id]
-        originals = _find_originals(row.sentence, cells, other)
-        if not cells.edited:
-            # Its offsets may yet lead to another name of the same length.
-            return name not in originals and not names.isdisjoint(originals)
+        sentence = fold_text(row.evidence.text)
+        originals = _find_originals(sentence, cells, other)
         if cells.kb_id.startswith(UNLINKED):
             return name != _fold_name(cells.names[0]) and not (name in names and cells.place)
         if name in names:
             return False
         if _fold_name(cells.names[0]) in names or any(kb_id for _, kb_id in meanings):
             return True
-        if any(old in row.sentence and len(cells.place) in (0, len(old)) for old in names):
+        if any(old in sentence and len(cells.place) in (0, len(old)) for old in names):
             return True
         # If other rows give the old name another id, or none, then the user typed this one.
         return None if cells.place and not any(map(self.meanings.get, originals)) else False
+
+
+@lru_cache(MAX_CACHED)
+def _make_end(
+    words: str, names: tuple[str, ...], kind: str, kb_id: str, edited: bool, has_new_id: bool
+) -> End:
+    text = words if words in names else strip_name(words)
+    # The row's names are the clean form of words that have markup in them.
+    is_marked = not edited and text not in names and may_have_layout(words)
+    if is_marked or (get_anaphor(words) and _fold_name(words) not in map(fold_text, names)):
+        text = ""
+    if text and (text not in names or has_new_id):
+        names = order_names(kb_id, [text])
+    return End(names, kind, kb_id, text)
 
 
 def _find_originals(sentence: str, cells: _Cells, other: _Cells) -> set[str]:
@@ -175,77 +206,91 @@ def _read_rows(path: Path, encoding: str) -> Iterator[_Row]:
     table = read_table(path, encoding=encoding, columns=_COLUMNS)
     for name in ("head", "label", "tail"):
         table.require([name])
-    found = {role: i for role, names in _COLUMNS.items() if (i := table.find(names)) is not None}
+    padding = [_ABSENT.get(role, "") for role in _COLUMNS]
+    places = enumerate(map(table.find, _COLUMNS.values()), len(table.header))
+    pick = itemgetter(*(padded if own is None else own for padded, own in places))
     for row in table.rows:
-        cells = {role: from_cell_text(row.cells[i]).strip() for role, i in found.items()}
-        if is_negative(cells["label"]):
+        score, doc_id, label, text, *cells = [
+            (from_cell_text(cell) if "'" in cell else cell).strip()
+            for cell in pick(row.cells + padding)
+        ]
+        if is_negative(label):
             continue
-        with located(where := table.where(row)):
-            named = (
-                any(cells.get(end + part) for part in ("", "_name", "_kb_id")) for end in _ENDS
+        where, text = table.where(row), " ".join(text.split())
+        sentence = fold_text(text)
+        head = _read_end(sentence, *cells[: len(_PARTS)])
+        tail = _read_end(sentence, *cells[len(_PARTS) :])
+        if not (label and head and tail):
+            raise RelshiftError(
+                f"{where}: this row lacks a head, a label or a tail. Fill it in or delete it."
             )
-            if not (cells["label"] and all(named)):
-                raise RelshiftError(
-                    "this row lacks a head, a label or a tail. Fill it in or delete it."
-                )
-            score = read_score(cells.get("score", "1"))
-        evidence = Evidence(score, " ".join(cells.get("sentence", "").split()), cells.get("id", ""))
-        sentence = fold_text(evidence.text)
-        ends = [_read_end(cells, end, sentence) for end in _ENDS]
-        if _is_turned_round(ends, sentence):
-            ends = [end._replace(edited=True) for end in ends]
-        yield _Row(where, ends, cells["label"], evidence, sentence)
+        intact = _is_intact(head, tail, sentence)
+        if _is_turned_round(head, tail, sentence):
+            head, tail = head._replace(edited=True), tail._replace(edited=True)
+        evidence = Evidence(read_score(score, where), text, doc_id)
+        yield _Row(where, head, tail, label, evidence, intact)
 
 
-def _read_end(cells: dict[str, str], role: str, sentence: str) -> _Cells:
+def _read_end(
+    sentence: str, words: str, name: str, aliases: str, kind: str, kb_id: str, start: str, end: str
+) -> _Cells | None:
     """The words were edited if their sentence lacks them, or their offsets are of another length.
     The name was edited if it is not the first of the aliases, and then it outranks the words."""
-    words, name = cells[role], cells.get(f"{role}_name", "")
-    kind, kb_id = cells.get(f"{role}_type", ""), clean_id(cells.get(f"{role}_kb_id", ""))
-    offsets = [cells.get(role + part, "").removesuffix(".0") for part in ("_start", "_end")]
-    place = range(*map(int, offsets)) if all(map(_OFFSET.fullmatch, offsets)) else range(0)
+    if not (words or name or kb_id):
+        return None
+    kb_id, offsets = clean_id(kb_id), _OFFSETS.fullmatch(f"{start} {end}")
+    place = range(int(offsets[1]), int(offsets[2])) if offsets else range(0)
     # A spreadsheet may save a line break in another way.
     resized = len(place) not in (0, len(words)) and "\n" not in words
     edited = resized or (sentence != "" and not _is_quoted(words, sentence))
 
-    names = tuple(filter(None, cells.get(f"{role}_aliases", "").split(NAME_SEPARATOR)))
+    names = tuple(filter(None, aliases.split(NAME_SEPARATOR)))
     if not names:
         is_name = words and not edited and not ((name or kb_id) and get_anaphor(words))
         texts = [words] if is_name else []
         # Nothing then shows what the name was, unless the id holds it or the words are untouched.
         is_checked = kb_id.startswith(UNLINKED) or (is_name and not kb_id)
         names = order_names(kb_id, texts if is_checked or not name else [name, *texts])
-    if name and fold_text(name) != fold_text(names[0]):
+    if name and name != names[0] and fold_text(name) != fold_text(names[0]):
         words, edited = name, True
         place = place if is_linked(kb_id) else range(0)
-    if not words or cells.get(f"{role}_start") == "":
+    if not (words and start):
         # The row is the user's own, so a real id in it counts as it stands.
         place, edited = range(0), not is_linked(kb_id)
     return _Cells(words or names[0], names, kind, kb_id, place, edited)
 
 
+def _is_intact(head: _Cells, tail: _Cells, sentence: str) -> bool:
+    """A quick test, which spares most rows the search of `_find_originals`."""
+    position = sentence.find(head.words.lower())
+    other = position + tail.place.start - head.place.start
+    return position >= 0 and other >= 0 and sentence.startswith(tail.words.lower(), other)
+
+
 def _is_quoted(words: str, sentence: str) -> bool:
     """The words are as the text has them, but their sentence has lost its markup and its wraps."""
-    if not may_have_layout(words):
-        return fold_text(words) in sentence
+    if (is_found := fold_text(words) in sentence) or not may_have_layout(words):
+        return is_found
     forms = words, remove_layout(words, add_stops=False).text
     letters = _NO_LETTER.sub("", sentence)
     return any(_NO_LETTER.sub("", fold_text(form)) in letters for form in forms)
 
 
-def _is_turned_round(ends: list[_Cells], sentence: str) -> bool:
+def _is_turned_round(head: _Cells, tail: _Cells, sentence: str) -> bool:
     """Whether the sentence has two names of one length, but not in the order of their offsets."""
-    first, second = sorted(ends, key=lambda cells: cells.place.start)
-    if first.edited or second.edited or not 0 < len(first.place) == len(second.place):
+    if head.edited or tail.edited or not 0 < len(head.place) == len(tail.place):
         return False
+    first, second = sorted((head, tail), key=lambda cells: cells.place.start)
     names = fold_text(first.words), fold_text(second.words)
     return sentence.find(names[0]) > sentence.rfind(names[1]) >= 0
 
 
-def read_score(cell: str, column: str = "score") -> float:
-    with suppress(ValueError):
+def read_score(cell: str, where: str, column: str = "score") -> float:
+    try:
         score = float(cell.replace(",", ".").removesuffix("%")) / (100 if "%" in cell else 1)
-        if 0 <= score <= 1:
-            return score
+    except ValueError:
+        score = -1
+    if 0 <= score <= 1:
+        return score
     found = f"not '{cell}'" if cell else "and is empty. Write 1 for a row that you are sure of"
-    raise RelshiftError(f"the {column} must be a number from 0 to 1, {found}.")
+    raise RelshiftError(f"{where}: the {column} must be a number from 0 to 1, {found}.")

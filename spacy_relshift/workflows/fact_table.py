@@ -151,7 +151,7 @@ def _read_rows(path: Path, encoding: str) -> Iterator[_Row]:
             count = re.fullmatch(r"([1-9]\d{0,14})([.,]0)?", cells["count"] or "1")
             if not count:
                 raise RelshiftError(f"the count must be 1 or more, not '{cells['count']}'.")
-            confidence = read_score(cells.get("confidence", "1"), "confidence")
+        confidence = read_score(cells.get("confidence", "1"), where, "confidence")
         sentences, doc_ids = read_list(cells["evidence"]), read_list(cells["doc_ids"])
         fact = MergedFact.from_summary(int(count[1]), confidence, sentences, doc_ids)
         ends = [

@@ -1,8 +1,10 @@
 """The `graph` command: relation mentions to a file of facts."""
 
+import gc
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,7 @@ def export_graph(
     check_not_input(output, data, reads=CORPUS_SUFFIXES + TABLE_SUFFIXES * are_tables)
     if names is not None:
         check_not_input(output, names)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _pause_collector() if are_tables else nullcontext():
         # It is no matter where this tokenizer would have split. `_read_docs` has a better test.
         warnings.filterwarnings("ignore", "Repaired", RelshiftWarning)
         mentions: Iterable[Mention]
@@ -65,6 +67,18 @@ def export_graph(
         facts.nodes[node]["kb_id"] = ""
     write(facts, output)
     return facts
+
+
+@contextmanager
+def _pause_collector() -> Iterator[None]:
+    """A table's rows become millions of objects, which Python would search for cycles in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _list_inputs(data: Path) -> list[Path]:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from ...doc import NO_RELATION
@@ -64,6 +65,7 @@ class Spellings:
         return max(counts, key=lambda other: (other in self.own, counts[other], " " not in other))
 
 
+@lru_cache(4096)
 def fold_label(word: str) -> str:
     return " ".join(re.sub(r"_|\b-\b", " ", word).split()).casefold()
 
@@ -96,6 +98,7 @@ def list_both_orders(record: Record) -> None:
         record.pairs = list(dict.fromkeys(both))
 
 
+@lru_cache(4096)
 def is_negative(label: str) -> bool:
     return fold_name(label) in _NEGATIVE_SPELLINGS
 
