@@ -61,3 +61,15 @@ def test_sentencepiece_gets_the_pieces_of_the_whole_text(blank):
     assert tokenizer.convert_ids_to_tokens(found.ids.tolist()) == ["▁北京", "大学", "在", "北京"]
     assert found.firsts.tolist() == [0, 0, 1, 1, 2, 3, 3]
     assert len(split_words(*passage, tokenizer).ids) == 14
+
+
+def test_only_safetensors_are_asked_for_whether_whole_or_in_shards(tmp_path):
+    path = save_tiny_transformer(tmp_path / "encoder")
+    network = Checkpoint(path).load_network()
+    (path / "model.safetensors").unlink()
+    torch.save(network.state_dict(), path / "pytorch_model.bin")
+    with pytest.raises(RelshiftError, match=r"only \.bin weights"):
+        Checkpoint(path).load_network()
+    network.save_pretrained(path, max_shard_size="10KB")
+    assert not (path / "model.safetensors").exists()
+    assert Checkpoint(path).load_network().num_parameters() == network.num_parameters()

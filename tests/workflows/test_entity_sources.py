@@ -121,6 +121,8 @@ def test_a_classifiers_entities_are_whole_words_in_text_of_any_length(classifier
     [
         ("O PER PER LOC LOC ORG ORG", ["Chen Ben Okri", "Norden Steel"]),
         ("O PER-B PER-I LOC-B LOC-I ORG-B ORG-I", ["Chen", "Ben Okri", "Norden Steel"]),
+        ("o b-PER i-PER b-LOC i-LOC b-ORG i-ORG", ["Chen", "Ben Okri", "Norden Steel"]),
+        ("X PER_B PER_I LOC_B [CLS] ORG_B ORG_I", ["Chen", "Ben Okri", "Norden Steel"]),
         ("O B-PER E-PER B-LOC L-LOC U-ORG I-ORG", ["Chen", "Ben Okri", "Norden", "Steel"]),
     ],
 )
@@ -128,6 +130,13 @@ def test_other_schemes_of_tags(tmp_path, tags, expected):
     nlp = make_finder(save_classifier(tmp_path / "model", tags.split()))
     assert [span.text for span in nlp("Chen Ben Okri at Norden Steel").ents] == expected
     assert get_entity_types(nlp) == set(NAMES)
+
+
+def test_x_goes_on_with_a_word_and_a_types_own_letter_is_no_place(tmp_path):
+    tags = ["X", "person", "person", "e-mail", "vitamin_b", "firm", "firm"]
+    nlp = make_finder(save_classifier(tmp_path / "model", tags))
+    assert list_entities(nlp("Ben Okri. Chen at")) == [("Ben Okri.", "person"), ("Chen", "person")]
+    assert get_entity_types(nlp) == set(tags[1:])
 
 
 def test_a_classifier_is_saved_whole_with_credit_and_no_path(classifier, tmp_path):

@@ -63,6 +63,7 @@ class Checkpoint:
         """RETURNS (PreTrainedModel): The network in float32, on the current device."""
         # transformers patches its classes while it loads, and two threads would leave them patched.
         with ONE_PASS_AT_A_TIME, quietly(), self.explaining():
+            self._require_safetensors()
             options = {"use_safetensors": True, "output_loading_info": True, **self._options}
             network, info = self._class.from_pretrained(self.name, config=self.config, **options)
             # transformers would fill these in at random.
@@ -70,6 +71,22 @@ class Checkpoint:
                 raise ValueError(f"It has no weights for {min(missing)}.")
         keep_float32(network)
         return network.to(get_torch_default_device())
+
+    def _require_safetensors(self) -> None:
+        """For a model that has none, transformers would ask a service to convert it, or load a
+        pull request that the model's owner has not merged."""
+        from transformers.utils import SAFE_WEIGHTS_INDEX_NAME, SAFE_WEIGHTS_NAME, cached_file
+
+        # A config can name another file to be read, even a pickled one.
+        vars(self.config).pop("transformers_weights", None)
+        try:
+            cached_file(self.name, SAFE_WEIGHTS_NAME, revision=self._options["revision"])
+        except OSError as error:
+            try:
+                cached_file(self.name, SAFE_WEIGHTS_INDEX_NAME, revision=self._options["revision"])
+            except OSError:
+                advice = "If it has only .bin weights, save it again with save_pretrained."
+                raise OSError(f"{advice} {error}") from None
 
     def _reads(self, network: Any, key: str) -> bool:
         """A bare encoder's pooler is never read, and nor is a masked language model's head."""

@@ -19,7 +19,10 @@ KIND = "token classifier"
 
 _MAX_PIECES = 512
 # A token's place in its entity, in the schemes BIO, BIOES, BILOU and BMES.
-_PLACE = re.compile(r"^[BIESLUM](?:[-_]|$)|-[BIESLUM]$")
+_PLACES = re.compile(r"(?i)^[BIESLUM](?:[-_]|$)"), re.compile(r"(?i)[-_][BIESLUM]$")
+# The tag of a word's later pieces.
+_REST = "X"
+_NO_TYPE = re.compile(r"(?i)[O0X]|OUTSIDE|PAD|\[.*\]|<.*>")
 _OPENING, _CLOSING = ("B", "S", "U"), ("E", "L", "S", "U")
 
 
@@ -38,7 +41,7 @@ class Tagger:
                 f"'{source}' is not a token classifier with named tags. Give one whose config has "
                 "tags such as B-PER in id2label, as dslim/bert-base-NER has."
             )
-        self.tags = list(map(_read_tag, names))
+        self.tags = _read_tags(names)
         self.tokenizer = checkpoint.tokenizer
         self.network = checkpoint.load_network().requires_grad_(False)
 
@@ -70,7 +73,9 @@ class Tagger:
             if token.is_space or piece == len(tags):
                 continue
             place, new = self.tags[tags[piece]]
-            if piece != last_piece and not (is_open and new == label and place not in _OPENING):
+            is_joined = token.i and not (token.is_sent_start or doc[token.i - 1].whitespace_)
+            goes_on = piece == last_piece or (place == _REST and is_joined and end == token.i)
+            if not goes_on and not (is_open and new == label and place not in _OPENING):
                 if label:
                     yield Span(doc, start, end, label)
                 start, label = token.i, new
@@ -79,9 +84,18 @@ class Tagger:
             yield Span(doc, start, end, label)
 
 
-def _read_tag(tag: str) -> tuple[str, str]:
-    """RETURNS (tuple[str, str]): A token's place in its entity, and the type or "" for none."""
-    if tag in ("O", "o", "0", "OUTSIDE"):
-        return "", ""
-    place = _PLACE.search(tag)
-    return place[0].strip("-_") if place else "", _PLACE.sub("", tag, count=1) or "ENTITY"
+def _read_tags(tags: list[str]) -> list[tuple[str, str]]:
+    """RETURNS (list[tuple[str, str]]): Each one's place in an entity, and type or "" for none."""
+    typed = [tag for tag in tags if not _NO_TYPE.fullmatch(tag)]
+    # Only the other tags show whether "e-mail" or "VITAMIN_B" holds a place.
+    uses = {place: sum(bool(place.search(tag)) for tag in typed) for place in _PLACES}
+    scheme = max(uses, key=uses.__getitem__)
+
+    def read(tag: str) -> tuple[str, str]:
+        if tag not in typed:
+            return tag.upper(), ""
+        if 2 * uses[scheme] > len(typed) and (place := scheme.search(tag)):
+            return place[0].strip("-_").upper(), scheme.sub("", tag) or "ENTITY"
+        return "", tag
+
+    return list(map(read, tags))
