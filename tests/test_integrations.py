@@ -72,7 +72,10 @@ def test_langchain_gets_a_graph_for_each_document_and_whole_facts(nlp, langchain
     transformer = make(nlp)
     graphs = transformer.convert_to_graph_documents(documents)
     assert list(map(list_triples, graphs)) == TRIPLES
-    assert [graph.source for graph in graphs] == documents
+    assert [(g.source.page_content, g.source.metadata) for g in graphs] == [
+        (text, {"id": f"d{i}"}) for i, text in enumerate(TEXTS)
+    ]
+    assert not documents[0].metadata
     first, last = ({e.type: e for e in graphs[i].relationships}["born_in"] for i in (0, 2))
     fact = first.properties
     assert fact == last.properties and first.source in graphs[0].nodes
@@ -135,6 +138,23 @@ def test_a_property_graph_index_stores_saves_and_retrieves_the_facts(nlp, tmp_pa
     assert (head.label, set(birth.properties["evidence"])) == ("PER", BIRTH)
     hits = index.as_retriever(include_text=False, similarity_top_k=20).retrieve("Ben Okri")
     assert "Ben Okri -> born_in -> Oslo" in [hit.text for hit in hits]
+
+
+def test_llama_indexs_cache_tells_settings_and_pipelines_apart(nlp, text_model_path):
+    core = pytest.importorskip("llama_index.core")
+    from llama_index.core.ingestion.pipeline import get_transformation_hash
+
+    from spacy_relshift.integrations.llama_index import RelshiftPathExtractor
+
+    def get_key(nlp, **settings):
+        return get_transformation_hash([], RelshiftPathExtractor(nlp, **settings))
+
+    first = get_key(nlp)
+    RelshiftPathExtractor(nlp)([core.Document(text=f"Unseen words . {TEXTS[0]}")])
+    assert get_key(nlp) == get_key(spacy.load(text_model_path)) == first
+    keys = {first, get_key(nlp, min_score=0.9), get_key(nlp, max_evidence=1)}
+    nlp.get_pipe("entity_ruler").add_patterns([{"label": "PER", "pattern": "Zed"}])
+    assert len({*keys, get_key(nlp)}) == 4
 
 
 @pytest.mark.parametrize(("number", "needs"), [(0, "langchain_neo4j"), (1, "llama_index.core")])

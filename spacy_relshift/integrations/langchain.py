@@ -28,7 +28,7 @@ class RelshiftGraphTransformer:
 
     def convert_to_graph_documents(self, documents: Sequence[Any], config: Any = None) -> list[Any]:
         """RETURNS (list[GraphDocument]): One for each Document, in order."""
-        documents = list(documents)
+        documents = list(map(_to_source, documents))
         graphs = self._make_graphs([d.page_content for d in documents], [*map(_get_id, documents)])
         return list(map(_to_graph_document, graphs, documents))
 
@@ -44,10 +44,17 @@ class RelshiftGraphTransformer:
         return await asyncio.to_thread(self.process_response, document)
 
 
+def _to_source(document: Any) -> Any:
+    """`Neo4jGraph` ignores `Document.id`, so a copy has it in its metadata."""
+    if document.metadata.get("id") or not document.id:
+        return document
+    return document.model_copy(update={"metadata": {**document.metadata, "id": document.id}})
+
+
 def _get_id(document: Any) -> str:
     """`Neo4jGraph` knows a source by the id in its metadata, or else by this digest."""
     digest = hashlib.md5(document.page_content.encode(), usedforsecurity=False).hexdigest()
-    return str(document.metadata.get("id") or document.id or digest)
+    return str(document.metadata.get("id") or digest)
 
 
 def _to_graph_document(graph: FactGraph, source: Any) -> Any:

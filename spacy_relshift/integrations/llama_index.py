@@ -1,6 +1,7 @@
 """A pipeline in place of LlamaIndex's `SimpleLLMPathExtractor` and its kin."""
 
 import asyncio
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +33,12 @@ class RelshiftPathExtractor(_TransformComponent):
     @classmethod
     def class_name(cls) -> str:
         return "RelshiftPathExtractor"
+
+    def to_dict(self, **kwargs: Any) -> dict[str, Any]:
+        """An `IngestionPipeline` makes its cache's key of this."""
+        # The vocabulary grows with each text.
+        pipeline = hashlib.sha256(self._make_graphs.nlp.to_bytes(exclude=["vocab"])).hexdigest()
+        return {**super().to_dict(**kwargs), **self._make_graphs.settings, "pipeline": pipeline}
 
     def __call__(self, nodes: Sequence[Any], **kwargs: Any) -> Sequence[Any]:
         """Add entities and relations to the metadata of chunks, after any that are there."""
