@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import zipfile
 from pathlib import Path
 
@@ -257,3 +258,35 @@ def test_scores_may_have_remarks_but_not_bare_decimal_commas(tmp_path):
     path.write_text("dataset,A,B\nx,0,5,0,6\ny,0,7,0,8\nz,0,1,0,2\n")
     with pytest.raises(RelshiftError, match=r"line 2.*decimal comma"):
         read_scores(path)
+
+
+def test_a_dbpedia_name_is_whole_words_and_a_literal_is_never_shortened(read):
+    tails = ["Oslo,_Norway", '"Oslo"@en', '"Oslo, May"', "Osl_(town)", "a_b"]
+    triples = [["Ada", str(number), tail] for number, tail in enumerate(tails)]
+    relations, _ = read({"a.jsonl": [{"text": "Ada left Oslo a b a_b", "triples": triples}]})
+    assert sorted(relations) == [(0, "0", 9), (0, "1", 9), (0, "4", 18)]
+
+
+def test_parquet_holds_any_json_format_and_a_damaged_file_is_refused(tmp_path):
+    import pyarrow.parquet
+
+    tags = {"_type": "List", "feature": {"_type": "ClassLabel", "names": ["O", "B-X"]}}
+    links = [{"type": {"_type": "ClassLabel", "names": ["to"]}}]
+    about = json.dumps({"info": {"features": {"tags": tags, "relations": links}}})
+    link = {"head": 0, "tail": 1, "type": 0}
+    row = {"tokens": ["Ada", "left", "Oslo"], "tags": [1, 0, 1], "relations": [link]}
+    table = pyarrow.Table.from_pylist([row], metadata={"huggingface": about})
+    pyarrow.parquet.write_table(table, path := tmp_path / "a.parquet")
+    assert convert(path, tmp_path / "a.jsonl").counts.relations == {"to": 1}
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(RelshiftError, match="not a readable Parquet file"):
+        convert(path, tmp_path / "b.jsonl")
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"), [("a.parquet", "pyarrow", "parquet"), ("a.xmi", "cassis", "uima")]
+)
+def test_a_format_names_its_missing_extra(read, monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(RelshiftError, match=rf"spacy-relshift\[{extra}\]"):
+        read({name: '<xmi:XMI xmlns:cas="http:///uima/cas.ecore"/>'})

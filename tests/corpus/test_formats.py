@@ -29,7 +29,7 @@ def item(name, number=0):
 
 
 # These are tested on files of their own.
-WITH_CASES = {"bioc", "glirel", "pubtator", "spacy-llm", "tagged", "triples", "webanno"}
+WITH_CASES = {"webnlg", "bioc", "glirel", "pubtator", "spacy-llm", "tagged", "triples", "webanno"}
 WITH_CASES |= {"ddi", "drugprot", "uima"}
 
 

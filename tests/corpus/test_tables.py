@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from spacy_relshift import RelshiftError
+from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.corpus.io.tables import read_table
 from spacy_relshift.corpus.io.texts import read_items, read_text_records
 from tests.corpus.samples import SENTENCES, TABLE, TRIPLES, Converted, as_table, rows
@@ -196,3 +196,12 @@ def test_another_encoding_is_refused_until_it_is_named(tmp_path, encoding):
 def test_an_ambiguous_table_gets_its_cause(tmp_path, table, message):
     with pytest.raises(RelshiftError, match=message):
         Converted(tmp_path, {"a.csv": table})
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_left_out_and_named(tmp_path, state):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(New=TABLE[:2], Old=TABLE)))
+    book["Old"].sheet_state = state
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.warns(RelshiftWarning, match=r"sheet 'Old' of .* is hidden"):
+        assert [row.sheet for row in read_table(path, columns=HEADER).rows] == ["New"]

@@ -8,6 +8,7 @@ from ...errors import RelshiftError, suggest
 from ..io import bioc, pubtator
 from ..io.archives import list_members
 from ..io.jsonstream import read_json
+from ..io.parquet import PARQUET_SUFFIX
 from ..io.sources import JSON_SUFFIXES, content_suffix, list_files, read_start
 from ..io.tables import TABLE_SUFFIXES, UNREAD_WORKBOOKS, fold_name
 from ..io.texts import TEXT_SUFFIXES
@@ -27,6 +28,7 @@ from . import (
     triples,
     uima,
     webanno,
+    webnlg,
 )
 from .base import Context, Format
 from .biomedical import BIOC, PUBTATOR
@@ -40,16 +42,16 @@ _FORMATS = (
     *(triples.FORMAT, NATIVE, label_studio.FORMAT, SPACY_LLM, doccano.FORMAT, UBIAI, GLIREL),
     *(prodigy.FORMAT, spert.TAGGED, brat.FORMAT, webanno.FORMAT, uima.FORMAT, spert.FORMAT),
     *(cotype.FORMAT, semeval.FORMAT, TACRED, OPENNRE, FEWREL, DYGIE, CROSSRE, docred.FORMAT),
-    *(ddi.FORMAT, drugprot.FORMAT, PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
+    *(ddi.FORMAT, webnlg.FORMAT, drugprot.FORMAT, PUBTATOR, BIOC, docbin.FORMAT, table.FORMAT),
 )
 FORMATS: dict[str, Format] = {known.name: known for known in _FORMATS}
 
 _ALIASES = {
     **dict.fromkeys(("csv", "tsv", "xlsx"), "table"),
-    **{"jsonl": "native", "docbin": "spacy", "xmi": "uima"},
-    **{"chemprot": "drugprot", "rebel": "triples"},
+    **dict.fromkeys(("rebel", "scier", "gliner2"), "triples"),
+    **{"jsonl": "native", "docbin": "spacy", "xmi": "uima", "chemprot": "drugprot"},
 }
-_DATA_SUFFIXES = (*TEXT_SUFFIXES, *TABLE_SUFFIXES, ".ann", ".text", ".xmi", ".zip")
+_DATA_SUFFIXES = (*TEXT_SUFFIXES, *TABLE_SUFFIXES, PARQUET_SUFFIX, ".ann", ".text", ".xmi", ".zip")
 _MAX_ODD_RECORDS = 20
 _JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
 
@@ -106,6 +108,8 @@ def _detect(path: Path, encoding: str) -> Format | None:
         return docbin.FORMAT
     if suffix in (".xlsx", *UNREAD_WORKBOOKS):
         return table.FORMAT
+    if suffix == PARQUET_SUFFIX:
+        return _detect_json(path, encoding) or table.FORMAT
     if suffix == ".ann" or (suffix == ".txt" and brat.find_partner(path, ".ann")):
         return brat.FORMAT
     if suffix == ".zip":
@@ -121,6 +125,8 @@ def _detect(path: Path, encoding: str) -> Format | None:
         return webanno.FORMAT
     if bioc.is_xml(start):
         return BIOC
+    if start.lstrip().startswith("<") and webnlg.START.search(start):
+        return webnlg.FORMAT
     if start.lstrip().startswith("<") and (uima.NAMESPACE in start or ddi.START.search(start)):
         return uima.FORMAT if uima.NAMESPACE in start else ddi.FORMAT
     if pubtator.is_pubtator(start):

@@ -40,6 +40,10 @@ def _read_dygie(item: Item, context: Context) -> Record:
     return record
 
 
+def _is_crossre(item: Item) -> bool:
+    return "ner" in item and isinstance(item.get("sentence"), list)
+
+
 def _read_crossre(item: Item, context: Context) -> Record:
     record = from_tokens(item, "sentence", "doc_key")
     _add_span_lists(record, get_list(item, "ner", list), get_list(item, "relations", list), context)
@@ -99,5 +103,5 @@ def _read_glirel(item: Item, context: Context) -> Record:
 
 
 DYGIE = Format("dygie", make_reader(_read_dygie), _is_dygie)
-CROSSRE = Format("crossre", make_reader(_read_crossre), lambda item: {"sentence", "ner"} <= {*item})
+CROSSRE = Format("crossre", make_reader(_read_crossre), _is_crossre)
 GLIREL = Format("glirel", make_reader(_read_glirel), lambda item: "tokenized_text" in item)

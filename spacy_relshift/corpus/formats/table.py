@@ -10,6 +10,7 @@ from typing import Any
 from ...errors import RelshiftError
 from ..io.fields import expect
 from ..io.jsonstream import parse_literal, read_json
+from ..io.parquet import PARQUET_SUFFIX
 from ..io.sources import content_suffix, read_start
 from ..io.tables import (
     END_NAMES,
@@ -78,7 +79,9 @@ def _holds_a_pair(item: Item) -> bool:
 def _read_rows(path: Path, context: Context) -> Iterator[tuple[str, Cells]]:
     """Give each row's place, and its cells by their role in a pair."""
     is_table = content_suffix(path) in (*TABLE_SUFFIXES, *UNREAD_WORKBOOKS)
-    is_json = not is_table and read_start(path, context.encoding).lstrip().startswith(("{", "["))
+    is_json = content_suffix(path) == PARQUET_SUFFIX or (
+        not is_table and read_start(path, context.encoding).lstrip().startswith(("{", "["))
+    )
     sampled, is_sample = [], cache(lambda header: {*map(fold_name, header)} >= _SAMPLE_HEADER)
     for where, table, columns, cells in (_read_json if is_json else _read_table)(path, context):
         row = {role: cells[index] for role, index in columns.items()}

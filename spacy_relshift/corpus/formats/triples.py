@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from ...errors import RelshiftError
-from ..io.fields import expect, expect_range, get_id, get_name
+from ..io.fields import expect, expect_list, expect_range, get, get_id, get_list, get_name
 from ..io.roles import ROLE_NAMES
 from ..records import UNTYPED, Entity, Record
-from ..repair.mentions import find_mentions, unescape_brackets
+from ..repair.mentions import find_mentions, inside_word, unescape_brackets
 from .base import Context, Format, Item, RecordBuilder, fold_keys, make_reader
 from .cotype import place_names
 
@@ -21,11 +21,14 @@ _NAMES = ("surfaceform", "name", "text", "mention", "word", "value", "entity")
 _SPANS = ("boundaries", "charspan", "span", "pos", "position", "offset")
 # REBEL's other form: "<triplet> head <subj> tail <obj> label <subj> tail <obj> label".
 _TAIL_AND_LABEL = re.compile(r"<subj>([^<]*)<obj>([^<]*)")
+_LITERAL = re.compile(r'"(.+)"(?:@[\w-]+|\^\^\S+)?')
 
 
 def _recognise(item: Item) -> bool:
     if not isinstance(text := _first(item, _TEXTS), str) or "version" in item:
         return False
+    if _get_gliner_output(item) is not None or _is_scier(item):
+        return True
     triples = _first(item, _SHARED_LISTS)
     if not isinstance(triples, list):
         return any(isinstance(item.get(key), list | str) for key in _LISTS)
@@ -37,9 +40,40 @@ def _recognise(item: Item) -> bool:
     return isinstance(name, str) and not name.isdecimal() and name in text
 
 
-def _read(item: Item, context: Context) -> Record:
+def _get_gliner_output(item: Item) -> Item | None:
+    output = item.get("output", item.get("schema"))
+    return output if isinstance(output, dict) and {"entities", "relations"} & {*output} else None
+
+
+def _is_scier(item: Item) -> bool:
+    return "ner" in item and isinstance(item.get("rel"), list)
+
+
+def _respell(item: Item) -> Item:
+    """Give a record of GLiNER2 or of SciER the usual keys."""
+    if (output := _get_gliner_output(item)) is not None:
+        by_type = get(output, "entities", dict, {})
+        named = [[name, kind] for kind in by_type for name in get_list(by_type, kind, str)]
+        triples: list[Any] = [
+            {**get(link, label, dict), "predicate": label}
+            for link in get_list(output, "relations", dict)
+            for label in link
+        ]
+    elif _is_scier(item):
+        named = [expect_list(entry, str, "an entity") for entry in get_list(item, "ner", list)]
+        triples = item["rel"]
+    else:
+        return item
+    entities = [dict(zip(("name", "type"), entry, strict=False)) for entry in named]
+    return {**item, "entities": entities, "triples": triples}
+
+
+def read_item(item: Item, context: Context) -> Record:
+    item = _respell(item)
     text = unescape_brackets(expect(_first(item, _TEXTS), str, '"text"'))
     record = Record(text, id=get_id(item, "id", "ID", "docid"))
+    if (document := get_id(item, "doc_id")) is not None:
+        record.meta["document"] = document
     triples = _first(item, (*_LISTS, *_SHARED_LISTS)) or []
     if isinstance(triples, str) and "<triplet>" in triples:
         triples = [
@@ -47,15 +81,33 @@ def _read(item: Item, context: Context) -> Record:
             for part in triples.split("<triplet>")
             for tail, label in _TAIL_AND_LABEL.findall(part)
         ]
-    links = list(map(_read_triple, expect(triples, list, "The triples")))
+    links = [
+        (_fit_name(head, text), _fit_name(tail, text), label)
+        for head, tail, label in map(_read_triple, expect(triples, list, "The triples"))
+    ]
     listed = _first(item, ("entities", "entity_list"))
     listed = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
-    entities = [_read_end(fields) for fields in map(fold_keys, listed) if _first(fields, _NAMES)]
+    entities = [_fit_name(_read_end(e), text) for e in map(fold_keys, listed) if _first(e, _NAMES)]
     builder = RecordBuilder(record, context)
     _add_entities([*entities, *(end for link in links for end in link[:2])], builder)
     for head, tail, label in links:
         builder.link(_key(head), _key(tail), label)
     return record
+
+
+def _fit_name(entity: Entity, text: str) -> Entity:
+    """Spell a name of DBpedia's as the text does. It has underscores for spaces, and may be in
+    quotation marks or end in a qualifier: "Ada_(poet)", "Paris,_Texas"."""
+    name, plain = entity.text, entity.text.replace("_", " ")
+    if literal := _LITERAL.fullmatch(name):
+        forms = [literal[1]]
+    else:
+        forms = [plain, plain.partition(" (")[0], plain.partition(", ")[0]] if "_" in name else []
+    for form in [name, *forms] if forms and entity.start < 0 else ():
+        places = find_mentions(text, form)
+        if places and not any(inside_word(text, edge) for edge in places[0]):
+            return entity._replace(text=form)
+    return entity
 
 
 def _add_entities(entities: list[Entity], builder: RecordBuilder) -> None:
@@ -123,4 +175,4 @@ def _first(item: Item, keys: Iterable[str]) -> Any:
     return next((item[key] for key in keys if item.get(key) not in (None, "", [])), None)
 
 
-FORMAT = Format("triples", make_reader(_read), _recognise, "chars")
+FORMAT = Format("triples", make_reader(read_item), _recognise, "chars")

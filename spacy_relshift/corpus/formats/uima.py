@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element, tostring
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, import_extra
 from ..io.archives import unpacking
 from ..io.jsonstream import read_json
 from ..io.roles import rank_role
@@ -38,8 +38,7 @@ def _read(path: Path, context: Context) -> Iterator[Record]:
 
 
 def _load(path: Path, encoding: str) -> "Cas":
-    import cassis
-
+    cassis = import_extra("cassis", "uima")
     try:
         with warnings.catch_warnings(action="ignore"):
             if content_suffix(path) != ".xmi" and read_start(path, encoding).lstrip()[:1] == "{":

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ...errors import RelshiftError
-from .sources import MAX_RECORD_CHARS, open_text
+from .parquet import PARQUET_SUFFIX, read_rows
+from .sources import MAX_RECORD_CHARS, content_suffix, open_text
 
 MAX_NESTING = 100
 
@@ -27,11 +28,15 @@ def read_json(
     path: Path, encoding: str = "utf-8", reject: Reject | None = None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Stream the objects in a file, holding one in memory at a time. A line may also be a Python
-    dict, which is parsed and not run.
+    dict, which is parsed and not run. A Parquet file's objects are its rows.
 
     reject (Callable | None): Is given the error of each bad line or item, in place of raising it.
     YIELDS (tuple[str, dict]): Where an object is, for messages, and the object.
     """
+    if content_suffix(path) == PARQUET_SUFFIX:
+        for number, row in enumerate(read_rows(path), 1):
+            yield from _check(json.loads(row), row, f"{path}, row {number}", reject)
+        return
     with open_text(path, encoding) as stream:
         cursor = _Cursor(stream, path)
         while first := cursor.peek():

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from ...errors import RelshiftError
+from ...errors import RelshiftError, warn
 from .archives import MAX_UNPACKED_BYTES, ZIP_DAMAGE, check_members
 
 MAX_EMPTY_CELLS = 10_000_000
@@ -18,12 +18,14 @@ _PLACE = re.compile(r"\$?([A-Za-z]*)\$?(\d*)")
 
 
 def read_sheets(path: Path) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    """YIELDS (tuple[str, Iterator[list[str]]]): Each sheet's name, and its rows from row 1."""
+    """YIELDS (tuple[str, Iterator[list[str]]]): Each visible sheet's name, and its rows."""
     try:
         _check_size(path)
         with CalamineWorkbook.from_path(path) as book:
             for sheet in book.sheets_metadata:
-                if sheet.typ == SheetTypeEnum.WorkSheet:
+                if sheet.visible != SheetVisibleEnum.Visible:
+                    warn(f"The sheet '{sheet.name}' of {path} is hidden, so it is not read.")
+                elif sheet.typ == SheetTypeEnum.WorkSheet:
                     rows = book.get_sheet_by_name(sheet.name).iter_rows()
                     yield sheet.name, (list(map(_to_text, row)) for row in rows)
     except RelshiftError:

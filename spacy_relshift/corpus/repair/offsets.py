@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import regex
+
 from ...errors import RelshiftError, located
 from ..records import Entity, Range, Record
 from ..tally import Tally
@@ -37,6 +39,9 @@ _BYTES = _Counting("UTF-8 bytes", re.compile("[^\0-\x7f]"), lambda found: "." * 
 _COMPOSED = _Counting("composed characters", _DECOMPOSED, partial(unicodedata.normalize, "NFC"))
 _SHORT_LINE_ENDS = _Counting("CRLF as one character", re.compile("\r\n"), lambda _: "\n")
 _LONG_LINE_ENDS = _Counting("line ends as two characters", re.compile("(?<!\r)\n"), lambda _: "..")
+# Looking ahead passes over the clusters that can only be one character.
+_CLUSTER = regex.compile(r"(?=.?[^\0-\x7f]|\r\n)\X")
+_GRAPHEMES = _Counting("grapheme clusters", _CLUSTER, lambda _: ".")
 
 
 def fit_offsets(
@@ -49,6 +54,8 @@ def fit_offsets(
     """
     if units == "utf-16":
         _apply(_recount(records, _UTF16), _UTF16, tally)
+    elif units == "auto" and likely == "utf-16" and (changes := _recount_graphemes(records)):
+        _apply(changes, _GRAPHEMES, tally)
     elif units == "auto":
         # Only the names beside the offsets can show that these count bytes.
         named = [r for r in records if not r.text.isascii() and any(e.text for e in r.entities)]
@@ -79,6 +86,19 @@ def fit_gap(size: int) -> int:
             f"{MAX_GAP:,}. Correct its offset."
         )
     return 1 if size < 0 or size > _MAX_KEPT_GAP else size
+
+
+def _recount_graphemes(records: Sequence[Record]) -> list[tuple[Record, list[Entity]]]:
+    """doccano can count a flag or a joined emoji as one. No changes unless that fits far best."""
+    changes = _recount((record for record in records if not record.text.isascii()), _GRAPHEMES)
+    changed = [record for record, _ in changes]
+
+    def count(moves: list[tuple[Record, list[Entity]]]) -> int:
+        moved = {id(record): entities for record, entities in moves}
+        return sum(_count_misfits(r, moved.get(id(r), r.entities)) for r in changed)
+
+    rivals = [[], *(_recount(changed, other) for other in (_UTF16, _COMPOSED, _SHORT_LINE_ENDS))]
+    return _recount(records, _GRAPHEMES) if 2 * count(changes) < min(map(count, rivals)) else []
 
 
 def _settle_line_ends(
