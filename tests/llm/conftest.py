@@ -10,6 +10,7 @@ from tests.llm.stand_in import StandIn
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("RELSHIFT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("spacy_relshift.teachers.llm.client._PAUSES", (0, 0.01, 0.01))
     yield tmp_path / "cache"
     print_usage()
 

@@ -40,7 +40,7 @@ def get_data(body):
 
 
 def answer_rightly(body):
-    if "text" in (data := get_data(body)):
+    if "text" in (data := get_data(body) or {"text": ""}):
         known = [(name, kind) for kind, names in NAMES.items() for name in names]
         return entities(*(item for item in known if item[0] in data["text"]))
     found = [
@@ -58,7 +58,7 @@ class StandIn(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.host = f"127.0.0.1:{self.server_port}"
-        self.bodies, self.keys = [], set()
+        self.bodies, self.keys, self.routes = [], set(), set()
         self.answer = answer_rightly
 
     def answer_to(self, words, answer):
@@ -72,6 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.keys.add(self.headers["Authorization"])
+        self.server.routes.add((self.path, self.headers["api-key"]))
         status, answer = self.server.answer(body) or answer_rightly(body)
         self.send_response(status)
         self.send_header("Content-Type", "application/json")

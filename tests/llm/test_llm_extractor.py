@@ -226,6 +226,76 @@ def test_what_a_model_does_not_take_is_left_out(server):
     assert triples(nlp("Gus works for Acme.")) and len(server.bodies) == 6
 
 
+@pytest.mark.parametrize(
+    ("name", "complaint"),
+    [
+        ("logprobs", "Logprobs is not enabled for models/m"),
+        ("maxItems", "Invalid schema for response_format 'entities': 'maxItems' is not permitted."),
+        ("response_format", "This response_format type is unavailable now"),
+    ],
+)
+def test_only_what_is_complained_of_is_left_out(server, name, complaint):
+    server.answer = lambda body: error(400, complaint) if name in str(body) else None
+    assert triples(make()[0](TEXT)) == [BORN] and len(server.bodies) == 3
+    last = server.bodies[-1]
+    assert {n for n in ("logprobs", "response_format") if n not in last} <= {name}
+
+
+def test_a_400_that_any_text_would_get_stops_everything(server):
+    server.answer = lambda body: (400, [error(400, "API key not valid.")[1]])
+    with pytest.raises(ServerError, match=r"refuses every request.*API key not valid"):
+        list(pipe_answered(make(max_requests=1)[0], (f"Text {n}" for n in range(60))))
+    assert list(map(get_data, server.bodies)) == [{"text": "Text 0"}, {}]
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    ["```json\n@\n```", '<think>{"relations": []}?</think>\n@', "Hm {}</think>@", "So: @"],
+)
+def test_a_server_that_ignores_the_schema_is_told_the_form_and_understood(server, wrapping):
+    content = relations((1, *BORN))[1]["choices"][0]["message"]["content"]
+    server.answer_to("sentences", completion(wrapping.replace("@", content)))
+    assert triples(make()[0](TEXT)) == [BORN]
+    assert '{"relations": [{"sentence": 1, "head"' in server.bodies[1]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_waited_for_but_a_spent_quota_is_not(server, status):
+    server.answer = lambda body: error(status) if len(server.bodies) < 8 else None
+    assert triples(make()[0](TEXT)) == [BORN]
+    server.bodies.clear()
+    server.answer = lambda body: (429, {"error": {"code": "insufficient_quota"}})
+    with pytest.raises(ServerError, match="quota"):
+        make()[0]("Gus works for Acme.")
+    assert len(server.bodies) <= 3
+
+
+def test_azures_address_keeps_its_query(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://{server.host}/deployments/m?api-version=1")
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    assert triples(make()[0](TEXT)) == [BORN]
+    assert server.routes == {("/deployments/m/chat/completions?api-version=1", "k")}
+
+
+@pytest.mark.parametrize("part", ["\ufffd", ""])
+def test_broken_tokens_and_logprobs_spoil_no_score(server, part):
+    server.answer_to("text", entities(("Ada", "PER"), ("Åre", "LOC")))
+    content = '{"relations": [{"sentence": 1, "head": "Ada", "label": "born_in", "tail": "Åre"}]}'
+    doubts = {part: math.log(0.5), "A": math.nan, "d": None}
+    pieces = [piece for c in content for piece in ([part] * 2 if c == "Å" else c)]
+    tokens = [{"token": piece, "logprob": doubts.get(piece, 0.0)} for piece in pieces]
+    server.answer_to("sentences", completion(content, logprobs={"content": tokens}))
+    assert make()[0]("Ada was born in Åre.")._.relations[0].score == pytest.approx(0.63)
+
+
+def test_a_name_with_two_types_gives_them_in_turn(server):
+    server.answer_to("text", entities(("Jordan Air", "ORG"), ("Jordan", "PER"), ("Jordan", "LOC")))
+    server.answer_to("sentences", relations((1, "Jordan", "born_in", "Jordan")))
+    doc = make()[0]("At Jordan Air, Jordan said he was born in Jordan.")
+    assert [span.label_ for span in doc.ents] == ["ORG", "PER", "LOC"]
+    assert triples(doc) == [("Jordan", "born_in", "Jordan")]
+
+
 def test_the_host_is_named_first_and_requests_run_together_under_the_limit(server, capsys):
     together, running, seen = threading.Barrier(3, timeout=30), [], []
 

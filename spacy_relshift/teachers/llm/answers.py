@@ -1,8 +1,9 @@
 """The form that an answer must have, and reading one from a server's response."""
 
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy
@@ -15,6 +16,8 @@ Item = dict[str, Any]
 # A longer list is left to the server's own limit on the length of an answer.
 _MAX_BOUND = 256
 _STRING_OR_END = re.compile(rb'"(?:\\.|[^"\\])*"(\s*:)?|\}')
+_REASONING = re.compile(r"(?s)\A(?!\s*(?:\{|```)).*?</think>")
+_EXAMPLES = {"string": "...", "integer": 1}
 
 
 class Request(NamedTuple):
@@ -33,19 +36,26 @@ class Request(NamedTuple):
     fields: dict[str, Any]
     most: int
 
-    def to_body(self) -> dict[str, Any]:
+    def to_body(self, refused: Collection[str] = ()) -> dict[str, Any]:
+        """refused (Collection[str]): Which of "maxItems" and "response_format" to leave out."""
         items: dict[str, Any] = {"type": "array", "items": _make_object(self.fields)}
         # Rounded up, because a server compiles each schema that it hasn't seen.
-        if (bound := max(4, 2 ** self.most.bit_length())) <= _MAX_BOUND:
+        bound = max(4, 2 ** self.most.bit_length())
+        if bound <= _MAX_BOUND and "maxItems" not in refused:
             items["maxItems"] = bound
-        form = {"name": self.name, "strict": True, "schema": _make_object({self.name: items})}
-        return {
+        # Some servers ignore the schema, and most never show it to the model.
+        example = {self.name: [{k: _EXAMPLES[v["type"]] for k, v in self.fields.items()}]}
+        instructions = f"{self.instructions}\nThe form of the answer: {json.dumps(example)}"
+        body: dict[str, Any] = {
             "messages": [
-                {"role": "system", "content": self.instructions},
+                {"role": "system", "content": instructions},
                 {"role": "user", "content": json.dumps(self.data, ensure_ascii=False)},
-            ],
-            "response_format": {"type": "json_schema", "json_schema": form},
+            ]
         }
+        if "response_format" not in refused:
+            form = {"name": self.name, "strict": True, "schema": _make_object({self.name: items})}
+            body["response_format"] = {"type": "json_schema", "json_schema": form}
+        return body
 
     def read(self, choice: Any) -> list[Item]:
         """Take the items from a completion's first choice, or raise an AnswerError."""
@@ -57,7 +67,9 @@ class Request(NamedTuple):
         if reason == "content_filter" or message.get("refusal"):
             raise AnswerError("the model refused to answer.")
         try:
-            items = json.loads(message["content"])[self.name]
+            # The JSON may follow the model's reasoning, and stand in a fence or among words.
+            answer = _REASONING.sub("", message["content"])
+            items = json.loads(answer[answer.index("{") : answer.rindex("}") + 1])[self.name]
             names = [name for name, form in self.fields.items() if form["type"] == "string"]
             is_valid = isinstance(items, list) and all(
                 isinstance(item[name], str) for item in items for name in names
@@ -66,7 +78,7 @@ class Request(NamedTuple):
             is_valid = False
         if not is_valid:
             raise AnswerError("the answer is not in the form that was asked for.")
-        weights = _weigh_objects(message["content"], (choice.get("logprobs") or {}).get("content"))
+        weights = _weigh_items(self.name, (choice.get("logprobs") or {}).get("content") or [])
         return [{**item, "probability": next(weights, 1.0)} for item in items]
 
 
@@ -75,19 +87,22 @@ def _make_object(fields: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": fields, **closed}
 
 
-def _weigh_objects(content: str, tokens: list[Any] | None) -> Iterator[float]:
-    """For each object in some JSON, the probability that the model gave to its string values."""
-    tokens = [token for token in tokens or () if token.get("logprob") is not None]
-    # A token may hold a part of a character, and the model's reasoning may come first.
-    pieces = [bytes(token.get("bytes") or token["token"].encode()) for token in tokens]
+def _weigh_items(name: str, tokens: list[Any]) -> Iterator[float]:
+    """For each item of the named list, the probability that the model gave to its strings."""
+    # A token with a part of a character may come as U+FFFD or as nothing, so the tokens need not
+    # spell the answer. They do keep its quotes and braces.
+    pieces = [bytes(t.get("bytes") or t["token"].encode(errors="replace") or b"?") for t in tokens]
     written, ends = b"".join(pieces), numpy.cumsum([len(piece) for piece in pieces])
-    if (start := written.rfind(content.strip().encode(errors="replace"))) < 0:
+    logprobs = [token.get("logprob") for token in tokens]
+    logprobs = [p if isinstance(p, int | float) and not math.isnan(p) else 0.0 for p in logprobs]
+    # The model's reasoning may come first.
+    if not (keys := list(re.finditer(rf'"{name}"\s*:'.encode(), written))):
         return
     total = 0.0
-    for found in _STRING_OR_END.finditer(written, start):
+    for found in _STRING_OR_END.finditer(written, keys[-1].end()):
         if found[0] == b"}":
             yield float(numpy.exp(min(total, 0.0)))
             total = 0.0
         elif not found[1]:
             first, last = ends.searchsorted([found.start() + 1, found.end() - 2], "right")
-            total += sum(token["logprob"] for token in tokens[first : last + 1])
+            total += sum(logprobs[first : last + 1])

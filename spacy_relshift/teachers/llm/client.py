@@ -5,22 +5,25 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from ...errors import import_extra
 from .answers import Item, Request
 from .cache import Cache, make_key
-from .failures import AnswerError, ServerError
+from .failures import AnswerError, BusyError, ServerError
 from .usage import note_request
 
 _DEFAULT_ADDRESS = "https://api.openai.com/v1"
 # The statuses that one text can cause. Any other would come again for every text.
 _ONE_TEXTS_FAULT = (400, 413, 422, 500)
+_BUSY = (429, 502, 503, 504, 529)
+# Before each round of the openai library's three tries. A rate limit usually lasts a minute.
+_PAUSES = (0, 5, 15, 40, 60)
 _ADVICE = {
     401: "Check OPENAI_API_KEY.",
     403: "Check that OPENAI_API_KEY may use this model.",
@@ -55,7 +58,8 @@ class Client:
     def __init__(self, max_requests: int) -> None:
         self.max_requests = max_requests
         self.failed: dict[str, tuple[float, str]] = {}
-        self._refused: set[str] = set()
+        self._refused: frozenset[str] = frozenset()
+        self._has_answered = False
         self._host = ""
         self._make_locks()
 
@@ -83,8 +87,12 @@ class Client:
         if todo:
             with self._connect(model) as server, ThreadPoolExecutor(self.max_requests) as pool:
                 send = partial(self._send, server, model, optional)
-                fetch = partial(self._fetch, send, cache, threading.Event())
-                answers.update(zip(todo, pool.map(fetch, todo, todo.values()), strict=True))
+                fetch = partial(self._fetch, send, cache, stopped := threading.Event())
+                try:
+                    answers.update(zip(todo, pool.map(fetch, todo, todo.values()), strict=True))
+                finally:
+                    # Ctrl-C must not wait for the pauses.
+                    stopped.set()
         return [answers[key] for key in keys]
 
     def _connect(self, model: str) -> Any:
@@ -101,7 +109,16 @@ class Client:
         timeout = openai.Timeout(_SECONDS_TO_ANSWER, connect=5)
         # A redirect would take the text to a host that was not named.
         http = openai.DefaultHttpxClient(follow_redirects=False, timeout=timeout)
-        return openai.OpenAI(base_url=get_address(), api_key=key or "none", http_client=http)
+        # The library would put its path after the query, such as Azure's "?api-version=".
+        base, _, query = get_address().partition("?")
+        fields = dict(parse_qsl(query))
+        return openai.OpenAI(
+            base_url=base,
+            api_key=key or "none",
+            http_client=http,
+            default_query=fields,
+            default_headers={"api-key": key} if key and "api-version" in fields else None,
+        )
 
     def _fetch(
         self, send: Any, cache: Cache, stopped: threading.Event, key: str, request: Request
@@ -110,9 +127,9 @@ class Client:
         that fault only once the earlier requests are answered."""
         try:
             with self._slots:
-                if stopped.is_set():
+                if (choice := _persist(partial(send, request), stopped)) is None:
                     return None
-                items = request.read(send(request))
+                items = request.read(choice)
             cache.put(key, items)
         except AnswerError as error:
             with self._lock:
@@ -123,29 +140,47 @@ class Client:
             raise
         return items
 
-    def _send(self, server: Any, model: str, optional: dict[str, Any], request: Request) -> Any:
-        """RETURNS (dict[str, Any]): The first choice of the completion."""
+    def _send(
+        self,
+        server: Any,
+        model: str,
+        optional: dict[str, Any],
+        request: Request,
+        refused: frozenset[str] = frozenset(),
+    ) -> Any:
+        """refused (frozenset[str]): What to leave out, and if that helps, from then on.
+        RETURNS (dict[str, Any]): The first choice of the completion."""
         openai, host = import_extra("openai", "llm"), self._host
-        optional = {name: value for name, value in optional.items() if name not in self._refused}
+        refused |= self._refused
+        options = {name: value for name, value in optional.items() if name not in refused}
         create = server.chat.completions.with_raw_response.create
         try:
-            response = create(model=model, **request.to_body(), **optional)
+            response = create(model=model, **request.to_body(refused), **options)
         except openai.APIConnectionError as error:
             # A model may ramble on about one text, and answer the others.
             if type(error.__cause__).__name__ == "ReadTimeout":
                 raise AnswerError(f"no answer came in {_SECONDS_TO_ANSWER} seconds.") from None
             raise ServerError(f"Can't reach {host}. Check OPENAI_BASE_URL.") from None
         except openai.APIStatusError as error:
-            status, said = error.status_code, str(error.message)
-            if refused := {name for name in optional if name in said and status in (400, 403, 422)}:
-                rest = {name: optional[name] for name in optional.keys() - refused}
-                choice = self._send(server, model, rest, request)
-                self._refused.update(refused)
-                return choice
-            if status in _ONE_TEXTS_FAULT:
-                raise AnswerError(f"the server said: {_hide_secrets(said)}") from None
-            advice = _ADVICE.get(status, "Check the server, and OPENAI_BASE_URL.")
-            raise ServerError(f"{host} answered with the status {status}. {advice}") from None
+            # Gemini's body is a list, which the library leaves out of its message.
+            status, said = error.status_code, str(error.body or error.message)
+            # A complaint about maxItems names response_format too.
+            spare = (*optional, "maxItems", "response_format") if status in (400, 403, 422) else ()
+            for name in spare:
+                if name not in refused and name.lower() in said.lower():
+                    return self._send(server, model, optional, request, refused | {name})
+            if status not in _ONE_TEXTS_FAULT:
+                advice = _ADVICE.get(status, "Check the server, and OPENAI_BASE_URL.")
+                is_busy = status in _BUSY and error.code != "insufficient_quota"
+                kind = BusyError if is_busy else ServerError
+                raise kind(f"{host} answered with the status {status}. {advice}") from None
+            if not request.data:
+                raise ServerError(f"{host} refuses every request: {_hide_secrets(said)}") from None
+            if not self._has_answered:
+                # Gemini's wrong key is a 400 too. A request with no text shows whose fault it is.
+                self._send(server, model, optional, request._replace(data={}), refused)
+            raise AnswerError(f"the server said: {_hide_secrets(said)}") from None
+        self._refused, self._has_answered = self._refused | refused, True
         try:
             completion = json.loads(response.content)
             usage, choices = completion.get("usage") or {}, completion["choices"]
@@ -155,6 +190,19 @@ class Client:
         if not choices or not choices[0].get("message"):
             raise AnswerError("the model gave no answer.")
         return choices[0]
+
+
+def _persist(send: Callable[[], Any], stopped: threading.Event) -> Any:
+    """Send until the server is not busy. RETURNS (Any): None if that was stopped."""
+    for number, pause in enumerate(_PAUSES, 1):
+        if stopped.wait(pause):
+            break
+        try:
+            return send()
+        except BusyError:
+            if number == len(_PAUSES):
+                raise
+    return None
 
 
 def _get_key() -> str:

@@ -49,8 +49,9 @@ class Tuning(NamedTuple):
 
     entity_prompt: str = (
         f"List the entities of the types below that a text names. {_IS_DATA} Copy each name "
-        "exactly, and list each spelling once. Leave out pronouns. The sentences after the types "
-        "show what each type means."
+        "exactly, and list each spelling once. If its type differs from place to place, list it "
+        "for each place, in order. Leave out pronouns. The sentences after the types show what "
+        "each type means."
     )
     relation_prompt: str = (
         f"List the relations that some sentences state between the given entities. {_IS_DATA} "

@@ -14,6 +14,10 @@ class ServerError(RelshiftError, OSError):
     """No document can be answered until the server, the key or the model's name is put right."""
 
 
+class BusyError(ServerError):
+    """The server may answer if it is asked again later."""
+
+
 class AnswerError(RelshiftError):
     """One document got no usable answer, which says nothing of its relations."""
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import chain, product, repeat
 from typing import NamedTuple
 
 from spacy.tokens import Span
+from spacy.util import filter_spans
 
 from ...doc.names import get_anaphor, is_anaphor, strip_name
 from ..schema import SLOT, Description, Schema, list_types
@@ -48,20 +49,31 @@ def ask_for_entities(passage: Passage, schema: Schema, prompt: str) -> Request:
 def read_entities(
     passage: Passage, items: list[Item], schema: Schema
 ) -> tuple[list[Span], list[str]]:
-    """RETURNS (tuple): Every mention of each name, and why each other item was dropped."""
-    types, seen, mentions, dropped = list_wanted_types(schema), set(), [], []
+    """A name that is listed with several types gives them to its mentions in turn.
+
+    RETURNS (tuple): Every mention of each name, and why each other item was dropped.
+    """
+    types, dropped, places = list_wanted_types(schema), [], {}
+    listed = defaultdict(list)
     for item in items:
         name = squeeze(item["name"])
         if item["type"] not in types:
             dropped.append("unknown type(s)")
-        elif name in seen:
-            dropped.append(_REPEAT)
         elif not (found := passage.find(name)):
             dropped.append(_NOT_FOUND)
         elif not get_anaphor(name):
             # Which "she" is whose is for the grouping to say.
-            seen.add(name)
-            mentions += [Span(span.doc, span.start, span.end, item["type"]) for span in found]
+            places[name] = sorted(found)
+            listed[name].append(item["type"])
+    # A part of a longer name takes no turn.
+    whole = set(filter_spans([span for found in places.values() for span in found]))
+    mentions = []
+    for name, kinds in listed.items():
+        own = [span for span in places[name] if span in whole]
+        used = kinds[: max(len(own), 1) if len(set(kinds)) > 1 else 1]
+        dropped += [_REPEAT] * (len(kinds) - len(used))
+        for span, kind in zip(own, chain(used, repeat(used[-1])), strict=False):
+            mentions.append(Span(span.doc, span.start, span.end, kind))
     return mentions, dropped
 
 
