@@ -46,10 +46,14 @@ def suggest(name: str, known: Iterable[str]) -> str:
 
 def check_choice(subject: str, value: str, choices: Collection[str]) -> str:
     """RETURNS (str): The choice that a value names, in any letter case and with any separator."""
-    for choice in choices:
-        if re.sub("[-_ ]", "", str(value).lower()) == re.sub("[-_ ]", "", choice):
-            return choice
+    by_folded = {_fold(choice): choice for choice in choices}
+    if found := value if value in choices else by_folded.get(_fold(value)):
+        return found
     raise RelshiftError(f"{subject} can't be '{value}'. {suggest(str(value), choices)}")
+
+
+def _fold(name: object) -> str:
+    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

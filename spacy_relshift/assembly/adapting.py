@@ -14,7 +14,6 @@ from spacy.training import Example
 
 from ..corpus.reader import split_doc
 from ..doc.arguments import SPANS_KEY, get_arguments, get_pairs
-from ..doc.facts import has_facts
 from ..entities.adapter import EntityAdapter, Votes, add_votes, find_commonest
 from ..entities.fitting import N_FOLDS, Pair, extend_rules, find_entities, judge_pairs
 from ..entities.roles import (
@@ -104,8 +103,8 @@ def _corrects_no_entities(nlp: Language, docs: list[Doc]) -> bool:
 
 
 def _split(docs: list[Doc]) -> list[Doc]:
-    """Cut a few long Docs into enough parts to cross-validate on. A fact needs its whole Doc."""
-    if len(docs) >= N_FOLDS or any(map(has_facts, docs)):
+    """Cut a few long Docs into enough parts to cross-validate on."""
+    if len(docs) >= N_FOLDS:
         return docs
     length = max(sum(map(len, docs)) // (4 * N_FOLDS), 1)
     marked = (d if d.has_annotation("SENT_START") else Sentencizer()(d.copy()) for d in docs)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import spacy
 from spacy.language import Language
@@ -25,7 +25,7 @@ from ..entities.roles import (
     get_extractor,
     get_spans_key,
 )
-from ..errors import RelshiftError
+from ..errors import RelshiftError, check_choice
 from ..files import digest_file
 from ..layout.components import RESTORE
 from ..pipeline.adjuster import LabelShiftAdjuster
@@ -37,6 +37,7 @@ from .finders import add_entity_adapter, add_entity_finder, drop_possessives, ge
 from .sources import Sources, get_kind, list_sources, open_pipeline, open_sources
 
 Entities = Literal["gold", "predicted"]
+ENTITIES = get_args(Entities)
 # The key in a pipeline's meta for its extractor's types, before and after `set_conventions`.
 _UNCALIBRATED = "relshift_types"
 
@@ -157,14 +158,9 @@ def _get_type_settings(extractor: Any) -> dict[str, Any]:
     return {"map": dict(getattr(extractor, "entity_map", {})), "ends": ends}
 
 
-def check_entities(entities: str | None) -> None:
-    if entities not in (None, "gold", "predicted"):
-        raise RelshiftError(f"`entities` must be gold or predicted, not '{entities}'.")
-
-
 def choose_entities(nlp: Language, entities: str | None) -> Entities:
     """Settle where the entities come from: by default the pipeline, if it finds any."""
-    check_entities(entities)
+    entities = entities and check_choice("`entities`", entities, ENTITIES)
     if entities == "predicted" and not get_entity_finders(nlp):
         raise RelshiftError(
             "The pipeline has no component that finds entities. Use `entities=gold`, or add one "

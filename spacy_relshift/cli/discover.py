@@ -5,7 +5,7 @@ import typer
 from ..doc import NO_RELATION
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, OUTPUT, SEED, SPLIT, parse_assignments
-from ._model import CODE, ENTITIES_FROM, GPU_ID
+from ._model import CODE, ENTITIES_FROM, GPU_ID, get_arguments
 from ._next import print_next, suggest_train
 
 _MAX_ROWS = 30
@@ -28,8 +28,11 @@ def discover_cli(
         metavar="NAME",
         help="A masked language model for transformer; a spaCy pipeline for vectors and extractor.",
     ),
-    setting: list[str] = typer.Option(
-        [], metavar="NAME=VALUE", help="A setting of the representation. Repeat for more."
+    settings: list[str] = typer.Option(
+        [],
+        "--setting",
+        metavar="NAME=VALUE",
+        help="A setting of the representation. Repeatable.",
     ),
     background: Path | None = typer.Option(None, help="More text to count co-occurrences in."),
     criterion: str = typer.Option("i2", help="What guides the merges: i2, i1 or average."),
@@ -42,8 +45,8 @@ def discover_cli(
     related_only: bool = typer.Option(
         False, "--related-only", help="Leave out the pairs that have no gold relation."
     ),
-    entity_type: list[str] = typer.Option(
-        [], metavar="TYPE", help="Use only entities of this type. Repeat for more."
+    entity_types: list[str] = typer.Option(
+        [], "--entity-type", metavar="TYPE", help="Use only entities of this type. Repeat for more."
     ),
     entities_from: list[str] | None = ENTITIES_FROM,
     sentence_window: int = typer.Option(0, help="Sentence boundaries allowed within a pair."),
@@ -55,28 +58,12 @@ def discover_cli(
     code: Path | None = CODE,
 ) -> None:
     """Cluster entity pairs into relation types."""
+    arguments = get_arguments(locals(), settings=parse_assignments(settings, "--setting"))
     from ..pipeline.suggester import PairSuggester
     from ..workflows.discover.command import discover
 
-    result = discover(
-        data,
-        output,
-        clusters=clusters,
-        representation=representation,
-        encoder=encoder,
-        settings=parse_assignments(setting, "--setting"),
-        background=background,
-        criterion=criterion,
-        by_types=by_types,
-        related_only=related_only,
-        all_pairs=all_pairs,
-        entity_types=entity_type,
-        entities_from=entities_from,
-        suggester=PairSuggester(sentence_window=sentence_window, max_distance=max_distance),
-        lang=lang,
-        encoding=encoding,
-        seed=seed,
-    )
+    limits = {name: arguments.pop(name) for name in ("sentence_window", "max_distance")}
+    result = discover(**arguments, suggester=PairSuggester(**limits))
     # Imported last, so that `discover` is the one to report a missing scikit-learn.
     from ..discovery.summary import rank_clusters
     from ..output.discovery_report import SCORE_HEADER, score_rows

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import numpy
 from scipy import sparse
 
-from ..errors import RelshiftError, suggest
+from ..errors import RelshiftError, check_choice, suggest
 from . import representations
 from .contexts import Contexts
 from .cooccurrence import cooccurrence, lda, svd, term_document
@@ -42,9 +42,7 @@ class Representation:
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         known = representations.get_all()
-        name = name if name in known else name.lower().replace("_", "-")
-        if name not in known:
-            raise RelshiftError(f"There is no representation '{name}'. {suggest(name, known)}")
+        name = check_choice("`representation`", name, known)
         self.name = name
         self._function: Callable[..., Any] = known[name]
         _, *parameters = inspect.signature(self._function).parameters.values()

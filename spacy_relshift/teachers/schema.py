@@ -96,8 +96,7 @@ def fit_types(schema: Schema, given: Collection[str]) -> Schema:
     if not fitted:
         check_types(schema, given)
     if lost := [label for label in schema if label not in fitted]:
-        message = f"No entity has a type that fits {', '.join(lost)}, so '{BUILT_IN}' goes without."
-        warn(message)
+        warn(f"No entity has a type that fits {', '.join(lost)}, so '{BUILT_IN}' goes without.")
     return fitted
 
 

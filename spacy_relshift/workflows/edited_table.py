@@ -8,13 +8,12 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from ..corpus.io.tables import read_table
+from ..corpus.io.tables import from_cell_text, read_table
 from ..corpus.repair.labels import Spellings, fold_label, is_negative
 from ..doc.identity import UNLINKED, clean_id, is_linked, order_names
 from ..doc.names import fold_text, get_anaphor, strip_name
 from ..errors import RelshiftError
 from ..markup.text import may_have_layout, remove_layout
-from ..output.escaping import from_cell_text
 from ..output.facts import Evidence, Mention
 from ..output.nodes import MAX_CACHED, End, is_bare
 from ..output.tables import NAME_SEPARATOR

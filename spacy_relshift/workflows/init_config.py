@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import RelshiftError, suggest
+from ..errors import RelshiftError, check_choice
 from ..files import atomic_output
 
 _PACKAGE = Path(__file__).parent.parent
@@ -17,11 +17,8 @@ def list_configs() -> list[str]:
 
 def read_config(name: str) -> str:
     """Read a shipped config as text. Case, ".cfg" and "-" for "_" make no difference to a name."""
-    names = list_configs()
-    for known in names:
-        if _fold(known) == _fold(name):
-            return (_CONFIGS / f"{known}.cfg").read_text(encoding="utf8")
-    raise RelshiftError(f"There is no config called '{name}'. {suggest(name, names)}")
+    name = check_choice("The config", name.lower().removesuffix(".cfg"), list_configs())
+    return (_CONFIGS / f"{name}.cfg").read_text(encoding="utf8")
 
 
 def init_config(name: str, output: Path, *, force: bool = False) -> None:
@@ -33,7 +30,3 @@ def init_config(name: str, output: Path, *, force: bool = False) -> None:
         )
     with atomic_output(output) as staged:
         staged.write_bytes(content)
-
-
-def _fold(name: str) -> str:
-    return name.casefold().removesuffix(".cfg").replace("-", "_")

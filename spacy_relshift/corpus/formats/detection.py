@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from pathlib import Path
 
-from ...errors import RelshiftError, suggest
+from ...errors import RelshiftError, check_choice
 from ..io import bioc, pubtator
 from ..io.archives import list_members
 from ..io.jsonstream import read_json
@@ -57,11 +57,7 @@ _JSON_START = re.compile(r"\s*(\{|\[\s*[\[\]{])")
 
 
 def get_format(name: str) -> Format:
-    wanted = _ALIASES.get(fold_name(name), fold_name(name))
-    for known in FORMATS.values():
-        if fold_name(known.name) == wanted:
-            return known
-    raise RelshiftError(f"`format`: there is no format '{name}'. {suggest(name, FORMATS)}")
+    return FORMATS[check_choice("`format`", _ALIASES.get(fold_name(name), name), FORMATS)]
 
 
 def find_inputs(path: Path, context: Context) -> list[tuple[Path, Format]]:

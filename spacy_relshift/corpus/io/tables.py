@@ -141,8 +141,7 @@ def read_table(path: Path, *, encoding: str = "utf-8", columns: Iterable[str] = 
         max(tables, key=lambda table: sum(map(bool, table.header)))
     ]
     if others:
-        message = f"Of {path}, only the sheet '{first.sheet}' is read. Save others as files."
-        warn(message)
+        warn(f"Of {path}, only the sheet '{first.sheet}' is read. Save others as files.")
     return first
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ...assembly.pipelines import ENTITIES
 from ...assembly.sources import Sources, list_sources, list_tables, locate_pipeline
 from ...corpus.io.sources import STANDARD, check_encoding
 from ...corpus.io.texts import read_items
@@ -20,7 +21,6 @@ from .outputs import FORMATS, format_of
 from .shards import clear_partial, find_unfinished, fingerprint_pipelines, plan_shards
 from .workers import Workers, start_workers
 
-ENTITY_MODES = ("auto", "gold", "predicted")
 # How many failures for each success make a run a failure.
 _MAX_FAILED = 9
 _UNSAVED = "Nothing was saved"
@@ -72,10 +72,10 @@ def extract(
         entities_from=finders,
         fingerprint=fingerprint_pipelines(model, finders, script),
         entity_map=json.dumps(dict(entity_map or {}), sort_keys=True),
-        entities=check_choice("`entities`", entities or default, ENTITY_MODES),
+        entities=check_choice("`entities`", entities or default, ("auto", *ENTITIES)),
         output_format=_choose_format(output, output_format),
         encoding=check_encoding(encoding),
-        text_unit=check_choice("`text_unit`", text_unit or "auto", TEXT_UNITS),
+        text_unit=check_choice("`text_unit`", text_unit, TEXT_UNITS),
         text_key=text_key,
         max_length=max_length,
         threads=threads,

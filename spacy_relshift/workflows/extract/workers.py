@@ -79,8 +79,7 @@ class _Cluster(Workers):
         self.client = client
         self.warned: set[str] = set()
         if not client.nthreads():
-            message = "The cluster has no workers yet. Waiting for one: run `dask worker ADDRESS`."
-            warn(message)
+            warn("The cluster has no workers yet. Waiting for one: run `dask worker ADDRESS`.")
 
     def run_batches(self, batches: Iterable[Sequence[Item]]) -> Iterator[Result]:
         # Reading only a little ahead of the workers is what bounds the memory.

@@ -17,7 +17,7 @@ from ...assembly.finders import (
     make_entity_finder,
     share_vectors,
 )
-from ...assembly.pipelines import check_entities, choose_entities, use_gpu
+from ...assembly.pipelines import ENTITIES, choose_entities, use_gpu
 from ...assembly.sources import Sources, list_sources, list_tables, open_pipeline
 from ...coref.linker import check_name_types
 from ...corpus.annotations import convert_docs
@@ -27,7 +27,7 @@ from ...doc import get_facts
 from ...doc.arguments import get_arguments
 from ...entities.fitting import fit_to_corpus, run_finder
 from ...entities.roles import get_entity_finders, get_extractor
-from ...errors import RelshiftError, warn
+from ...errors import RelshiftError, check_choice, warn
 from ...files import PIPELINE, check_output
 from ...layout.components import clean_docs
 from ..calibrate import fit_adjuster
@@ -205,7 +205,7 @@ class Trainer:
 
 def _check_entity_options(entities: str | None, entities_from: Any, entity_map: Any) -> bool:
     """RETURNS (bool): Whether the pipeline will be given its entities."""
-    check_entities(entities)
+    entities = entities and check_choice("`entities`", entities, ENTITIES)
     if entities == "gold" and entities_from:
         raise RelshiftError("Give either `entities=gold` or `entities_from`, not both.")
     if entity_map and not entities_from:

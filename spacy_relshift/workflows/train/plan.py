@@ -9,13 +9,14 @@ from importlib.util import find_spec
 import numpy
 from spacy.tokens import Doc
 
-from ...doc import Relation, get_relations, pair_offsets
-from ...doc.facts import get_facts, place_facts
+from ...doc import Relation, pair_offsets
+from ...doc.facts import get_facts
 from ...errors import RelshiftError, check_choice, suggest
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
 from ...pipeline.pairing.entities import REACH
 from ...pipeline.training.data_summary import get_type_pairs
+from .data import get_links
 
 PRESETS = ("accurate", "fast")
 
@@ -145,7 +146,7 @@ def make_plan(
         scale = math.sqrt(sum(map(len, docs)) / _WORDS) * (_BASE_STEPS if large else 1)
         scale *= _FACT_STEPS[config] if facts else 1
         steps = N_EVALUATIONS * round(max(_STEPS[config] * scale, _MIN_STEPS) / N_EVALUATIONS)
-    links = list(map(place_facts if facts else get_relations, docs))
+    links = list(map(get_links, docs))
     both_ways, multilabel = _read_labels(links, symmetric)
     type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
     reach = _choose_reach(links, facts)
