@@ -38,7 +38,7 @@ def match_example(example: Example, overlap: bool = False) -> "MentionMatch":
     """overlap (bool): Take a predicted mention for the gold one that it overlaps most."""
     doc, reference = example.predicted, example.reference
     if not scores_facts(doc):
-        by_ids = has_only_facts(reference) and get_facts(reference)
+        by_ids = has_only_facts(reference) and bool(get_facts(reference))
         return (PooledMatch if by_ids else MentionMatch)(example, overlap)
     by_ids = has_facts(reference) or (any(_find_links(doc)) and all(_find_links(reference)))
     return (EntityMatch if by_ids else GroupedMatch)(example, overlap)
