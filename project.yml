@@ -494,9 +494,9 @@ commands:
     outputs: [training/ready-2]
 
   - name: train-ready-3
-    help: Go on with all of our own text, once as it is and once with other names
+    help: Go on with all of our own text, and the written part again with other names
     script:
-      - python scripts/ready/corpus.py "${vars.data}" corpus/ready-3 --seed 3 --renamed 1
+      - python scripts/ready/corpus.py "${vars.data}" corpus/ready-3 --seed 3 --renamed written/*
       - >-
         python scripts/ready/train.py corpus/ready-3 training/ready-3 --start training/ready-2
         --rate 0.0006 --seed 3 --gpu-id ${vars.gpu_id}

@@ -62,25 +62,33 @@ def make_docs(passages: list[Passage], raw_share: float, seed: int) -> Iterator[
         yield doc
 
 
+def read_own(patterns: list[str], texts: dict[str, str]) -> tuple[list[Passage], list[Passage]]:
+    """RETURNS (tuple): The passages to train on, and those that every stage holds out."""
+    train: list[Passage] = []
+    dev: list[Passage] = []
+    for path in sorted({path for name in patterns for path in ASSETS.glob(f"{name}.txt")}):
+        is_written = path.parent.name == "written"
+        for passage in read_written(path) if is_written else read_labelled(path, texts):
+            (train if zlib.crc32(passage.text.encode()) % _ONE_IN_FOR_DEV else dev).append(passage)
+    return train, dev
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
     parser.add_argument("output", type=Path, help="a folder")
     parser.add_argument("--docred", type=int, default=0, help="how many of its documents to take")
     parser.add_argument("--own", nargs="+", default=["*/*"], help="patterns for our own files")
-    parser.add_argument("--renamed", type=int, default=0, help="how many more copies of those")
+    parser.add_argument("--renamed", nargs="+", default=[], help="those to take again, renamed")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    texts, own = read_articles(args.data), []
-    for path in sorted({path for name in args.own for path in ASSETS.glob(f"{name}.txt")}):
-        own += read_written(path) if path.parent.name == "written" else read_labelled(path, texts)
-    is_dev = [zlib.crc32(passage.text.encode()) % _ONE_IN_FOR_DEV == 0 for passage in own]
+    texts = read_articles(args.data)
+    own, dev = read_own(args.own, texts)
     revised, original = read_docred(args.data)
-    kept = [passage for passage, held in zip(own, is_dev, strict=True) if not held]
     parts = {
-        "own": kept,
-        "renamed": list(map(Renamer(kept, args.seed), kept * args.renamed)),
+        "own": own,
+        "renamed": list(map(Renamer(own, args.seed), read_own(args.renamed, texts)[0])),
         "redocred": revised,
         "docred": original[: args.docred],
         "knowledgenet": list(read_knowledgenet(args.data)),
@@ -90,7 +98,6 @@ def main() -> None:
         print(f"{name}: {len(passages):,} texts, {words:,} words")
     args.output.mkdir(parents=True, exist_ok=True)
     train = [passage for passages in parts.values() for passage in passages]
-    dev = [passage for passage, held in zip(own, is_dev, strict=True) if held]
     write_corpus(make_docs(train, _RAW_SHARE, args.seed), args.output / "train.spacy")
     write_corpus(make_docs(dev, 0.0, args.seed), args.output / "dev.spacy")
 
