@@ -45,6 +45,12 @@ def read_prompts(contexts: Contexts, encoder: str) -> numpy.ndarray:
     prompts = [_make_prompt(contexts, i, tokenizer.mask_token) for i in range(len(contexts.pairs))]
     distinct = number(prompts)
     prompts = [prompts[i] for i in first_of_each(distinct)]
+    mask, head, tail = map(standardise, _encode(tokenizer, model, prompts))
+    return numpy.hstack([mask, head / 2, tail / 2])[distinct]
+
+
+def _encode(tokenizer: Any, model: Any, prompts: list[Prompt]) -> numpy.ndarray:
+    """(3, n_prompts, width) the vectors of the mask, the head and the tail."""
     limit = min(MAX_PIECES, tokenizer.model_max_length)
     texts = [prompt.text for prompt in prompts]
     inputs = tokenizer(texts, truncation=True, max_length=limit, return_offsets_mapping=True)
@@ -55,8 +61,7 @@ def read_prompts(contexts: Contexts, encoder: str) -> numpy.ndarray:
             group, output.last_hidden_state.float().cpu().numpy(), strict=True
         ):
             states[:, index] = _pool(vectors, inputs["offset_mapping"][index], prompts[index])
-    mask, head, tail = map(standardise, states)
-    return numpy.hstack([mask, head / 2, tail / 2])[distinct]
+    return states
 
 
 def _make_prompt(contexts: Contexts, index: int, mask: str) -> Prompt:
