@@ -115,11 +115,11 @@ def _forward(model: Model, inputs: tuple[Any, FactBatch], is_train: bool) -> tup
     def backprop(d_logits: Floats2d) -> Floats2d:
         d_tokens, d_odds = model.ops.alloc2f(*tokens.shape), to_numpy(d_logits) / totals
         for facts, odds, stretch, backprop_labels, backprop_network in runs:
-            d_vectors = backprop_labels(model.ops.asarray2f(d_odds[facts] * odds))
+            d_vectors = backprop_labels(model.ops.xp.asarray(d_odds[facts] * odds, "float32"))
             d_tokens[stretch] += backprop_network(d_vectors)[0]
         return d_tokens
 
-    return model.ops.asarray2f(numpy.log(totals)), backprop
+    return model.ops.xp.asarray(numpy.log(totals), "float32"), backprop
 
 
 def _cut_runs(batch: FactBatch) -> Iterator[tuple[ndarray, slice, MentionPairIndex]]:
@@ -212,7 +212,7 @@ def learn_links(
     RETURNS (tuple[Floats2d, float]): The gradient of the token vectors, and the summed loss.
     """
     logits, backprop = model.begin_update((tokens, _index_links(places, pairs, features)))
-    d_tokens = backprop(model.ops.sigmoid(logits) - model.ops.asarray2f(same[:, None]))[0]
+    d_tokens = backprop(model.ops.sigmoid(logits) - model.ops.xp.asarray(same[:, None]))[0]
     return d_tokens, float(numpy.logaddexp(0, to_numpy(logits)[:, 0] * (1 - 2 * same)).sum())
 
 

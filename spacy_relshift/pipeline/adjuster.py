@@ -191,7 +191,7 @@ class LabelShiftAdjuster(Pipe):
 
     def _check_labels(self, settings: Mapping[str, Any]) -> None:
         extractor = self._find_extractor()
-        if hasattr(extractor, "make_header") and getattr(extractor, "labels", ()):
+        if hasattr(extractor, "make_header") and getattr(extractor, "labels", None):
             header: Any = extractor.make_header()
             # Before training there are no counts, and any will do for a check.
             if not (header["model"]["n_pairs"] or "related" in header["model"]):

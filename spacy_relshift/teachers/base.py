@@ -285,7 +285,7 @@ class EntailmentPipe(SchemaPipe):
             return
         model = self._entailment
         found = [get_source(model.network, self.encoder) if model else describe_name(self.encoder)]
-        if self.encoder == DEFAULT_ENCODER and getattr(self.tuning, "screen_limits", ()):
+        if self.encoder == DEFAULT_ENCODER and getattr(self.tuning, "screen_limits", None):
             found.append(describe_name(SCREENING_MODEL))
         sources = [source for source in found if source]
         add_sources(nlp, sources, withdrawn=self._credited)

@@ -65,7 +65,7 @@ class LeanDeberta(nn.Module):
             mixed = _attend(layer.attention.self, asking, hidden, distances, places, padding)
             hidden = layer.attention.output(mixed, asking)
             states.append(layer.output(layer.intermediate(hidden), hidden))
-        return BaseModelOutput(last_hidden_state=states[-1], hidden_states=tuple(states))  # type: ignore[arg-type]
+        return BaseModelOutput(last_hidden_state=states[-1], hidden_states=tuple(states))
 
 
 def _attend(

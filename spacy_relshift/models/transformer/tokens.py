@@ -137,6 +137,6 @@ def _read(
         if tokens.requires_grad:
             tokens.backward(to_tensor(model.ops, d_tokens))
         if added.grad is not None:
-            backprop_forms(torch2xp(added.grad, ops=model.ops))  # type: ignore[arg-type]
+            backprop_forms(torch2xp(added.grad, ops=model.ops))
 
     return torch2xp(tokens.detach(), ops=model.ops), backprop

@@ -276,11 +276,11 @@ class JointRunner(PairRunner):
     def finish_update(self, sgd: Optimizer) -> None:
         """Update the weights, some at a rate of their own: a pretrained transformer's is lower."""
         rates = {
-            part.id: layer.attrs["relative_rate"]
+            key: layer.attrs["relative_rate"]
             for layer in self.model.walk()
             if "relative_rate" in layer.attrs
             for node in layer.walk()
-            for part in (node, *node.shims)
+            for key in (node.id, *(shim.id for shim in node.shims))
         }
 
         def step(key: tuple[int, str], weights: Any, gradient: Any) -> Any:
