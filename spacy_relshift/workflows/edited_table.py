@@ -216,7 +216,7 @@ def _read_rows(path: Path, encoding: str) -> Iterator[_Row]:
         if is_negative(label):
             continue
         where, text = table.where(row), " ".join(text.split())
-        sentence = fold_text(text)
+        sentence = text.lower() if text.isascii() else fold_text(text)
         head = _read_end(sentence, *cells[: len(_PARTS)])
         tail = _read_end(sentence, *cells[len(_PARTS) :])
         if not (label and head and tail):

@@ -13,8 +13,9 @@ function arrange(boxes, arrows, width, height) {
   const ROUNDS = 400;
   // In pixels: between any two texts, and between a label and its arrow's ends.
   const [GAP, SHAFT] = [6, 17];
-  // What each fault costs, beside 1 for each pixel of an arrow's length.
+  // What each fault costs, beside 1 for each pixel by which an arrow misses its best length.
   const [COVERED, STRUCK, CROSSED] = [700, 400, 100];
+  const length = Math.min(0.7 * Math.sqrt((width * height) / boxes.length), 170);
   const texts = [...boxes, ...arrows];
   for (const text of texts) Object.assign(text, { x: width / 2, y: height / 2 });
 
@@ -61,11 +62,11 @@ function arrange(boxes, arrows, width, height) {
 
   // All that changes with one box's place.
   function cost(box) {
-    let sum = 0.05 * (Math.abs(box.x - width / 2) + Math.abs(box.y - height / 2));
+    let sum = 0.1 * (Math.abs(box.x - width / 2) + Math.abs(box.y - height / 2));
     for (const text of texts) sum += cover(box, text);
     for (const arrow of arrows) sum += strike(arrow, box);
     for (const own of box.arrows) {
-      sum += Math.hypot(own.to.x - own.from.x, own.to.y - own.from.y);
+      sum += Math.abs(Math.hypot(own.to.x - own.from.x, own.to.y - own.from.y) - length);
       for (const text of texts) sum += cover(own, text) + strike(own, text);
       for (const other of arrows) {
         sum += strike(other, own) + (parts(own, other) && parts(other, own) ? CROSSED : 0);
@@ -78,14 +79,22 @@ function arrange(boxes, arrows, width, height) {
   for (let round = 0; round < ROUNDS; round++) {
     const heat = 500 * 0.01 ** (round / ROUNDS);
     for (const box of boxes) {
-      const { x, y } = box;
-      const before = cost(box);
+      const [neighbour] = box.arrows.map(({ from, to }) => (from === box ? to : from));
+      const kind = neighbour ? random() : 1;
+      // A leap to a neighbour's side gets past what lies between them. A lone pair also moves as one.
+      const origin = kind < 0.3 ? neighbour : box;
+      const isPair = kind > 0.3 && kind < 0.6 && box.arrows.length + neighbour.arrows.length === 2;
+      const moved = isPair ? [box, neighbour] : [box];
+      const total = () => moved.reduce((sum, one) => sum + cost(one), 0) / moved.length;
+      const [before, places] = [total(), moved.map(({ x, y }) => [x, y])];
       const reach = Math.max(width, height) * random() ** 2;
-      // A leap to a neighbour's side gets past whatever lies between them.
-      const link = random() < 0.3 && box.arrows[0];
-      const origin = link ? (link.from === box ? link.to : link.from) : box;
-      move(box, origin.x + reach * (random() - 0.5), origin.y + reach * (random() - 0.5));
-      if (cost(box) - before > -heat * Math.log(random())) move(box, x, y);
+      const [dx, dy] = ["x", "y"].map(
+        (axis) => origin[axis] - box[axis] + reach * (random() - 0.5),
+      );
+      for (const one of moved) move(one, one.x + dx, one.y + dy);
+      if (total() - before > -heat * Math.log(random())) {
+        for (const [index, one] of moved.entries()) move(one, ...places[index]);
+      }
     }
   }
 }
