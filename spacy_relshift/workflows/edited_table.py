@@ -106,7 +106,7 @@ class _Usage:
     @cached_property
     def names(self) -> dict[str, set[str]]:
         """The names of each id."""
-        names = defaultdict(set)
+        names: dict[str, set[str]] = defaultdict(set)
         for kb_id, words, known in {(c.kb_id, c.words, c.names) for c, _ in self._list_unchanged()}:
             names[kb_id].update(map(_fold_name, (words, *known) if kb_id else [words]))
         return names
