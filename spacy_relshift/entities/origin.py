@@ -35,10 +35,11 @@ class Origin:
     def __init__(self, doc: Doc, spans_key: str = SPANS_KEY) -> None:
         self.doc, self.spans_key = doc, spans_key
         self.nlp, self._before, self._after = find_run()
-        finders = get_entity_finders(self.nlp) if self.nlp else []
-        self._finders = [self.nlp.get_pipe(name) for name in finders if name in self._before]
+        self._pipes: dict[str, Any] = dict(self.nlp.components) if self.nlp else {}
+        self._all_finders = get_entity_finders(self.nlp) if self.nlp else []
+        self._finders = [self._pipes[name] for name in self._all_finders if name in self._before]
         recorder, given = _RECORDS.get(doc, (None, None))
-        self._is_recorded = any(self.nlp.get_pipe(name) is recorder for name in self._before)
+        self._is_recorded = any(self._pipes[name] is recorder for name in self._before)
         self._given = given if self._is_recorded else self._infer_given()
         # Whether the Doc came into the pipeline with its entities set, even to none.
         self.is_given = self._given is not None
@@ -56,9 +57,9 @@ class Origin:
     def is_guessed(self) -> bool:
         """Whether a model finds any. Those of a user are right, and correcting a token
         classifier's types spoils more of them than it mends."""
-        if not self.nlp or self.is_given or any(map(self._is_own_code, self._before)):
+        if self.is_given or any(map(self._is_own_code, self._before)):
             return False
-        pipes = map(self.nlp.get_pipe, get_entity_finders(self.nlp))
+        pipes = map(self._pipes.get, self._all_finders)
         return any(hasattr(p, "model") and not isinstance(p, TokenClassifier) for p in pipes)
 
     def is_guess(self, span: Span) -> bool:
@@ -71,7 +72,7 @@ class Origin:
         """The other statistical models that set `doc.ents`, before this component or after it."""
         nlp = self.nlp
         names = [*self._before, *(n for n in self._after if n not in get_extractors(nlp))]
-        pipes = (nlp.get_pipe(n) for n in names if "doc.ents" in nlp.get_pipe_meta(n).assigns)
+        pipes = (self._pipes[n] for n in names if "doc.ents" in nlp.get_pipe_meta(n).assigns)
         return [pipe for pipe in pipes if hasattr(pipe, "model")]
 
     def list_unrecognised(self) -> list[Span]:
@@ -106,7 +107,7 @@ class Origin:
 
     def _is_own_code(self, name: str) -> bool:
         """Whether a component may set entities, and is no model, nor spaCy's or ours."""
-        pipe = self.nlp.get_pipe(name)
+        pipe = self._pipes[name]
         package = getattr(pipe, "__module__", type(pipe).__module__).partition(".")[0]
         if package in ("spacy", "spacy_relshift") or hasattr(pipe, "model"):
             return False

@@ -14,7 +14,8 @@ MERGER = "relshift_entity_merger"
 
 def list_assigning(nlp: Language, *attributes: str) -> list[str]:
     """The names of the enabled components that assign any of some attributes."""
-    return [name for name in nlp.pipe_names if {*attributes} & {*nlp.get_pipe_meta(name).assigns}]
+    wanted = set(attributes)
+    return [n for n in nlp.pipe_names if not wanted.isdisjoint(nlp.get_pipe_meta(n).assigns)]
 
 
 def get_labels(pipe: Any) -> tuple[str, ...]:

@@ -51,7 +51,8 @@ class Layout(OneFile):
         else:
             mark_sentences(doc, text.replace("\n", " "))
         for one in {doc, clean}:
-            record_given(one, self, is_given and compress(get_arguments(one), is_given))
+            given = None if is_given is None else compress(get_arguments(one), is_given)
+            record_given(one, self, given)
         return clean
 
     def initialize(
