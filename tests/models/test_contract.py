@@ -161,7 +161,9 @@ def test_a_refit_gives_the_scores_that_it_was_fitted_to_give(nlp, tmp_path):
     # Sample.log_loss caps a very sure mistake, and the fit does not.
     new, old = (-(s.targets * numpy.log(s.scores + 1e-30)).sum() for s in (after, before))
     assert new < 0.8 * old
-    adjustment = resolve_settings(copy.pipeline[-1][1].settings, collect_sample(examples).header)
+    adjustment = resolve_settings(
+        copy.get_pipe("label_shift_adjuster").settings, collect_sample(examples).header
+    )
     assert_allclose(after.rescore(adjustment).mean(axis=0), list(priors.values()), atol=1e-4)
 
 
