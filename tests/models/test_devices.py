@@ -44,7 +44,7 @@ def test_a_task_in_a_new_thread_has_the_ops_that_the_pipeline_was_loaded_with(
 def test_under_mps_the_layers_learn_on_the_cpu(workshop, name):
     def learn(ops):
         nlp = workshop.initialize(name)
-        for layer in nlp.pipeline[-1][1].model.walk():
+        for layer in nlp.get_pipe("relation_extractor").model.walk():
             layer.ops = ops
         examples = [make_example(nlp, doc, gold_entities=True) for doc in make_docs(nlp.vocab, 6)]
         return [nlp.update(examples)["relation_extractor"] for _ in range(3)]
