@@ -9,6 +9,7 @@ import numpy
 from turbohtml import Element, Text, TokenType, parse, tokenize
 
 from .draft import MASK, Draft, Edit
+from .styles import Sheets
 
 # What parts two runs of text. Of several that meet, the last in this order stands.
 NOTHING, SPACE, LINE, PARAGRAPH, CELL, BLOCK = range(6)
@@ -96,8 +97,13 @@ def _number_runs(html: str, text: str) -> tuple[str, list[Edit]]:
     starts = [*(lines[token.line - 1] + token.col for token in tokens), len(html)]
     parts: list[str] = []
     runs: list[Edit] = []
+    in_style = False
     for token, start, end in zip(tokens, starts, starts[1:], strict=False):
-        if token.type == TokenType.TEXT:
+        if token.type in (TokenType.START_TAG, TokenType.END_TAG):
+            in_style = token.type == TokenType.START_TAG and token.tag == "style"
+        if in_style:
+            parts.append(html[start:end])
+        elif token.type == TokenType.TEXT:
             for match in _RUN.finditer(html, start, end):
                 parts.append(match[1])
                 if match[2]:
@@ -117,10 +123,9 @@ def _list_runs(html: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str, 
     pattern (Pattern): Matches some white space, and then perhaps a run.
     """
     joint = NOTHING
+    sheets = Sheets(page := parse(html, source_locations=True))
     # Each node comes with whether it is in a <pre> and in a <sup>. A number is an element's end.
-    stack: list[tuple[Any, bool, bool]] = [
-        (node, False, False) for node in parse(html, source_locations=True).children
-    ]
+    stack: list[tuple[Any, bool, bool]] = [(node, False, False) for node in page.children]
     while stack:
         node, in_pre, in_sup = stack.pop()
         if isinstance(node, int):
@@ -132,7 +137,7 @@ def _list_runs(html: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str, 
                 if run:
                     yield joint, run, in_sup
                     joint = NOTHING
-        elif isinstance(node, Element) and not _is_hidden(node):
+        elif isinstance(node, Element) and not _is_hidden(node, sheets):
             own = TAG_JOINTS.get(node.tag, NOTHING)
             # Two <br> make an empty line.
             joint = PARAGRAPH if joint == own == LINE else max(joint, own)
@@ -141,7 +146,7 @@ def _list_runs(html: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, str, 
             stack += [(child, *inside) for child in reversed(node.children)]
 
 
-def _is_hidden(element: Element) -> bool:
+def _is_hidden(element: Element, sheets: Sheets) -> bool:
     # Some pages hide all of themselves until a script has run.
     if element.tag in ("html", "body"):
         return False
@@ -152,6 +157,7 @@ def _is_hidden(element: Element) -> bool:
         element.tag in _UNSEEN
         or ("hidden" in attrs and attrs["hidden"] != "until-found")
         or ("style" in attrs and bool(_HIDING_STYLE.search(str(attrs["style"]))))
+        or sheets.hide(element)
     )
 
 

@@ -197,6 +197,27 @@ def test_a_page_gives_what_it_shows(page, text):
     assert read_page(page) == text
 
 
+@pytest.mark.parametrize(
+    ("style", "is_hidden"),
+    [
+        ("<style>.x{display:none}", True),
+        ("<style media=screen>/* a */ i, p.y {\n  VISIBILITY: Hidden !important }", True),
+        ("<style>@media print{b{color:red}} #z{display:none} .x{display:block}", True),
+        ("<style>.x{display:none} .x.y{display:block}", False),
+        ("<style>div.x, .x b, .x:hover, .xy{display:none}", False),
+        ("<style>@media print{.x{display:none}}", False),
+        ("<style media=print>.x{display:none}", False),
+        ("<style>.x{display:none} @media (min-width:9em){b{top:0} .y{display:block}}", False),
+        ("<style>.page{display:none}", False),
+    ],
+)
+def test_a_style_sheet_hides_only_what_it_surely_does(style, is_hidden):
+    body = '<div class="page"><h1>Ada.</h1><p class="x y" id="z">Gus.</p></div>'
+    page = f"{style}</style>\n\n{body}"
+    texts = read_page(page), remove_layout(f"<html>{page}").text, remove_layout(page).text
+    assert [text.split() for text in texts] == [["Ada.", "Gus."][: 2 - is_hidden]] * 3
+
+
 def test_what_a_page_shows_is_not_taken_for_markup():
     page = "<p>Put &lt;style&gt; and &lt;!-- here.<p>``` Ada left.<p>--&gt; &lt;/style&gt;.<p>```"
     plain = "Put <style> and <!-- here.\n``` Ada left.\n--> </style>.\n```."
