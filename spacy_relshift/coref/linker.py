@@ -9,8 +9,8 @@ from typing import Any
 from spacy.tokens import Doc, Span
 from spacy.util import registry
 
-from ..doc.facts import UNLINKED, get_ids, split_ids
-from ..doc.names import fold_text, split_name
+from ..doc.facts import UNLINKED, split_ids
+from ..doc.names import fold_text, is_symbol, split_name
 from ..errors import RelshiftError, suggest, warn
 
 # A name, its entity type or "" for any, and its id.
@@ -81,12 +81,11 @@ class Linker:
                 name = long_forms.get(mention.text, mention)
                 own, of_name = (given.get((span.text, span.label)) for span in (mention, name))
                 kb_id = own or of_name or next(self._look_up(name), "")
-                mention = _set_id(mention, kb_id or ("" if name is mention else get_ids(name)[0]))
+                mention = _set_id(mention, kb_id or ("" if name is mention else _name_id(name)))
             linked.append(mention)
         grouped = self.resolver(doc, linked) if self.resolver else linked
-        # The annotations of facts give an unlinked entity its name in lower case.
         return [
-            _set_id(span, fold_text(span.kb_id_) or get_ids(span)[0])
+            _set_id(span, _name_id(span))
             if not span.kb_id or (self.resolver and span.kb_id_.startswith(UNLINKED))
             else span
             for span in grouped
@@ -134,6 +133,12 @@ def check_name_types(names: Iterable[Name], entity_types: Collection[str]) -> No
         if len(unknown) == len(counts):
             raise RelshiftError(message)
         warn(message)
+
+
+def _name_id(span: Span) -> str:
+    """As in annotations of facts, the name is in lower case. But "Co" must not become "CO"."""
+    name = span.kb_id_.removeprefix(UNLINKED) if span.kb_id_.startswith(UNLINKED) else span.text
+    return UNLINKED + (name if is_symbol(name, span.label_) else fold_text(name).replace("|", "/"))
 
 
 def _set_id(span: Span, kb_id: str) -> Span:

@@ -4,6 +4,7 @@ from spacy.tokens import Span
 
 from spacy_relshift import RelshiftError, RelshiftWarning
 from spacy_relshift.coref.linker import Linker
+from spacy_relshift.coref.resolver import Resolver
 from tests.util import ROOT
 
 NAMES = {
@@ -83,6 +84,14 @@ def test_abbreviations_follow_their_definition_and_given_ids_stay(link, blank):
     spans = [*(Span(doc, *place, "X") for place in places), Span(doc, 19, 20, "X", kb_id="OWN")]
     expected = ["D1"] * 3 + ["unlinked:new syndrome"] * 2 + ["D2", "D5", "OWN"]
     assert [span.kb_id_ for span in link(doc, spans)] == expected
+
+
+@pytest.mark.parametrize("resolver", [None, Resolver()])
+def test_an_unlinked_symbol_keeps_its_letter_case(blank, resolver):
+    doc = blank("CO and Co and Co and Zinc and zinc")
+    spans = [Span(doc, i, i + 1, "Chemical") for i in range(0, len(doc), 2)]
+    ids = [span.kb_id_.removeprefix("unlinked:") for span in Linker(resolver=resolver)(doc, spans)]
+    assert ids == ["co", "Co", "Co", "zinc", "zinc"]
 
 
 def test_a_text_with_two_ids_in_a_document_lends_neither(link, blank):
