@@ -5,8 +5,19 @@ from typing import Any
 
 from spacy.language import Language
 
+from .internals import SourcedHook
+
 # `spacy package` puts a file of this name at the top of the package.
 NOTICES = "LICENSES_SOURCES"
+
+
+class Credited(SourcedHook):
+    """A component that takes its pipeline's credits and requirements along when it is sourced."""
+
+    def on_sourced(self, nlp: Language, source: Language) -> None:
+        credit_pipeline(nlp, source)
+        if needed := source.meta.get("requirements"):
+            nlp.meta["requirements"] = sorted({*nlp.meta.get("requirements", ()), *needed})
 
 
 def credit_pipeline(nlp: Language, source: Language) -> None:

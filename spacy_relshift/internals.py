@@ -4,6 +4,7 @@ tests/test_internals.py has a test for each item, which fails when the library c
 """
 
 import inspect
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -16,6 +17,7 @@ from spacy.util import _pipe
 from .doc.alignment import WHOLE_DOC
 
 _HOOKED = "_output_capturing_hooks_installed"
+_SOURCE = Language.create_pipe_from_source.__code__
 _CALL, _PIPE_ALL, _PIPE_ONE, _WORKER = (
     inspect.unwrap(function).__code__
     for function in (Language.__call__, Language.pipe, _pipe, _apply_pipes)
@@ -45,6 +47,19 @@ class AddedHook:
         is_new, self._name = not hasattr(self, "_name"), value
         if not is_new:
             self.on_added()
+
+
+class SourcedHook:
+    """Has `nlp.add_pipe(name, source=other)` call a component's `on_sourced` with both pipelines.
+    They are the arguments of spaCy's call that assigns the component's name."""
+
+    on_sourced: Callable[[Language, Language], None]
+
+    # A property would hide the name from spaCy's compiled methods.
+    def __setattr__(self, key: str, value: Any) -> None:
+        super().__setattr__(key, value)
+        if key == "name" and (frame := sys._getframe(1)).f_code is _SOURCE:
+            self.on_sourced(frame.f_locals["self"], frame.f_locals["source"])
 
 
 def find_run() -> tuple[Any, list[str], list[str]]:

@@ -87,6 +87,19 @@ def test_add_pipe_is_noticed_once_the_config_is_there(blank):
     assert blank.add_pipe("test_added").configs == [{"factory": "test_added"}]
 
 
+def test_sourcing_is_noticed_with_both_pipelines(blank):
+    calls = []
+
+    class Sourced(internals.SourcedHook, Pipe):
+        def on_sourced(self, nlp, source):
+            calls.append((nlp, source))
+
+    Language.factory("test_sourced", func=lambda nlp, name: Sourced())
+    blank.add_pipe("test_sourced")
+    (app := Language()).add_pipe("test_sourced", source=blank)
+    assert calls == [(app, blank)]
+
+
 def test_a_doc_takes_new_tokens_and_keeps_the_rest(blank):
     doc = blank("Oslo.[1] left")
     token, doc.cats["news"], doc.user_data["id"] = doc[0], 1.0, 7

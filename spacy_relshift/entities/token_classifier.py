@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from ..credits import Credited
 from ..errors import RelshiftError
 from ..files import scratch_folder
 from ..models.transformer.loading import quietly
@@ -19,7 +20,7 @@ from .name_matcher import add_entities
 FACTORY = "relshift_token_classifier"
 
 
-class TokenClassifier:
+class TokenClassifier(Credited):
     """Adds a pretrained model's entities to a Doc's own. The weights are saved whole."""
 
     def __init__(self, name: str = FACTORY) -> None:

@@ -16,7 +16,7 @@ from thinc.api import Model, Optimizer, set_dropout_rate
 from thinc.types import Floats2d
 
 from ..coref.linker import Name, check_name_types
-from ..credits import add_sources
+from ..credits import Credited, add_sources
 from ..doc import NO_RELATION
 from ..doc.arguments import collect_arguments, get_arguments
 from ..doc.blocks import Header
@@ -56,7 +56,7 @@ from .training.held_out import is_dev_set, record_held_out
 _TOKENS_PER_BATCH = 20_000
 
 
-class RelationExtractor(Refittable, ResumeHook, TrainablePipe):
+class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
     """Takes Docs through the flow, and sets `doc._.relation_candidates` and `doc._.relations`."""
 
     def __init__(

@@ -12,7 +12,7 @@ from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.util import ensure_path, minibatch
 
-from ..credits import add_sources
+from ..credits import Credited, add_sources
 from ..doc import NO_RELATION, claim_extensions
 from ..doc.blocks import Header
 from ..entities.roles import get_entity_types
@@ -43,7 +43,7 @@ SCHEMA_CONFIG: dict[str, Any] = {
 ENTAILMENT_CONFIG = {**SCHEMA_CONFIG, "encoder": DEFAULT_ENCODER, "bfloat16": True}
 
 
-class SchemaPipe(AddedHook, Pipe):
+class SchemaPipe(AddedHook, Credited, Pipe):
     """A component that works from descriptions of relations.
 
     tuning (NamedTuple): The constants that turn answers into scores, which are saved. Its class's
@@ -94,7 +94,8 @@ class SchemaPipe(AddedHook, Pipe):
     def on_added(self) -> None:
         """The component's own file holds the schema, so take out of the config a form of it that
         would not be read back the same: a path, or one with a "$" or a dotted label."""
-        if nlp := self._get_pipeline():
+        # A component that is sourced under another name gets that name first.
+        if (nlp := self._get_pipeline()) and self.name in nlp.component_names:
             config = nlp.get_pipe_config(self.name)
             if isinstance(config["relations"], str) or not survives_config(config["relations"]):
                 config["relations"] = None

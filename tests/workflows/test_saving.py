@@ -101,6 +101,22 @@ def test_add_pipe_credits_the_models_that_will_be_saved(blank, entailment, tmp_p
     assert list_credits(spacy.load(tmp_path)) == [credit]
 
 
+def test_a_sourced_component_brings_its_credits(text_model_path, entailment, tmp_path):
+    lender = spacy.load(text_model_path)
+    lender.meta |= {"sources": [{"name": "encoder"}], "license": "MIT", "name": "lender"}
+    lender.add_pipe("relation_verifier", config={"relations": SCHEMA, "encoder": entailment})
+    lender.get_pipe("relation_verifier").load_model()
+    for name in ("relation_extractor", "relation_verifier"):
+        app = spacy.blank("en")
+        app.meta["sources"] = [{"name": "own"}]
+        assert app.add_pipe(name, name="renamed", source=lender).name == "renamed"
+        app.to_disk(tmp_path / name)
+        meta = spacy.load(tmp_path / name).meta
+        names = ["own", "en_lender 0.0.0", "encoder", "local BertForSequenceClassification"]
+        assert [source["name"] for source in meta["sources"]] == names
+        assert meta["requirements"] == lender.meta["requirements"] != []
+
+
 @pytest.mark.parametrize("option", ["--encoder", "--vectors"])
 def test_no_local_path_is_saved(files, option):
     save, preset = (
