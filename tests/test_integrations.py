@@ -66,6 +66,11 @@ def test_firms_that_a_text_keeps_apart_keep_their_ids(blank):
     assert second.edges[0][:2] == ("Norvale Ltd", "Kelp Inc")
 
 
+def test_a_run_that_would_stall_the_tokenizer_is_refused(blank):
+    with pytest.raises(RelshiftError, match=r"Document b: the 30,000 characters from 4 on"):
+        GraphMaker(blank, min_score=0, max_evidence=1)(["Ada", "Ada " + "*" * 30_000], ["a", "b"])
+
+
 def test_langchain_gets_a_graph_for_each_document_and_whole_facts(nlp, langchain):
     make, document = langchain
     documents = [document(text, id=f"d{i}") for i, text in enumerate(TEXTS)]

@@ -17,6 +17,7 @@ from ..doc import get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import copy_arguments
 from ..doc.blocks import RELATIONS, get_blocks
 from ..doc.facts import get_facts, has_facts, has_only_facts, set_facts
+from ..doc.runs import check_runs
 from ..errors import RelshiftError
 from ..internals import slice_doc
 from ..layout.components import clean_corpus
@@ -68,7 +69,7 @@ def make_example(
 ) -> Example:
     """Pair a gold Doc with the Doc that a pipeline starts from."""
     if not (gold_entities or gold_tokens or reference.has_unknown_spaces):
-        return Example(nlp.make_doc(reference.text), reference)
+        return Example(nlp.make_doc(check_runs(nlp, reference.text)), reference)
     words = [token.text for token in reference]
     doc = Doc(nlp.vocab, words=words, spaces=[bool(token.whitespace_) for token in reference])
     if gold_entities:

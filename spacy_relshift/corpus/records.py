@@ -14,8 +14,8 @@ from spacy.vocab import Vocab
 from ..doc import NO_RELATION, Relation, get_pairs, get_relations, set_pairs, set_relations
 from ..doc.arguments import get_arguments, set_arguments
 from ..doc.facts import Fact, get_facts, get_ids, has_facts, set_facts
+from ..doc.runs import tokenize
 from ..errors import RelshiftError, located
-from ..layout.runs import tokenize
 from .tally import Tally
 
 UNTYPED = "ENTITY"

@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..doc.arguments import copy_sentences, get_arguments
+from ..doc.runs import check_runs
 from ..errors import RelshiftError
 from ..progress import progress
 from ..shift.auto import loses
@@ -26,7 +27,8 @@ _MAX_DOCS = 2000
 def find_entities(
     nlp: Language, docs: Iterable[Doc], disable: Sequence[str] = ()
 ) -> Iterator[Pair]:
-    found = nlp.pipe(((doc.text, doc) for doc in docs), as_tuples=True, disable=disable)
+    texts = ((check_runs(nlp, doc.text), doc) for doc in docs)
+    found = nlp.pipe(texts, as_tuples=True, disable=disable)
     yield from progress(found, "Finding entities")
 
 

@@ -8,7 +8,8 @@ from spacy.language import Language
 
 from ..doc.facts import is_annotated
 from ..doc.identity import is_linked
-from ..errors import RelshiftError, warn
+from ..doc.runs import check_runs
+from ..errors import RelshiftError, located, warn
 from ..output.facts import FactGraph, Mention, list_mentions, merge_facts
 from ..output.nodes import fold_name, is_bare, split_form
 
@@ -32,6 +33,9 @@ class GraphMaker:
 
     def __call__(self, texts: Sequence[str], doc_ids: Sequence[str]) -> list[FactGraph]:
         """The texts are merged first, so a fact has the same properties in each that states it."""
+        for text, doc_id in zip(texts, doc_ids, strict=True):
+            with located(f"Document {doc_id}"):
+                check_runs(self.nlp, text)
         mentions: list[Mention] = []
         for source, doc in enumerate(self.nlp.pipe(texts)):
             doc.user_data["id"] = doc_ids[source]

@@ -12,13 +12,13 @@ from spacy.tokens import Doc, Span, Token
 from spacy.training import Example
 
 from ..doc.arguments import SPANS_KEY, get_arguments, has_arguments
+from ..doc.runs import tokenize
 from ..entities.name_matcher import NameMatcher
 from ..entities.origin import RULES, Origin, record_given
 from ..internals import find_run
 from ..markup.capitals import CommonWords, restore_case
 from ..markup.text import may_have_layout, remove_layout
 from ..saved import FORMAT_VERSION, OneFile, check_version
-from .runs import tokenize
 from .sentences import mark_sentences
 from .view import View, list_given, make_view
 

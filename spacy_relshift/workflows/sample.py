@@ -27,6 +27,7 @@ from ..corpus.records import Entity, Link, Record, Statement, doc_to_record, rec
 from ..corpus.tally import Tally
 from ..doc import NO_RELATION, get_candidates, get_relations, pair_offsets
 from ..doc.arguments import clear_arguments, get_arguments
+from ..doc.runs import tokenize
 from ..entities.roles import (
     finds_facts,
     get_entity_finders,
@@ -242,7 +243,7 @@ def _list_sentences(
 def _read_done(nlp: Language, paths: Iterable[Path], encoding: str, whole: bool) -> set[str]:
     """The texts and the sentences that are annotated already, split as the input will be."""
     texts = [doc.text for path in paths for doc in read_labelled(path, nlp, encoding=encoding)]
-    found = _list_sentences(nlp, map(nlp.make_doc, texts), [], whole, with_pairs=False)
+    found = _list_sentences(nlp, map(partial(tokenize, nlp), texts), [], whole, with_pairs=False)
     return {*map(_squeeze, texts), *(_squeeze(sentence.span.text) for sentence in found)}
 
 

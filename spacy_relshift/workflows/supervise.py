@@ -23,12 +23,12 @@ from ..corpus.records import Record
 from ..corpus.splits import PartWriters, StreamSplitter, parse_split, sibling_folder
 from ..corpus.tally import Tally
 from ..doc.arguments import clear_arguments, get_arguments
+from ..doc.runs import check_runs
 from ..entities.adapter import EntityAdapter
 from ..entities.name_matcher import FACTORY, NameMatcher
 from ..entities.roles import get_entity_setters
 from ..errors import RelshiftError
 from ..files import PIPELINE, atomic_output, check_output
-from ..layout.runs import tokenize
 from ..output.tables import open_table
 from ..pipeline.suggester import PairSuggester
 from ..progress import progress
@@ -144,8 +144,8 @@ def supervise(
 def _adapt_to_table(nlp: Language, docs: list[Doc], facts: Facts) -> EntityAdapter:
     """Have a recogniser give the table's types and no others. The table's names in some text show
     which is which. A type that the table has, in any letter case, is taken as that."""
-    texts = [doc.text for doc in docs]
-    named = (facts.matcher(tokenize(nlp, text)).ents for text in texts)
+    texts = [check_runs(nlp, doc.text) for doc in docs]
+    named = (facts.matcher(nlp.make_doc(text)).ents for text in texts)
     found = list(nlp.pipe(texts))
     adapter = EntityAdapter()
     adapter.fit(zip(found, named, strict=True), min_share=0)

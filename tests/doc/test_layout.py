@@ -3,8 +3,8 @@ import random
 import numpy
 import pytest
 
+from spacy_relshift.doc.runs import tokenize
 from spacy_relshift.errors import RelshiftError
-from spacy_relshift.layout.runs import tokenize
 from spacy_relshift.markup.capitals import CommonWords, restore_case
 from spacy_relshift.markup.hypertext import read_page
 from spacy_relshift.markup.lines import is_prose

@@ -14,9 +14,9 @@ from ...corpus.io.texts import read_text_records
 from ...corpus.records import Record
 from ...doc import get_relations
 from ...doc.arguments import get_arguments
+from ...doc.runs import tokenize
 from ...entities.roles import get_entity_finders
 from ...errors import RelshiftError, warn
-from ...layout.runs import tokenize
 from ..train.command import Trainer
 from ..train.data import count_docs, get_links, read_docs, split_off_dev
 from ..train.fitting import score_pipeline

@@ -21,9 +21,9 @@ from ...corpus.tally import Tally
 from ...doc import set_facts, set_relations
 from ...doc.arguments import clear_arguments, get_arguments, has_arguments
 from ...doc.blocks import CANDIDATES, FACTS, RELATIONS, Kind, get_blocks, read_rows
+from ...doc.runs import tokenize
 from ...entities.roles import get_entity_setters, get_spans_key
 from ...errors import RelshiftError
-from ...layout.runs import tokenize
 from ...teachers.llm.failures import ServerError
 from .outputs import encode_docs, open_writer
 

@@ -19,6 +19,11 @@ _FEW = 10
 
 def tokenize(nlp: Language, text: str) -> Doc:
     """Tokenize a text in time that grows no faster than it does, or refuse it."""
+    return nlp.tokenizer(check_runs(nlp, text))
+
+
+def check_runs(nlp: Language, text: str) -> str:
+    """RETURNS (str): The text, if the pipeline's tokenizer would not stall on it."""
     if len(text) > MAX_SIGNS and hasattr(nlp.tokenizer, "find_suffix"):
         for match in _LONG_RUN.finditer(text):
             if _stalls(nlp.tokenizer, match[0]):
@@ -27,7 +32,7 @@ def tokenize(nlp: Language, text: str) -> Doc:
                     f"({match[0][:10]!r}...) have no space, and too many signs to tokenize. The "
                     f"limit is a run of {MAX_SIGNS}. Delete them, or put spaces in."
                 )
-    return nlp.tokenizer(text)
+    return text
 
 
 def _stalls(tokenizer: Any, run: str) -> bool:
