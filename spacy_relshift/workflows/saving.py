@@ -45,8 +45,15 @@ def make_saver() -> Callable[[Language], Language]:
 def _with_own_writer(nlp: Language) -> Language:
     # Training goes on with the pipeline and its whole vocabulary, and spaCy saves this twin.
     twin: Any = copy(nlp)
-    twin.to_disk = partial(write_pipeline, nlp)
+    twin.to_disk = partial(_write_checkpoint, nlp)
     return twin
+
+
+def _write_checkpoint(nlp: Language, folder: Path) -> None:
+    """The corpus reader still needs the paths, to know the dev set."""
+    paths = dict(nlp.config["paths"])
+    write_pipeline(nlp, folder)
+    nlp.config["paths"].update(paths)
 
 
 def _forget_inputs(config: Config) -> None:
