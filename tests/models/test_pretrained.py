@@ -138,7 +138,7 @@ def test_models_that_are_loaded_from_threads_are_whole(folder):
 def test_pickled_weights_are_not_read(workshop, folder):
     torch.save(Checkpoint(folder).load_network().state_dict(), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
-    with pytest.raises(RelshiftError, match=r"no file named model\.safetensors"):
+    with pytest.raises(RelshiftError, match=r"only \.bin weights, save it again"):
         build(workshop, "transformer", folder)
 
 

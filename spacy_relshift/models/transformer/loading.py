@@ -14,7 +14,7 @@ from thinc.api import Model, get_torch_default_device
 
 from ...errors import RelshiftError, import_extra
 from .backend import ONE_PASS_AT_A_TIME, keep_float32
-from .sources import REVISIONS, note_source
+from .sources import REVISIONS, is_downloaded, note_source
 
 _CLASSES = {
     "transformer": "AutoModel",
@@ -48,6 +48,8 @@ class Checkpoint:
         self.revision = transformer_config.get("revision", REVISIONS.get(self.name))
         self._class = getattr(transformers, _CLASSES[kind])
         self._options = {"revision": self.revision or "main", "trust_remote_code": False}
+        # Offline, transformers would retry for minutes to learn that there are no further files.
+        self._options["local_files_only"] = is_downloaded(self.name, self.revision)
         with self.explaining():
             self.config = transformers.AutoConfig.from_pretrained(
                 self.name, **{**transformer_config, **self._options}

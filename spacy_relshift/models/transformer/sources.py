@@ -30,6 +30,7 @@ _LICENSES = {
 }
 # A key of the network's config, which every way of saving the network keeps.
 _KEY = "relshift_source"
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -59,6 +60,18 @@ def find_commit(name: str, revision: str | None = None) -> str:
 
     cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
     return Path(cached).parent.name if isinstance(cached, str) else ""
+
+
+def is_downloaded(name: str, revision: str | None) -> bool:
+    """Whether the cache holds a model at a fixed commit, of which the hub has no newer version."""
+    import huggingface_hub as hub
+
+    if not (revision and _COMMIT.fullmatch(revision) and _HUB_NAME.fullmatch(name)):
+        return False
+    files = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
+    return all(
+        isinstance(hub.try_to_load_from_cache(name, f, revision=revision), str) for f in files
+    )
 
 
 def note_source(network: Any, name: str, revision: str | None = None) -> None:
