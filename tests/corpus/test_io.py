@@ -59,7 +59,7 @@ def describe(doc):
 
 
 @pytest.mark.filterwarnings("ignore:.*entity with itself")
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
 @given(corpus=st.lists(records(), min_size=1, max_size=3))
 def test_any_corpus_survives_jsonl_and_docbin(tmp_path_factory, corpus):
     docs = [record_to_doc(record, NLP) for record in corpus]

@@ -114,6 +114,7 @@ def test_its_sample_is_sentences_with_relations(model, name):
     assert (scores["rel_micro_f"], sum(scores["support"].values())) == (1, n_relations)
 
 
+@pytest.mark.heavy
 def test_a_student_learns_from_it_and_from_relations_between_mentions(model, blank):
     gold = [annotate(blank, doc.text) for doc in make_docs(blank, 20)]
     for doc in gold:

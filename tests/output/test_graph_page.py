@@ -84,6 +84,7 @@ def test_markup_stays_text_and_nothing_can_be_fetched(browser, page, tmp_path):
     other.close()
 
 
+@pytest.mark.heavy
 def test_the_list_has_every_fact_of_a_large_graph(page, tmp_path):
     facts = [(f"n{i}", "in", "hub" if i < 5010 else f"n{i // 7}", 0.5) for i in range(50_000)]
     open_graph(page, tmp_path / "facts.html", facts)

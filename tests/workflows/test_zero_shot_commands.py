@@ -184,6 +184,7 @@ def read_label(doc):
     return doc
 
 
+@pytest.mark.heavy
 def test_labels_are_kept_only_while_the_teacher_would_give_them(
     files, text_model_path, monkeypatch
 ):
