@@ -32,6 +32,8 @@ def main() -> None:
             **{f"paths.{name}": str(args.corpus / f"{name}.spacy") for name in ("train", "dev")},
             f"components.{EXTRACTOR}.symmetric_labels": sorted(SYMMETRIC),
             "training.optimizer.learn_rate.peak_rate": args.rate,
+            # The corpus has been through the layout, but for a share that is raw on purpose.
+            "nlp.pipeline": ["sentencizer", EXTRACTOR],
             "system.seed": args.seed,
         },
     )
