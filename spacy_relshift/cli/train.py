@@ -73,7 +73,7 @@ def train_command(
 
     result = train(**arguments, gpu_id=gpu_id, say=typer.echo)
     if result.scores:
-        typer.echo("\nOn the dev set, where adjusted means with the threshold that was set on it:")
+        typer.echo("\nOn the dev set, where adjusted means with any threshold that was set on it:")
         print_scores(result.scores)
     if sample is not None:
         print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
