@@ -15,6 +15,9 @@ PY := $(VENV)/bin/python
 .PHONY: demo test test-all quick lint llama
 
 demo: $(VENV)/.$(PRESET)
+ifneq ($(PRESET),fast)
+	$(PY) -m spacy project run try-ready
+endif
 	$(PY) -m spacy project run all . --vars.preset $(PRESET)
 
 PYTEST := $(PY) -m pytest -n 2 --dist loadfile
