@@ -80,7 +80,9 @@ def make_honest(nlp: Any, data: Path) -> None:
     signs = numpy.array([-1 if edge.kind == "right" else 1 for edge in edges])
     fit = minimize(lambda w: numpy.logaddexp(0, signs * (w[0] * logits + w[1])).sum(), [1, 0])
     scale, shift = fit.x.round(3).tolist()
-    nlp.get_pipe(EXTRACTOR).model.get_ref("classifier").attrs.update(scale=scale, shift=shift)
+    # A run that started from an exported model has been scaled before.
+    attrs = nlp.get_pipe(EXTRACTOR).model.get_ref("classifier").attrs
+    attrs.update(scale=scale * attrs["scale"], shift=scale * attrs["shift"] + shift)
     print(f"Logits are scaled by {scale} and shifted by {shift}.")
 
 
