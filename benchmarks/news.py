@@ -15,8 +15,10 @@ from spacy.tokens import Doc
 from spacy_relshift import build_graph
 from spacy_relshift.assembly.pipelines import load_pipeline
 
+sys.path.append(str(ROOT / "scripts" / "ready"))
+from passages import SYMMETRIC, read_wikinews
+
 DEV = ROOT / "assets" / "ready" / "news-dev.jsonl"
-SYMMETRIC = {"married_to", "sibling_of"}
 
 Triple = tuple[str, str, str]
 
@@ -47,17 +49,9 @@ def read_articles(data: Path, split: str = "dev") -> list[Article]:
     if split == "test":
         rows = list(srsly.read_jsonl(data / "wikinews" / "facts.jsonl"))
     else:
-        texts = dict(_read_texts(data))
+        texts = read_wikinews(data)
         rows = [{**row, "text": texts[row["id"]]} for row in srsly.read_jsonl(DEV)]
     return [Article(*(row[key] for key in Article._fields)) for row in rows]
-
-
-def _read_texts(data: Path) -> Iterator[tuple[str, str]]:
-    for path in sorted((data / "tne").glob("*.jsonl.gz")):
-        yield from ((row["metadata"]["url"], row["text"]) for row in srsly.read_gzip_jsonl(path))
-    for path in sorted((data / "wikinews").glob("*.csv")):
-        with path.open(encoding="utf8", newline="") as file:
-            yield from ((row["url"], row["text"]) for row in csv.DictReader(file))
 
 
 def is_match(article: Article, edge: Triple, fact: Triple) -> bool:

@@ -95,6 +95,12 @@ def read_articles(data: Path) -> dict[str, str]:
         for number, body in _ARTICLE.findall(path.read_text("utf8")):
             lines = body.strip().split("\n")
             texts |= {f"wikipedia:{number}:{n}": "\n".join(lines[:n]) for n in range(1, 7)}
+    return texts | read_wikinews(data)
+
+
+def read_wikinews(data: Path) -> dict[str, str]:
+    """Each article's text, by its address."""
+    texts = {}
     for path in sorted((data / "wikinews").glob("*.csv")):
         with path.open(encoding="utf8", newline="") as file:
             texts |= {row["url"]: row["text"] for row in csv.DictReader(file)}
