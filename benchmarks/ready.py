@@ -82,7 +82,8 @@ def wikinews(args: argparse.Namespace, nlp: spacy.Language) -> None:
 
 def knowledgenet(args: argparse.Namespace, nlp: spacy.Language) -> None:
     """Fold 4, whatever the split: the others were trained on."""
-    sentences = [item for item in read_sentences(args.data, "4") if item[1].keys() - NOT_SCORED]
+    fold = read_sentences(args.data, "4").values()
+    sentences = [(text, read) for text, read in fold if read.keys() - NOT_SCORED]
 
     def overlap(one: Any, other: Any) -> bool:
         return all(one[i] < other[i + 1] and other[i] < one[i + 1] for i in (0, 2))

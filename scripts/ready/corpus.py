@@ -8,7 +8,7 @@ from pathlib import Path
 
 import spacy
 from passages import TYPES, Passage, read_articles, read_labelled, read_written
-from public import read_docred, read_knowledgenet
+from public import read_docred, read_knowledgenet, read_sentences
 from renaming import Renamer
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -83,7 +83,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
 
-    texts = read_articles(args.data)
+    sentences = read_sentences(args.data, "123")
+    texts = read_articles(args.data) | {key: text for key, (text, _) in sentences.items()}
     own, dev = read_own(args.own, texts)
     revised, original = read_docred(args.data)
     parts = {

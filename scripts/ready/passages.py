@@ -88,13 +88,14 @@ def read_labelled(path: Path, texts: Mapping[str, str]) -> Iterator[Passage]:
 
 
 def read_articles(data: Path) -> dict[str, str]:
-    """Each Wikinews article by its address, and a Wikipedia one's first lines by its id and their
-    number."""
+    """Each Wikinews article by its address. A Wikipedia one's first three lines are
+    "wikipedia:ID:3", and its third line alone is "wikipedia:ID#3"."""
     texts = {}
     for path in sorted((data / "wikipedia").glob("wiki_*")):
         for number, body in _ARTICLE.findall(path.read_text("utf8")):
             lines = body.strip().split("\n")
             texts |= {f"wikipedia:{number}:{n}": "\n".join(lines[:n]) for n in range(1, 7)}
+            texts |= {f"wikipedia:{number}#{n}": line for n, line in enumerate(lines, 1)}
     return texts | read_wikinews(data)
 
 

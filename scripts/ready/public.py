@@ -85,6 +85,8 @@ KNOWLEDGENET = {
 }
 # A sentence that was read for these says nothing against other facts of their labels.
 _NARROWER = ("CEO", "POLITICAL_AFFILIATION")
+# A text and, for each property that it was read for, its facts' offsets: a subject's, an object's.
+Sentence = tuple[str, dict[str, list[list[int]]]]
 PRONOUN = re.compile(
     r"(?i)(s?he|hi[ms]|her|its?|they|the(m|ir)|i|me|my|we|us|our|who(se|m)?|your?|which|that)(sel\w+)?"
 )
@@ -162,29 +164,29 @@ def _read_document(item: Any) -> Passage:
     return passage
 
 
-def read_sentences(data: Path, folds: str) -> Iterator[tuple[str, dict[str, list[list[int]]]]]:
-    """YIELDS (tuple): Each of KnowledgeNet's sentences and, for each property that it was read for,
-    the offsets of the subject and the object of its facts. Those of a pronoun are left out."""
+def read_sentences(data: Path, folds: str) -> dict[str, Sentence]:
+    """RETURNS (dict): KnowledgeNet's sentences, by address. A pronoun's facts are left out."""
     with zipfile.ZipFile(data / "knowledgenet" / "human_readable-v10-notest.zip") as archive:
         page = archive.read("human_readable-v10-notest.html").decode("utf8")
-    sentences: dict[tuple[str, str], tuple[str, dict[str, list[list[int]]]]] = {}
+    sentences: dict[str, Sentence] = {}
     for row in re.findall(r"(?s)<tr><td.*?</tr>", page):
         fold, doc, start, end, *offsets, name, cell = re.findall(r"(?s)<td[^>]*>(.*?)</td>", row)
         text = re.sub(r"</?(p|a|span)\b[^>]*>", "", cell)[1:]
         text = text if len(text) == int(end) - int(start) else html.unescape(text)
         if fold in folds:
-            facts = sentences.setdefault((doc, start), (text, {}))[1].setdefault(name, [])
+            address = f"knowledgenet:{doc}:{start}"
+            facts = sentences.setdefault(address, (text, {}))[1].setdefault(name, [])
             places = [int(offset) - int(start) for offset in offsets if offset != "-"]
             ends = (text[a:b] for a, b in zip(places[::2], places[1::2], strict=True))
             if places and not any(PRONOUN.fullmatch(words) and words != "US" for words in ends):
                 facts.append(places)
-    yield from sentences.values()
+    return sentences
 
 
 def read_knowledgenet(data: Path) -> Iterator[Passage]:
     """Folds 1 to 3, less the sentences that have no two names, or that fold 4 has too."""
-    tested = {text for text, _ in read_sentences(data, "4")}
-    for text, read in read_sentences(data, "123"):
+    tested = {text for text, _ in read_sentences(data, "4").values()}
+    for text, read in read_sentences(data, "123").values():
         passage = Passage(text, coverage=dict.fromkeys(LABELS, 0.0), all_mentions=False)
         ids: dict[tuple[int, int], str] = {}
         for name, facts in read.items():
@@ -193,10 +195,13 @@ def read_knowledgenet(data: Path) -> Iterator[Passage]:
             share = 0.7 if name == "HEADQUARTERS" else 1.0
             passage.coverage |= dict.fromkeys(() if name in _NARROWER else labels, share)
             for places in facts:
+                # "Where" and "the company" are no names.
+                if any(text[a:b].islower() for a, b in (places[:2], places[2:])):
+                    continue
                 ends = []
                 for letter, start, end in zip(letters, places[::2], places[1::2], strict=True):
                     ends.append(ids.setdefault((start, end), f"{letter}{text[start:end]}"))
                 passage.add_fact(*ends[:: -1 if is_reversed else 1], *labels)
         passage.mentions = [(*place, entity) for place, entity in ids.items()]
-        if text not in tested and (passage.facts or len(re.findall(r"[a-z,] [A-Z]", text)) > 1):
+        if text not in tested and (passage.facts or len(re.findall(r"[a-z,] [A-Z12]", text)) > 1):
             yield passage
