@@ -139,7 +139,7 @@ def speed(args: argparse.Namespace) -> None:
         for example in plain
         for head, tail in PairSuggester()(example.predicted)
         for label, entry in pipe.schema.items()
-        if entry.fits(head.label_, tail.label_)
+        if entry.fits([head.label_], [tail.label_])
     ]
     found = {example.predicted: [] for example in plain}
     for batch in spacy.util.minibatch(claims, 32):

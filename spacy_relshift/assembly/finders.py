@@ -1,5 +1,6 @@
 """Putting entity finders, adapters and the layout components into a pipeline."""
 
+from collections.abc import Collection
 from typing import Any
 
 from spacy.language import Language
@@ -25,7 +26,11 @@ from ..entities.roles import (
 )
 from ..errors import RelshiftError
 from ..layout.components import LAYOUT, RESTORE
+from ..pipeline import finder
 from ..pipeline.candidates import TypeTranslator
+from ..pipeline.extractor import RelationExtractor
+from ..teachers.naming import READY_TYPES, name_types
+from ..teachers.schema import Schema
 from .sources import Sources, open_sources
 
 
@@ -64,6 +69,8 @@ def make_entity_finder(
     config["components"], config["initialize"]["components"] = {}, {}
     nlp = load_model_from_config(config, vocab=opened.vocab)
     nlp.tokenizer, nlp.max_length = opened.tokenizer, opened.max_length
+    if LAYOUT in opened.component_names:
+        nlp.add_pipe(LAYOUT, source=opened)
     add_entity_finder(nlp, *pipelines, keep_tags=keep_tags)
     add_layout(nlp)
     return nlp
@@ -91,7 +98,8 @@ def drop_possessives(nlp: Language) -> None:
         return
     pipes = [nlp.get_pipe(name) for name in get_entity_setters(nlp) if name != CALIBRATED]
     is_decided = any(isinstance(pipe, EntityAdapter) for pipe in pipes)
-    if not is_decided and any(hasattr(pipe, "model") for pipe in pipes):
+    recognisers = [pipe for pipe in pipes if not isinstance(pipe, finder.MentionFinder)]
+    if not is_decided and any(hasattr(pipe, "model") for pipe in recognisers):
         adapter = EntityAdapter()
         adapter.words["drop_last"], adapter.keeps_listed = set(POSSESSIVES), True
         # Under the usual name it would pass for one that has been fitted.
@@ -127,23 +135,50 @@ def add_entity_finder(nlp: Language, *sources: Language, keep_tags: bool = False
             for settings in (nlp.get_pipe_config(name), cfg, cfg["configured"]):
                 settings["mentions"] = "given"
     for name, options in reversed(steps):
-        new_name = name
-        while new_name in nlp.component_names:
-            new_name = f"entities_{new_name}"
-        nlp.add_pipe(name, name=new_name, **options, **_at_front(nlp))
+        _add_at_front(nlp, name, **options)
     add_sentencizer(nlp)
     # These were scored with other entities, or with gold ones.
     nlp.meta.pop("performance", None)
 
 
+def name_ready_types(nlp: Language, schema: Schema, kept: Collection[str] = ()) -> None:
+    """Have the ready model's mentions take a schema's names for their types.
+
+    kept (Collection[str]): Types that something later translates.
+    """
+    names = {own: names for own, names in name_types(schema).items() if own not in kept}
+    for _, pipe in nlp.pipeline:
+        is_finder = isinstance(pipe, finder.MentionFinder)
+        if is_finder and set(pipe.extractor.entity_labels) == set(READY_TYPES):
+            pipe.type_names = names
+
+
 def add_entity_adapter(nlp: Language, adapter: EntityAdapter, name: str = ADAPTER) -> None:
     """Put a fitted adapter straight after the last component that sets entities, but before the
     one that `calibrate` fitted to those."""
+    last = [n for n in get_entity_setters(nlp) or get_entity_finders(nlp) if n != CALIBRATED][-1]
+    added: Any = nlp.add_pipe(ADAPTER, name=_choose_name(nlp, name), after=last)
+    added.from_bytes(adapter.to_bytes())
+
+
+def _add_at_front(nlp: Language, name: str, **options: Any) -> None:
+    """Of an extractor, take only the finding of mentions."""
+    source = options.get("source")
+    if source and isinstance(extractor := source.get_pipe(name), RelationExtractor):
+        settings = source.config.interpolate()["components"][name]
+        config = {"extractor": {key: value for key, value in settings.items() if key != "factory"}}
+        new_name = _choose_name(nlp, finder.FACTORY)
+        pipe: Any = nlp.add_pipe(finder.FACTORY, new_name, config=config, **_at_front(nlp))
+        pipe.extractor = extractor
+        pipe.on_sourced(nlp, source)
+    else:
+        nlp.add_pipe(name, name=_choose_name(nlp, name), **options, **_at_front(nlp))
+
+
+def _choose_name(nlp: Language, name: str) -> str:
     while name in nlp.component_names:
         name = f"entities_{name}"
-    last = [n for n in get_entity_setters(nlp) or get_entity_finders(nlp) if n != CALIBRATED][-1]
-    added: Any = nlp.add_pipe(ADAPTER, name=name, after=last)
-    added.from_bytes(adapter.to_bytes())
+    return name
 
 
 def _at_front(nlp: Language) -> dict[str, Any]:

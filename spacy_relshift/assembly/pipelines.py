@@ -33,7 +33,13 @@ from ..progress import progress
 from ..teachers.base import SchemaExtractor
 from ..teachers.llm.failures import pipe_answered
 from ..teachers.schema import fit_types, get_type_kind, to_settings
-from .finders import add_entity_adapter, add_entity_finder, drop_possessives, get_type_translator
+from .finders import (
+    add_entity_adapter,
+    add_entity_finder,
+    drop_possessives,
+    get_type_translator,
+    name_ready_types,
+)
 from .sources import Sources, get_kind, list_sources, open_pipeline, open_sources
 
 Entities = Literal["gold", "predicted"]
@@ -100,6 +106,8 @@ def load_pipeline(
         add_entity_finder(nlp, *sources)
         if RESTORE in nlp.pipe_names:
             drop_possessives(nlp)
+        if isinstance(extractor, SchemaExtractor):
+            name_ready_types(nlp, extractor.schema, kept=entity_map or ())
         if isinstance(extractor, SchemaExtractor) and (types := get_entity_types(nlp)):
             translated = set(map(get_type_translator(nlp).__getitem__, types))
             fitted = fit_types(extractor.schema, {name for name in translated if name})

@@ -20,6 +20,7 @@ from ..errors import RelshiftError
 Source = str | Path | Language
 Sources = Source | Sequence[Source]
 
+READY = "spacy_relshift"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -27,7 +28,7 @@ def locate_pipeline(model: str | Path) -> str:
     """A pipeline's name or absolute path, which holds in any working directory. "en" is the ready
     model, unless it is the folder of another."""
     if str(model) == "en" and not Path(model, "config.cfg").exists():
-        return "spacy_relshift"
+        return READY
     return str(Path(model).absolute()) if Path(model).exists() else str(model)
 
 

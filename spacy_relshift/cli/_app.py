@@ -78,7 +78,7 @@ def relshift(
 
     \b
     Start with no labels:
-      relshift zero-shot general model --entities-from en_core_web_sm
+      relshift zero-shot general model
     Or with annotations:
       relshift train annotations.jsonl model
     Then find the relations in your text:

@@ -39,8 +39,8 @@ ENTITIES = typer.Option(
 ENTITIES_FROM = typer.Option(
     None,
     metavar="SOURCE",
-    help="Find entities with a spaCy pipeline, a Hugging Face token classifier or a table of "
-    "terms. May be repeated: the earlier source wins an overlap.",
+    help="Find entities with en (the ready model), a spaCy pipeline, a Hugging Face token "
+    "classifier or a table of terms. May be repeated: the earlier source wins an overlap.",
 )
 ENTITY_MAP = typer.Option(
     None,

@@ -13,7 +13,6 @@ from ..doc.blocks import CANDIDATES, get_blocks
 from ..internals import find_run
 from .name_matcher import NameMatcher
 from .roles import get_entity_finders, get_extractors, get_labels
-from .token_classifier import TokenClassifier
 
 IsGuess = Callable[[Span], bool]
 _Entity = tuple[int, int, str]
@@ -55,17 +54,22 @@ class Origin:
 
     @cached_property
     def is_guessed(self) -> bool:
-        """Whether a model finds any. Those of a user are right, and correcting a token
-        classifier's types spoils more of them than it mends."""
+        """Whether a general recogniser finds any. Those of a user are right, and correcting a
+        better model's types spoils more of them than it mends."""
         if self.is_given or any(map(self._is_own_code, self._before)):
             return False
         pipes = map(self._pipes.get, self._all_finders)
-        return any(hasattr(p, "model") and not isinstance(p, TokenClassifier) for p in pipes)
+        return any(hasattr(p, "model") and not hasattr(p, "needs_no_correction") for p in pipes)
 
     def is_guess(self, span: Span) -> bool:
         """Whether a mention may be corrected. One that a rule matched, or with an id, is known."""
         tokens = range(span.start, span.end)
         return self.is_guessed and not (span.id or self._matched_tokens.issuperset(tokens))
+
+    def list_names(self) -> list[list[str]]:
+        """The groups of types that the finders in front don't tell apart."""
+        groups = (getattr(pipe, "type_names", {}).values() for pipe in self._finders)
+        return [names for own in groups for names in own if len(names) > 1]
 
     @property
     def recognisers(self) -> list[Any]:

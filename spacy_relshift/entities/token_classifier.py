@@ -23,6 +23,8 @@ FACTORY = "relshift_token_classifier"
 class TokenClassifier(Credited):
     """Adds a pretrained model's entities to a Doc's own. The weights are saved whole."""
 
+    needs_no_correction = True
+
     def __init__(self, name: str = FACTORY) -> None:
         self.name = name
         self.model: Tagger | None = None

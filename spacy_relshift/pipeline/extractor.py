@@ -8,7 +8,7 @@ import numpy
 from numpy import ndarray
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import minibatch
 from spacy.vocab import Vocab
@@ -37,7 +37,7 @@ from .candidates import (
     check_entity_map,
     warn_of_unseen_types,
 )
-from .flow import Flow, Grouping
+from .flow import Flow, Grouping, batch_docs
 from .pairing.mentions import MentionPairs
 from .refit import Refittable, get_features
 from .runners.pairs import PairRunner, Reading
@@ -51,9 +51,6 @@ from .training.data_summary import (
     summarise_examples,
 )
 from .training.held_out import is_dev_set, record_held_out
-
-# Bounds the memory that a batch of long Docs takes.
-_TOKENS_PER_BATCH = 20_000
 
 
 class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
@@ -207,15 +204,8 @@ class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
         self.grouping.learn(names, replace=replace)  # type: ignore[union-attr]
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        batch: list[Doc] = []
-        n_tokens = 0
-        for doc in stream:
-            batch.append(doc)
-            n_tokens += len(doc)
-            if len(batch) >= batch_size or n_tokens >= _TOKENS_PER_BATCH:
-                yield from super().pipe(batch, batch_size=len(batch))
-                batch, n_tokens = [], 0
-        yield from super().pipe(batch, batch_size=max(len(batch), 1))
+        for docs in batch_docs(stream, batch_size):
+            yield from super().pipe(docs, batch_size=len(docs))
 
     def predict(self, docs: Iterable[Doc]) -> tuple[Candidates, ndarray]:
         """RETURNS (tuple[Candidates, ndarray]): The pairs, and their raw probabilities."""
@@ -236,15 +226,24 @@ class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
         )
         return candidates._replace(notes=notes), scores
 
-    def _read(self, docs: list[Doc]) -> tuple[Reading, Candidates, Floats2d | None]:
+    def find_mentions(self, docs: list[Doc]) -> list[list[Span] | None]:
+        """The mentions that `predict` would pair up, or None for a Doc that keeps its own."""
+        types = TypeTranslator(self.entity_map, self.cfg["entity_types"])
+        return self.flow.group(docs, types, self.runner.group(self._read_mentions(docs), docs))
+
+    def _read_mentions(self, docs: list[Doc]) -> Reading:
         if not self.labels or self._classifier.has_dim("nO") is None:
             raise RelshiftError(
                 f"'{self.name}' is not trained. Train it with `spacy train`, or call "
                 "nlp.initialize(get_examples) and nlp.update, or source a trained one."
             )
-        reading, known = self.runner.read(docs), self.cfg["entity_types"]
+        reading = self.runner.read(docs)
         drops = self.cfg.get("drops_possessives") and not self.cfg["keeps_possessives"]
         reading.trim(docs, POSSESSIVES if drops else ())
+        return reading
+
+    def _read(self, docs: list[Doc]) -> tuple[Reading, Candidates, Floats2d | None]:
+        reading, known = self._read_mentions(docs), self.cfg["entity_types"]
         types, type_pairs = TypeTranslator(self.entity_map, known), self.cfg["type_pairs"]
         found = self.runner.group(reading, docs)
         candidates = self.flow.find(docs, types, found=found, type_pairs=type_pairs)

@@ -4,7 +4,7 @@ A grouping says which mentions are one entity, and a pairing says what a candida
 registered functions, and the scorer in between knows neither.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -30,6 +30,9 @@ from .suggester import Suggester, TypePairs
 #   trust(mention): multiplies the scores of a mention that the model found.
 Grouping = Callable[[Doc, Sequence[Span]], list[Span]]
 
+# Bounds the memory that a batch of long Docs takes.
+_TOKENS_PER_BATCH = 20_000
+
 
 class Flow(NamedTuple):
     suggester: Suggester
@@ -53,13 +56,20 @@ class Flow(NamedTuple):
         found (Sequence | None): For each Doc, the mentions to use, or None for its own.
         type_pairs (Collection | None): Those that training has seen related.
         """
-        mentions = list(found or [None] * len(docs))
-        if self.grouping is not None:
-            mentions = [self._group(*item, types) for item in zip(docs, mentions, strict=True)]
+        mentions = self.group(docs, types, found)
         candidates = self.pairing.find(
             docs, self.suggester, entity_map=types, type_pairs=type_pairs, arguments=mentions
         )
         return candidates._replace(mentions=mentions)
+
+    def group(
+        self, docs: list[Doc], types: TypeTranslator, found: Arguments
+    ) -> list[list[Span] | None]:
+        """Each Doc's mentions with their entities' ids, or None if its own stay as they are."""
+        mentions = list(found or [None] * len(docs))
+        if self.grouping is None:
+            return mentions
+        return [self._group(*item, types) for item in zip(docs, mentions, strict=True)]
 
     def store(
         self,
@@ -97,6 +107,20 @@ class Flow(NamedTuple):
             retype(s, kept.get((s.start, s.end, s.label_)) or own.get(s.label_, s.label_))
             for s in grouping(doc, shown)
         ]
+
+
+def batch_docs(stream: Iterable[Doc], size: int) -> Iterator[list[Doc]]:
+    """Cut a stream into batches of some size, or smaller if the Docs are long."""
+    batch: list[Doc] = []
+    n_tokens = 0
+    for doc in stream:
+        batch.append(doc)
+        n_tokens += len(doc)
+        if len(batch) >= size or n_tokens >= _TOKENS_PER_BATCH:
+            yield batch
+            batch, n_tokens = [], 0
+    if batch:
+        yield batch
 
 
 def pack_scores(header: Header, candidates: Candidates, scores: ndarray) -> list[Block]:

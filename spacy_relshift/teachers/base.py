@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import srsly
+from numpy import ndarray
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
@@ -22,11 +23,12 @@ from ..models.transformer.backend import ONE_PASS_AT_A_TIME
 from ..models.transformer.entailment import DEFAULT_ENCODER, Entailment
 from ..models.transformer.loading import add_requirement
 from ..models.transformer.sources import SCREENING_MODEL, describe_name, get_source, note_source
-from ..pipeline.candidates import EntityMap, TypeTranslator, check_entity_map
+from ..pipeline.candidates import Candidates, EntityMap, TypeTranslator, check_entity_map
 from ..pipeline.flow import Flow, Grouping
 from ..pipeline.pairing.mentions import MentionPairs
 from ..pipeline.suggester import Suggester
 from ..saved import FORMAT_VERSION, check_version, find_overrides, survives_config
+from .naming import End, settle_types
 from .schema import Schema, check_types, list_types, read_schema, to_settings
 
 SETTINGS_FILE = "cfg.json"
@@ -190,6 +192,10 @@ class SchemaExtractor(SchemaPipe):
                 "related": _RELATED,
             },
         }
+
+    def _store(self, candidates: Candidates, ends: Sequence[End], scores: ndarray) -> None:
+        candidates = settle_types(candidates, ends, self.schema, scores)
+        self.flow.store(candidates.batch.docs, self.make_header(), candidates, scores)
 
     def _get_state(self) -> dict[str, Any]:
         return {**super()._get_state(), "grouping": getattr(self.grouping, "state", None)}

@@ -32,8 +32,10 @@ class Description(NamedTuple):
     symmetric: bool
     unless: Sequence[str] = ()
 
-    def fits(self, head: str | None, tail: str | None) -> bool:
-        return (not self.head or head in self.head) and (not self.tail or tail in self.tail)
+    def fits(self, head: Collection[str | None], tail: Collection[str | None]) -> bool:
+        """head (Collection), tail (Collection): The types that each mention may have."""
+        ends = (self.head, head), (self.tail, tail)
+        return all(not wanted or any(name in wanted for name in names) for wanted, names in ends)
 
 
 Schema = dict[str, Description]

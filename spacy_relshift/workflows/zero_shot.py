@@ -5,16 +5,23 @@ from typing import Any
 
 from spacy.language import Language
 
-from ..assembly.finders import add_layout, drop_possessives, get_type_translator, make_entity_finder
+from ..assembly.finders import (
+    add_layout,
+    drop_possessives,
+    get_type_translator,
+    make_entity_finder,
+    name_ready_types,
+)
 from ..assembly.pipelines import load_pipeline
-from ..assembly.sources import Sources, list_tables
+from ..assembly.sources import READY, Sources, list_sources, list_tables
 from ..coref.resolver import RESOLVER
 from ..entities.roles import finds_facts, get_entity_types, get_extractor, get_extractors
 from ..errors import RelshiftError, suggest, warn
 from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
-from ..teachers.schema import Schema, check_types, fit_types, read_schema, to_settings
+from ..teachers.naming import get_ready_type
+from ..teachers.schema import Schema, check_types, fit_types, list_types, read_schema, to_settings
 from ..teachers.zero_shot.verifier import RelationVerifier
 from .calibrate import reset_adjuster
 from .saving import save_pipeline
@@ -40,7 +47,10 @@ def zero_shot(
     inputs = *filter(Path.is_file, [Path(schema)]), *list_tables(entities_from)
     check_output(output, *inputs, marker=PIPELINE)
     if verify is None:
+        if not (list_sources(entities_from) or llm) and _suits_ready_model(described, lang):
+            entities_from = READY
         nlp = make_entity_finder(entities_from, lang, encoding, keep_tags=False)
+        name_ready_types(nlp, described)
         if types := get_entity_types(nlp):
             described = fit_types(described, types)
         factory = "llm_relation_extractor" if llm else "zero_shot_relation_extractor"
@@ -54,6 +64,10 @@ def zero_shot(
     pipe.relations = to_settings(described)
     save_pipeline(nlp, output)
     return nlp
+
+
+def _suits_ready_model(schema: Schema, lang: str | None) -> bool:
+    return (lang or "en").lower() == "en" and all(map(get_ready_type, list_types(schema)))
 
 
 def _add_verifier(nlp: Language, schema: Schema, encoder: str) -> Any:

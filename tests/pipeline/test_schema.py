@@ -86,7 +86,7 @@ def test_a_premise_is_the_pairs_own_sentences_and_has_a_limit(blank):
 
 def test_both_orders_of_a_symmetric_pair_are_one_claim(blank):
     ends = [
-        (s, s.label_)
+        (s, [s.label_])
         for s in make_doc(blank.vocab, "Acme Ada", [(0, 1, "ORG"), (1, 2, "PER")]).ents
     ]
     assert make_claim(WORKS, *ends) is None

@@ -23,17 +23,6 @@ TEXT = "Ada Lovelace was a mathematician. She was born in London. Lovelace marri
 FACTS = [("Ada Lovelace", "born_in", "London"), ("Ada Lovelace", "married_to", "William King")]
 
 
-@pytest.fixture(scope="module")
-def nlp():
-    pytest.importorskip("spacy_transformers", reason="needs the transformers extra")
-    try:
-        return spacy.load("spacy_relshift")
-    except RelshiftError as error:
-        if "Can't load the transformer" not in str(error):
-            raise
-        pytest.skip("needs to download the ready model's encoder")
-
-
 def name_facts(doc):
     return sorted((r.head_name, r.label, r.tail_name) for r in doc._.relations)
 

@@ -170,5 +170,5 @@ def test_a_wheel_credits_what_it_borrows_and_claims_no_author(files, en_core_web
 
 def test_a_built_in_schemas_name_is_free_for_the_output(files, entailment):
     for _ in range(2):
-        relshift("zero-shot", "general", "general", "--encoder", entailment)
+        relshift("zero-shot", "general", "general", "--encoder", entailment, "--lang", "xx")
     assert "born_in" in spacy.load("general").get_pipe("zero_shot_relation_extractor").labels

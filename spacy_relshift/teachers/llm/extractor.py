@@ -17,6 +17,7 @@ from ...pipeline.candidates import Candidates, TypeTranslator
 from ...pipeline.factories import EXTRACTOR_WEIGHTS, register_factory
 from ...pipeline.suggester import PairSuggester
 from ..base import MAX_BATCH, SCHEMA_CONFIG, SETTINGS_FILE, SchemaExtractor
+from ..naming import End, list_ends
 from ..schema import list_types
 from ..zero_shot.questions import is_pointless, make_claim
 from .answers import Request
@@ -145,17 +146,18 @@ class LlmExtractor(SchemaExtractor):
         for doc in (doc for doc in docs if doc not in failed):
             candidates = self.flow.find([doc], types, found=[found.get(doc)])
             self._warn_of_types(types, () if doc in found else candidates.types)
-            asked.append((doc, candidates, list(self._find_reaches(candidates, passages[doc]))))
+            ends = list_ends(candidates, types)
+            own = list(self._find_reaches(candidates, ends, passages[doc]))
+            asked.append((doc, candidates, ends, own))
         reaches = [reach for *_, own in asked for reach in own]
         prompt = self.tuning.relation_prompt
         requests = [ask_for_relations(reach, self.schema, prompt) for reach in reaches]
         answers = self._ask(requests, reaches, read_relations, logprobs=True)
-        for doc, candidates, own in asked:
+        for doc, candidates, ends, own in asked:
             stated = [next(answers) for _ in own]
             failed.update((doc, one) for one in stated if isinstance(one, AnswerError))
             if doc not in failed:
-                scores = self._score(candidates, own, stated)
-                self.flow.store([doc], self.make_header(), candidates, scores)
+                self._store(candidates, ends, self._score(candidates, own, stated))
 
     def _ask(
         self, requests: list[Request], parts: Sequence[Any], read: Callable, **optional: Any
@@ -188,9 +190,11 @@ class LlmExtractor(SchemaExtractor):
                 found[part.span.doc] += answer
         return {doc: filter_spans(spans) for doc, spans in found.items()}
 
-    def _find_reaches(self, candidates: Candidates, passages: list[Passage]) -> Iterator[Reach]:
+    def _find_reaches(
+        self, candidates: Candidates, ends: Sequence[End], passages: list[Passage]
+    ) -> Iterator[Reach]:
         """The passages that hold a pair which a relation fits."""
-        ends = list(zip(candidates.spans, candidates.types, strict=True))
+        typed = list(zip(candidates.spans, candidates.types, strict=True))
         starts = [span.start for span in candidates.spans]
         by_head = defaultdict(list)
         for head, tail in candidates.batch.pairs.tolist():
@@ -202,7 +206,7 @@ class LlmExtractor(SchemaExtractor):
                 *(bisect_left(starts, i) for i in (passage.span.start, passage.span.end))
             )
             if fitting := {(h, t): own for h in inside for t, own in by_head[h] if t in inside}:
-                yield Reach(passage, {index: ends[index] for index in inside}, fitting)
+                yield Reach(passage, {index: typed[index] for index in inside}, fitting)
 
     def _score(self, candidates: Candidates, reaches: list[Reach], stated: list[Any]) -> Any:
         """Keep the pairs that the model was asked about, and give their scores."""

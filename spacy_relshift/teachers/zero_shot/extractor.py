@@ -18,6 +18,7 @@ from ...pipeline.candidates import Candidates, TypeTranslator
 from ...pipeline.factories import EXTRACTOR_WEIGHTS, register_factory
 from ...pipeline.suggester import PairSuggester
 from ..base import ENTAILMENT_CONFIG, EntailmentPipe, SchemaExtractor
+from ..naming import End, list_ends
 from ..schema import list_types
 from .corrections import Limits, correct_mentions
 from .questions import is_pointless, judge, make_claim
@@ -68,7 +69,8 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         types = TypeTranslator(self.entity_map, list_types(self.schema))
         candidates = self.flow.find(list(docs), types, found=self._correct(docs))
         self._warn_of_types(types, candidates.types)
-        self.flow.store(docs, self.make_header(), candidates, self._score(candidates))
+        ends = list_ends(candidates, types)
+        self._store(candidates, ends, self._score(candidates, ends))
 
     def load_model(self) -> Entailment:
         is_new, model = self._entailment is None, super().load_model()
@@ -103,9 +105,8 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         )
         return list(map(dict(zip(chosen, found, strict=True)).get, docs))
 
-    def _score(self, candidates: Candidates) -> ndarray:
+    def _score(self, candidates: Candidates, ends: Sequence[End]) -> ndarray:
         """Drop the pairs that no relation fits, and give the others' probabilities."""
-        ends = list(zip(candidates.spans, candidates.types, strict=True))
         entries = list(self.schema.values())
         claims, cells = [], []
         pairs: list[list[int]] = []

@@ -13,6 +13,7 @@ from ...doc.identity import UNLINKED, Identities
 from ...doc.names import is_anaphor
 from ...errors import RelshiftError
 from ...models.transformer.entailment import Question
+from ..naming import End
 from ..schema import SLOT, Description
 from .corrections import is_vague_date
 
@@ -49,14 +50,14 @@ class Claim(NamedTuple):
     description: Description
 
 
-def make_claim(description: Description, *ends: tuple[Span, str | None]) -> Claim | None:
-    """The claim about a head and a tail, each with its type, or None if the types don't fit. Both
+def make_claim(description: Description, *ends: End) -> Claim | None:
+    """The claim about a head and a tail, each with its types, or None if those don't fit. Both
     orders of a symmetric pair come to the same claim."""
     orders = [ends]
     if description.symmetric:
         orders = [ends, ends[::-1]] if ends[0][0] < ends[1][0] else [ends[::-1], ends]
-    for (head, head_type), (tail, tail_type) in orders:
-        if description.fits(head_type, tail_type):
+    for (head, head_types), (tail, tail_types) in orders:
+        if description.fits(head_types, tail_types):
             return Claim(head, tail, description)
     return None
 

@@ -60,7 +60,7 @@ class RelationVerifier(EntailmentPipe):
                 said[:, column] = tuning.no - tuning.eagerness
                 for row in numpy.flatnonzero(table.scores[:, column] > tuning.plausible):
                     pair = spans[table.rows["head"][row]], spans[table.rows["tail"][row]]
-                    if claim := make_claim(entry, *((s, types[s.label_]) for s in pair)):
+                    if claim := make_claim(entry, *((s, [types[s.label_]]) for s in pair)):
                         claims.append(claim)
                         cells.append((said, row, column))
         for (said, row, column), answer in zip(

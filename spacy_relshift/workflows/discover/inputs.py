@@ -21,7 +21,7 @@ from ...progress import progress
 
 Data = Path | str | Iterable[Doc]
 
-_GIVE_ENTITIES = "Name a pipeline that finds them, as in `entities_from=en_core_web_sm`."
+_GIVE_ENTITIES = "Name a pipeline that finds them, as in `entities_from=en`."
 
 
 def read_docs(

@@ -178,7 +178,7 @@ def _check_found(summary: Summary, job: Job, errors: Path | None, outcome: str =
     elif not summary.entities:
         why = (
             f"no entity was found in {summary.docs:,} document(s). Give entities in the input, "
-            "or a pipeline that finds them, such as `entities_from=en_core_web_sm`."
+            "or a pipeline that finds them, such as `entities_from=en`."
         )
     else:
         why = (

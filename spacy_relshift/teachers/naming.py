@@ -1,0 +1,87 @@
+"""A schema's names for the ready model's five entity types.
+
+A schema may part one of them, as `PRODUCT` and `WORK_OF_ART` part `MISC`. A mention is then asked
+about as each, and its entity takes the name that its likeliest relation has for it.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy
+from numpy import ndarray
+from spacy.tokens import Doc, Span
+
+from ..doc.arguments import get_arguments
+from ..doc.identity import UNLINKED
+from ..doc.names import is_organisation, is_person, is_place
+from ..entities.adapter import retype
+from ..entities.origin import Origin
+from ..pipeline.candidates import Candidates, TypeTranslator
+from .schema import Schema
+
+# A mention, and the types that it may have. The first is the one that it has now.
+End = tuple[Span, Collection[str | None]]
+
+READY_TYPES = ("PERSON", "ORG", "LOC", "DATE", "MISC")
+_OTHER_NAMES = {
+    "LOC": {"fac", "facility", "norp", "city", "country"},
+    "DATE": {"date"},
+    "MISC": {"misc", "product", "work_of_art", "work", "event", "law", "award"},
+}
+
+
+def get_ready_type(name: str) -> str | None:
+    """The ready model's type that a name usually stands for, if any."""
+    for own, has_kind in (("PERSON", is_person), ("ORG", is_organisation), ("LOC", is_place)):
+        if has_kind(name):
+            return own
+    return next((own for own, names in _OTHER_NAMES.items() if name.casefold() in names), None)
+
+
+def name_types(schema: Schema) -> dict[str, list[str]]:
+    """A schema's names for each of the ready model's types that it uses, the commonest first."""
+    counts = Counter(name for entry in schema.values() for name in (*entry.head, *entry.tail))
+    names: dict[str, list[str]] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        if own := get_ready_type(name):
+            names.setdefault(own, []).append(name)
+    return names
+
+
+def list_ends(candidates: Candidates, types: TypeTranslator) -> list[End]:
+    """Give each argument the types that it may have. The entities of a mention finder are those
+    that have an unlinked id before any grouping."""
+    others: dict[tuple[Doc, int], list[list[str | None]]] = {}
+    for doc in candidates.batch.docs:
+        if groups := [[types[name] for name in names] for names in Origin(doc).list_names()]:
+            found = (span for span in get_arguments(doc) if span.kb_id_.startswith(UNLINKED))
+            others.update(((doc, span.kb_id), groups) for span in found)
+    ends: list[End] = []
+    for span, own in zip(candidates.spans, candidates.types, strict=True):
+        group = next((g for g in others.get((span.doc, span.kb_id), ()) if own in g), ())
+        ends.append((span, tuple(dict.fromkeys([own, *group]))))
+    return ends
+
+
+def settle_types(
+    candidates: Candidates, ends: Sequence[End], schema: Schema, scores: ndarray
+) -> Candidates:
+    """Give each entity that may have several types the one that fits its likeliest relation."""
+    entries, chosen = list(schema.values()), {}
+    rows, columns = scores[:, 1:].nonzero()
+    order = numpy.argsort(-scores[rows, columns + 1], kind="stable")
+    for pair, column in zip(candidates.batch.pairs[rows[order]], columns[order], strict=True):
+        entry = entries[column]
+        for index, wanted in zip(pair, (entry.head, entry.tail), strict=True):
+            span, names = ends[index]
+            if len(names) > 1 and (fitting := [name for name in names if name in wanted]):
+                is_same = fitting[0] == candidates.types[index]
+                chosen.setdefault((span.doc, span.kb_id), None if is_same else fitting[0])
+    given = {doc for doc in {doc for doc, _ in chosen} if Origin(doc).is_given}
+
+    def settle(span: Span) -> Span:
+        name = span.doc not in given and chosen.get((span.doc, span.kb_id))
+        return retype(span, name) if name else span
+
+    mentions = [spans and list(map(settle, spans)) for spans in candidates.mentions]
+    return candidates._replace(spans=list(map(settle, candidates.spans)), mentions=mentions)
