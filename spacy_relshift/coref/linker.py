@@ -11,6 +11,7 @@ from spacy.util import registry
 
 from ..doc.facts import UNLINKED, split_ids
 from ..doc.names import fold_text, is_symbol, split_name
+from ..entities.origin import Origin
 from ..errors import RelshiftError, suggest, warn
 
 # A name, its entity type or "" for any, and its id.
@@ -71,6 +72,7 @@ class Linker:
                 del known[key]
 
     def __call__(self, doc: Doc, mentions: Sequence[Span]) -> list[Span]:
+        mentions = self._link_groups(doc, mentions)
         long_forms = {b.text: a for a, b in pairwise(mentions) if defines(a, b)}
         given: dict[tuple[str, int], str] = {}
         for mention in (mention for mention in mentions if split_ids(mention.kb_id_)):
@@ -90,6 +92,15 @@ class Linker:
             else span
             for span in grouped
         ]
+
+    def _link_groups(self, doc: Doc, mentions: Sequence[Span]) -> Sequence[Span]:
+        """An entity that a component in front has grouped gets the id of its longest known name."""
+        grouped = [mention for mention in mentions if mention.kb_id_.startswith(UNLINKED)]
+        if not grouped or not (origin := Origin(doc)).nlp or origin.is_given:
+            return mentions
+        ordered = sorted(grouped, key=lambda mention: len(mention.text))
+        ids = {m.kb_id: kb_id for m in ordered if (kb_id := next(self._look_up(m), ""))}
+        return [_set_id(m, ids[m.kb_id]) if m.kb_id in ids else m for m in mentions]
 
     def trust(self, mention: Span) -> float:
         is_unknown = mention.kb_id_.startswith(UNLINKED) and any(self.state.values())

@@ -9,9 +9,11 @@ import srsly
 
 from spacy_relshift.assembly.finders import make_entity_finder, name_ready_types
 from spacy_relshift.assembly.pipelines import load_pipeline
+from spacy_relshift.coref.linker import Linker
 from spacy_relshift.entities.roles import get_entity_finders, get_extractors
 from spacy_relshift.teachers.schema import read_schema
 from spacy_relshift.workflows import zero_shot as workflow
+from spacy_relshift.workflows.supervise import supervise
 from tests.util import make_doc, triples
 
 TEXT = "Mary Shelley wrote Frankenstein. Shelley died in London. Sony makes the PlayStation."
@@ -24,21 +26,21 @@ TRUE = {
 }
 
 
+def ask(questions, *limits, **options):
+    return numpy.array([6.0 if q.hypothesis in TRUE else -6.0 for q in questions])
+
+
 def list_entities(doc):
     return [(span.text, span.label_) for span in doc.ents]
 
 
 @pytest.fixture
-def teacher(nlp, monkeypatch):
+def teacher(nlp):
     """The ready model before a zero-shot extractor that agrees to the sentences in TRUE."""
-
-    def ask(questions, **options):
-        return numpy.array([6.0 if q.hypothesis in TRUE else -6.0 for q in questions])
-
     made = make_entity_finder(nlp, keep_tags=False)
     name_ready_types(made, read_schema("general"))
     config = {"relations": "general", "grouping": workflow.RESOLVER}
-    monkeypatch.setattr(made.add_pipe("zero_shot_relation_extractor", config=config), "_ask", ask)
+    made.add_pipe("zero_shot_relation_extractor", config=config)._ask = ask
     return made
 
 
@@ -107,3 +109,18 @@ def test_zero_shot_takes_it_by_default_and_saves_it_whole(nlp, tmp_path, entailm
     loaded = spacy.load(tmp_path / "model")
     assert list_entities(pickle.loads(pickle.dumps(loaded))(TEXT)) == expected
     assert any("deberta" in source["name"] for source in loaded.meta["sources"])
+
+
+@pytest.mark.parametrize("facts", [False, True])
+def test_supervise_finds_its_entities_in_a_table_with_ids(nlp, tmp_path, monkeypatch, facts):
+    monkeypatch.setattr("spacy_relshift.workflows.supervise.write_pipeline", lambda *_: None)
+    paths = [tmp_path / name for name in ("texts.txt", "facts.csv", "out.spacy")]
+    paths[0].write_text(TEXT)
+    paths[1].write_text("head,relation,tail,head_id,tail_id\nMary Shelley,died_in,London,Q1,Q2\n")
+    assert supervise(*paths, entities_from=nlp, facts=facts).facts_found == {"died_in": 1}
+
+
+def test_a_linker_after_it_links_all_the_names_of_an_entity(teacher):
+    (linker := Linker()).learn([("Mary Shelley", "", "Q1")])
+    teacher.get_pipe("zero_shot_relation_extractor").grouping = linker
+    assert [span.kb_id_ for span in teacher(TEXT).ents if span.label_ == "PERSON"] == ["Q1"] * 2

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spacy.tokens import Span
 
+from ...doc.identity import UNLINKED, is_linked
 from ...entities.name_matcher import MAX_NAME_WORDS, NameMatcher, strip_name
 from ...errors import RelshiftError
 from ...progress import progress
@@ -104,17 +105,22 @@ class Facts:
             raise RelshiftError(f"{path} holds no facts: no row has a head, a relation and a tail.")
 
     def resolve(self, mention: Span) -> list[int]:
-        """Find the entities that a mention may stand for: by its `kb_id`, or else by its text."""
+        """Find the entities that a mention may stand for: by its `kb_id`, or else by its text, or
+        by the fullest name that a grouping has found for it."""
         kb_id = mention.kb_id_
         if kb_id in self._by_id:
             return [self._by_id[kb_id]]
-        linked = kb_id not in ("", "NIL")
+        linked = is_linked(kb_id)
         # A table with no id columns may have ids as its heads and tails.
         if linked and (entities := self._named(self.matcher.key(kb_id))):
             return entities
         if linked and self._by_id:
             return []
-        key = self.matcher.key(mention.text)
+        fullest = kb_id.removeprefix(UNLINKED) if kb_id.startswith(UNLINKED) else ""
+        return self._resolve_name(mention.text) or self._resolve_name(fullest)
+
+    def _resolve_name(self, name: str) -> list[int]:
+        key = self.matcher.key(name)
         bare = strip_name(key)
         return self._named(key) or self._named(bare) or self._named(self._stripped.get(bare, ""))
 

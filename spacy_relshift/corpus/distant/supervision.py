@@ -56,7 +56,7 @@ class Labeller:
     def _find_facts(self, doc: Doc) -> Iterator[tuple[str, str, str]]:
         resolved = []
         for kb_id, (first, *_) in group_mentions(doc).items():
-            mention = with_id(first, "" if kb_id.startswith(UNLINKED) else kb_id)
+            mention = first if kb_id.startswith(UNLINKED) else with_id(first, kb_id)
             if found := self.facts.resolve(mention):
                 resolved.append((kb_id, found, first.label_))
         self.n_known_mentions += len(resolved)
