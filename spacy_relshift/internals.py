@@ -13,6 +13,7 @@ import torch
 from spacy.language import Language, _apply_pipes
 from spacy.tokens import Doc
 from spacy.util import _pipe
+from torch import Tensor
 
 from .doc.alignment import WHOLE_DOC
 
@@ -135,3 +136,28 @@ def supports_bfloat16(device: torch.device) -> bool:
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def supports_int8(device: torch.device) -> bool:
+    """Whether oneDNN has fast products of 8-bit integers, as on x86 with AVX2. On Arm it may fall
+    back on its reference code, and Apple's processors have a matrix unit for float32."""
+    return (
+        device.type == "cpu"
+        and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        and torch.backends.mkldnn.is_available()
+        and hasattr(torch.ops.onednn, "qlinear_pointwise")
+    )
+
+
+def pack_int8_product(weights: Tensor, steps: Tensor) -> Callable[[Tensor], Tensor]:
+    """Use the operators that `torch.compile` does. PyTorch's quantized tensors are deprecated, and
+    `torch._int_mm` is thirty times slower than float32 without AVX-512.
+
+    weights (Tensor): (n_out, n_in) int8.
+    steps (Tensor): (n_out,) what 1 stands for in each row.
+    RETURNS (Callable): Takes (..., n_in) uint8 to (..., n_out) float32.
+    """
+    packed = torch.ops.onednn.qlinear_prepack(weights, None)
+    zeros = torch.zeros(len(steps), dtype=torch.int64)
+    settings = (1.0, 0, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+    return lambda values: torch.ops.onednn.qlinear_pointwise.default(values, *settings)

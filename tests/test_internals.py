@@ -72,6 +72,14 @@ def test_torch_still_says_whether_bfloat16_is_native():
     assert internals.supports_bfloat16(torch.device("cpu")) is native
 
 
+@pytest.mark.skipif(torch.backends.cpu.get_cpu_capability()[:3] != "AVX", reason="needs AVX2")
+def test_torch_still_multiplies_8_bit_integers():
+    assert internals.supports_int8(torch.device("cpu"))
+    weights = torch.tensor([[1, -2], [3, 4]], dtype=torch.int8)
+    multiply = internals.pack_int8_product(weights, torch.tensor([1.0, 0.5]))
+    assert multiply(torch.tensor([[200, 10]], dtype=torch.uint8)).tolist() == [[180, 320]]
+
+
 def test_add_pipe_is_noticed_once_the_config_is_there(blank):
     class Added(internals.AddedHook):
         def __init__(self, nlp, name):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy
 import torch
@@ -14,21 +15,30 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...forking import wait_before_fork
-from ...internals import keep_picklable, supports_bfloat16
+from ...internals import keep_picklable, supports_bfloat16, supports_int8
 from ...progress import progress
 from ..passages import group_by_length
-from .deberta import streamline
+from .deberta import is_lean, streamline
+from .int8 import MIN_WIDTH, record_inputs, sample_weights, share_weights
 
 # A pass sets flags on the network and its tokenizer, and swaps a FastPooler's weights, so threads
 # take turns. Each pass can use every core.
 ONE_PASS_AT_A_TIME = wait_before_fork(threading.RLock())
+# Each network's twin in 8 bits, with what that was made from. It is never saved or pickled.
+_TWINS: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
+# Any prose shows which of a network's channels are large.
+_SAMPLE = (
+    "Ana Keller, who was born in Lyon in 1971, founded a small firm that makes engines. She said "
+    'on Tuesday (3 May) that it had sold 12,000 of them, and "will not stop".'
+)
 
 
 @dataclass
 class Backend:
     """
     network (PreTrainedModel), tokenizer (PreTrainedTokenizer): A model, with or without a head.
-    bfloat16 (bool): Compute in bfloat16 where the hardware has it.
+    bfloat16 (bool): Use less precision where that is faster: 8-bit integers to predict on x86, and
+        else bfloat16 if the hardware has it.
     is_train (bool): Apply dropout, and keep what the backward pass needs.
     positions (int): Round a DeBERTa's relative positions to this many. 0 keeps them all.
     pads_left (bool): For a classifier that reads the last piece.
@@ -60,16 +70,10 @@ class Backend:
         YIELDS (tuple[ndarray, ModelOutput]): The numbers of a group's rows, and their output.
         """
         lengths = numpy.array(list(map(len, rows)), dtype="int64")
-        groups: Any = list(group_by_length(lengths, min_size=128, max_size=1024))
         with ONE_PASS_AT_A_TIME:
             keep_float32(self.network)
-            # Fused attention goes by its own module's flag. It gets no dropout, which would take a
-            # fifth of a step on a CPU.
-            for module in self.network.modules():
-                wanted = self.is_train and isinstance(module, nn.Dropout)
-                if module.training != wanted:
-                    module.training = wanted
-            network = streamline(self.network, self.positions)
+            network = self._get_twin() if self._uses_int8 else self._prepare()
+            groups = self._group(lengths)
             for group in progress(groups, title, unit="batches") if title else groups:
                 columns = numpy.arange(lengths[group].max())
                 mask = (columns[::-1] if self.pads_left else columns) < lengths[group, None]
@@ -90,6 +94,48 @@ class Backend:
     def to_tensor(self, array: ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.network.device)
 
+    @property
+    def _rounds(self) -> bool:
+        width = getattr(self.network.config, "hidden_size", 0)
+        return self.bfloat16 and (self.is_train or width >= MIN_WIDTH)
+
+    @property
+    def _uses_int8(self) -> bool:
+        return self._rounds and not self.is_train and supports_int8(self.network.device)
+
+    def _prepare(self) -> Any:
+        # Fused attention goes by its own module's flag. It gets no dropout, which would take a
+        # fifth of a step on a CPU.
+        for module in self.network.modules():
+            wanted = self.is_train and isinstance(module, nn.Dropout)
+            if module.training != wanted:
+                module.training = wanted
+        return streamline(self.network, self.positions)
+
+    def _get_twin(self) -> Any:
+        source = self.positions, sample_weights(self.network)
+        if self.network not in _TWINS or _TWINS[self.network][0] != source:
+            _TWINS[self.network] = source, self._make_twin()
+        return _TWINS[self.network][1]
+
+    @torch.no_grad()
+    def _make_twin(self) -> Any:
+        twin = share_weights(self.network)
+        ids = torch.tensor([self.tokenizer(_SAMPLE)["input_ids"][: get_max_pieces(twin, 64)]])
+        plain, mask = streamline(twin, self.positions), torch.ones_like(ids)
+        samples = record_inputs(twin, lambda: plain(input_ids=ids, attention_mask=mask))
+        return streamline(twin, self.positions, samples)
+
+    def _group(self, lengths: ndarray) -> list[ndarray]:
+        if not self._uses_int8:
+            return list(group_by_length(lengths, min_size=128, max_size=1024))
+        # Padding moves a float's last bits, and rounding to 8 bits would magnify that. Only the
+        # packed DeBERTa reads sequences of several lengths without any.
+        kinds = numpy.zeros_like(lengths) if is_lean(self.network) else lengths
+        alike = (numpy.flatnonzero(kinds == kind) for kind in numpy.unique(kinds))
+        sizes = {"min_size": 400, "max_size": 400}
+        return [rows[group] for rows in alike for group in group_by_length(lengths[rows], **sizes)]
+
     def _pad(self, rows: Sequence[Any], group: ndarray, mask: ndarray, filler: int) -> Tensor:
         padded = numpy.full(mask.shape, filler, dtype="int64")
         padded[mask] = numpy.concatenate([rows[number] for number in group])
@@ -100,7 +146,7 @@ class Backend:
         device = self.network.device
         with torch.set_grad_enabled(self.is_train), ExitStack() as stack:
             # PyTorch 2.4 has no autocast for Apple's MPS, not even one that is turned off.
-            if self.bfloat16 and supports_bfloat16(device):
+            if self._rounds and not self._uses_int8 and supports_bfloat16(device):
                 stack.enter_context(torch.autocast(device.type, torch.bfloat16))
                 if self.is_train and device.type == "cpu":
                     # There, the fused kernel's backward pass is four times slower in bfloat16.

@@ -13,28 +13,26 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from .int8 import Int8Linear, Samples, pad_rows, round_layers
+
 # Saved weights depend on this: the share of a few positions that stand for one distance each.
 _EXACT_SHARE = 0.4
 
 
-def streamline(network: Any, positions: int = 0) -> Any:
+def streamline(network: Any, positions: int = 0, samples: Samples | None = None) -> Any:
     """
-    network (PreTrainedModel): Any network. It is not changed.
+    network (PreTrainedModel): Any network.
     positions (int): Round distances to this many, or to none if it is 0.
+    samples (Samples | None): Given these, the network's own layers are replaced by 8-bit ones.
     RETURNS (Callable): A network that shares its weights, and is faster if it is a DeBERTa-v3.
     """
-    config = network.config
-    if not (
-        config.model_type == "deberta-v2"
-        and config.relative_attention
-        and getattr(config, "share_att_key", False)
-        and getattr(config, "position_buckets", 0) > 0
-        and not getattr(config, "conv_kernel_size", 0)
-        and {"c2p", "p2c"} == set(config.pos_att_type or ())
-    ):
+    if not is_lean(network):
+        if samples:
+            round_layers(network.base_model, samples)
         return network
     reads_first = type(network).__name__.endswith("SequenceClassification")
-    encoder = LeanDeberta(network.base_model, positions, reads_first)
+    settings = network.base_model, positions, reads_first
+    encoder = PackedDeberta(*settings, samples) if samples else LeanDeberta(*settings)
     if network.base_model is network:
         return encoder
     twin = copy(network)
@@ -42,64 +40,158 @@ def streamline(network: Any, positions: int = 0) -> Any:
     return twin
 
 
+def is_lean(network: Any) -> bool:
+    """Whether a network is a DeBERTa-v3, for which this module has a forward pass."""
+    config = network.config
+    return bool(
+        config.model_type == "deberta-v2"
+        and config.relative_attention
+        and getattr(config, "share_att_key", False)
+        and getattr(config, "position_buckets", 0) > 0
+        and not getattr(config, "conv_kernel_size", 0)
+        and {"c2p", "p2c"} == set(config.pos_att_type or ())
+    )
+
+
 class LeanDeberta(nn.Module):
     def __init__(self, base: Any, positions: int, reads_first: bool) -> None:
         """reads_first (bool): Only the last layer's first piece is read, so skip its others."""
         super().__init__()
         self.base, self.positions, self.reads_first = base, positions, reads_first
+        self.n_heads = base.config.num_attention_heads
 
     def forward(self, input_ids: Tensor | None = None, **inputs: Any) -> Any:
         from transformers.modeling_outputs import BaseModelOutput
 
-        encoder, mask = self.base.encoder, inputs["attention_mask"]
+        mask = inputs["attention_mask"]
         given = {name: inputs.get(name) for name in ("token_type_ids", "inputs_embeds")}
-        states = [self.base.embeddings(input_ids=input_ids, mask=mask, **given)]
-        sizes = encoder.position_buckets, encoder.max_relative_positions
-        rows, index = _index_distances(mask.shape[1], self.positions, *sizes)
-        distances = encoder.get_rel_embedding()[torch.from_numpy(rows).to(mask.device)]
-        places = torch.from_numpy(index).to(mask.device)
-        padding = None if mask.all() else (mask == 0)[:, None, None]
-        for layer in encoder.layer:
-            hidden = states[-1]
-            asking = hidden[:, :1] if self.reads_first and layer is encoder.layer[-1] else hidden
-            mixed = _attend(layer.attention.self, asking, hidden, distances, places, padding)
-            hidden = layer.attention.output(mixed, asking)
-            states.append(layer.output(layer.intermediate(hidden), hidden))
+        states = self.encode(self.base.embeddings(input_ids=input_ids, mask=mask, **given), mask)
         return BaseModelOutput(last_hidden_state=states[-1], hidden_states=tuple(states))
+
+    def encode(self, embedded: Tensor, mask: Tensor) -> list[Any]:
+        """RETURNS (list[Tensor]): (size, length, width) the input, and each layer's output."""
+        layers, states = self.base.encoder.layer, [embedded]
+        rows, places = self.index_distances(mask.shape[1])
+        distances = self.base.encoder.get_rel_embedding()[rows]
+        padding = None if mask.all() else (mask == 0)[:, None, None]
+        for layer in layers:
+            hidden, module = states[-1], layer.attention.self
+            asking = hidden[:, :1] if self.reads_first and layer is layers[-1] else hidden
+            projected = (
+                module.query_proj(asking),
+                module.key_proj(hidden),
+                module.value_proj(hidden),
+            )
+            tables = self.project_distances(module, distances)
+            mixed = _attend(*map(self.split_heads, projected), *tables, places, padding)
+            states.append(_finish_layer(layer, mixed, asking))
+        return states
+
+    def index_distances(self, length: int) -> tuple[Tensor, Tensor]:
+        """RETURNS (tuple): The rows of the table of distances that an input needs, and
+        (length, length) which of those each two pieces have."""
+        encoder, device = self.base.encoder, self.base.device
+        sizes = encoder.position_buckets, encoder.max_relative_positions
+        rows, index = _index_distances(length, self.positions, *sizes)
+        return torch.from_numpy(rows).to(device), torch.from_numpy(index).to(device)
+
+    def project_distances(self, module: Any, distances: Tensor) -> tuple[Tensor, Tensor]:
+        """RETURNS (tuple): (n_heads, n_distances, head_width) their queries, and their keys."""
+        queries = self.split_heads(module.query_proj(distances))
+        scale = _get_scale(queries)
+        return scale * queries, scale * self.split_heads(module.key_proj(distances))
+
+    def split_heads(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(-1, (self.n_heads, -1)).transpose(-3, -2)
+
+
+class PackedDeberta(LeanDeberta):
+    """Predicts in 8 bits, with the sequences laid end to end. Each attends by itself, so it gets
+    the very same vectors in any batch."""
+
+    def __init__(self, base: Any, positions: int, reads_first: bool, samples: Samples) -> None:
+        super().__init__(base, positions, reads_first)
+        modules = [layer.attention.self for layer in base.encoder.layer]
+        self.rows, _ = self.index_distances(base.encoder.max_relative_positions + 2)
+        distances = base.encoder.get_rel_embedding()[self.rows]
+        self.tables = [self.project_distances(module, distances) for module in modules]
+        for layer, module in zip(base.encoder.layer, modules, strict=True):
+            parts = module.query_proj, module.key_proj, module.value_proj
+            layer.attention.self = Int8Linear(samples[module.value_proj], *parts)
+        round_layers(base, samples)
+
+    def encode(self, embedded: Tensor, mask: Tensor) -> list[Any]:
+        layers, states = self.base.encoder.layer, [embedded]
+        lengths, real = mask.sum(dim=1), mask.bool()
+        starts = lengths.cumsum(dim=0) - lengths
+        # Padding gets the vector of a neighbour.
+        spread = (mask.flatten().cumsum(dim=0) - 1).clamp(min=0).view_as(mask)
+        hidden, sequences = pad_rows(embedded[real]), []
+        for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
+            rows, places = self.index_distances(length)
+            first = int(torch.searchsorted(self.rows, rows[0]))
+            sequences.append(
+                (slice(start, start + length), slice(first, first + len(rows)), places)
+            )
+        for layer, (queries, keys) in zip(layers, self.tables, strict=True):
+            projected = layer.attention.self(hidden).view(1, len(hidden), 3, self.n_heads, -1)
+            projected, mixed = projected.permute(2, 0, 3, 1, 4), torch.zeros_like(hidden)
+            for pieces, near, places in sequences:
+                own = projected[..., pieces, :].unbind()
+                mixed[pieces] = _attend(*own, queries[:, near], keys[:, near], places)[0]
+            if self.reads_first and layer is layers[-1]:
+                states.append(_finish_layer(layer, mixed[starts, None], hidden[starts, None]))
+            else:
+                hidden = _finish_layer(layer, mixed, hidden)
+                states.append(functional.embedding(spread, hidden))
+        return states
 
 
 def _attend(
-    module: Any, asking: Tensor, hidden: Tensor, distances: Tensor, places: Tensor, padding: Any
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    distance_queries: Tensor,
+    distance_keys: Tensor,
+    places: Tensor,
+    padding: Tensor | None = None,
 ) -> Tensor:
     """Disentangled attention (He et al. 2021).
 
-    asking (Tensor): (size, n, width) the first n pieces of `hidden`, whose output is wanted.
-    distances (Tensor): (n_distances, width) the embedding of each.
-    places (Tensor): (length, length) the row of those for each two pieces.
+    query (Tensor): (size, n_heads, n, head_width) for the first n pieces, whose output is wanted.
+    places (Tensor): (length, length) the distance of each two pieces.
+    RETURNS (Tensor): (size, n, width).
     """
-
-    def split(project: nn.Module, vectors: Tensor) -> Tensor:
-        return project(vectors).unflatten(-1, (module.num_attention_heads, -1)).transpose(-3, -2)
-
-    query, key = split(module.query_proj, asking), split(module.key_proj, hidden)
-    scale = (3 * query.shape[-1]) ** -0.5
-    places = places[: query.shape[2]].expand(*query.shape[:2], -1, -1)
-    to_places = query @ (scale * split(module.key_proj, distances)).mT
-    from_places = (scale * split(module.query_proj, distances)) @ key.mT
+    size, n_heads, n_asking, _ = query.shape
+    to_places, from_places = query @ distance_keys.mT, key @ distance_queries.mT
     if padding is not None:
-        from_places = from_places.masked_fill(padding, -1e9)
-    bias = to_places.gather(3, places).add_(from_places.gather(2, places))
-    value = split(module.value_proj, hidden)
-    mixed = functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
+        from_places = from_places.masked_fill(padding.mT, -1e9)
+    places = places[:n_asking]
+    bias = to_places.gather(3, places.expand(size, n_heads, -1, -1))
+    # Gathering along any axis but the last is four times slower.
+    flat = places + torch.arange(
+        0, from_places[0, 0].numel(), from_places.shape[3], device=key.device
+    )
+    bias += from_places.flatten(2).gather(2, flat.view(-1).expand(size, n_heads, -1)).view_as(bias)
+    mixed = functional.scaled_dot_product_attention(
+        query, key, value, bias, scale=_get_scale(query)
+    )
     return mixed.transpose(1, 2).flatten(2)
+
+
+def _get_scale(query: Tensor) -> float:
+    return (3 * query.shape[-1]) ** -0.5
+
+
+def _finish_layer(layer: Any, mixed: Tensor, hidden: Tensor) -> Tensor:
+    hidden = layer.attention.output(mixed, hidden)
+    return layer.output(layer.intermediate(hidden), hidden)
 
 
 @lru_cache(maxsize=8)
 def _index_distances(
     length: int, positions: int, n_buckets: int, farthest: int
 ) -> tuple[numpy.ndarray, numpy.ndarray]:
-    """RETURNS (tuple): The rows of the table of distances that an input needs, and (length, length)
-    which of those each two pieces have."""
     from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
     distances = numpy.arange(1 - length, length)

@@ -67,8 +67,8 @@ def build_marker_transformer(
     layers (int): How many of the top layers make up a word piece's vector. The last one alone
         says little about single words in a model that was tuned to embed sentences.
     window (int): The most word pieces in one pass. Longer passages take overlapping passes.
-    bfloat16 (bool): Train in mixed precision where the processor has bfloat16. Weights and
-        predictions are always float32.
+    bfloat16 (bool): Use less precision where that is faster: bfloat16 to train, and that or 8-bit
+        integers to predict. The weights stay in float32.
     """
     check_transformer(transformer, layers, window)
     if hidden_width < 1:

@@ -21,8 +21,6 @@ DEFAULT_ENCODER = ENTAILMENT_MODEL
 _SCREEN = "screen"
 _MAX_PIECES = 512
 _MAX_REMEMBERED = 100_000
-# A narrower network gains nothing from bfloat16.
-_BFLOAT16_WIDTH = 256
 
 
 class Question(NamedTuple):
@@ -39,13 +37,13 @@ class Entailment:
     def __init__(self, source: str | Path, *, bfloat16: bool = True) -> None:
         """
         source (str | Path): A Hugging Face name or a folder, with safetensors weights.
-        bfloat16 (bool): Compute in bfloat16 where the hardware has it.
+        bfloat16 (bool): Use less precision where that is faster.
         """
         checkpoint = Checkpoint(source, "entailment model")
         self.column = _find_column(checkpoint.config.id2label, source)
         self.tokenizer = checkpoint.tokenizer
         self.network = checkpoint.load_network().requires_grad_(False)
-        self.bfloat16 = bfloat16 and checkpoint.config.hidden_size >= _BFLOAT16_WIDTH
+        self.bfloat16 = bfloat16
         self.max_pieces = get_max_pieces(self.network, _MAX_PIECES)
         self.answers: dict[Question, float] = {}
         has_screen = Path(source, _SCREEN).is_dir()

@@ -55,7 +55,7 @@ class Tagger:
             pieces = split_text(batch, starts, stops, self.tokenizer)
             bounds = numpy.append(pieces.slots.searchsorted(pieces.bounds), len(pieces.ids))
             tags = read_windows(
-                Backend(self.network, self.tokenizer),
+                Backend(self.network, self.tokenizer, bfloat16=True),
                 pieces.ids,
                 bounds,
                 lambda output: output.logits.argmax(dim=-1),

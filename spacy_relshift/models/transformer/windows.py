@@ -103,7 +103,7 @@ def read_pieces(
     """
     layer: Any = model.layers[0]
     settings = model.attrs
-    bfloat16, positions = is_train and settings["bfloat16"], settings.get("positions", 0)
+    bfloat16, positions = settings["bfloat16"], settings.get("positions", 0)
     backend = Backend(layer.transformer, layer.tokenizer, bfloat16, is_train, positions)
 
     def read(output: Any) -> Any:
