@@ -191,4 +191,4 @@ def _describe_end(span: Span, identities: Identities, entity_type: str) -> End:
 def _confine(end: End, document: str) -> End:
     """Keep a person's bare name to its document."""
     is_local = is_bare(end.names[0], end.type) and not is_linked(end.kb_id)
-    return end._replace(document=document) if is_local else end
+    return End(*end[:-1], document) if is_local else end

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from importlib.metadata import distribution
+from json.encoder import encode_basestring
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +35,6 @@ FACT_COLUMNS = (
     *("head", "label", "tail", "head_type", "tail_type", "head_id", "tail_id"),
     *(*_EDGE_FIELDS, "head_aliases", "tail_aliases"),
 )
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
 # Where the package gravis keeps the drawing library.
 _VIS_NETWORK = "gravis/_internal/plotting/third_party/vis-network"
 
@@ -155,7 +155,7 @@ def _flatten(value: Any) -> Any:
 
 def _join(texts: list[str]) -> str:
     # For a short list, this is several times as fast as encoding it whole.
-    return f"[{', '.join(map(_to_json, texts))}]"
+    return f"[{', '.join(map(encode_basestring, texts))}]"
 
 
 def _to_token(node: str) -> str:
@@ -181,12 +181,14 @@ def _write_graphml(facts: FactGraph, path: Path) -> None:
 
 
 def _write_triples(facts: FactGraph, path: Path) -> None:
+    nodes = {key: (n["name"], n["type"], _join(n["aliases"])) for key, n in facts.nodes.items()}
     with atomic_output(path) as staged, open_table(staged, FACT_COLUMNS) as write_row:
         for head_id, tail_id, edge in facts.edges:
-            head, tail = facts.nodes[head_id], facts.nodes[tail_id]
-            row = [head["name"], edge["label"], tail["name"], head["type"], tail["type"]]
-            row += [head_id, tail_id, edge["count"], _round(edge["confidence"])]
-            row += map(_join, (edge["evidence"], edge["doc_ids"], head["aliases"], tail["aliases"]))
+            head, head_type, head_aliases = nodes[head_id]
+            tail, tail_type, tail_aliases = nodes[tail_id]
+            row = [head, edge["label"], tail, head_type, tail_type, head_id, tail_id]
+            row += edge["count"], round(edge["confidence"], 6)
+            row += _join(edge["evidence"]), _join(edge["doc_ids"]), head_aliases, tail_aliases
             write_row(row)
 
 

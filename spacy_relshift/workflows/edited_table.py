@@ -243,7 +243,7 @@ def _read_end(
     resized = len(place) not in (0, len(words)) and "\n" not in words
     edited = resized or (sentence != "" and not _is_quoted(words, sentence))
 
-    names = tuple(filter(None, aliases.split(NAME_SEPARATOR)))
+    names = _split_names(aliases)
     if not names:
         is_name = words and not edited and not ((name or kb_id) and get_anaphor(words))
         texts = [words] if is_name else []
@@ -257,6 +257,12 @@ def _read_end(
         # The row is the user's own, so a real id in it counts as it stands.
         place, edited = range(0), not is_linked(kb_id)
     return _Cells(words or names[0], names, kind, kb_id, place, edited)
+
+
+@lru_cache(MAX_CACHED)
+def _split_names(aliases: str) -> tuple[str, ...]:
+    """Rows that share one tuple take less memory, and are quicker to compare."""
+    return tuple(filter(None, aliases.split(NAME_SEPARATOR)))
 
 
 def _is_intact(head: _Cells, tail: _Cells, sentence: str) -> bool:

@@ -25,6 +25,7 @@ NUMBER = re.compile(r"\s*[-+\u2212]?[\d.,]*\d[.,]?(?:[eE][-+]?\d+)?\s*%?\s*")
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_ROWS = 100
+_FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@]")
 _NOT_IN_NAME = re.compile(r"[\W_]+")
 
 
@@ -93,8 +94,7 @@ def fold_name(name: str) -> str:
 
 def cell_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would read as a formula."""
-    is_formula = text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{text}" if is_formula else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def from_cell_text(text: str) -> str:
