@@ -1,21 +1,15 @@
 """Relation extraction for spaCy, with correction for label shift."""
 
 import importlib
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .doc import (
-    NO_RELATION,
-    Fact,
-    Relation,
-    get_relations,
-    register_extensions,
-    set_candidates,
-    set_relations,
-)
 from .errors import RelshiftError, RelshiftWarning
 from .forking import limit_forked_threads
 
 if TYPE_CHECKING:
+    from .doc import NO_RELATION, Fact, Relation, get_relations, set_candidates, set_relations
     from .output.graph import build_graph
     from .output.rows import to_rows
     from .output.visualiser import render
@@ -40,6 +34,8 @@ __all__ = [
 
 # Every spacy.blank() imports this package, so what a pipeline doesn't need is imported on use.
 _LAZY = {
+    **dict.fromkeys(("NO_RELATION", "Fact", "Relation"), ".doc"),
+    **dict.fromkeys(("get_relations", "set_candidates", "set_relations"), ".doc"),
     "load": ".ready",
     "build_graph": ".output.graph",
     "to_rows": ".output.rows",
@@ -54,5 +50,13 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(_LAZY[name], __name__), name)
 
 
-register_extensions()
+def _is_command() -> bool:
+    """Whether this process is `relshift` or `python -m spacy_relshift`."""
+    program = "".join(sys.orig_argv[-len(sys.argv) :][:1])
+    return Path(program).name in ("relshift", "relshift.exe", __name__)
+
+
+# This registers `Doc._.relations`, and takes seconds to import spaCy, which `--help` doesn't need.
+if not _is_command():
+    importlib.import_module(".doc", __name__)
 limit_forked_threads()

@@ -7,15 +7,18 @@ import inspect
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
 from spacy.language import Language, _apply_pipes
 from spacy.tokens import Doc
 from spacy.util import _pipe
-from torch import Tensor
 
 from .doc.alignment import WHOLE_DOC
+
+# Commands that run no model import this module too, so each function imports PyTorch itself.
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 _HOOKED = "_output_capturing_hooks_installed"
 _SOURCE = Language.create_pipe_from_source.__code__
@@ -130,17 +133,21 @@ def keep_picklable(network: Any) -> None:
                 setattr(module, _HOOKED, _EmptyWhenPickled(hooked=True))
 
 
-def supports_bfloat16(device: torch.device) -> bool:
+def supports_bfloat16(device: "torch.device") -> bool:
     """Whether the hardware computes in bfloat16. Emulating it is slower than float32."""
+    import torch
+
     if device.type == "cuda":
         with torch.cuda.device(device):
             return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
-def supports_int8(device: torch.device) -> bool:
+def supports_int8(device: "torch.device") -> bool:
     """Whether oneDNN has fast products of 8-bit integers, as on x86 with AVX2. On Arm it may fall
     back on its reference code, and Apple's processors have a matrix unit for float32."""
+    import torch
+
     return (
         device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability().startswith("AVX")
@@ -149,7 +156,7 @@ def supports_int8(device: torch.device) -> bool:
     )
 
 
-def pack_int8_product(weights: Tensor, steps: Tensor) -> Callable[[Tensor], Tensor]:
+def pack_int8_product(weights: "Tensor", steps: "Tensor") -> "Callable[[Tensor], Tensor]":
     """Use the operators that `torch.compile` does. PyTorch's quantized tensors are deprecated, and
     `torch._int_mm` is thirty times slower than float32 without AVX-512.
 
@@ -157,6 +164,8 @@ def pack_int8_product(weights: Tensor, steps: Tensor) -> Callable[[Tensor], Tens
     steps (Tensor): (n_out,) what 1 stands for in each row.
     RETURNS (Callable): Takes (..., n_in) uint8 to (..., n_out) float32.
     """
+    import torch
+
     packed = torch.ops.onednn.qlinear_prepack(weights, None)
     zeros = torch.zeros(len(steps), dtype=torch.int64)
     settings = (1.0, 0, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], "")

@@ -12,11 +12,14 @@ import wasabi.util
 
 from ..errors import RelshiftWarning
 from ._app import app, with_flags
+from ._start import Command
 
 __all__ = ["app", "main"]
 
 for _module in pkgutil.iter_modules(__path__):
     importlib.import_module(f"{__name__}.{_module.name}")
+for _command in app.registered_commands:
+    _command.cls = Command
 
 
 def escape_unprintable() -> None:

@@ -10,16 +10,18 @@ from ._corpus import parse_assignments
 
 
 def _import_code(path: Path | None) -> Path | None:
-    from ..assembly.pipelines import import_code
+    if path is not None:
+        from ..assembly.pipelines import import_code
 
-    import_code(path)
+        import_code(path)
     return path
 
 
 def _use_gpu(gpu_id: int) -> int:
-    from ..assembly.pipelines import use_gpu
+    if gpu_id >= 0:
+        from ..assembly.pipelines import use_gpu
 
-    use_gpu(gpu_id)
+        use_gpu(gpu_id)
     return gpu_id
 
 

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import typer
 
-from ..doc import NO_RELATION
 from ._app import app, print_table, with_flags
 from ._corpus import ENCODING, OUTPUT, SEED, SPLIT, parse_assignments
 from ._model import CODE, ENTITIES_FROM, GPU_ID, get_arguments
@@ -99,6 +98,7 @@ def name_clusters_cli(
     encoding: str = ENCODING,
 ) -> None:
     """Turn named clusters into a training corpus."""
+    from ..doc import NO_RELATION
     from ..workflows.name_clusters.command import name_clusters
 
     counts = name_clusters(folder, names, output, split=split, seed=seed, encoding=encoding)

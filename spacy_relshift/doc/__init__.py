@@ -56,3 +56,6 @@ def claim_extensions() -> None:
             f"Another package has registered Doc._.{name}. The components still work: read their "
             "result with spacy_relshift.get_relations(doc)."
         )
+
+
+register_extensions()

@@ -1,16 +1,16 @@
 """The `graph` command: relation mentions to a file of facts."""
 
-import gc
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import spacy
 from spacy.tokens import Doc
 
+from ..collector import pause_collector
 from ..corpus.distant.names import read_names
 from ..corpus.io.corpora import CORPUS_SUFFIXES, read_corpus
 from ..corpus.io.sources import MAX_RECORD_CHARS, content_suffix, list_files
@@ -45,7 +45,7 @@ def export_graph(
     check_not_input(output, data, reads=CORPUS_SUFFIXES + TABLE_SUFFIXES * are_tables)
     if names is not None:
         check_not_input(output, names)
-    with warnings.catch_warnings(), _pause_collector() if are_tables else nullcontext():
+    with warnings.catch_warnings(), pause_collector() if are_tables else nullcontext():
         # It is no matter where this tokenizer would have split. `_read_docs` has a better test.
         warnings.filterwarnings("ignore", "Repaired", RelshiftWarning)
         mentions: Iterable[Mention]
@@ -67,18 +67,6 @@ def export_graph(
         facts.nodes[node]["kb_id"] = ""
     write(facts, output)
     return facts
-
-
-@contextmanager
-def _pause_collector() -> Iterator[None]:
-    """A table's rows become millions of objects, which Python would search for cycles in vain."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _list_inputs(data: Path) -> list[Path]:
