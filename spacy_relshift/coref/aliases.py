@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
 
 from spacy.strings import get_string_id
@@ -27,6 +28,7 @@ _ALSO_CALLED = re.compile(
     re.VERBOSE,
 )
 _OTHER_FORMS = re.compile(r"\((?:(?!\b(?:with|and|of|by)\b)[^\d])*;")
+_DOTTED = re.compile(r"\b(\w)\.(?=\w\.)")
 _BIRTH = re.compile(r"\s*(born\b|\d|[A-Z][a-z]+ \d)")
 # An alias is defined with one of these.
 _CUE_WORDS = "( [ known aka a.k.a. referred abbreviated trading doing hereafter hereinafter née nee"
@@ -83,11 +85,22 @@ def collect_entities(mentions: Sequence[Span], is_guess: IsGuess) -> list[Entity
     by_name: dict[tuple[object, ...], Entity] = {}
     by_id: dict[str, Entity] = {}
     entities, whole = [], find_whole_names(mentions)
+
+    @cache
+    def find(text: str, label: str, title: str, given: str, is_typed: bool) -> Entity:
+        new = _read_name(strip_name(text, text in whole), label, title)
+        new.given, new.is_typed = given, is_typed
+        return by_name.setdefault(
+            (*new.words, new.mark, is_typed and label, given, new.gender), new
+        )
+
     for mention in mentions:
-        new = _read_name(mention, whole)
-        new.is_typed = not is_guess(mention)
-        key = (*new.words, new.mark, new.is_typed and new.label, new.given, new.gender)
-        entities.append(entity := by_name.setdefault(key, new))
+        has_id = mention.kb_id and split_ids(mention.kb_id_)
+        given = mention.kb_id_ if has_id else f"#{mention.id_}" if mention.id else ""
+        title = _find_title(mention) if is_person(label := mention.label_) else ""
+        entities.append(
+            entity := find(get_text(mention), label, title, given, not is_guess(mention))
+        )
         entity.mentions.append(mention)
         if entity.given:
             first = by_id.setdefault(entity.given, entity).root
@@ -104,16 +117,17 @@ def collect_entities(mentions: Sequence[Span], is_guess: IsGuess) -> list[Entity
     return entities
 
 
-def _read_name(mention: Span, whole: set[str]) -> Entity:
-    known, label, doc = load_words(), mention.label_, mention.doc
-    name = strip_name(text := get_text(mention), text in whole)
-    has_id = mention.kb_id and split_ids(mention.kb_id_)
-    given = mention.kb_id_ if has_id else mention.id_ and f"#{mention.id_}"
-    gender = mark = ""
+def _find_title(mention: Span) -> str:
+    """That which stands before a name, as "Dr" does."""
+    before = mention.doc[mention.start - 1]
+    title = before.lower_.rstrip(".") if mention.start and before.is_title else ""
+    return title if title in load_words().titles else ""
+
+
+def _read_name(name: str, label: str, title: str) -> Entity:
+    known, gender, mark = load_words(), "", ""
     if is_person(label):
-        parts = name.split()
-        before = doc[mention.start - 1].lower_.rstrip(".") if mention.start else ""
-        titles = [before] if before in known.titles and doc[mention.start - 1].is_title else []
+        parts, titles = name.split(), [title] if title else []
         while len(parts) > 1 and parts[0].lower().rstrip(".") in known.titles:
             titles.append(parts.pop(0).lower().rstrip("."))
         name = " ".join(parts)
@@ -121,7 +135,8 @@ def _read_name(mention: Span, whole: set[str]) -> Entity:
         if len(parts) > 1:
             gender = gender or known.genders.get(parts[0].lower(), "")
     # "I.B.M." is one word.
-    words = split_name(re.sub(r"\b(\w)\.(?=\w\.)", r"\1", name).casefold()) or [name]
+    joined = _DOTTED.sub(r"\1", name) if "." in name else name
+    words = split_name(joined.casefold()) or [name]
     if is_symbol(name, label):
         words = [name]
     while len(words) > 1 and words[-1] in known.legal_forms and not is_person(label):
@@ -129,7 +144,7 @@ def _read_name(mention: Span, whole: set[str]) -> Entity:
         words.pop()
     if len(words) > 1 and words[-1] in known.generations and is_person(label):
         mark = words.pop()
-    return Entity(name, words, label, given, gender, mark)
+    return Entity(name, words, label, gender=gender, mark=mark)
 
 
 def merge_aliases(mentions: Sequence[Span], entities: Sequence[Entity], text: Contrasts) -> None:
@@ -163,8 +178,9 @@ def _is_bracketed(long: Span, short: Span) -> bool:
     """Whether one word follows a name in brackets, after "the" and a quotation mark at most."""
     if len(short) > 1 or not 0 < short.start - long.end <= 3:
         return False
-    opening, *rest = long.doc[long.end : short.start]
-    return opening.text in ("(", "[") and all(t.is_quote or t.lower_ == "the" for t in rest)
+    rest = (long.doc[index] for index in range(long.end + 1, short.start))
+    is_opened = long.doc[long.end].text in ("(", "[")
+    return is_opened and all(token.is_quote or token.lower_ == "the" for token in rest)
 
 
 def _find_tags(neighbours: Iterable[tuple[tuple[Span, Entity], ...]]) -> set[Entity]:
@@ -180,7 +196,8 @@ def _is_defined(long: Span, short: Span, first: Entity, second: Entity) -> bool:
     """Whether the text says that two neighbouring mentions, of these entities, are one thing."""
     if not 0 < short.start - long.end <= _MAX_CUE_TOKENS:
         return False
-    if not any(token.lower in CUES for token in long.doc[long.end : short.start]):
+    doc = long.doc
+    if CUES.isdisjoint([doc[index].lower for index in range(long.end, short.start)]):
         return False
     are_agents = is_agent(long.label_) and is_agent(short.label_)
     is_alike = long.label == short.label or (
@@ -193,7 +210,7 @@ def _is_defined(long: Span, short: Span, first: Entity, second: Entity) -> bool:
             return are_initials and (is_alike or not (second.is_typed or is_place(short.label_)))
         may_be_code = is_organisation(long.label_) and len(short.text) == 2
         return are_initials or not (may_be_code or is_place(long.label_) or is_place(short.label_))
-    between = long[-1].whitespace_ + get_text(long.doc[long.end : short.start])
+    between = long[-1].whitespace_ + get_text(doc[long.end : short.start])
     return is_alike and bool(_ALSO_CALLED.fullmatch(between))
 
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from spacy.tokens import Doc, Span
 
-from ..doc.names import ANAPHORS, get_anaphor, is_organisation, is_person
+from ..doc.names import ANAPHORS, is_organisation, is_person
 from ..doc.words import load_words
 from .aliases import Entity, is_agent
 
@@ -39,7 +39,9 @@ class _Sentence:
         known = load_words()
         for number, (span, entity) in enumerate(self.named):
             before = [word for word in self.words[: span.start - self.start] if word.strip(" \n*_")]
-            if len(before) > _MAX_OPENING or {"he", "she", "it", *known.auxiliaries} & {*before}:
+            if len(before) > _MAX_OPENING or not known.auxiliaries.isdisjoint(before):
+                break
+            if not {"he", "she", "it"}.isdisjoint(before):
                 break
             if before[:1] in (["his"], ["her"], ["its"]):
                 break
@@ -89,8 +91,10 @@ class _Sentence:
     def list_bodies(self) -> Iterator[tuple[str, Entity | None]]:
         """Each noun such as "startup" that isn't said of the subject, with the organisation that
         is named beside it, or None if it brings in one with no name."""
-        nouns = _BODIES | load_words().other_bodies
-        for index, word in enumerate(self.words):
+        nouns = _BODIES.intersection(self.words) | load_words().other_bodies.intersection(
+            self.words
+        )
+        for index, word in enumerate(self.words if nouns else ()):
             if word not in nouns or (first := self._find_determiner(index)) is None:
                 continue
             previous = self.words[first - 1] if first else "."
@@ -260,6 +264,8 @@ def find_anaphors(
 def _list_anaphors(words: list[str]) -> Iterator[tuple[int, int, str]]:
     known = load_words()
     for index, word in enumerate(words):
+        if word != "the" and word not in ANAPHORS:
+            continue
         following = words[index + 1 : index + 6]
         if word == "the" and following and following[0] in _BODIES:
             # In "the company Acme" and "the bank of a river", the words go on.
@@ -275,7 +281,7 @@ def _list_anaphors(words: list[str]) -> Iterator[tuple[int, int, str]]:
                 word == "it" and (is_empty or (is_copula and following[2:3] == ["to"]))
             ):
                 yield index, 1, "thing"
-        elif word and (kind := get_anaphor(word)):
+        elif kind := ANAPHORS.get(word):
             yield index, 1, kind
 
 
