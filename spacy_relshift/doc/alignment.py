@@ -1,9 +1,10 @@
 """Carrying annotations from a Doc to another that has the same words, differently laid out."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import compress
 from operator import is_
 from typing import Any
 
@@ -24,7 +25,9 @@ _NOWHERE: Argument = (-1, -1, "", "", "", "\0")
 
 def find_ranges(doc: Doc) -> ndarray:
     """(n_tokens, 2) where each token starts and ends, in characters."""
-    return doc.to_array(["IDX", "LENGTH"]).astype(int).reshape(-1, 2).cumsum(axis=1)
+    ranges = doc.to_array(["IDX", "LENGTH"]).astype(int).reshape(-1, 2)
+    ranges[:, 1] += ranges[:, 0]
+    return ranges
 
 
 def set_column(doc: Doc, name: str, values: Any) -> None:
@@ -42,58 +45,75 @@ class Alignment:
         texts (tuple[str, str]): The two Docs' texts, which they are slow to give.
         """
         self.source, self.target, self.theirs, self.ours = source, target, theirs, ours
-        self._starts = theirs[:, 1].searchsorted(numpy.arange(len(source) + 1), "right").tolist()
-        self._ends = theirs[:, 0].searchsorted(numpy.arange(len(source) + 1)).tolist()
-        self._links = ours.tolist()
         self._texts = texts
+        self._arguments: dict[tuple[Any, ...], Argument] = {}
 
     def move(self, span: Span) -> Span | None:
-        span = mend_span(span)
-        first, stop = self._starts[span.start], self._ends[span.end]
-        if first >= stop:
-            return None
-        start, end = self._links[first][0], self._links[stop - 1][1]
-        return Span(self.target, start, end, span.label, kb_id=span.kb_id, span_id=span.id)
+        return next(iter(self.move_all([span])), None)
 
     def move_all(self, spans: Iterable[Span]) -> list[Span]:
-        return [moved for span in spans if (moved := self.move(span)) is not None]
+        return self._move_spans([*map(mend_span, spans)])
+
+    def _move_spans(self, spans: Sequence[Span]) -> list[Span]:
+        """spans (Sequence[Span]): Of the tokens that the source has now."""
+        if not spans:
+            return []
+        source_starts, source_ends, starts, ends = self._tokens
+        firsts = source_ends.searchsorted([span.start for span in spans], "right")
+        stops = source_starts.searchsorted([span.end for span in spans])
+        is_kept = firsts < stops
+        places = starts[firsts[is_kept]].tolist(), ends[stops[is_kept] - 1].tolist()
+        return [
+            Span(self.target, start, end, span.label, kb_id=span.kb_id, span_id=span.id)
+            for span, start, end in zip(compress(spans, is_kept), *places, strict=True)
+        ]
+
+    @cached_property
+    def _tokens(self) -> ndarray:
+        """The columns of the links, as rows, which can be searched without being copied."""
+        return numpy.hstack([self.theirs, self.ours]).T.copy()
 
     def carry_tokens(self) -> None:
         """Carry sentence boundaries, tags, the parse and the tensor."""
         source, target = self.source, self.target
-        if not self._links:
+        if not len(self.ours):
             set_column(target, "SENT_START", numpy.where(target.to_array("IDX"), -1, 1))
             return
         firsts = self.theirs[:, 0]
         flags = source.to_array("SENT_START").astype(int)
-        is_new = numpy.diff((flags == 1).cumsum()[firsts], prepend=-1) > 0
+        sentences = (flags == 1).cumsum()[firsts]
+        is_new = sentences > numpy.append(-1, sentences[:-1])
         begins = self._find_begins(is_new)
-        owners = numpy.arange(len(begins)).repeat(numpy.diff(begins, append=len(target)))
-        new_flags = numpy.where(flags[firsts][owners] == 0, 0, -1)
-        new_flags[begins[is_new]] = 1
+        owners = numpy.bincount(begins, minlength=len(target))[: len(target)].cumsum() - 1
+        origins = firsts[owners]
         if source.has_annotation("SENT_START"):
+            new_flags = numpy.where(flags[origins], -1, 0)
+            new_flags[begins[is_new]] = 1
             set_column(target, "SENT_START", new_flags)
-        places = numpy.arange(len(target))
-        is_linked = (self.ours[owners, 0] <= places) & (places < self.ours[owners, 1])
         if (values := source.to_array(_ATTRS)).any():
-            target.from_array(_ATTRS, values[firsts[owners]] * is_linked[:, None])
-        (orths, norms), own = source.to_array(["ORTH", "NORM"])[firsts[owners]].T, target.to_array
-        set_column(target, "NORM", numpy.where(own("ORTH") == orths, norms, own("NORM")))
+            places = numpy.arange(len(target))
+            is_linked = (self.ours[owners, 0] <= places) & (places < self.ours[owners, 1])
+            target.from_array(_ATTRS, values[origins] * is_linked[:, None])
+        orths, norms = source.to_array(["ORTH", "NORM"]).take(origins, axis=0).T
+        own_orths, own_norms = target.to_array(["ORTH", "NORM"]).T
+        if (differs := (own_orths == orths) & (own_norms != norms)).any():
+            set_column(target, "NORM", numpy.where(differs, norms, own_norms))
         if source.has_annotation("DEP"):
             self._carry_parse(owners)
         if source.tensor is None:
             target.tensor = source.tensor
         elif len(source.tensor) == len(source):
-            target.tensor = source.tensor[firsts[owners]]
+            target.tensor = source.tensor[origins]
 
     def _find_begins(self, is_new: ndarray) -> ndarray:
         """Each link's first token in the target. A sentence takes the markers that open it."""
         begins, gaps = self.ours[:, 0].copy(), numpy.append(0, self.ours[:-1, 1])
         for link in numpy.flatnonzero(is_new & (gaps < begins)).tolist():
-            gap = self.target[max(gaps[link] - 1, 0) : begins[link]]
+            start, stop = max(gaps.item(link) - 1, 0), begins.item(link)
+            gap = [self.target[index] for index in range(start, stop)]
             breaks = [token.i for token in gap if token.is_space and token.text.strip(" ")]
-            spaces = [token.i for token in gap if token.is_space or token.whitespace_]
-            begins[link] = (breaks or spaces or [begins[link] - 1])[-1] + 1
+            spaces = breaks or [token.i for token in gap if token.is_space or token.whitespace_]
+            begins[link] = spaces[-1] + 1 if spaces else stop
         begins[0] = 0
         return begins
 
@@ -120,8 +140,8 @@ class Alignment:
         if len(source) and source.has_annotation("ENT_IOB"):
             marks, types = source.to_array(["ENT_IOB", "ENT_TYPE"]).T
             blocked = [source[i : i + 1] for i in numpy.flatnonzero((marks == 3) & (types == 0))]
-            entities = {span.start: span for span in self.move_all(source.ents)}
-            self.target.set_ents([*entities.values()], blocked=self.move_all(blocked))
+            entities = {span.start: span for span in self._move_spans(source.ents)}
+            self.target.set_ents([*entities.values()], blocked=self._move_spans(blocked))
 
     def carry_groups(self, names: Iterable[str]) -> None:
         for name in names:
@@ -178,7 +198,13 @@ class Alignment:
             return (*key[:2], self._move_start(key[2]), end), value
         anchor, block = key[2], dict(value)
         moved = self._move_start(anchor) if anchor > 0 else anchor
-        block["arguments"] = [self._move_argument(x, anchor, moved) for x in value["arguments"]]
+        # A Doc's scores and its relations have the same arguments.
+        known = self._arguments
+        block["arguments"] = [
+            known.get(place := (anchor, *argument))
+            or known.setdefault(place, self._move_argument(argument, anchor, moved))
+            for argument in value["arguments"]
+        ]
         length = len(block["text"]) if "text" in block else block.get("length", 0)
         beyond = anchor + length - len(self._texts[0])
         end = self._move_end(anchor + length) if beyond < 0 else len(self._texts[1]) + beyond
@@ -207,9 +233,8 @@ class Alignment:
         return ends[link - 1] if (link := bisect_left(starts, place)) else 0
 
     @cached_property
-    def _characters(self) -> list[tuple[list[int], list[int]]]:
+    def _characters(self) -> list[tuple[Sequence[int], Sequence[int]]]:
         """In each Doc, where each link starts and ends."""
         sides = (find_ranges(self.source), self.theirs), (find_ranges(self.target), self.ours)
-        return [
-            (at[links[:, 0], 0].tolist(), at[links[:, 1] - 1, 1].tolist()) for at, links in sides
-        ]
+        # A memoryview gives Python's own numbers, and only those that are asked for.
+        return [(at[:, 0][links[:, 0]].data, at[:, 1][links[:, 1] - 1].data) for at, links in sides]

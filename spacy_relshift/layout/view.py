@@ -1,6 +1,6 @@
 """A clean Doc that stands in for the user's own, and the way back."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -58,15 +58,16 @@ class View:
         """
         self._ranges = find_ranges(clean)
         starts, ends = self._ranges.T
-        places = numpy.column_stack([self._draft.starts[starts], self._draft.ends[ends - 1]])
+        starts_there, ends_there = self._draft.starts[starts], self._draft.ends[ends - 1]
         # What was put in, such as a full stop, has no place in the user's text.
-        has_place = places[:, 0] < places[:, 1]
+        has_place = starts_there < ends_there
         self.put_in = set(starts[~has_place].tolist())
-        _split_tokens(self.doc, self._texts[0], places[has_place].ravel())
-        if merged is not None:
-            _merge_tokens(self.doc, places[has_place & merged])
         linked = numpy.flatnonzero(has_place)
-        self._theirs = _find_tokens(self.doc, places[linked])
+        places = numpy.column_stack([starts_there[linked], ends_there[linked]])
+        ranges = _split_tokens(self.doc, self._texts[0], places.ravel())
+        if merged is not None:
+            ranges = _merge_tokens(self.doc, _find_tokens(ranges, places[merged[linked]]))
+        self._theirs = _find_tokens(ranges, places)
         self._ours = numpy.column_stack([linked, linked + 1])
 
     def align(self, clean: Doc) -> Alignment:
@@ -85,8 +86,12 @@ class View:
         outward.carry_entities()
         for name in self._groups.keys() - clean.spans.keys():
             del doc.spans[name]
-        groups = clean.spans.items()
-        outward.carry_groups(n for n, group in groups if self._groups.get(n) != _describe(group))
+        kept = {
+            n
+            for n in self._groups.keys() & clean.spans
+            if self._groups[n] == _describe(clean.spans[n])
+        }
+        outward.carry_groups(name for name in clean.spans if name not in kept)
         outward.carry_the_rest()
         same = {k for k, v in clean.user_data.items() if k in self._data and self._data[k] is v}
         for key, moved in self._keys.items():
@@ -102,9 +107,9 @@ def _describe(spans: Any) -> list[tuple[int, ...]]:
     return [(span.start_char, span.end_char, span.label, span.kb_id, span.id) for span in spans]
 
 
-def _find_tokens(doc: Doc, places: ndarray) -> ndarray:
+def _find_tokens(ranges: ndarray, places: ndarray) -> ndarray:
     """Turn (n, 2) ranges of characters into the ranges of tokens that they touch."""
-    starts, ends = find_ranges(doc).T
+    starts, ends = ranges.T
     firsts, stops = ends.searchsorted(places[:, 0], "right"), starts.searchsorted(places[:, 1])
     return numpy.column_stack([firsts, stops])
 
@@ -114,38 +119,49 @@ def _tokenize(doc: Doc, draft: Draft, tokenize: Callable[[str], Doc]) -> Doc:
     text = draft.text.replace("\n", " ")
     is_space = numpy.frombuffer(text.encode("utf-32-le", "replace"), "uint32") == ord(" ")
     is_put_in = draft.starts == draft.ends
-    cuts = numpy.isin(draft.starts, doc.to_array("IDX").astype(int))
+    cuts = _is_among(draft.starts, doc.to_array("IDX"))
     if draft.marks:
         words = is_space.cumsum()
-        marked = numpy.isin(draft.starts, draft.marks) | numpy.isin(draft.ends, draft.marks)
-        is_touched = numpy.isin(words, words[marked & ~is_space & ~is_put_in])
+        marked = _is_among(draft.starts, draft.marks) | _is_among(draft.ends, draft.marks)
+        is_touched = _is_among(words, words[marked & ~is_space & ~is_put_in])
         cuts[is_touched] = False
         places = numpy.flatnonzero(is_touched)
         found = tokenize("".join([text[place] for place in places.tolist()]))
         cuts[places[found.to_array("IDX").astype(int)]] = True
-    edges = [edge for span in list_given(doc) for edge in (span.start_char, span.end_char)]
-    cuts |= numpy.isin(draft.starts, edges) | is_put_in
+    if edges := [edge for span in list_given(doc) for edge in (span.start_char, span.end_char)]:
+        cuts |= _is_among(draft.starts, edges)
+    cuts |= is_put_in
     cuts[:1] = True
-    return Doc(doc.vocab, *_cut(text, numpy.flatnonzero(cuts & ~is_space).tolist()))
+    starts = numpy.flatnonzero(cuts & ~is_space)
+    stops = numpy.append(starts, len(text))[1:]
+    spaces = is_space[stops - 1]
+    ranges = zip(starts.tolist(), (stops - spaces).tolist(), strict=True)
+    return Doc(doc.vocab, [text[start:end] for start, end in ranges], spaces.tolist())
 
 
-def _cut(text: str, starts: Sequence[int]) -> tuple[list[str], list[bool]]:
-    pieces = [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=False)]
-    return [piece.rstrip(" ") for piece in pieces], [piece[-1] == " " for piece in pieces]
+def _is_among(places: ndarray, wanted: Any) -> ndarray:
+    """`numpy.isin` for places in a text, which need no sorting."""
+    wanted = numpy.asarray(wanted, dtype=int)
+    table = numpy.zeros(max(places.max(initial=0), wanted.max(initial=0)) + 1, dtype=bool)
+    table[wanted] = True
+    return table[places]
 
 
-def _merge_tokens(doc: Doc, places: ndarray) -> None:
+def _merge_tokens(doc: Doc, runs: ndarray) -> ndarray:
+    """RETURNS (ndarray): The ranges of the tokens that the Doc then has."""
     with doc.retokenize() as retokenizer:
-        for first, stop in _find_tokens(doc, places).tolist():
+        for first, stop in runs.tolist():
             retokenizer.merge(doc[first:stop])
+    return find_ranges(doc)
 
 
-def _split_tokens(doc: Doc, text: str, cuts: ndarray) -> None:
+def _split_tokens(doc: Doc, text: str, cuts: ndarray) -> ndarray:
+    """RETURNS (ndarray): The ranges of the tokens that the Doc then has."""
     ranges = find_ranges(doc)
     owners = ranges[:, 0].searchsorted(cuts, "right") - 1
-    inner = cuts[(ranges[owners, 0] < cuts) & (cuts < ranges[owners, 1])]
+    inner = cuts[(ranges[:, 0][owners] < cuts) & (cuts < ranges[:, 1][owners])]
     if not len(inner):
-        return
+        return ranges
     starts = numpy.union1d(ranges[:, 0], inner)
     firsts = starts.searchsorted(ranges[:, 0])
     stops = numpy.append(firsts[1:], len(starts))
@@ -159,3 +175,4 @@ def _split_tokens(doc: Doc, text: str, cuts: ndarray) -> None:
     same.carry_tokens()
     same.carry_entities()
     same.carry_groups(old.spans)
+    return find_ranges(doc)

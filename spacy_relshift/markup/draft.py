@@ -23,8 +23,8 @@ class Draft:
     def __init__(self, text: str, kept: Collection[int] = ()) -> None:
         """kept (Collection[int]): Characters that no edit may remove, unless they are spaces."""
         self.text = text
-        self.starts = numpy.arange(len(text))
-        self.ends = self.starts + 1
+        self._places = numpy.arange(len(text)) + numpy.array([[0], [1]])
+        self.starts, self.ends = self._places
         self.marks: list[int] = []
         self._kept = {place for place in kept if not text[place].isspace()}
 
@@ -34,28 +34,28 @@ class Draft:
 
     def edit(self, edits: Iterable[Edit]) -> None:
         """edits (Iterable[Edit]): Ranges of the text as it is now, in order, and their new text."""
+        text, done = self.text, 0
         parts: list[str] = []
-        starts: list[Any] = []
-        ends: list[Any] = []
-        done = 0
+        places: list[Any] = []
         for start, end, new in edits:
-            old = self.text[start:end]
+            old = text[start:end]
             if old == new or (self._kept and self._holds_kept(start, end)):
                 continue
-            last = self.ends[end - 1] if end else 0
-            first = self.starts[start] if old else last
+            last = self.ends.item(end - 1) if end else 0
+            first = self.starts.item(start) if old else last
             if old.strip() or not new:
                 self.marks += (first, last)
-            # The comma between two cells is put in: it doesn't stand for the marker.
-            first = last if new == BETWEEN_CELLS else first
-            parts += (self.text[done:start], new)
-            starts += (self.starts[done:start], [first, *[last] * len(new)][: len(new)])
-            ends += (self.ends[done:start], [last] * len(new))
+            parts += (text[done:start], new)
+            places.append(self._places[:, done:start])
+            if new:
+                # The comma between two cells is put in: it doesn't stand for the marker.
+                lasts = [last] * len(new)
+                places.append((lasts if new == BETWEEN_CELLS else [first, *lasts[1:]], lasts))
             done = end
         if parts:
-            self.text = "".join([*parts, self.text[done:]])
-            self.starts = numpy.concatenate([*starts, self.starts[done:]]).astype(int)
-            self.ends = numpy.concatenate([*ends, self.ends[done:]]).astype(int)
+            self.text = "".join([*parts, text[done:]])
+            self._places = numpy.concatenate([*places, self._places[:, done:]], axis=1)
+            self.starts, self.ends = self._places
 
     def _holds_kept(self, start: int, end: int) -> bool:
         starts = self.starts[start:end]

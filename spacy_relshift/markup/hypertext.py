@@ -33,6 +33,7 @@ _HIDING_STYLE = re.compile(
     r"(?i)(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)|"
     r"text-decoration(?:-line)?\s*:[^;:]*line-through)"
 )
+_TAG_TOKENS = (TokenType.START_TAG, TokenType.END_TAG)
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:-]*+)([^<>]*+)")
 # XHTML may write any empty element so, which HTML5 takes for a start tag.
 _EMPTY_ELEMENT = re.compile(r"(?i)<(?!(?:br|hr|p)\b)[a-z](?=[^<>]*+(?<=/)>)")
@@ -65,7 +66,8 @@ def remove_html(draft: Draft, is_html: Any = True) -> None:
     is_html (ndarray | bool): For each character, whether it is HTML, and not text already.
     """
     codes = numpy.frombuffer(draft.text.encode("utf-32-le", "replace"), "uint32").copy()
-    codes[numpy.isin(codes, [*b"<&\n"]) & ~numpy.asarray(is_html)] = ord(MASK)
+    is_sign = (codes == ord("<")) | (codes == ord("&")) | (codes == ord("\n"))
+    codes[is_sign & ~numpy.asarray(is_html)] = ord(MASK)
     html = _EMPTY_ELEMENT.sub("<!", codes.tobytes().decode("utf-32-le"))
     skeleton, runs = _number_runs(html, draft.text)
     shown = {int(n): (joint, is_up) for joint, n, is_up in _list_runs(skeleton, _PLACEHOLDER)}
@@ -99,17 +101,17 @@ def _number_runs(html: str, text: str) -> tuple[str, list[Edit]]:
     runs: list[Edit] = []
     in_style = False
     for token, start, end in zip(tokens, starts, starts[1:], strict=False):
-        if token.type in (TokenType.START_TAG, TokenType.END_TAG):
-            in_style = token.type == TokenType.START_TAG and token.tag == "style"
+        if (kind := token.type) in _TAG_TOKENS:
+            in_style = kind == TokenType.START_TAG and token.tag == "style"
         if in_style:
             parts.append(html[start:end])
-        elif token.type == TokenType.TEXT:
+        elif kind == TokenType.TEXT:
             for match in _RUN.finditer(html, start, end):
                 parts.append(match[1])
                 if match[2]:
                     parts.append(f"{{{len(runs)}}}")
                     runs.append((*match.span(2), text[match.start(2) : match.end(2)]))
-        elif token.type == TokenType.CHARACTER_REFERENCE and token.data and token.data.strip():
+        elif kind == TokenType.CHARACTER_REFERENCE and token.data and token.data.strip():
             parts.append(f"{{{len(runs)}}}")
             runs.append((start, end, token.data))
         else:

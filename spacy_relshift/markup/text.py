@@ -27,42 +27,44 @@ _MARKED_START = re.compile(rf"[ #=>]|{BULLET}")
 
 _CITATION = rf"(?:\[?\[{NOTE}\]\]?(?::\u200a?\d[\d–]*)?)"
 
-_Rule = tuple[str, re.Pattern[str], str]
+_Rule = tuple[tuple[str, ...], re.Pattern[str], str]
 
 
-def _compile(*rules: tuple[str, str, str]) -> list[_Rule]:
-    """Each rule is a string that the text must have, what to find, and what to put in its place.
-    If a pattern has groups, only those are replaced. An empty line ends a block."""
-    return [(sign, re.compile(pattern, re.MULTILINE), new) for sign, pattern, new in rules]
+def _compile(*rules: tuple[Iterable[str], str, str]) -> list[_Rule]:
+    """Each rule is some strings of which the text must have one, what to find, and what to put in
+    its place. If a pattern has groups, only those are replaced. An empty line ends a block."""
+    return [((*signs,), re.compile(pattern, re.MULTILINE), new) for signs, pattern, new in rules]
 
 
+_UNSEEN = "\xad\u200b\u200e\u200f\u2060\ufeff"
+_ODD_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c not in "\n\f ")
 _BEFORE_PARSING = _compile(
-    ("", r"[\xad]\r?\n|[\xad\u200b\u200e\u200f\u2060\ufeff]", ""),
-    ("", r"\r\n?|[\v\x85\u2028]", "\n"),
+    (_UNSEEN, rf"\xad\r?\n|[{_UNSEEN}]", ""),
+    ("\r\v\x85\u2028", r"\r\n?|[\v\x85\u2028]", "\n"),
     ("\u2029", r"\u2029", "\n\n"),
-    ("", r"[^\S\n\f ]", " "),
-    ("---", r"\A---\n\w[\w-]*:.*\n(?:.+\n){0,50}?---$", "\n\n"),
+    (_ODD_SPACES, f"[{_ODD_SPACES}]", " "),
+    (["---"], r"\A---\n\w[\w-]*:.*\n(?:.+\n){0,50}?---$", "\n\n"),
 )
 # The marks of plain text and of wikis, which neither parser knows.
 _AFTER_PARSING = _compile(
-    ("[[", rf"(\[\[(?!{NOTE}\])(?:[^\[\]|]++\|)?)[^\[\]|]++(\]\])", ""),
+    (["[["], rf"(\[\[(?!{NOTE}\])(?:[^\[\]|]++\|)?)[^\[\]|]++(\]\])", ""),
     # Not the brackets of "benzo[a]pyrene" or "[t]he".
     ("[", rf"(?<=[.,;:]){_CITATION}{{1,20}}+(?=[A-Z])", " "),
     ("[", rf" ?{_CITATION}{{1,20}}+(?![^\W_]|-\w)|{_CITATION}(?![a-z\d-])", ""),
-    # A pattern that starts with a set of characters is much quicker.
-    ("", r"[†‡⁰¹²³⁴-⁹](?:(?<=[†‡])|(?:(?<=[.,;:].)|(?<=[a-z]{4}.))[⁰¹²³⁴-⁹]*)", ""),
-    ("", r"^ *+(?:[-=*_~+|:][-=*_~+|: ]{2,}+|[-*+] |\d{1,2}\. )$", "\n\n"),
+    ("†‡⁰¹²³⁴⁵⁶⁷⁸⁹", r"[†‡⁰¹²³⁴-⁹](?:(?<=[†‡])|(?:(?<=[.,;:].)|(?<=[a-z]{4}.))[⁰¹²³⁴-⁹]*)", ""),
+    ("-=*_~+|:.", r"^ *+(?:[-=*_~+|:][-=*_~+|: ]{2,}+|[-*+] |\d{1,2}\. )$", "\n\n"),
     # Half of a pair, as in a sentence or a name that was cut out of its text.
     ("*", r"\*{2,}+|(?<!\w)\*(?=\S)|(?<=\S)\*(?!\w)", ""),
     ("_", r"(?<!\w)_++(?=\S)|(?<=[^\s_])_++(?!\w)", ""),
-    ("](", r"\]\((?!\w\w?\))(?:[^()\s]|\([^()\s]*+\))*+\)", ""),
-    ("==", r"^(={2,6})[^=\n]++(={2,6}) *$", "\n\n"),
+    (["]("], r"\]\((?!\w\w?\))(?:[^()\s]|\([^()\s]*+\))*+\)", ""),
+    (["=="], r"^(={2,6})[^=\n]++(={2,6}) *$", "\n\n"),
 )
 _PAGE = re.compile(r"(?i)\s*+<(?:!doctype|\?xml|html|head|body)\b")
 _TABLE_ROW = re.compile(r"^ *\|.*|^.* \| .*", re.MULTILINE)
 _CELL_EDGE = re.compile(r"(?<! ) *+\\?\|[ |]*+")
-_SPACES = re.compile(r"\A\s+|\s{2,}|\n|\s\Z")
-_OPEN_END = re.compile(r"(?<![.!?…:;,。！？])(?<![.!?…。！？][\"'’”»)\]])(?<![.!?] [\"')])$", re.M)
+# All but a single space between words. A pattern that starts with one character is much quicker.
+_SPACES = re.compile(r"\s(?:\s+|\Z|(?<=\n)|(?<=\A\s))")
+_OPEN_END = re.compile(r"$(?<![.!?…:;,。！？])(?<![.!?…。！？][\"'’”»)\]])(?<![.!?] [\"')])", re.M)
 
 _DRAFTS: WeakKeyDictionary[Doc, Draft] = WeakKeyDictionary()
 
@@ -113,8 +115,8 @@ def clean_text(span: Span, kept: Iterable[Span] = ()) -> str:
 
 
 def _apply(rules: list[_Rule], draft: Draft) -> None:
-    for sign, pattern, new in rules:
-        if sign in draft.text:
+    for signs, pattern, new in rules:
+        if any(map(draft.text.__contains__, signs)):
             draft.replace(pattern, new)
 
 
