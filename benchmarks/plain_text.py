@@ -14,21 +14,20 @@ from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.workflows.evaluate.command import evaluate
 from spacy_relshift.workflows.train.command import train
 
-N_FEW = 150
-
 
 def train_preset(
     args: argparse.Namespace, name: str, preset: str, seed: int = 0, encoder: str | None = None
 ) -> Path:
-    """Train on a data set, or for "conll04-few" on a few of its sentences with no dev file."""
-    splits = get_splits(args, name.removesuffix("-few"))
+    """Train on a data set, or for "conll04@150" on so many of its sentences with no dev file."""
+    whole, _, size = name.partition("@")
+    splits = get_splits(args, whole)
     folder = args.runs / f"{name}-{Path(encoder or preset).name}-{seed}"
     if not (folder / "cost.json").exists():
         data, dev = splits.train, splits.dev
-        if name.endswith("-few"):
+        if size:
             data, dev = folder / "few.spacy", None
             docs = list(read_corpus(splits.train, spacy.blank("en")))
-            write_corpus(random.Random(seed).sample(docs, N_FEW), data)
+            write_corpus(random.Random(seed).sample(docs, int(size)), data)
         start = time.process_time()
         options = {"dev": dev, "preset": preset, "encoder": encoder, "seed": seed}
         train(data, folder / "model", **options, say=print)
@@ -54,27 +53,28 @@ def score_baseline(train_file: Path, test_file: Path) -> float:
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--presets", nargs="+", default=["fast", "accurate"])
-    parser.add_argument("--sets", nargs="+", default=["conll04", "conll04-few", "scierc"])
+    parser.add_argument(
+        "--sets", nargs="+", default=["conll04", "conll04@150", "conll04@20", "scierc"]
+    )
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--encoder", help="for the accurate preset")
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
     args = parser.parse_args()
 
     rows = []
     for preset in args.presets:
         for name in args.sets:
             models = [train_preset(args, name, preset, s, args.encoder) for s in range(args.seeds)]
-            splits, few = (
-                get_splits(args, name.removesuffix("-few")),
-                models[0].parent / "few.spacy",
-            )
-            scores = [evaluate(model, splits.test) for model in models]
+            splits, few = get_splits(args, name.partition("@")[0]), models[0].parent / "few.spacy"
+            test = getattr(splits, args.split)
+            scores = [evaluate(model, test) for model in models]
             keys = ("ents_f", "rel_adjusted_micro_f", "typed_micro_f")
             rows.append(
                 [
                     f"{args.encoder or preset}, {name}",
                     *(100 * mean(score[key] for score in scores) for key in keys),
                     " ".join(f"{100 * score['typed_micro_f']:.1f}" for score in scores),
-                    score_baseline(few if few.exists() else splits.train, splits.test),
+                    score_baseline(few if few.exists() else splits.train, test),
                     round(mean(map(read_cost, models))),
                 ]
             )

@@ -35,6 +35,7 @@ def main() -> None:
             # The corpus has been through the layout, but for a share that is raw on purpose.
             "nlp.pipeline": ["sentencizer", EXTRACTOR],
             "system.seed": args.seed,
+            f"initialize.components.{EXTRACTOR}.from_ready": False,
         },
     )
     batcher = registry.resolve({"batcher": config["training"]["batcher"]})["batcher"]

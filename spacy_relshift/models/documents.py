@@ -13,7 +13,7 @@ from spacy.util import registry
 from thinc.api import Model, to_numpy
 from thinc.types import Floats2d
 
-from .batch import EncoderInput
+from .batch import EncoderInput, PairBatch
 from .classifiers import build_sigmoid_classifier
 from .entities import index_spans
 from .facts import DISTANCES, FactBatch, to_rows
@@ -35,26 +35,27 @@ _LEAST = 1e-7
 
 @registry.architectures("spacy-relshift.DocumentModel.v1")
 def build_document_model(
-    tok2vec: Model, *, hidden_width: int = 256
+    tok2vec: Model, *, hidden_width: int = 256, multilabel: bool = True
 ) -> Model[EncoderInput, Floats2d]:
-    """Build the model of a `fact_extractor` that learns its grouping. A fact's odds are the sum of
-    those of its pairs of mentions.
+    """Build the ready model's network, for a `fact_extractor` or a `joint_extractor`. A fact's odds
+    are the sum of those of its pairs of mentions. It learns a grouping if the extractor has none.
 
     tok2vec (Model[list[Doc], list[Floats2d]]): A token encoder that sees across sentences.
     hidden_width (int): The width of a span's vector, and of a pair's.
+    multilabel (bool): Whether a pair may have several labels. Otherwise they share one softmax.
     """
     labels = build_sigmoid_classifier()
     # These start at zero, and a rare label's get few steps to grow in.
     labels.attrs["relative_rate"] = 3.0
     network = wrap_module(partial(MentionPairNetwork, hidden_width), token_width=None)
     pairs: Model = Model("fact_head", _forward, layers=[network, labels], dims={"nO": hidden_width})
-    model = join_heads(tok2vec, pairs, _build_output(labels, hidden_width))
+    model = join_heads(tok2vec, pairs, _build_output(labels, hidden_width, multilabel))
     model.layers.append(links := wrap_module(LinkNetwork, token_width=None))
     model.set_ref("links", links)
     return model
 
 
-def _build_output(labels: Model, hidden_width: int) -> Model:
+def _build_output(labels: Model, hidden_width: int, multilabel: bool) -> Model:
     """The classifier as the extractor sees it. Its weights have been applied to each pair of
     mentions, so its input is logits. Training leaves their `scale` and `shift` as they are."""
     return Model(
@@ -64,7 +65,7 @@ def _build_output(labels: Model, hidden_width: int) -> Model:
         layers=[labels],
         dims={"nO": None},
         attrs={
-            "multilabel": True,
+            "multilabel": multilabel,
             "set_priors": _set_priors,
             "resize_output": _resize,
             "scale": 1.0,
@@ -89,14 +90,20 @@ def _resize(model: Model, n_labels: int) -> None:
 
 def _forward_output(model: Model, logits: Any, is_train: bool) -> tuple[Floats2d, Callable]:
     scale = model.attrs["scale"]
-    scores = model.ops.sigmoid(scale * logits + model.attrs["shift"])
-    scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
+    logits = scale * logits + model.attrs["shift"]
+    if model.attrs["multilabel"]:
+        scores = model.ops.sigmoid(logits)
+        scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
+    else:
+        # Each logit is a label's odds against no relation.
+        logits[:, 0] = 0
+        scores = model.ops.softmax(logits)
     return scores, lambda d_logits: scale * d_logits
 
 
-def _forward(model: Model, inputs: tuple[Any, FactBatch], is_train: bool) -> tuple[Any, Callable]:
-    """RETURNS (tuple): Each pair of entities' logit for each label, and the backward pass."""
-    tokens, batch = inputs
+def _forward(model: Model, inputs: tuple[Any, PairBatch], is_train: bool) -> tuple[Any, Callable]:
+    """RETURNS (tuple): Each pair's logit for each label, and the backward pass."""
+    tokens, batch = inputs[0], FactBatch.of(inputs[1])
     network, labels = model.layers
     owners = numpy.arange(len(batch.pairs)).repeat(numpy.diff(batch.bounds))
     totals = numpy.zeros((len(batch.pairs), labels.get_dim("nO")))

@@ -40,6 +40,15 @@ class FactBatch(PairBatch):
     mention_pairs: ndarray
     bounds: ndarray
 
+    @classmethod
+    def of(cls, batch: PairBatch) -> "FactBatch":
+        """Unless a batch has entities, each of its mentions is one."""
+        if isinstance(batch, FactBatch):
+            return batch
+        entities, bounds = numpy.arange(len(batch.arguments)), numpy.arange(len(batch.pairs) + 1)
+        fields = batch.docs, batch.arguments, batch.types, batch.pairs
+        return cls(*fields, entities, batch.pairs, bounds)
+
     def take_apart(self, rows: ndarray) -> "FactBatch":
         """A batch in which some rows of `mention_pairs` stand alone."""
         chosen = self.mention_pairs[rows]

@@ -50,6 +50,7 @@ from .training.data_summary import (
     make_example,
     summarise_examples,
 )
+from .training.head_start import start_from_ready
 from .training.held_out import is_dev_set, record_held_out
 
 
@@ -331,12 +332,14 @@ class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
         nlp: Language | None = None,
         labels: list[str] | None = None,
         priors: Priors | None = None,
+        from_ready: bool = False,
     ) -> None:
         """Find the labels and make the weights.
 
         labels (list[str] | None): Relation types to add to those in the examples.
         priors (Mapping | list | None): The training priors that a fixed bias is frozen at. By
             default they are counted in the examples.
+        from_ready (bool): Start from the ready model's weights, if the encoder is the same.
         """
         validate_get_examples(get_examples, "RelationExtractor.initialize")
         for label in labels or ():
@@ -363,6 +366,8 @@ class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
             self._freeze_bias(get_examples, nlp, priors)
         self.runner.initialize()
         self.pairing.initialize(lambda: (example.reference for example in get_examples()), self)
+        if from_ready:
+            start_from_ready(self, self._targets, get_examples(), nlp)
         if hasattr(self.grouping, "learn"):
             mentions = (collect_arguments(e.reference, self.spans_key) for e in get_examples())
             names = (name for spans in mentions for name in list_names(spans, self.entity_map))

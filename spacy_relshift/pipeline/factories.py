@@ -166,7 +166,7 @@ def make_joint_extractor(
 ) -> RelationExtractor:
     """Make an extractor that finds its own mentions. The two factories differ in their defaults."""
     claim_extensions()
-    runner = DocumentRunner if model.has_ref("links") else JointRunner
+    runner = DocumentRunner if model.has_ref("links") and grouping is None else JointRunner
     options: dict[str, Any] = {"mentions": mentions, "drops_possessives": drops_possessives}
     return RelationExtractor(
         nlp.vocab,

@@ -77,21 +77,29 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
     model = extractor["model"]
     extractor["symmetric_labels"] = plan.symmetric
     extractor["suggester"].update(_get_reach(plan))
-    if plan.multilabel:
+    is_ready = plan.config == "accurate"
+    if is_ready:
+        model["multilabel"] = plan.multilabel
+    elif plan.multilabel:
         model["classifier"] = {"@architectures": "spacy-relshift.SigmoidClassifier.v1"}
+    if plan.multilabel:
         extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
     if plan.facts:
         extractor["factory"] = "fact_extractor"
         # It weighs its loss by how rare facts are.
         extractor.pop("relation_weight", None)
         extractor.pop("grouping", None)
-        model["@architectures"] = "spacy-relshift.FactModel.v1"
+        if not is_ready:
+            model["@architectures"] = "spacy-relshift.FactModel.v1"
+        elif plan.has_local_ids:
+            # There is nothing to link to, and this model learns which mentions are one entity.
+            extractor["grouping"] = None
         config["corpora"]["train"]["max_length"] = 0
         training["batcher"] = {**_FACT_BATCHER}
     _set_grouping(extractor)
     _set_length(training, plan.steps)
     training["logger"] = {"@loggers": "spacy.ConsoleLogger.v3", "progress_bar": "train"}
-    if plan.large and plan.config == "accurate":
+    if plan.large and plan.config == "encoder":
         model["tok2vec"]["relative_rate"] *= _BASE_RATE
     elif plan.large:
         training["optimizer"]["learn_rate"]["peak_rate"] *= _BASE_RATE

@@ -10,7 +10,8 @@ import numpy
 from spacy.tokens import Doc
 
 from ...doc import Relation, pair_offsets
-from ...doc.facts import get_facts
+from ...doc.arguments import get_arguments
+from ...doc.facts import get_facts, list_names
 from ...errors import RelshiftError, check_choice, suggest
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
@@ -20,17 +21,20 @@ from .data import get_links
 
 PRESETS = ("accurate", "fast")
 
-# The config of each preset, by whether the model finds entities too.
+# The config of each preset, by whether the model finds entities too. The ready model's is apart.
 _CONFIGS = {
-    ("accurate", True): "accurate",
+    ("accurate", True): "encoder",
     ("fast", True): "fast",
     ("accurate", False): "transformer",
     ("fast", False): "default",
 }
 # The steps for a corpus of _WORDS words. They grow with the square root of its size.
-_STEPS = {"accurate": 1500, "fast": 1500, "transformer": 750, "default": 1000}
+_STEPS = {"accurate": 1380, "encoder": 1500, "fast": 1500, "transformer": 750, "default": 1000}
 _WORDS = 25_000
 _MIN_STEPS = 240
+# From the ready model's weights, a small corpus needs only about twelve passes.
+_READY_WORDS_PER_STEP = 14
+_MIN_READY_STEPS = 90
 N_EVALUATIONS = 6
 _REACH = 0.97
 _WINDOWS = range(6)
@@ -40,9 +44,8 @@ _MULTILABEL_SHARE = 0.05
 # A transformer at least this wide is fine-tuned more gently, and needs fewer steps.
 _BASE_WIDTH = 768
 _BASE_STEPS = 0.7
-_FACT_STEPS = {"fast": 0.8, "accurate": 0.4}
+_FACT_STEPS = {"fast": 0.8, "encoder": 0.4, "accurate": 0.25}
 _REASONS = {
-    ENGLISH_ENCODER: "it reads letter case, and learns entities from few examples",
     SMALL_ENCODER: "the model learns no entities, so a small and quick encoder is enough",
     MULTILINGUAL_ENCODER: "the text is not English",
 }
@@ -57,6 +60,7 @@ class Plan:
     large (bool): Whether it is of base size or more.
     reach (float): The share of the training relations that the suggester's limits let through.
     facts (bool): Whether the model learns the facts of whole documents.
+    has_local_ids (bool): Whether their entities' ids mean nothing outside a Doc.
     declared (list[str]): The symmetric labels that the user named.
     steps_given (bool): Whether the user set the length.
     """
@@ -73,11 +77,14 @@ class Plan:
     symmetric: list[str]
     multilabel: bool
     facts: bool
+    has_local_ids: bool
     declared: list[str]
     steps_given: bool
 
     def describe(self) -> Iterator[str]:
         yield f"Model: {self.config}.cfg{f' with {self.encoder}' if self.encoder else ''}"
+        if self.config == "accurate":
+            yield "Start: the ready model's weights, with each type and label as its nearest there"
         if self.reason:
             yield f"Why that encoder: {self.reason}"
         if self.facts:
@@ -136,23 +143,32 @@ def make_plan(
     facts = any(map(get_facts, docs))
     config = _CONFIGS[preset or "fast", finds_entities or facts]
     reason = ""
-    if preset == "accurate" and not encoder:
-        english = ENGLISH_ENCODER if config == "accurate" else SMALL_ENCODER
-        encoder = english if lang == "en" else MULTILINGUAL_ENCODER
+    if config == "encoder" and lang == "en" and not encoder:
+        config, encoder = "accurate", ENGLISH_ENCODER
+    elif preset == "accurate" and not encoder:
+        encoder = SMALL_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
         reason = _REASONS[encoder]
     large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
     steps_given = steps is not None
-    if steps is None:
-        scale = math.sqrt(sum(map(len, docs)) / _WORDS) * (_BASE_STEPS if large else 1)
-        scale *= _FACT_STEPS[config] if facts else 1
-        steps = N_EVALUATIONS * round(max(_STEPS[config] * scale, _MIN_STEPS) / N_EVALUATIONS)
+    steps = steps or _choose_steps(config, sum(map(len, docs)), large, facts)
     links = list(map(get_links, docs))
     both_ways, multilabel = _read_labels(links, symmetric)
     type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
     reach = _choose_reach(links, facts)
     labels = type_pairs, both_ways, multilabel or facts
     model = config, encoder, reason, large
-    return Plan(*model, steps, *reach, *labels, facts, [*symmetric], steps_given)
+    are_local = facts and not any(list_names((s for d in docs for s in get_arguments(d)), {}))
+    return Plan(*model, steps, *reach, *labels, facts, are_local, [*symmetric], steps_given)
+
+
+def _choose_steps(config: str, n_words: int, large: bool, facts: bool) -> int:
+    steps = _STEPS[config] * math.sqrt(n_words / _WORDS)
+    steps *= (_BASE_STEPS if large else 1) * (_FACT_STEPS[config] if facts else 1)
+    if config == "accurate":
+        steps = max(min(steps, n_words / _READY_WORDS_PER_STEP), _MIN_READY_STEPS)
+    else:
+        steps = max(steps, _MIN_STEPS)
+    return N_EVALUATIONS * round(steps / N_EVALUATIONS)
 
 
 def _read_width(encoder: str) -> int:
