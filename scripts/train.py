@@ -6,13 +6,12 @@ from pathlib import Path
 from check_inputs import is_shipped
 
 from spacy_relshift import cli
-from spacy_relshift.models.transformer.sources import SMALL_ENCODER
 from spacy_relshift.workflows.train.plan import has_transformers
 
 DEFAULT = Path("configs/default.cfg")
 # Trained for longer, a model learns the shipped noisy labels by heart. It is then sure of every
 # answer, and no adjustment can move it.
-SHIPPED_STEPS = {"accurate": 540, "fast": 450, "": 60}
+SHIPPED_STEPS = {"accurate": 120, "fast": 450, "": 60}
 
 
 def main() -> None:
@@ -32,8 +31,6 @@ def main() -> None:
     options = ["--preset", preset] if preset else ["--config", str(args.config)]
     if is_default and is_shipped(args.source) and preset in SHIPPED_STEPS:
         options += ["--steps", str(SHIPPED_STEPS[preset])]
-        # The demo's sentences are simple, and this encoder learns them in half the time.
-        options += ["--encoder", SMALL_ENCODER] if preset == "accurate" else []
     cli.main([*args.command, *options, "--entities-from", args.base, "--vectors", args.vectors])
 
 

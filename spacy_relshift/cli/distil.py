@@ -10,6 +10,8 @@ from ._model import CODE, GPU_ID, SAMPLE, STEPS, VECTORS, get_arguments
 from ._next import print_next
 from .calibrate import print_fit
 
+_WORTHWHILE = 1.5
+
 
 @app.command("distil")
 def distil_command(
@@ -23,7 +25,11 @@ def distil_command(
         help="Annotations to fit the teacher to and to train on, in any format that convert reads.",
     ),
     sample: Path | None = SAMPLE,
-    preset: str = typer.Option("fast", help="The student: fast or accurate."),
+    preset: str | None = typer.Option(
+        None,
+        help="The student: accurate, which starts from the ready model, or fast, which needs far "
+        "more text. Default: accurate for English if its extra is installed.",
+    ),
     vectors: str | None = VECTORS,
     steps: int | None = STEPS,
     seed: int = SEED,
@@ -31,7 +37,7 @@ def distil_command(
     gpu_id: int = GPU_ID,
     code: Path | None = CODE,
 ) -> None:
-    """Train a fast pipeline to imitate a slow one.
+    """Train a pipeline to imitate a slower one.
 
     The student learns from what TEACHER finds in TEXTS. A killed run resumes.
     """
@@ -43,13 +49,19 @@ def distil_command(
         print_fit(result.adjuster.report, result.adjuster.settings, "the pipeline's")
     typer.echo(f"Saved the student to {output}")
     if scores := result.agreement:
+        f1, entities = (100 * scores[key] for key in ("rel_adjusted_micro_f", "ents_f"))
         typer.echo(
-            f"Agreement with the teacher on {scores['n_docs']:,} docs: "
-            f"{100 * scores['rel_adjusted_micro_f']:.1f} F1 for relations, "
-            f"{100 * scores['ents_f']:.1f} for entities"
+            f"Agreement with the teacher on {scores['n_docs']:,} docs: {f1:.1f} F1 for relations, "
+            f"{entities:.1f} for entities\nThe student finds "
+            f"{scores['rel_adjusted_micro_r']:.0%} of the teacher's relations, and "
+            f"{1 - scores['rel_adjusted_micro_p']:.0%} of its own are not the teacher's. Where "
+            "they differ, either may be right: `relshift evaluate` scores each on your annotations."
         )
+    gain = result.student_speed / result.teacher_speed
     typer.echo(
         f"Words a second: teacher {result.teacher_speed:,.0f}, student {result.student_speed:,.0f} "
-        f"({result.student_speed / result.teacher_speed:,.1f}x)"
+        f"({gain:,.1f}x)"
     )
+    if gain < _WORTHWHILE and result.plan.encoder:
+        typer.echo("That gains little speed. With far more text, try `--preset fast`.")
     print_next("run the student", "extract", output, texts, "relations.csv", encoding=encoding)

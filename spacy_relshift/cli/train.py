@@ -34,13 +34,13 @@ def train_command(
     ),
     sample: Path | None = SAMPLE,
     preset: str = typer.Option(
-        "accurate", help="accurate (a pretrained transformer) or fast (no download)."
+        "accurate", help="accurate (starts from the ready model) or fast (no download)."
     ),
     config: str | None = typer.Option(
         None, metavar="FILE", help="A training config, in place of a preset."
     ),
     encoder: str | None = typer.Option(
-        None, metavar="NAME", help="For accurate: a Hugging Face model or a folder."
+        None, metavar="NAME", help="For accurate: start from this Hugging Face model or folder."
     ),
     entities: str | None = typer.Option(
         None, help="gold learns only relations, for a pipeline that is given its entities."
@@ -81,7 +81,7 @@ def train_command(
     finds_entities = result.scores.get("entities") != "gold"
     if result.plan.encoder and finds_entities:
         typer.echo(
-            "With a few thousand sentences of raw text, `relshift distil --labelled` turns it into "
-            "a fast pipeline."
+            "With a few thousand sentences of raw text, `relshift distil --preset fast --labelled` "
+            "turns it into a fast pipeline."
         )
     suggest_extract(output, finds_entities=finds_entities, code=code)

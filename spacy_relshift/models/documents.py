@@ -57,7 +57,7 @@ def build_document_model(
 
 def _build_output(labels: Model, hidden_width: int, multilabel: bool) -> Model:
     """The classifier as the extractor sees it. Its weights have been applied to each pair of
-    mentions, so its input is logits. Training leaves their `scale` and `shift` as they are."""
+    mentions, so its input starts with logits. Training leaves their `scale` and `shift` as they are."""
     return Model(
         "pooled_classifier",
         _forward_output,
@@ -88,9 +88,9 @@ def _resize(model: Model, n_labels: int) -> None:
     model.set_dim("nO", n_labels, force=True)
 
 
-def _forward_output(model: Model, logits: Any, is_train: bool) -> tuple[Floats2d, Callable]:
+def _forward_output(model: Model, vectors: Any, is_train: bool) -> tuple[Floats2d, Callable]:
     scale = model.attrs["scale"]
-    logits = scale * logits + model.attrs["shift"]
+    logits = scale * vectors[:, : model.get_dim("nO")] + model.attrs["shift"]
     if model.attrs["multilabel"]:
         scores = model.ops.sigmoid(logits)
         scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)
@@ -102,16 +102,20 @@ def _forward_output(model: Model, logits: Any, is_train: bool) -> tuple[Floats2d
 
 
 def _forward(model: Model, inputs: tuple[Any, PairBatch], is_train: bool) -> tuple[Any, Callable]:
-    """RETURNS (tuple): Each pair's logit for each label, and the backward pass."""
+    """RETURNS (tuple): Each pair's logit for each label, and their backward pass. A pair of two
+    mentions, and not of two entities, has its vector after them, for a refit to read."""
     tokens, batch = inputs[0], FactBatch.of(inputs[1])
     network, labels = model.layers
     owners = numpy.arange(len(batch.pairs)).repeat(numpy.diff(batch.bounds))
     totals = numpy.zeros((len(batch.pairs), labels.get_dim("nO")))
-    runs = []
+    width = 0 if batch is inputs[1] else model.get_dim("nO")
+    hidden, runs = model.ops.alloc2f(len(batch.pairs), width), []
     for rows, stretch, index in _cut_runs(batch):
         vectors, backprop_network = network((tokens[stretch], index), is_train)
         scores, backprop_labels = labels(vectors, is_train)
         scores = to_numpy(scores)
+        if width:
+            hidden[rows] = vectors
         odds = numpy.maximum(scores, _LEAST**2) / numpy.maximum(1 - scores, _LEAST)
         # The rows of one pair of entities are together.
         facts, firsts = numpy.unique(owners[rows], return_index=True)
@@ -126,7 +130,8 @@ def _forward(model: Model, inputs: tuple[Any, PairBatch], is_train: bool) -> tup
             d_tokens[stretch] += backprop_network(d_vectors)[0]
         return d_tokens
 
-    return model.ops.xp.asarray(numpy.log(totals), "float32"), backprop
+    logits = model.ops.xp.asarray(numpy.log(totals), "float32")
+    return model.ops.xp.hstack([logits, hidden]), backprop
 
 
 def _cut_runs(batch: FactBatch) -> Iterator[tuple[ndarray, slice, MentionPairIndex]]:

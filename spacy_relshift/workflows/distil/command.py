@@ -1,4 +1,4 @@
-"""`relshift distil`: a slow pipeline and unlabelled text to a fast pipeline."""
+"""`relshift distil`: a slow pipeline and unlabelled text to a faster one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from ...errors import RelshiftError, warn
 from ..train.command import Trainer
 from ..train.data import count_docs, get_links, read_docs, split_off_dev
 from ..train.fitting import score_pipeline
-from ..train.plan import Plan
+from ..train.plan import Plan, has_transformers
 from .fitting import fit_teacher
 from .store import find_store
 from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
@@ -33,8 +33,11 @@ _N_TIMED = 1000
 MIN_TEXTS = 100
 MIN_WORDS = 10_000
 _ENOUGH_WORDS = 20_000
-# A student that agrees less with its teacher is not saved.
+# One that starts from the ready model needs this many times less of each.
+_HEAD_START = 10
+# A student that agrees less with its teacher is not saved, if so many relations show it.
 MIN_AGREEMENT = 0.3
+_MIN_TO_JUDGE = 10
 _USE_THE_TEACHER = "The teacher can be used as it is, with `relshift extract`."
 
 
@@ -68,12 +71,16 @@ def distil(
     use_gpu(options.get("gpu_id", -1))
     opened = open_pipeline(teacher)
     inputs = [texts, labelled, None if isinstance(teacher, Language) else teacher]
-    options = {"preset": "fast", **options, "lang": opened.meta["lang"]}
-    trainer = Trainer(Path(output), inputs, **options)
+    lang = opened.meta["lang"]
+    may_be_ready = lang == "en" and has_transformers() and not options.get("vectors")
+    preset = options.get("preset") or ("accurate" if may_be_ready else "fast")
+    trainer = Trainer(Path(output), inputs, **{**options, "preset": preset, "lang": lang})
+    is_ready = may_be_ready and trainer.preset == "accurate"
     reader, tell, encoding = trainer.reader, trainer.tell, trainer.encoding
     gold = [] if labelled is None else read_docs([Path(labelled)], reader, encoding)[0]
     records = _read_records(texts, opened, encoding, skip={doc.text.strip() for doc in gold})
-    _check_enough([*(record.text for record in records), *(doc.text for doc in gold)], reader)
+    every_text = [*(record.text for record in records), *(doc.text for doc in gold)]
+    _check_enough(every_text, reader, _HEAD_START if is_ready else 1)
 
     fitted, fit = fit_teacher(opened, gold, tell)
     store = find_store(opened, Path(output).absolute().parent, saved=opened is not teacher, fit=fit)
@@ -100,7 +107,8 @@ def distil(
     # These are scores against the teacher, which would pass for accuracy.
     nlp.meta.pop("performance", None)
     if dev_docs:
-        _check_agreement(agreement, is_cut_short=plan.steps_given)
+        is_unsure = is_ready and sum(len(get_links(doc)) for doc in dev_docs) < _MIN_TO_JUDGE
+        _check_agreement(agreement, is_kept=plan.steps_given or is_unsure)
     adjuster = trainer.save(nlp)
     speeds = _find_speed(answers, decided), _measure_speed(nlp, records[:_N_TIMED])
     return Distillation(plan, agreement, *speeds, n_stored, adjuster)
@@ -124,23 +132,23 @@ def _read_records(
     return records
 
 
-def _check_enough(texts: list[str], reader: Language) -> None:
-    n_words = 0
+def _check_enough(texts: list[str], reader: Language, head_start: int) -> None:
+    n_words, enough = 0, _ENOUGH_WORDS // head_start
     for text in texts:
-        if (n_words := n_words + len(tokenize(reader, text))) >= _ENOUGH_WORDS:
+        if (n_words := n_words + len(tokenize(reader, text))) >= enough:
             return
     found = f"{len(texts):,} text(s) with {n_words:,} words"
-    advice = f"A student needs about {_ENOUGH_WORDS:,} words."
-    if len(texts) < MIN_TEXTS and n_words < MIN_WORDS:
+    advice = f"A student needs about {enough:,} words."
+    if head_start * len(texts) < MIN_TEXTS and head_start * n_words < MIN_WORDS:
         raise RelshiftError(f"There is too little text: {found}. {advice} {_USE_THE_TEACHER}")
     warn(f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}")
 
 
-def _check_agreement(scores: dict[str, Any], *, is_cut_short: bool) -> None:
-    """Whoever sets `steps` gets the student that they asked for."""
+def _check_agreement(scores: dict[str, Any], *, is_kept: bool) -> None:
+    """is_kept (bool): Only warn, as for a user who set `steps` and so asked for this student."""
     if (f1 := scores.get("rel_adjusted_micro_f", 0.0)) < MIN_AGREEMENT:
         message = f"The student agrees with its teacher at only {100 * f1:.1f} F1"
-        if not is_cut_short:
+        if not is_kept:
             raise RelshiftError(
                 f"{message}, so it is not saved. Run this again with more text: the labels so far "
                 f"are kept. {_USE_THE_TEACHER}"

@@ -76,7 +76,7 @@ def train(
             "There are too few documents to hold a dev set out, so the scores below are on the "
             "training data, and say nothing of new text. Give `dev`."
         )
-    nlp, plan = trainer.fit(docs, dev_docs)
+    nlp, plan = trainer.fit(docs, dev_docs, links_names=bool(lexicon))
     if lexicon:
         get_extractor(nlp).add_names(lexicon, replace=False)
     scores = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
@@ -135,12 +135,18 @@ class Trainer:
             self.sample_docs += convert_docs(Path(self.sample), self.reader, encoding=self.encoding)
 
     def fit(
-        self, docs: list[Doc], dev: list[Doc], decided: list[Doc] | None = None
+        self,
+        docs: list[Doc],
+        dev: list[Doc],
+        decided: list[Doc] | None = None,
+        *,
+        links_names: bool = False,
     ) -> tuple[Language, Plan]:
         """Train a pipeline that reads plain text, and has no adjuster yet.
 
         decided (list[Doc] | None): If `docs` have a teacher's scores to learn, the same texts with
             only the relations that it decided on.
+        links_names (bool): Whether it will be given a table of names, for which it needs a linker.
         """
         settle_level([*docs, *(decided or ())])
         for problem in find_problems(list(dict.fromkeys(decided or docs))):
@@ -168,7 +174,9 @@ class Trainer:
             finds_entities=finds_entities,
             symmetric=self.symmetric,
             steps=self.steps,
+            is_student=bool(decided),
         )
+        plan.has_local_ids &= not links_names
         config = make_config(plan, self.own, lang=lang, vectors=self.vectors, seed=self.seed)
         config = apply_overrides(config)
         if decided:

@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 from ...doc import Relation, pair_offsets
 from ...doc.arguments import get_arguments
 from ...doc.facts import get_facts, list_names
+from ...doc.identity import is_linked
 from ...errors import RelshiftError, check_choice, suggest
 from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
@@ -35,6 +36,8 @@ _MIN_STEPS = 240
 # From the ready model's weights, a small corpus needs only about twelve passes.
 _READY_WORDS_PER_STEP = 14
 _MIN_READY_STEPS = 90
+# Trained for longer, it would learn more of its teacher's mistakes.
+_STUDENT_STEPS = 0.35
 N_EVALUATIONS = 6
 _REACH = 0.97
 _WINDOWS = range(6)
@@ -135,10 +138,12 @@ def make_plan(
     finds_entities: bool = True,
     symmetric: Collection[str] = (),
     steps: int | None = None,
+    is_student: bool = False,
 ) -> Plan:
     """Choose the settings for gold Docs that have the sentence boundaries of training.
 
     preset (str | None): None if the user has a config.
+    is_student (bool): Whether the labels are a teacher's.
     """
     facts = any(map(get_facts, docs))
     config = _CONFIGS[preset or "fast", finds_entities or facts]
@@ -150,22 +155,24 @@ def make_plan(
         reason = _REASONS[encoder]
     large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
     steps_given = steps is not None
-    steps = steps or _choose_steps(config, sum(map(len, docs)), large, facts)
+    steps = steps or _choose_steps(config, sum(map(len, docs)), large, facts, is_student)
     links = list(map(get_links, docs))
     both_ways, multilabel = _read_labels(links, symmetric)
     type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
     reach = _choose_reach(links, facts)
     labels = type_pairs, both_ways, multilabel or facts
     model = config, encoder, reason, large
-    are_local = facts and not any(list_names((s for d in docs for s in get_arguments(d)), {}))
+    names = list_names((span for doc in docs for span in get_arguments(doc)), {})
+    are_local = facts and not any(is_linked(kb_id) for *_, kb_id in names)
     return Plan(*model, steps, *reach, *labels, facts, are_local, [*symmetric], steps_given)
 
 
-def _choose_steps(config: str, n_words: int, large: bool, facts: bool) -> int:
+def _choose_steps(config: str, n_words: int, large: bool, facts: bool, is_student: bool) -> int:
     steps = _STEPS[config] * math.sqrt(n_words / _WORDS)
     steps *= (_BASE_STEPS if large else 1) * (_FACT_STEPS[config] if facts else 1)
     if config == "accurate":
-        steps = max(min(steps, n_words / _READY_WORDS_PER_STEP), _MIN_READY_STEPS)
+        steps = min(steps, n_words / _READY_WORDS_PER_STEP) * (_STUDENT_STEPS if is_student else 1)
+        steps = max(steps, _MIN_READY_STEPS)
     else:
         steps = max(steps, _MIN_STEPS)
     return N_EVALUATIONS * round(steps / N_EVALUATIONS)
