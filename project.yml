@@ -284,7 +284,7 @@ commands:
     outputs: [training/teacher]
 
   - name: distil
-    help: Train a fast pipeline on what that makes of vars.unlabelled. A rerun keeps its labels
+    help: Train a faster pipeline on what that makes of vars.unlabelled. A rerun keeps its labels
     script:
       - >-
         python -m spacy_relshift distil training/teacher "${vars.unlabelled}" training/distilled

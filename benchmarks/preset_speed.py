@@ -36,7 +36,7 @@ def main() -> None:
     parser.add_argument("--against", metavar="ENCODER", help="another for the accurate preset")
     args = parser.parse_args()
     torch.set_num_threads(1)
-    test = get_splits(args, args.set.removesuffix("-few")).test
+    test = get_splits(args, args.set.partition("@")[0]).test
     docs = list(read_corpus(test, spacy.blank("en")))
     texts, n_words = [doc.text for doc in docs], sum(map(len, docs))
 

@@ -57,7 +57,7 @@ def build_document_model(
 
 def _build_output(labels: Model, hidden_width: int, multilabel: bool) -> Model:
     """The classifier as the extractor sees it. Its weights have been applied to each pair of
-    mentions, so its input starts with logits. Training leaves their `scale` and `shift` as they are."""
+    mentions, so its input starts with logits. Training leaves their `scale` and `shift` alone."""
     return Model(
         "pooled_classifier",
         _forward_output,

@@ -122,7 +122,7 @@ def test_a_student_learns_from_it_and_from_relations_between_mentions(model, bla
     write_corpus(gold, Path("gold.jsonl"))
     lines = (f"{doc.text}\n" for doc in make_docs(blank, 150))
     Path("texts.txt").write_text("".join(lines))
-    result = distil(model, "texts.txt", "student", labelled="gold.jsonl", steps=60)
+    result = distil(model, "texts.txt", "student", labelled="gold.jsonl", steps=60, preset="fast")
     assert result.agreement["rel_adjusted_micro_f"] > 0.5
     assert spacy.load("student").get_pipe("relation_extractor").labels == ("born", "left", "met")
 

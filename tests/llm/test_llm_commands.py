@@ -111,7 +111,7 @@ def test_extract_stops_at_the_first_refusal_of_the_key(server):
 def test_distil_leaves_out_the_documents_that_failed(server):
     server.answer_to("never visited", CUT_OFF)
     with pytest.warns(RelshiftWarning, match="failed, and are left out.*cut off"):
-        relshift("distil model many.txt student --steps 40")
+        relshift("distil model many.txt student --steps 40 --preset fast")
     (store,) = Path(".relshift/teachers").iterdir()
     assert "sued" in store.read_text() and "never visited" not in store.read_text()
     assert "llm_relation_extractor" not in spacy.load("student").pipe_names

@@ -140,7 +140,15 @@ def test_a_correction_reaches_evaluate_train_and_distil(page, text_model_path, t
     relshift("train", path, tmp_path / "trained", "--preset", "fast", "--steps", 1)
     assert spacy.load(tmp_path / "trained").get_pipe("relation_extractor").labels == ("born_in",)
     said = []
-    distil(text_model_path, source, tmp_path / "student", labelled=path, steps=1, say=said.append)
+    distil(
+        text_model_path,
+        source,
+        tmp_path / "student",
+        labelled=path,
+        steps=1,
+        say=said.append,
+        preset="fast",
+    )
     # It leaves the corrected sentences to their labels.
     assert f"The teacher found {len(lines) - 12} docs" in "\n".join(said)
 

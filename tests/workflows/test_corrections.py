@@ -122,7 +122,7 @@ def test_distil_teaches_the_conventions_and_leaves_the_teacher_as_it_was(
     (tmp_path / "texts.txt").write_text("\n".join(texts))
     teacher, said = spacy.load(described), []
     options = {"labelled": sample, "steps": 1, "say": said.append}
-    distil(teacher, tmp_path / "texts.txt", tmp_path / "student", **options)
+    distil(teacher, tmp_path / "texts.txt", tmp_path / "student", preset="fast", **options)
     assert said[0] == "Fitted the teacher to 10 labelled docs, for an expected gain of +100.0 F1"
     (store,) = tmp_path.glob(".relshift/teachers/*")
     taught = record_to_doc(record_from_json(next(srsly.read_jsonl(store))["record"]), teacher)

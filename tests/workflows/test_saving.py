@@ -52,7 +52,7 @@ def test_no_command_saves_a_word_of_its_text(files, text_model_path, entailment)
     assert find_secrets("leaky") == SECRETS
     relshift("train", "data.jsonl", "a", "--preset", "fast", "--steps", 6)
     relshift("calibrate", "leaky", "data.jsonl", "b")
-    relshift("distil", "leaky", "texts.txt", "c", "--steps", 6)
+    relshift("distil", "leaky", "texts.txt", "c", "--steps", 6, "--preset", "fast")
     relshift("zero-shot", "schema.yml", "d", "--encoder", entailment, "--entities-from", "leaky")
     relshift("zero-shot", "schema.yml", "e", "--encoder", entailment, "--verify", "leaky")
     relshift("supervise", "texts.txt", "facts.csv", "out.spacy", "--finder", "f")

@@ -158,8 +158,9 @@ def test_the_plan_follows_the_data():
 @pytest.mark.parametrize(
     ("options", "name", "reason"),
     [
-        ({}, "deberta-v3-xsmall", "letter case"),
-        ({"finds_entities": False}, "all-MiniLM-L6", "learns no entities"),
+        ({}, "deberta-v3-xsmall", "the ready model's weights"),
+        ({"finds_entities": False}, "deberta-v3-xsmall", "the ready model's weights"),
+        ({"finds_entities": False, "one_pair": True}, "all-MiniLM-L6", "learns no entities"),
         ({"lang": "de"}, "multilingual", "not English"),
         ({"encoder": "mine"}, "mine", None),
     ],
@@ -167,7 +168,7 @@ def test_the_plan_follows_the_data():
 def test_the_plan_says_why_it_chose_the_encoder(monkeypatch, options, name, reason):
     monkeypatch.setattr(planning, "_read_width", lambda encoder: 384)
     first, second, *_ = make_plan(make_docs(VOCAB, 1), "accurate", **options).describe()
-    assert name in first and (reason in second if reason else "Why" not in second)
+    assert name in first and (reason in second if reason else second.startswith("Length"))
 
 
 def test_hopeless_data_is_named():

@@ -65,16 +65,18 @@ def test_from_descriptions_to_facts_with_every_command(files, entailment, text_m
     relshift("calibrate", "teacher", "gold.jsonl", "calibrated")
     assert evaluate("calibrated", "gold.jsonl")["rel_adjusted_micro_f"] == 1
 
-    printed = relshift("distil", "teacher", "texts.txt", "student", "--steps", 150)
+    printed = relshift(
+        "distil", "teacher", "texts.txt", "student", "--steps", 150, "--preset", "fast"
+    )
     assert "100.0 F1 for relations" in printed and "Words a second: teacher" in printed
     student = spacy.load("student")
     assert triples(student("Chen works for Vexa .")) == [("Chen", "works_for", "Vexa")]
     assert not student.meta.get("performance")
     options = {"labelled": "gold.jsonl", "sample": "gold.jsonl", "steps": 6}
     with pytest.raises(RelshiftError, match="no texts that are not in"):
-        distil("teacher", "texts.txt", "second", **options)
+        distil("teacher", "texts.txt", "second", preset="fast", **options)
     texts = set((files / "texts.txt").read_text().splitlines())
-    assert distil("teacher", "texts.txt", "second", steps=6).n_stored == len(texts)
+    assert distil("teacher", "texts.txt", "second", steps=6, preset="fast").n_stored == len(texts)
 
 
 def test_a_type_that_the_recogniser_never_gives_stops_it_early(files, text_model_path):
@@ -139,7 +141,13 @@ def test_gold_data_is_mixed_in_and_a_sample_calibrates(files, text_model_path, b
     wed = [("PER wed PER .", [(0, 1, "wed")])]
     write_corpus(make_docs(blank.vocab, 20, templates=wed), "wed.jsonl")
     result = distil(
-        text_model_path, "texts.txt", "out", labelled="wed.jsonl", sample="gold.jsonl", steps=90
+        text_model_path,
+        "texts.txt",
+        "out",
+        labelled="wed.jsonl",
+        sample="gold.jsonl",
+        steps=90,
+        preset="fast",
     )
     assert spacy.load("out").get_pipe("relation_extractor").labels == (
         "born_in",
@@ -151,10 +159,10 @@ def test_gold_data_is_mixed_in_and_a_sample_calibrates(files, text_model_path, b
 
 def test_a_teacher_with_nothing_to_teach_says_why(files, model_path, text_model_path):
     with pytest.raises(RelshiftError, match="The teacher finds no entities"):
-        distil(model_path, "texts.txt", "out")
+        distil(model_path, "texts.txt", "out", preset="fast")
     (files / "dull.txt").write_text("Nothing here.\n" * 100)
     with pytest.raises(RelshiftError, match="found no relation"):
-        distil(text_model_path, "dull.txt", "out")
+        distil(text_model_path, "dull.txt", "out", preset="fast")
 
 
 def test_too_little_text_is_refused_before_the_teacher_is_asked(files, text_model_path):
@@ -163,7 +171,7 @@ def test_too_little_text_is_refused_before_the_teacher_is_asked(files, text_mode
     (files / "few.txt").write_text("Ada met Gus .\n" * 40)
     SEEN.clear()
     with pytest.raises(RelshiftError, match=r"too little text: 40 .* can be used as it is"):
-        distil(teacher, "few.txt", "out")
+        distil(teacher, "few.txt", "out", preset="fast")
     assert not SEEN and not (files / "out").exists()
 
 
@@ -173,7 +181,7 @@ def test_a_student_that_disagrees_with_its_teacher_is_no_success(
     monkeypatch.setattr("spacy_relshift.workflows.train.plan._MIN_STEPS", 6)
     monkeypatch.setattr("spacy_relshift.workflows.train.plan._WORDS", 10**9)
     with pytest.raises(RelshiftError, match=r"agrees with its teacher at only .* not saved"):
-        distil(text_model_path, "texts.txt", "out")
+        distil(text_model_path, "texts.txt", "out", preset="fast")
     assert not (files / "out").exists()
 
 
@@ -194,7 +202,7 @@ def test_labels_are_kept_only_while_the_teacher_would_give_them(
 
     def run(label):
         (files / "label.txt").write_text(label)
-        n_stored = distil("teacher", "texts.txt", "out", steps=2).n_stored
+        n_stored = distil("teacher", "texts.txt", "out", steps=2, preset="fast").n_stored
         return n_stored > 0, spacy.load("out").get_pipe("relation_extractor").labels
 
     assert [run(label) for label in "aab"] == [(False, ("a",)), (True, ("a",)), (False, ("b",))]

@@ -9,7 +9,7 @@ import numpy
 from numpy import ndarray
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from thinc.api import Model, Optimizer
+from thinc.api import Model
 from thinc.types import Floats2d
 
 from ...doc import get_pairs
@@ -272,21 +272,6 @@ class JointRunner(PairRunner):
         self.cfg["n_nested"] += int((places[1:, 0] < places[:-1, 1]).sum())
         types = numpy.array([labels.index(name) + 1 for name in names])
         return Entities(places, types, numpy.ones(len(types)))
-
-    def finish_update(self, sgd: Optimizer) -> None:
-        """Update the weights, some at a rate of their own: a pretrained transformer's is lower."""
-        rates = {
-            key: layer.attrs["relative_rate"]
-            for layer in self.model.walk()
-            if "relative_rate" in layer.attrs
-            for node in layer.walk()
-            for key in (node.id, *(shim.id for shim in node.shims))
-        }
-
-        def step(key: tuple[int, str], weights: Any, gradient: Any) -> Any:
-            return sgd(key, weights, gradient, lr_scale=rates.get(key[0], 1.0))
-
-        self.model.finish_update(step)  # type: ignore[arg-type]
 
 
 def _get_place(span: Span) -> tuple[int, int]:

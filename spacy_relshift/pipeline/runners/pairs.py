@@ -101,4 +101,16 @@ class PairRunner:
         return backprop_loss(self.model, loss, candidates.batch.to_input(), targets)
 
     def finish_update(self, sgd: Optimizer) -> None:
-        self.model.finish_update(sgd)
+        """Update the weights, some at a rate of their own: a pretrained transformer's is lower."""
+        rates = {
+            key: layer.attrs["relative_rate"]
+            for layer in self.model.walk()
+            if "relative_rate" in layer.attrs
+            for node in layer.walk()
+            for key in (node.id, *(shim.id for shim in node.shims))
+        }
+
+        def step(key: tuple[int, str], weights: Any, gradient: Any) -> Any:
+            return sgd(key, weights, gradient, lr_scale=rates.get(key[0], 1.0))
+
+        self.model.finish_update(step)  # type: ignore[arg-type]

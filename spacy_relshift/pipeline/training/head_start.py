@@ -44,20 +44,27 @@ def start_from_ready(
     if nlp is not None:
         credit_pipeline(nlp, pipeline)
     _copy_shared(model, ready.model)
-    extractor.cfg["max_width"] = max(extractor.cfg["max_width"], ready.cfg["max_width"])
 
     candidates, targets = builder.find(builder.take_in(list(_choose(extractor, examples))))
     by_type, by_label = _ask(ready, candidates)
-    pipes = extractor, ready
-    types = [(NO_RELATION, *pipe.entity_labels) for pipe in pipes]
-    outputs = [pipe.model.get_ref("entities").get_ref("classifier") for pipe in pipes]
+    types = NO_RELATION, *(extractor.entity_labels or extractor.cfg["entity_types"])
+    old_types, gold = (
+        (NO_RELATION, *ready.entity_labels),
+        numpy.equal.outer(candidates.types, types),
+    )
     # A type shares a softmax with the others, so it starts as an old one however little they agree.
-    old_types = _inherit(outputs, types, numpy.equal.outer(candidates.types, types[0]), by_type, 0)
-    labels = [(NO_RELATION, *pipe.labels) for pipe in pipes]
-    outputs = [pipe.model.get_ref("classifier").layers[0] for pipe in pipes]
-    renamed = candidates._replace(types=[old_types[name] for name in candidates.types])
-    by_label = ready.pairing.shift(renamed, by_label, labels[1], multilabel=True)
-    _inherit(outputs, labels, to_numpy(targets), by_label, _MIN_AGREEMENT)
+    nearest = _match(types, old_types, gold, by_type, 0.0)
+    if extractor.entity_labels:
+        _inherit(
+            *(m.get_ref("entities").get_ref("classifier") for m in (model, ready.model)), nearest
+        )
+        extractor.cfg["max_width"] = max(extractor.cfg["max_width"], ready.cfg["max_width"])
+
+    labels, old_labels = ((NO_RELATION, *pipe.labels) for pipe in (extractor, ready))
+    renamed = [old_types[nearest[types.index(name)]] for name in candidates.types]
+    by_label = ready.pairing.shift(candidates._replace(types=renamed), by_label, old_labels, True)
+    nearest = _match(labels, old_labels, to_numpy(targets), by_label, _MIN_AGREEMENT)
+    _inherit(*(m.get_ref("classifier").layers[0] for m in (model, ready.model)), nearest)
 
 
 def _copy_shared(model: Model, ready: Model) -> None:
@@ -70,7 +77,8 @@ def _copy_shared(model: Model, ready: Model) -> None:
             yield from part.walk()
 
     for layer, old in zip(list_layers(model), list_layers(ready), strict=True):
-        for name in layer.param_names:
+        # A head that the extractor has no use for was not initialised.
+        for name in filter(layer.has_param, layer.param_names):
             if layer.get_param(name).shape != old.get_param(name).shape:
                 raise RelshiftError("from_ready needs the ready model's hidden_width, 256.")
             layer.set_param(name, old.get_param(name).copy())
@@ -102,28 +110,23 @@ def _ask(ready: Any, candidates: Candidates) -> tuple[ndarray, ndarray]:
     return to_numpy(spans), ready.runner.classify(logits, batch)
 
 
-def _inherit(
-    classifiers: Sequence[Model],
-    names: Sequence[Sequence[str]],
-    gold: ndarray,
-    scores: ndarray,
-    least: float,
-) -> dict[str, str]:
-    """Give each output the weights of the old one whose scores have the best F1 for it.
-
-    classifiers (Sequence), names (Sequence): The new one's and the old one's.
-    RETURNS (dict[str, str]): The old name of each that had one good enough.
-    """
-    own, old = (classifier.layers[0] for classifier in classifiers)
+def _match(
+    names: Sequence[str], old_names: Sequence[str], gold: ndarray, scores: ndarray, least: float
+) -> dict[int, int]:
+    """For each column of `gold`, find the column of `scores` with the best F1, if it is enough."""
     merits = 2 * gold.T @ scores / (gold.sum(axis=0)[:, None] + scores.sum(axis=0) + 1)
-    spellings = [name.lower() for name in names[1]]
-    for row, name in enumerate(names[0]):
+    spellings = [name.lower() for name in old_names]
+    for row, name in enumerate(names):
         for alike in get_close_matches(name.lower(), spellings, 1, _ALIKE):
             merits[row, spellings.index(alike)] += _NAME_MERIT
-    best = numpy.append(0, merits[1:, 1:].argmax(axis=1) + 1)
-    rows = numpy.flatnonzero(merits[range(len(best)), best] >= least)
-    for name in own.param_names:
-        own.get_param(name)[rows] = old.get_param(name)[best[rows]]
-    inherited = {names[0][row]: names[1][best[row]] for row in rows if row}
-    logger.info("These start as the ready model's: %s", inherited)
-    return inherited
+    best = enumerate((merits[1:, 1:].argmax(axis=1) + 1).tolist(), 1)
+    nearest = {row: column for row, column in best if merits[row, column] >= least}
+    for row, column in nearest.items():
+        logger.info("'%s' starts as the ready model's '%s'", names[row], old_names[column])
+    return {0: 0, **nearest}
+
+
+def _inherit(classifier: Model, old: Model, nearest: dict[int, int]) -> None:
+    weights, old_weights = classifier.layers[0], old.layers[0]
+    for name in weights.param_names:
+        weights.get_param(name)[[*nearest]] = old_weights.get_param(name)[[*nearest.values()]]

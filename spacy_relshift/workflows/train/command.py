@@ -172,6 +172,7 @@ class Trainer:
             lang=lang,
             encoder=self.encoder,
             finds_entities=finds_entities,
+            one_pair=one_pair,
             symmetric=self.symmetric,
             steps=self.steps,
             is_student=bool(decided),

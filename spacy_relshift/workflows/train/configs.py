@@ -84,6 +84,12 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
         model["classifier"] = {"@architectures": "spacy-relshift.SigmoidClassifier.v1"}
     if plan.multilabel:
         extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
+    if is_ready and not plan.finds_entities:
+        extractor["factory"] = "relation_extractor"
+        for key in ("drops_possessives", "entity_threshold", "name_swap_rate", "relation_weight"):
+            del extractor[key]
+        for corpus in config["corpora"].values():
+            corpus["gold_entities"] = True
     if plan.facts:
         extractor["factory"] = "fact_extractor"
         # It weighs its loss by how rare facts are.

@@ -62,6 +62,7 @@ class Plan:
     reason (str): Why that one was chosen, unless the user named it.
     large (bool): Whether it is of base size or more.
     reach (float): The share of the training relations that the suggester's limits let through.
+    finds_entities (bool): Whether the model learns entities too.
     facts (bool): Whether the model learns the facts of whole documents.
     has_local_ids (bool): Whether their entities' ids mean nothing outside a Doc.
     declared (list[str]): The symmetric labels that the user named.
@@ -79,6 +80,7 @@ class Plan:
     type_pairs: list[tuple[str, str]]
     symmetric: list[str]
     multilabel: bool
+    finds_entities: bool
     facts: bool
     has_local_ids: bool
     declared: list[str]
@@ -136,6 +138,7 @@ def make_plan(
     lang: str = "en",
     encoder: str | None = None,
     finds_entities: bool = True,
+    one_pair: bool = False,
     symmetric: Collection[str] = (),
     steps: int | None = None,
     is_student: bool = False,
@@ -143,12 +146,13 @@ def make_plan(
     """Choose the settings for gold Docs that have the sentence boundaries of training.
 
     preset (str | None): None if the user has a config.
+    one_pair (bool): Whether they mark only one pair a sentence, which a marker model reads best.
     is_student (bool): Whether the labels are a teacher's.
     """
     facts = any(map(get_facts, docs))
     config = _CONFIGS[preset or "fast", finds_entities or facts]
     reason = ""
-    if config == "encoder" and lang == "en" and not encoder:
+    if preset == "accurate" and lang == "en" and not (encoder or one_pair):
         config, encoder = "accurate", ENGLISH_ENCODER
     elif preset == "accurate" and not encoder:
         encoder = SMALL_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
@@ -164,7 +168,8 @@ def make_plan(
     model = config, encoder, reason, large
     names = list_names((span for doc in docs for span in get_arguments(doc)), {})
     are_local = facts and not any(is_linked(kb_id) for *_, kb_id in names)
-    return Plan(*model, steps, *reach, *labels, facts, are_local, [*symmetric], steps_given)
+    level = finds_entities or facts, facts, are_local
+    return Plan(*model, steps, *reach, *labels, *level, [*symmetric], steps_given)
 
 
 def _choose_steps(config: str, n_words: int, large: bool, facts: bool, is_student: bool) -> int:
