@@ -19,8 +19,12 @@ ROWS = [
     ("Anna Weber", "works for", "Siemens", "T3", "r2"),
     ("John Carter", "works for", "Boeing", "T3", "r2"),
 ]
-NEW = "Paul Martin was born in Lyon. Sara Kim works for Samsung."
+NEW = ["Paul Martin was born in Lyon.", "Sara Kim works for Samsung."]
 WANTED = [("Paul Martin", "r1", "Lyon"), ("Sara Kim", "r2", "Samsung")]
+
+
+def read(nlp):
+    return [triple for doc in nlp.pipe(NEW) for triple in triples(doc)]
 
 
 def make_docs(facts=False):
@@ -44,9 +48,8 @@ def test_each_type_and_label_starts_as_the_one_that_agrees(name):
     nlp = load_shipped(name)
     docs = make_docs(facts=name == "documents")
     nlp.initialize(lambda: [Example(nlp.make_doc(doc.text), doc) for doc in docs])
-    doc = nlp(NEW)
-    assert [span.label_ for span in doc.ents] == ["T1", "T2", "T1", "T3"]
-    assert triples(doc) == WANTED
+    assert [span.label_ for doc in nlp.pipe(NEW) for span in doc.ents] == ["T1", "T2", "T1", "T3"]
+    assert read(nlp) == WANTED
     assert "KnowledgeNet" in [source["name"] for source in nlp.meta["sources"]]
 
 
@@ -67,7 +70,7 @@ def test_train_starts_there_and_says_so(tmp_path, entities, facts):
     assert result.scores["rel_micro_f"] == 1
     assert result.scores["entities"] == (entities or "predicted")
     if not entities:
-        assert triples(spacy.load(tmp_path / "model")(NEW)) == WANTED
+        assert read(spacy.load(tmp_path / "model")) == WANTED
 
 
 @pytest.mark.heavy
@@ -80,7 +83,7 @@ def test_a_student_needs_little_text(tmp_path, nlp):
     with pytest.raises(RelshiftError, match="too little text"):
         distil(nlp, texts, tmp_path / "fast", preset="fast")
     distil(nlp, texts, tmp_path / "student", steps=2)
-    found = triples(spacy.load(tmp_path / "student")(NEW))
+    found = read(spacy.load(tmp_path / "student"))
     assert found == [("Paul Martin", "born_in", "Lyon"), ("Sara Kim", "works_for", "Samsung")]
 
 
