@@ -72,7 +72,7 @@ directories: [corpus, training, metrics, packages]
 
 workflows:
   all: [convert, train, calibrate, evaluate, package, show]
-  ready: [verify-ready, train-ready-1, train-ready-2, train-ready-3, export-ready]
+  ready: [verify-ready, train-ready-1, train-ready-2, train-ready-3, train-ready-4, train-ready-5, export-ready]
   conll04: [verify-conll04, convert-conll04, train-conll04, evaluate-conll04]
   scierc: [verify-scierc, convert-scierc, train-scierc, evaluate-scierc]
   semeval: [verify-semeval, convert-semeval, train-semeval, evaluate-semeval]
@@ -486,7 +486,7 @@ commands:
     script:
       - >-
         python scripts/ready/corpus.py "${vars.data}" corpus/ready-2 --seed 2
-        --own written/business-* written/[c-s]* news/* wikipedia/*
+        --own written/business-* written/[c-g]* written/short-* news/* wikipedia/part-*
       - >-
         python scripts/ready/train.py corpus/ready-2 training/ready-2 --start training/ready-1
         --seed 2 --gpu-id ${vars.gpu_id}
@@ -494,20 +494,48 @@ commands:
     outputs: [training/ready-2]
 
   - name: train-ready-3
-    help: Go on with all of our own text, and the written part again with other names
+    help: Go on with more of it, and the written part again with other names
     script:
-      - python scripts/ready/corpus.py "${vars.data}" corpus/ready-3 --seed 3 --renamed written/*
+      - >-
+        python scripts/ready/corpus.py "${vars.data}" corpus/ready-3 --seed 3
+        --own written/[a-g]* written/short-* news/* wikipedia/part-*
+        --renamed written/[a-g]* written/short-*
       - >-
         python scripts/ready/train.py corpus/ready-3 training/ready-3 --start training/ready-2
         --rate 0.0006 --seed 3 --gpu-id ${vars.gpu_id}
     deps: [assets/ready, training/ready-2]
     outputs: [training/ready-3]
 
+  - name: train-ready-4
+    help: Go on with short texts
+    script:
+      - >-
+        python scripts/ready/corpus.py "${vars.data}" corpus/ready-4 --seed 4
+        --own wikipedia/part-* written/short-* written/documents-* written/aimed-*
+        --renamed written/company-documents
+      - >-
+        python scripts/ready/train.py corpus/ready-4 training/ready-4 --start training/ready-3
+        --seed 4 --gpu-id ${vars.gpu_id}
+    deps: [assets/ready, training/ready-3]
+    outputs: [training/ready-4]
+
+  - name: train-ready-5
+    help: End with all of our own text and labels
+    script:
+      - >-
+        python scripts/ready/corpus.py "${vars.data}" corpus/ready-5 --seed 5
+        --renamed written/structures-*
+      - >-
+        python scripts/ready/train.py corpus/ready-5 training/ready-5 --start training/ready-4
+        --rate 0.0007 --seed 5 --gpu-id ${vars.gpu_id}
+    deps: [assets/ready, training/ready-4]
+    outputs: [training/ready-5]
+
   - name: export-ready
     help: Replace the package's ready model by the one that was trained
     script:
-      - python scripts/ready/export.py "${vars.data}" training/ready-3
-    deps: [training/ready-3]
+      - python scripts/ready/export.py "${vars.data}" training/ready-5
+    deps: [training/ready-5]
     outputs: [spacy_relshift/ready/change.npz]
 
   - name: verify-bc5cdr
@@ -635,6 +663,18 @@ assets:
   - dest: assets/downloads/knowledgenet/human_readable-v10-notest.zip
     url: https://raw.githubusercontent.com/diffbot/knowledge-net/abc4ed3ebb88bfde8c1f02709371324ae6347ba0/human_readable-v10-notest.zip
     checksum: "c1fcc3731a9ec3b4a04d6e885f1f150b"
+    extra: true
+  - dest: assets/downloads/fire/fire_dev.json
+    url: https://raw.githubusercontent.com/hmhamad/FIRE/94d7ed847d769c7072f6693b7400e613c7f82caa/fire/fire_dev.json
+    checksum: "16f523f667ac9f150ed73bacd78da832"
+    extra: true
+  - dest: assets/downloads/fire/fire_test.json
+    url: https://raw.githubusercontent.com/hmhamad/FIRE/94d7ed847d769c7072f6693b7400e613c7f82caa/fire/fire_test.json
+    checksum: "ce225c1736f98e4d14fb6813c959eebc"
+    extra: true
+  - dest: assets/downloads/fire/fire_train.json
+    url: https://raw.githubusercontent.com/hmhamad/FIRE/94d7ed847d769c7072f6693b7400e613c7f82caa/fire/fire_train.json
+    checksum: "612f3710e0f85aaa74f1457318014bfd"
     extra: true
   - dest: assets/downloads/tne/dev-v1.1.jsonl.gz
     url: https://raw.githubusercontent.com/yanaiela/TNE/cf4a605366c29c39270b972c90421e3aeecf425e/data/dev-v1.1.jsonl.gz

@@ -38,6 +38,7 @@ ROOT = Path(__file__).parent.parent
 DATA_SETS = {
     "conll04": ("conll04", ["train.json"], "dev.json", "test.json"),
     "scierc": ("scierc", ["train.json"], "dev.json", "test.json"),
+    "fire": ("fire", ["fire_train.json"], "fire_dev.json", "fire_test.json"),
     "semeval": ("semeval2010", ["TRAIN_FILE.TXT"], None, "TEST_FILE_FULL.TXT"),
     "nyt": ("nyt", ["ds_a.json", "ds_b.json"], None, "human_test.json"),
     "bc5cdr": (

@@ -22,7 +22,7 @@ WORDS = sorted(
 )
 ENCODER = "components.relation_extractor.model.encoder"
 # Smaller tables make a step quicker, and the schedules are made for thousands of steps.
-_SHRUNK = {"rows": 2000, "embed_size": 400, "warmup_steps": 3}
+_SHRUNK = {"rows": 2000, "embed_size": 400, "warmup_steps": 3, "frozen_layers": 0}
 
 
 def save_corpus(path, n=24):

@@ -46,7 +46,7 @@ def name(request):
 @pytest.fixture(scope="module")
 def nlp(workshop, name):
     # The position-aware LSTM is slow to learn, and so is a transformer that is not pretrained.
-    return workshop.train(name, steps=120 if name in ("palstm", "accurate") else 60)
+    return workshop.train(name, steps=120 if name in ("palstm", "accurate", "encoder") else 60)
 
 
 def prepare(nlp, docs):

@@ -40,7 +40,7 @@ def test_a_task_in_a_new_thread_has_the_ops_that_the_pipeline_was_loaded_with(
     assert (result.summary.relations, SEEN) == (1, [MarkedOps])
 
 
-@pytest.mark.parametrize("name", ["default", "accurate", "transformer"])
+@pytest.mark.parametrize("name", ["default", "encoder", "transformer"])
 def test_under_mps_the_layers_learn_on_the_cpu(workshop, name):
     def learn(ops):
         nlp = workshop.initialize(name)

@@ -22,7 +22,7 @@ from tests.util import make_docs, score_table
 
 transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
 
-CONFIGS = ["accurate", "transformer", "transformer_listener"]
+CONFIGS = ["encoder", "transformer", "transformer_listener"]
 
 
 @pytest.fixture

@@ -163,7 +163,7 @@ def test_the_relation_weight_scales_what_the_pairs_give_the_encoder():
 
 def test_a_transformer_learns_at_its_relative_rate(tmp_path):
     rate = {"components.relation_extractor.model.tok2vec.relative_rate": 0.01}
-    nlp = Workshop(tmp_path).initialize("accurate", **rate)
+    nlp = Workshop(tmp_path).initialize("encoder", **rate)
     model = nlp.get_pipe("relation_extractor").model
     weights = model.get_ref("tok2vec").layers[0].transformer.encoder.layer[0].output.dense.weight
     before = weights.detach().clone()
