@@ -18,10 +18,9 @@ import srsly
 import wasabi
 from pgr import convert_pgr
 from spacy.training import Example
-from studies.noise import NOISES
 
 from spacy_relshift.assembly.pipelines import predict_examples
-from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
+from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.corpus.reader import make_example
 from spacy_relshift.doc.names import fold_text
 from spacy_relshift.evaluation.scorer import score_relations
@@ -48,17 +47,6 @@ DATA_SETS = {
         "CDR_TestSet.PubTator.txt",
     ),
     "crossre-news": ("crossre", ["news-train.json"], "news-dev.json", "news-test.json"),
-    # A change of domain.
-    "crossre-shift": (
-        "crossre",
-        [
-            f"{name}-{part}.json"
-            for name in ("music", "science")
-            for part in ("train", "dev", "test")
-        ],
-        None,
-        "politics-test.json",
-    ),
 }
 SYMMETRIC_LABELS = {"scierc": ["Compare", "Conjunction"]}
 
@@ -83,12 +71,8 @@ def make_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def get_splits(args: argparse.Namespace, name: str) -> Splits:
-    """Convert a public data set, unless that has been done. For a name such as "conll04+missing",
-    the training and dev labels are spoilt, and the true dev labels take the test set's place."""
+    """Convert a public data set, unless that has been done."""
     folder = args.runs / "corpus" / name
-    clean, _, noise = name.partition("+")
-    if noise:
-        return _add_noise(get_splits(args, clean), noise, folder)
     if name == "pgr" and not folder.exists():
         convert_pgr(args.data / name, folder)
     if not folder.exists():
@@ -108,32 +92,21 @@ def get_splits(args: argparse.Namespace, name: str) -> Splits:
     return Splits(name, *(folder / f"{part}.spacy" for part in ("train", "dev", "test")))
 
 
-def _add_noise(clean: Splits, noise: str, folder: Path) -> Splits:
-    noisy = Splits(folder.name, folder / "train.spacy", folder / "dev.spacy", clean.dev)
-    for source, path in ((clean.train, noisy.train), (clean.dev, noisy.dev)):
-        if not path.exists():
-            write_corpus(NOISES[noise](list(read_corpus(source, spacy.blank("en")))), path)
-    return noisy
-
-
 def train(
     args: argparse.Namespace,
     config: str,
     splits: Splits,
     seed: int = 0,
     overrides: Mapping[str, Any] | None = None,
-    *,
-    name: str | None = None,
 ) -> Path:
     """Run `spacy train` on a file in configs/, unless that has been done.
 
-    name (str | None): Tells runs of one config apart.
     RETURNS (Path): The best pipeline. `cost.json` beside it has the CPU seconds and peak memory.
     """
-    output = args.runs / f"{splits.name}-{name or config}-{seed}"
+    output = args.runs / f"{splits.name}-{config}-{seed}"
     if not (output / "cost.json").exists():
         settings = {"paths.train": splits.train, "paths.dev": splits.dev, "system.seed": seed}
-        if symmetric := SYMMETRIC_LABELS.get(splits.name.partition("+")[0]):
+        if symmetric := SYMMETRIC_LABELS.get(splits.name):
             settings["components.relation_extractor.symmetric_labels"] = json.dumps(symmetric)
         command = [sys.executable, "-m", "spacy", "train", ROOT / "configs" / f"{config}.cfg"]
         for key, value in {"output": output, **settings, **(overrides or {})}.items():

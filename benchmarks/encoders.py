@@ -23,23 +23,13 @@ HEADER = ["Run", "Dev F1", "Test F1", "Official", "Entity F1", "Words/s", "MB", 
 def get_model(args: argparse.Namespace, config: str, name: str) -> Path:
     splits = get_splits(args, name)
     overrides: dict[str, object] = {}
-    run = config
     if config == "vectors":
         overrides["paths.vectors"] = args.vectors
     elif config in paper.MODELS:
         overrides["paths.vectors"] = trimmed = args.runs / f"{name}-trimmed-vectors"
         if not trimmed.exists():
             trim_vectors(args.vectors, [splits.train, splits.dev, splits.test], trimmed)
-    if args.transformer and config.startswith("transformer"):
-        overrides["paths.transformer"] = args.transformer
-        run += f"-{Path(args.transformer).name}"
-    if args.peak_rate:
-        overrides["training.optimizer.learn_rate.peak_rate"] = args.peak_rate
-        run += f"-{args.peak_rate}"
-    if args.steps:
-        overrides["training.max_steps"] = overrides["training.eval_frequency"] = args.steps
-        run += f"-{args.steps}"
-    return train(args, config, splits, overrides=overrides, name=run)
+    return train(args, config, splits, overrides=overrides)
 
 
 def measure_speed(nlp: spacy.Language, corpus: Path) -> int:
@@ -77,21 +67,10 @@ def main() -> None:
     parser.add_argument("--configs", nargs="+", choices=configs, required=True)
     parser.add_argument("--sets", nargs="+", default=["semeval"])
     parser.add_argument("--vectors", default="en_core_web_lg")
-    parser.add_argument("--transformer", help="another Hugging Face encoder")
-    parser.add_argument("--peak-rate", type=float, help="its learning rate")
-    parser.add_argument("--steps", type=int, help="train for this many steps")
-    parser.add_argument("--adjust", action="store_true", help="print the paper's table instead")
     args = parser.parse_args()
 
     runs = [(get_model(args, c, name), name) for name in args.sets for c in args.configs]
-    if args.adjust:
-        results = {
-            model.parent.name: paper.measure([spacy.load(model)], get_splits(args, name).test)
-            for model, name in runs
-        }
-        print(paper.format_tables(results))
-    else:
-        print_table(HEADER, [describe(args, *run) for run in runs])
+    print_table(HEADER, [describe(args, *run) for run in runs])
 
 
 if __name__ == "__main__":

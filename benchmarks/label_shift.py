@@ -1,8 +1,7 @@
 """The label shift methods on default.cfg: F1 by the paper's protocol, the curve over sample sizes,
-the error of the estimates without labels, and the time that auto takes."""
+and the error of the estimates without labels."""
 
 import argparse
-import time
 from collections.abc import Iterator, Sequence
 
 import numpy
@@ -10,13 +9,11 @@ import spacy
 from common import get_splits, make_parser, predict, print_table, score_typed_pairs, train
 from studies.label_shares import draw_stratified
 
-from spacy_relshift.corpus.io.corpora import read_corpus
 from spacy_relshift.entities.roles import get_extractor
 from spacy_relshift.pipeline.fitting.fits import make_setup
 from spacy_relshift.pipeline.fitting.samples import ScoredCorpus, collect_sample
 from spacy_relshift.shift.methods import METHODS
 from spacy_relshift.shift.sample import Sample
-from spacy_relshift.workflows.calibrate import fit_adjuster
 from spacy_relshift.workflows.evaluate.protocol import run_protocol
 
 Run = tuple[spacy.Language, ScoredCorpus]
@@ -44,12 +41,10 @@ def compare(args: argparse.Namespace) -> None:
     for name in args.sets:
         runs = list(score_test_set(args, name))
         sample = runs[0][1].sample
-        columns = [mean_f1(runs, share, args.draws) for share in (0.2, 0.05)]
         print(f"{name}: {sample.n_sentences} sentences, {len(sample.gold):,} pairs")
         splits = get_splits(args, name)
         print(f"Every pair of the right types: {score_typed_pairs(splits.train, splits.test):.1f}")
-        rows = [[method, *(column[method] for column in columns)] for method in columns[0]]
-        print_table(["Method", "20% sample", "5% sample"], rows)
+        print_table(["Method", "F1"], mean_f1(runs, 0.2, args.draws).items())
 
 
 def curve(args: argparse.Namespace) -> None:
@@ -82,18 +77,8 @@ def unlabelled(args: argparse.Namespace) -> None:
     print_table(["Estimate", "L1 error"], rows)
 
 
-def cost(args: argparse.Namespace) -> None:
-    splits = get_splits(args, "nyt")
-    nlp = spacy.load(train(args, "default", splits))
-    docs = list(read_corpus(splits.test, nlp))[:200]
-    start = time.process_time()
-    report = fit_adjuster(nlp, docs, "gold").report
-    seconds = time.process_time() - start
-    print(f"auto on 200 sentences, {report['n_pairs']:,} pairs: {seconds:.1f} CPU s")
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, curve, unlabelled, cost)}
+    parts = {part.__name__: part for part in (compare, curve, unlabelled)}
     parser = make_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--sets", nargs="+", default=["nyt", "pgr", "conll04", "scierc"])

@@ -9,16 +9,14 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from statistics import mean
 
 import spacy
-from common import Splits, get_splits, make_parser, predict, print_table, train
+from common import Splits, get_splits, make_parser, print_table
 from spacy.tokens import Doc
 
 from spacy_relshift import get_relations, set_relations
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
 from spacy_relshift.doc import pair_offsets
-from spacy_relshift.evaluation.scorer import make_relation_scorer
 from spacy_relshift.workflows.supervise import supervise
 
 Fact = tuple[str, str, str]
@@ -75,17 +73,6 @@ def measure_recovery(args: argparse.Namespace) -> None:
     )
 
 
-def measure_models(args: argparse.Namespace) -> None:
-    original = get_splits(args, "nyt")
-    rows = []
-    for splits in (original, relabel(args, original)):
-        models = [train(args, "default", splits, seed) for seed in range(args.seeds)]
-        scorer = make_relation_scorer()
-        scores = [100 * scorer(predict(model, splits.test))["rel_micro_f"] for model in models]
-        rows.append((splits.name, mean(scores), " ".join(f"{score:.1f}" for score in scores)))
-    print_table(("Trained on", "Test F1", "By seed"), rows)
-
-
 def invent_name(number: int) -> str:
     """A different name of two words for each number."""
     syllables = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
@@ -131,10 +118,9 @@ def measure_cost(args: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    measures = {"recovery": measure_recovery, "models": measure_models, "cost": measure_cost}
+    measures = {"recovery": measure_recovery, "cost": measure_cost}
     parser = make_parser(__doc__)
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("--seeds", type=int, default=3, help="for models")
     parser.add_argument("--facts", type=int, default=1_000_000, help="for cost")
     parser.add_argument("--sentences", type=int, nargs="+", default=[100_000, 1_000_000])
     arguments = parser.parse_args()

@@ -67,6 +67,7 @@ _JOINT_CONFIG: dict[str, Any] = {
     "drops_possessives": False,
     "entity_threshold": 0.4,
     "name_swap_rate": 0.2,
+    # On the dev sets of CoNLL04 and SciERC, 3 scores about three points more than 1.
     "relation_weight": 3.0,
     "scorer": {"@scorers": "spacy-relshift.JointScorer.v1"},
 }
