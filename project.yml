@@ -274,7 +274,7 @@ commands:
   # No labels: descriptions of relations, and raw text
 
   - name: describe
-    help: Make a zero-shot pipeline from vars.schema and the entities of vars.base
+    help: Make a zero-shot pipeline from vars.schema and the entities of vars.base or the ready model
     script:
       - >-
         python -m spacy_relshift zero-shot "${vars.schema}" training/teacher
