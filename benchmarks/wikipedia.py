@@ -206,7 +206,7 @@ def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--split", choices=["dev", "test"], default="test")
-    parser.add_argument("--entities-from", default="en_core_web_sm")
+    parser.add_argument("--entities-from", help="by default, the ready model")
     args = parser.parse_args()
     for name in args.parts:
         parts[name](args)

@@ -66,10 +66,10 @@ class Origin:
         tokens = range(span.start, span.end)
         return self.is_guessed and not (span.id or self._matched_tokens.issuperset(tokens))
 
-    def list_names(self) -> list[list[str]]:
-        """The groups of types that the finders in front don't tell apart."""
-        groups = (getattr(pipe, "type_names", {}).values() for pipe in self._finders)
-        return [names for own in groups for names in own if len(names) > 1]
+    @property
+    def mention_finders(self) -> list[Any]:
+        """The components in front that run an extractor for its mentions."""
+        return [pipe for pipe in self._finders if hasattr(pipe, "type_names")]
 
     @property
     def recognisers(self) -> list[Any]:

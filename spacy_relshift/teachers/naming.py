@@ -6,6 +6,7 @@ about as each, and its entity takes the name that its likeliest relation has for
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy
 from numpy import ndarray
@@ -19,15 +20,23 @@ from ..entities.origin import Origin
 from ..pipeline.candidates import Candidates, TypeTranslator
 from .schema import Schema
 
-# A mention, and the types that it may have. The first is the one that it has now.
-End = tuple[Span, Collection[str | None]]
-
 READY_TYPES = ("PERSON", "ORG", "LOC", "DATE", "MISC")
 _OTHER_NAMES = {
     "LOC": {"fac", "facility", "norp", "city", "country"},
     "DATE": {"date"},
     "MISC": {"misc", "product", "work_of_art", "work", "event", "law", "award"},
 }
+
+
+class End(NamedTuple):
+    """
+    types (Collection): Those that the mention may have, from the one that it has now.
+    is_found (bool): Whether a mention finder found its entity.
+    """
+
+    span: Span
+    types: Collection[str | None]
+    is_found: bool = False
 
 
 def get_ready_type(name: str) -> str | None:
@@ -51,15 +60,16 @@ def name_types(schema: Schema) -> dict[str, list[str]]:
 def list_ends(candidates: Candidates, types: TypeTranslator) -> list[End]:
     """Give each argument the types that it may have. The entities of a mention finder are those
     that have an unlinked id before any grouping."""
-    others: dict[tuple[Doc, int], list[list[str | None]]] = {}
-    for doc in candidates.batch.docs:
-        if groups := [[types[name] for name in names] for names in Origin(doc).list_names()]:
-            found = (span for span in get_arguments(doc) if span.kb_id_.startswith(UNLINKED))
-            others.update(((doc, span.kb_id), groups) for span in found)
-    ends: list[End] = []
+    docs = candidates.batch.docs
+    finders = Origin(docs[0]).mention_finders if docs else []
+    groups = [[types[n] for n in names] for pipe in finders for names in pipe.type_names.values()]
+    spans = (span for doc in docs if finders for span in get_arguments(doc))
+    found = {(span.doc, span.kb_id) for span in spans if span.kb_id_.startswith(UNLINKED)}
+    ends = []
     for span, own in zip(candidates.spans, candidates.types, strict=True):
-        group = next((g for g in others.get((span.doc, span.kb_id), ()) if own in g), ())
-        ends.append((span, tuple(dict.fromkeys([own, *group]))))
+        is_found = (span.doc, span.kb_id) in found
+        others = next((group for group in groups if is_found and own in group), ())
+        ends.append(End(span, tuple(dict.fromkeys([own, *others])), is_found))
     return ends
 
 
@@ -67,13 +77,14 @@ def settle_types(
     candidates: Candidates, ends: Sequence[End], schema: Schema, scores: ndarray
 ) -> Candidates:
     """Give each entity that may have several types the one that fits its likeliest relation."""
-    entries, chosen = list(schema.values()), {}
+    entries = list(schema.values())
+    chosen: dict[tuple[Doc, int], str | None] = {}
     rows, columns = scores[:, 1:].nonzero()
     order = numpy.argsort(-scores[rows, columns + 1], kind="stable")
     for pair, column in zip(candidates.batch.pairs[rows[order]], columns[order], strict=True):
         entry = entries[column]
         for index, wanted in zip(pair, (entry.head, entry.tail), strict=True):
-            span, names = ends[index]
+            span, names, _ = ends[index]
             if len(names) > 1 and (fitting := [name for name in names if name in wanted]):
                 is_same = fitting[0] == candidates.types[index]
                 chosen.setdefault((span.doc, span.kb_id), None if is_same else fitting[0])

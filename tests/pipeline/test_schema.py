@@ -3,6 +3,7 @@ import json
 import pytest
 
 from spacy_relshift import RelshiftError
+from spacy_relshift.teachers.naming import End
 from spacy_relshift.teachers.schema import Description, list_types, read_schema
 from spacy_relshift.teachers.zero_shot.questions import Claim, judge, make_claim, make_questions
 from tests.util import make_doc
@@ -86,7 +87,7 @@ def test_a_premise_is_the_pairs_own_sentences_and_has_a_limit(blank):
 
 def test_both_orders_of_a_symmetric_pair_are_one_claim(blank):
     ends = [
-        (s, [s.label_])
+        End(s, [s.label_])
         for s in make_doc(blank.vocab, "Acme Ada", [(0, 1, "ORG"), (1, 2, "PER")]).ents
     ]
     assert make_claim(WORKS, *ends) is None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy
@@ -22,7 +23,7 @@ from ..naming import End, list_ends
 from ..schema import list_types
 from .corrections import Limits, correct_mentions
 from .questions import is_pointless, judge, make_claim
-from .weighing import TUNING, weigh
+from .weighing import TUNING, weigh_answers, weigh_claims
 
 # A pair further apart is seldom related, and costs the most to ask about.
 MAX_DISTANCE = 60
@@ -79,12 +80,29 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
             note_source(model.screen.network, SCREENING_MODEL)
         return model
 
-    def _ask(self, questions: Sequence[Question], *, trusts_yes: bool = False) -> ndarray:
-        """trusts_yes (bool): The small model knows types well, but agrees to many relations."""
+    def _ask(
+        self,
+        questions: Sequence[Question],
+        needed: ndarray | None = None,
+        *,
+        trusts_yes: bool = False,
+    ) -> ndarray:
+        """
+        needed (ndarray | None): The answer that each needs. If the small model's is far below that,
+            the large one is not asked.
+        trusts_yes (bool): The small model knows types well, but agrees to many relations.
+        """
+        model = self.load_model()
         if not self.tuning.screen_limits:
-            return self.load_model()(questions)
-        low, high = self.tuning.screen_limits
-        return self.load_model().ask_if_unsure(questions, low, high if trusts_yes else numpy.inf)
+            return model(questions)
+        (low, high), slack = self.tuning.screen_limits, self.tuning.screen_slack
+        ask = partial(model.ask_if_unsure, low=low, high=high if trusts_yes else numpy.inf)
+        if needed is None or slack is None or model.screen is None:
+            return ask(questions)
+        screened = model.screen(questions)
+        answers, may_hold = screened + low, screened > needed - slack
+        answers[may_hold] = ask(list(compress(questions, may_hold)))
+        return answers
 
     def _correct(self, docs: Sequence[Doc]) -> list[list[Span] | None] | None:
         """The mentions of each English Doc whose entities a model has found."""
@@ -107,13 +125,13 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
 
     def _score(self, candidates: Candidates, ends: Sequence[End]) -> ndarray:
         """Drop the pairs that no relation fits, and give the others' probabilities."""
-        entries = list(self.schema.values())
+        entries, tuning = list(self.schema.values()), self.tuning
         claims, cells = [], []
         pairs: list[list[int]] = []
         for pair in candidates.batch.pairs.tolist():
             for column, entry in enumerate(entries):
                 claim = make_claim(entry, *(ends[end] for end in pair))
-                if claim and not (self.tuning.skips_pointless and is_pointless(claim)):
+                if claim and not (tuning.skips_pointless and is_pointless(claim)):
                     claims.append(claim)
                     if not pairs or pairs[-1] is not pair:
                         pairs.append(pair)
@@ -123,11 +141,11 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         logits[:, 0] = 0.0
         if claims:
             rows, columns = numpy.array(cells).T
-            answers = judge(claims, self._ask, self.tuning.margin)
-            logits[rows, columns + 1] = weigh(
-                candidates, claims, answers, rows, columns, self.tuning
-            )
-        if not self.tuning.multilabel:
+            priors = weigh_claims(candidates, claims, ends, rows, tuning)
+            answers = judge(claims, self._ask, tuning.margin, -tuning.temperature * priors)
+            evidence = weigh_answers(candidates, claims, answers, rows, columns, tuning)
+            logits[rows, columns + 1] = priors + evidence
+        if not tuning.multilabel:
             return softmax(logits, axis=1)
         scores = expit(logits)
         scores[:, 0] = (1 - scores[:, 1:]).prod(axis=1)

@@ -55,10 +55,10 @@ def make_claim(description: Description, *ends: End) -> Claim | None:
     orders of a symmetric pair come to the same claim."""
     orders = [ends]
     if description.symmetric:
-        orders = [ends, ends[::-1]] if ends[0][0] < ends[1][0] else [ends[::-1], ends]
-    for (head, head_types), (tail, tail_types) in orders:
-        if description.fits(head_types, tail_types):
-            return Claim(head, tail, description)
+        orders = [ends, ends[::-1]] if ends[0].span < ends[1].span else [ends[::-1], ends]
+    for head, tail in orders:
+        if description.fits(head.types, tail.types):
+            return Claim(head.span, tail.span, description)
     return None
 
 
@@ -70,10 +70,14 @@ def is_pointless(claim: Claim) -> bool:
 
 
 def judge(
-    claims: Sequence[Claim], ask: Callable[[Sequence[Question]], ndarray], margin: int
+    claims: Sequence[Claim], ask: Callable[..., ndarray], margin: int, needed: ndarray | None = None
 ) -> ndarray:
-    """RETURNS (ndarray): For each claim, the log-odds of the best of its sentences, or a no if
-    one of its exceptions follows as surely."""
+    """
+    ask (Callable): Answers questions. It is also given what each one needs, if that is known.
+    needed (ndarray | None): The answer that each claim needs in order to hold.
+    RETURNS (ndarray): For each claim, the log-odds of the best of its sentences, or a no if one of
+        its exceptions follows as surely.
+    """
     if not claims:
         return numpy.zeros(0)
     sizes: Counter[Doc] = Counter()
@@ -85,7 +89,8 @@ def judge(
             "Split the text, or give the relations head and tail types."
         )
     counts = numpy.array([len(claim.description.says) for claim in claims])
-    answers = ask([question for claim in claims for question in make_questions(claim, margin)])
+    questions = [question for claim in claims for question in make_questions(claim, margin)]
+    answers = ask(questions) if needed is None else ask(questions, needed.repeat(counts))
     answers = numpy.maximum.reduceat(answers, counts.cumsum() - counts)
     rows = [
         row for row, claim in enumerate(claims) if claim.description.unless and answers[row] > _NO

@@ -13,6 +13,7 @@ from ...pipeline.flow import fill_scores, store_scores
 from ...shift.adjustment import shift_logits
 from ...shift.decisions import join_blocks
 from ..base import ENTAILMENT_CONFIG, EntailmentPipe
+from ..naming import End
 from .questions import judge, make_claim
 
 
@@ -60,7 +61,7 @@ class RelationVerifier(EntailmentPipe):
                 said[:, column] = tuning.no - tuning.eagerness
                 for row in numpy.flatnonzero(table.scores[:, column] > tuning.plausible):
                     pair = spans[table.rows["head"][row]], spans[table.rows["tail"][row]]
-                    if claim := make_claim(entry, *((s, [types[s.label_]]) for s in pair)):
+                    if claim := make_claim(entry, *(End(s, [types[s.label_]]) for s in pair)):
                         claims.append(claim)
                         cells.append((said, row, column))
         for (said, row, column), answer in zip(

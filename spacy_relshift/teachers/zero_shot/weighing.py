@@ -12,6 +12,7 @@ from spacy.tokens import Span
 from ...doc.names import is_place
 from ...pipeline.candidates import Candidates
 from ...shift.adjustment import find_mirrors
+from ..naming import End
 from .questions import Claim
 
 _LIST_WORDS = {",", ";", "and", "or", "the", "&", "as", "well", "then", "later"}
@@ -32,12 +33,15 @@ class Tuning(NamedTuple):
     list_weight (float): What it costs a directed label that the two are in one list with an "and".
     region_weight (float): And an event, which has one place, that its tail is "Texas" in
         "Austin, Texas".
+    found_weight (float): And any claim, that a mention finder found its entity. It finds more
+        names than a recogniser does, adjectives among them, and its types are coarse.
     margin (int): The tokens that a premise keeps on each side of its pair.
     multilabel (bool): Whether a pair may have several labels.
     reads_lists (bool): Whether a list's members are as near as the list is, and no rivals.
     skips_pointless (bool): Whether pointless claims are left out.
     type_limits (Sequence): The `Limits` for correcting a recogniser. Empty leaves it as it is.
     screen_limits (Sequence): Below one and above the other, a small model's answer is enough.
+    screen_slack (float | None): So it is if it falls this far short of what its claim needs.
     """
 
     temperature: float = 4.0
@@ -53,15 +57,18 @@ class Tuning(NamedTuple):
     label_rival_weight: float = 0.0
     list_weight: float = 0.0
     region_weight: float = 0.0
+    found_weight: float = 0.0
     margin: int = 15
     multilabel: bool = False
     reads_lists: bool = False
     skips_pointless: bool = False
     type_limits: Sequence[float] = ()
     screen_limits: Sequence[float] = ()
+    screen_slack: float | None = None
 
 
-# What a new component gets. Set together on the dev sets of CoNLL04, CrossRE and Re-DocRED.
+# What a new component gets. Set together on the dev sets of CoNLL04, CrossRE and Re-DocRED, and
+# `found_weight`, `screen_slack` and `region_weight` on those of Wikinews and Re-DocRED.
 TUNING = Tuning(
     offset=1.1,
     far=60,
@@ -71,16 +78,45 @@ TUNING = Tuning(
     label_weight=0.44,
     label_rival_weight=0.42,
     list_weight=1.5,
-    region_weight=2.5,
+    region_weight=1.25,
+    found_weight=0.3,
     multilabel=True,
     reads_lists=True,
     skips_pointless=True,
     type_limits=(2.0, 0.0, 3.0, 10),
     screen_limits=(-3.5, 4.5),
+    screen_slack=4.0,
 )
 
 
-def weigh(
+def weigh_claims(
+    candidates: Candidates,
+    claims: Sequence[Claim],
+    ends: Sequence[End],
+    rows: ndarray,
+    tuning: Tuning,
+) -> ndarray:
+    """Each claim's logit before it is asked about. An entailment model agrees to what it knows of
+    the world, however far apart the names are.
+
+    rows (ndarray): (n_claims,) each claim's candidate.
+    """
+    pairs, lists = candidates.batch.pairs[rows], _find_lists(candidates, tuning)
+    gaps = _measure_gaps(candidates.batch.arguments, lists, pairs).clip(tuning.near, tuning.far)
+    logits = tuning.offset - tuning.distance_weight * numpy.log(gaps / tuning.near)
+    logits -= tuning.same_name * numpy.array([head.text == tail.text for head, tail, _ in claims])
+    logits -= tuning.label_weight * numpy.log(numpy.bincount(rows)[rows])
+    logits -= tuning.found_weight * numpy.array([end.is_found for end in ends])[pairs].any(axis=1)
+    directed = numpy.array([not claim.description.symmetric for claim in claims])
+    joined = [n for n, span in zip(lists, candidates.spans, strict=True) if _follows_and(span)]
+    is_listed, in_one = numpy.isin(lists[pairs[:, 1]], joined), numpy.equal(*lists[pairs].T)
+    logits -= tuning.list_weight * (directed & in_one & is_listed)
+    regions = numpy.array(list(map(_is_region, candidates.spans, [None, *candidates.spans])))
+    events = numpy.array([bool(_EVENT.search(claim.description.says[0])) for claim in claims])
+    return logits - tuning.region_weight * (events & regions[pairs[:, 1]] & ~is_listed)
+
+
+def weigh_answers(
     candidates: Candidates,
     claims: Sequence[Claim],
     answers: ndarray,
@@ -88,18 +124,13 @@ def weigh(
     labels: ndarray,
     tuning: Tuning,
 ) -> ndarray:
-    """An entailment model is too sure, agrees to what it knows of the world however far apart the
-    names are, and often can't tell a pair from its reverse, or from one that shares an entity.
+    """What the answers add to each claim's logit. An entailment model is too sure, and often can't
+    tell a pair from its reverse, or from one that shares an entity.
 
     rows (ndarray), labels (ndarray): (n_claims,) each claim's candidate, and its label's number.
     """
-    pairs = candidates.batch.pairs[rows]
-    lists = _find_lists(candidates) if tuning.reads_lists else numpy.arange(len(candidates.spans))
-    gaps = _measure_gaps(candidates.batch.arguments, lists, pairs)
-    logits = answers / tuning.temperature + tuning.offset
-    logits -= tuning.distance_weight * numpy.log(gaps.clip(tuning.near, tuning.far) / tuning.near)
-    logits -= tuning.same_name * numpy.array([head.text == tail.text for head, tail, _ in claims])
-    logits -= tuning.label_weight * numpy.log(numpy.bincount(rows)[rows])
+    pairs, lists = candidates.batch.pairs[rows], _find_lists(candidates, tuning)
+    logits = answers / tuning.temperature
     says_one = ~numpy.array([_is_coordinated(head, tail) for head, tail, _ in claims])
     logits -= tuning.label_rival_weight * says_one * (_find_best(answers, rows) - answers)
 
@@ -109,12 +140,6 @@ def weigh(
     has_reverse = directed & (mirror != numpy.arange(len(mirror)))
     against = numpy.logaddexp(0, answers[mirror] - answers).clip(max=tuning.max_reverse)
     logits -= tuning.reverse_weight * has_reverse * against
-    joined = [n for n, span in zip(lists, candidates.spans, strict=True) if _follows_and(span)]
-    is_listed, in_one = numpy.isin(lists[pairs[:, 1]], joined), numpy.equal(*lists[pairs].T)
-    logits -= tuning.list_weight * (directed & in_one & is_listed)
-    regions = numpy.array(list(map(_is_region, candidates.spans, [None, *candidates.spans])))
-    events = numpy.array([bool(_EVENT.search(claim.description.says[0])) for claim in claims])
-    logits -= tuning.region_weight * (events & regions[pairs[:, 1]] & ~is_listed)
     for ends, others in ((heads, pairs[:, 1]), (tails, pairs[:, 0])):
         of_list = _find_best(answers, ends * len(lists) + lists[others])
         logits -= tuning.rival_weight * (_find_best(answers, ends) - of_list)
@@ -129,8 +154,10 @@ def _find_best(answers: ndarray, keys: ndarray) -> ndarray:
     return best[groups]
 
 
-def _find_lists(candidates: Candidates) -> ndarray:
+def _find_lists(candidates: Candidates, tuning: Tuning) -> ndarray:
     """Number the arguments, alike for those of one type with only commas and "and" between."""
+    if not tuning.reads_lists:
+        return numpy.arange(len(candidates.spans))
     numbers = [0]
     for (a, a_type), (b, b_type) in pairwise(zip(candidates.spans, candidates.types, strict=True)):
         between = a.doc[a.end : b.start] if a.doc is b.doc and b.start - a.end < 4 else ()
