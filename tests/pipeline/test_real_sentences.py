@@ -143,7 +143,7 @@ def test_a_users_types_are_kept(en_core_web_sm, entailment, factory, config, pla
         ruler.add_patterns([{"label": "ORG", "pattern": [{"TEXT": "Ford", "IS_SENT_START": True}]}])
     settings = {"relations": "general", "encoder": str(entailment), "grouping": RESOLVER}
     pipe = nlp.add_pipe("zero_shot_relation_extractor", config=settings)
-    pipe._ask = lambda questions, **_: answer_with({"Ford is a person.": 6})(questions)
+    pipe._ask = lambda questions, *needed, **_: answer_with({"Ford is a person.": 6})(questions)
     doc = nlp("Tom Ford left. Ford hired Ann Lee.")
     (ford,) = (span for span in doc.ents if span.text == "Ford")
     assert (ford.label_, bool(ford.kb_id)) == (expected, expected == "PERSON")
