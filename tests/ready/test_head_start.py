@@ -8,6 +8,7 @@ from spacy_relshift import RelshiftError
 from spacy_relshift.corpus.io.corpora import write_corpus
 from spacy_relshift.workflows.distil import distil
 from spacy_relshift.workflows.train.command import train
+from spacy_relshift.workflows.train.plan import make_plan
 from tests.util import load_shipped, triples
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("nlp")]
@@ -71,6 +72,14 @@ def test_train_starts_there_and_says_so(tmp_path, entities, facts):
     assert result.scores["entities"] == (entities or "predicted")
     if not entities:
         assert read(spacy.load(tmp_path / "model")) == WANTED
+
+
+def test_text_far_from_news_starts_from_the_encoder_alone():
+    doc = spacy.blank("en")("We use beam search to improve machine translation.")
+    doc.ents = [doc.char_span(7, 18, "Method"), doc.char_span(30, 49, "Task")]
+    doc._.relations = [(*doc.ents, "used_for")]
+    model, reason, *_ = make_plan([doc], "accurate").describe()
+    assert "encoder.cfg" in model and "knows only 0%" in reason
 
 
 @pytest.mark.heavy

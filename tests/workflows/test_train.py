@@ -167,6 +167,7 @@ def test_the_plan_follows_the_data():
 )
 def test_the_plan_says_why_it_chose_the_encoder(monkeypatch, options, name, reason):
     monkeypatch.setattr(planning, "_read_width", lambda encoder: 384)
+    monkeypatch.setattr(planning, "measure_familiarity", lambda docs: 1.0)
     first, second, *_ = make_plan(make_docs(VOCAB, 1), "accurate", **options).describe()
     assert name in first and (reason in second if reason else second.startswith("Length"))
 

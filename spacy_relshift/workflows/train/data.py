@@ -1,5 +1,6 @@
 """The Docs that `train` learns from, and what is wrong with them."""
 
+import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from statistics import median
 
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.util import load_model
 
 from ...corpus.annotations import convert_docs
 from ...corpus.records import Record
@@ -16,6 +18,7 @@ from ...corpus.splits import assign_parts
 from ...doc import Relation, get_pairs, get_relations
 from ...doc.arguments import get_arguments
 from ...doc.facts import get_facts, has_facts, place_facts, set_facts, state_facts
+from ...doc.names import is_anaphor
 from ...errors import RelshiftError
 
 MIN_RELATIONS = 50
@@ -24,6 +27,9 @@ MIN_PER_LABEL = 10
 _DEV_SHARE = 0.1
 _MAX_DEV_WORDS = 30_000
 _MIN_DOCS_TO_SPLIT = 10
+# How many mentions the ready model is shown, and with how many tokens on each side.
+_N_MENTIONS = 60
+_CONTEXT = 15
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n")
 # Names that the common schemes give to one kind of entity.
 _SYNONYMS = (
@@ -122,6 +128,23 @@ def marks_one_pair(docs: Sequence[Doc]) -> bool:
     """Whether the only entities that are marked are those of a sentence's one annotated pair."""
     listed = [doc for doc in docs if get_pairs(doc) is not None and not get_facts(doc)]
     return len(listed) > 0.9 * len(docs) and median(len(get_arguments(d)) for d in listed) <= 2
+
+
+def measure_familiarity(docs: Sequence[Doc]) -> float:
+    """The share of related mentions in which the ready model sees a person, an organisation, a place
+    or a date. Its MISC doesn't count, since it gives that to any strange term."""
+    nlp, known = load_model("spacy_relshift"), []
+    related = [doc for doc in docs if get_links(doc)]
+    for doc in random.Random(0).sample(related, len(related)):
+        ends = {end for relation in get_links(doc) for end in (relation.head, relation.tail)}
+        for end in filterfalse(is_anaphor, sorted(ends)[:_N_MENTIONS]):
+            text = doc[max(end.start - _CONTEXT, 0) : end.end + _CONTEXT]
+            start, stop = end.start_char - text.start_char, end.end_char - text.start_char
+            found = (span for span in nlp(text.text).ents if span.label_ != "MISC")
+            known.append(any(span.start_char < stop and start < span.end_char for span in found))
+        if len(known) >= _N_MENTIONS:
+            break
+    return sum(known) / max(len(known), 1)
 
 
 def find_problems(docs: Sequence[Doc]) -> Iterator[str]:

@@ -18,7 +18,7 @@ from ...models.transformer.loading import Checkpoint
 from ...models.transformer.sources import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, SMALL_ENCODER
 from ...pipeline.pairing.entities import REACH
 from ...pipeline.training.data_summary import get_type_pairs
-from .data import get_links
+from .data import get_links, measure_familiarity
 
 PRESETS = ("accurate", "fast")
 
@@ -48,7 +48,10 @@ _MULTILABEL_SHARE = 0.05
 _BASE_WIDTH = 768
 _BASE_STEPS = 0.7
 _FACT_STEPS = {"fast": 0.8, "encoder": 0.4, "accurate": 0.25}
+# On text as far from news as SciERC's, the ready model's heads learn more slowly than fresh ones.
+_FAMILIAR = 0.5
 _REASONS = {
+    ENGLISH_ENCODER: "it reads letter case, and learns entities from few examples",
     SMALL_ENCODER: "the model learns no entities, so a small and quick encoder is enough",
     MULTILINGUAL_ENCODER: "the text is not English",
 }
@@ -152,11 +155,15 @@ def make_plan(
     facts = any(map(get_facts, docs))
     config = _CONFIGS[preset or "fast", finds_entities or facts]
     reason = ""
-    if preset == "accurate" and lang == "en" and not (encoder or one_pair):
-        config, encoder = "accurate", ENGLISH_ENCODER
-    elif preset == "accurate" and not encoder:
-        encoder = SMALL_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
+    if preset == "accurate" and not encoder:
+        english = ENGLISH_ENCODER if config == "encoder" else SMALL_ENCODER
+        encoder = english if lang == "en" else MULTILINGUAL_ENCODER
         reason = _REASONS[encoder]
+        if lang == "en" and not one_pair:
+            if facts or (share := measure_familiarity(docs)) >= _FAMILIAR:
+                config, encoder, reason = "accurate", ENGLISH_ENCODER, ""
+            else:
+                reason += f". The ready model is no start: it knows only {share:.0%} of these names"
     large = encoder is not None and _read_width(encoder) >= _BASE_WIDTH
     steps_given = steps is not None
     steps = steps or _choose_steps(config, sum(map(len, docs)), large, facts, is_student)
