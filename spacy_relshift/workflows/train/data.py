@@ -131,8 +131,8 @@ def marks_one_pair(docs: Sequence[Doc]) -> bool:
 
 
 def measure_familiarity(docs: Sequence[Doc]) -> float:
-    """The share of related mentions in which the ready model sees a person, an organisation, a place
-    or a date. Its MISC doesn't count, since it gives that to any strange term."""
+    """The share of related mentions in which the ready model sees a person, an organisation, a
+    place or a date. Its MISC doesn't count, since it gives that to any strange term."""
     nlp, known = load_model("spacy_relshift"), []
     related = [doc for doc in docs if get_links(doc)]
     for doc in random.Random(0).sample(related, len(related)):

@@ -49,7 +49,7 @@ _BASE_WIDTH = 768
 _BASE_STEPS = 0.7
 _FACT_STEPS = {"fast": 0.8, "encoder": 0.4, "accurate": 0.25}
 # On text as far from news as SciERC's, the ready model's heads learn more slowly than fresh ones.
-_FAMILIAR = 0.5
+_FAMILIAR = 0.35
 _REASONS = {
     ENGLISH_ENCODER: "it reads letter case, and learns entities from few examples",
     SMALL_ENCODER: "the model learns no entities, so a small and quick encoder is enough",
