@@ -22,7 +22,7 @@ from .pytorch.documents import LinkIndex, LinkNetwork, MentionPairIndex, Mention
 from .pytorch.wrapper import wrap_module
 
 # These bound the memory of a run of pairs, and change no score.
-_TOKENS_PER_RUN = 128
+_TOKENS_PER_RUN = 256
 _PAIRS_PER_RUN = 2048
 _LINKS_PER_RUN = 8192
 # Saved weights depend on these. Sentences are counted by their marks, so that the scores don't

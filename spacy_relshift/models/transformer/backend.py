@@ -56,7 +56,7 @@ class Backend:
         rows: Sequence[Any],
         *,
         types: Sequence[Any] | None = None,
-        table: Tensor | None = None,
+        added: tuple[Sequence[Any], Tensor] | None = None,
         title: str = "",
         **options: Any,
     ) -> Iterator[tuple[ndarray, Any]]:
@@ -64,7 +64,8 @@ class Backend:
 
         rows (Sequence): The pieces of each sequence, with its special ones.
         types (Sequence | None): Their token types.
-        table (Tensor | None): The embeddings that `rows` count in, if not the network's own.
+        added (tuple | None): Each piece's row in a table, and that table of vectors to add to their
+            embeddings. The network's own table is then not trained.
         title (str): That of a progress bar.
         options (Any): For the network's `forward`.
         YIELDS (tuple[ndarray, ModelOutput]): The numbers of a group's rows, and their output.
@@ -80,12 +81,13 @@ class Backend:
                 inputs = {"attention_mask": self.to_tensor(mask.astype("int64"))}
                 if types is not None:
                     inputs["token_type_ids"] = self._pad(types, group, mask, 0)
-                if table is None:
-                    filler = self.tokenizer.pad_token_id or 0
-                    inputs["input_ids"] = self._pad(rows, group, mask, filler)
+                ids = self._pad(rows, group, mask, self.tokenizer.pad_token_id or 0)
+                if added is None:
+                    inputs["input_ids"] = ids
                 else:
-                    ids = self._pad(rows, group, mask, 0)
-                    inputs["inputs_embeds"] = functional.embedding(ids, table)
+                    own = self.network.get_input_embeddings()(ids).detach()
+                    kinds, table = self._pad(added[0], group, mask, 0), added[1].to(own.device)
+                    inputs["inputs_embeds"] = own + functional.embedding(kinds, table)
                 with self._computing():
                     output = network(**inputs, **options)
                 keep_picklable(self.network)

@@ -73,7 +73,7 @@ class LeanDeberta(nn.Module):
         layers, states = self.base.encoder.layer, [embedded]
         rows, places = self.index_distances(mask.shape[1])
         distances = self.base.encoder.get_rel_embedding()[rows]
-        padding = None if mask.all() else (mask == 0)[:, None, None]
+        padding = None if mask.all() else (mask == 0)[:, None, :, None]
         for layer in layers:
             hidden, module = states[-1], layer.attention.self
             asking = hidden[:, :1] if self.reads_first and layer is layers[-1] else hidden
@@ -162,20 +162,16 @@ def _attend(
     places (Tensor): (length, length) the distance of each two pieces.
     RETURNS (Tensor): (size, n, width).
     """
-    size, n_heads, n_asking, _ = query.shape
     to_places, from_places = query @ distance_keys.mT, key @ distance_queries.mT
     if padding is not None:
-        from_places = from_places.masked_fill(padding.mT, -1e9)
-    places = places[:n_asking]
-    bias = to_places.gather(3, places.expand(size, n_heads, -1, -1))
+        from_places = from_places.masked_fill(padding, -1e9)
+    places, scale = places[: query.shape[2]], _get_scale(query)
+    bias = to_places.gather(3, places.expand(*query.shape[:2], -1, -1))
     # Gathering along any axis but the last is four times slower.
-    flat = places + torch.arange(
-        0, from_places[0, 0].numel(), from_places.shape[3], device=key.device
-    )
-    bias += from_places.flatten(2).gather(2, flat.view(-1).expand(size, n_heads, -1)).view_as(bias)
-    mixed = functional.scaled_dot_product_attention(
-        query, key, value, bias, scale=_get_scale(query)
-    )
+    flat = places + from_places.shape[3] * torch.arange(key.shape[2], device=key.device)
+    flat = flat.view(-1).expand(*query.shape[:2], -1)
+    bias += from_places.flatten(2).gather(2, flat).view_as(bias)
+    mixed = functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
     return mixed.transpose(1, 2).flatten(2)
 
 

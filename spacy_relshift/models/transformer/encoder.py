@@ -24,7 +24,7 @@ from .backend import ONE_PASS_AT_A_TIME
 from .loading import check_transformer, load_transformers
 from .markers import MarkedText, mark_arguments
 from .pieces import split_text, split_words
-from .windows import read_pieces
+from .windows import join_pieces, read_pieces
 
 # Saved weights depend on this. See FastPooler.
 SPEED_UP = 5
@@ -147,10 +147,11 @@ def _read(model: Model, text: MarkedText, is_train: bool) -> tuple[Floats2d, Cal
     halves, backprop_markers = model.layers[1](model.ops.asarray1i(rows.ravel()), is_train)
 
     vectors = to_tensor(model.ops, halves).requires_grad_(is_train)
+    kinds = numpy.zeros_like(text.ids)
+    kinds[(text.batch.arguments - numpy.array([0, 1])).ravel()] = 1 + numpy.arange(len(keys))
     with torch.set_grad_enabled(is_train):
-        markers = SPEED_UP * (vectors[::2] + vectors[1::2])
-        added = (text.batch.arguments - numpy.array([0, 1])).ravel(), markers
-        pieces = read_pieces(model, text.ids, text.bounds, added, is_train)
+        markers = functional.pad(SPEED_UP * (vectors[::2] + vectors[1::2]), (0, 0, 1, 0))
+        pieces = join_pieces(read_pieces(model, text.ids, text.bounds, (kinds, markers), is_train))
 
     def backprop(d_pieces: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.

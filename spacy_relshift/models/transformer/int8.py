@@ -54,7 +54,7 @@ class Int8Linear(nn.Module):
         # One of the 255 steps is left for rounding the zero.
         steps = values.amax(dim=1, keepdim=True).clamp_(min=1e-12).sub_(lows).div_(254)
         zeros = lows.div_(steps).floor_()
-        rounded = values.div_(steps).add_(_ROUNDER - zeros).view(torch.int32).to(torch.uint8)
+        rounded = values.mul_(1 / steps).add_(_ROUNDER - zeros).view(torch.int32).to(torch.uint8)
         output = self.multiply(rounded).addcmul_(zeros, self.totals)
         torch.addcmul(self.shifts, output, steps, out=output)
         return output[: len(rows)].view(*vectors.shape[:-1], -1)

@@ -13,7 +13,7 @@ from ..batch import TokenBatch
 from .backend import ONE_PASS_AT_A_TIME, Backend
 from .loading import Checkpoint
 from .pieces import split_text
-from .windows import read_windows
+from .windows import join_pieces, read_windows
 
 KIND = "token classifier"
 
@@ -54,13 +54,14 @@ class Tagger:
         with ONE_PASS_AT_A_TIME:
             pieces = split_text(batch, starts, stops, self.tokenizer)
             bounds = numpy.append(pieces.slots.searchsorted(pieces.bounds), len(pieces.ids))
-            tags = read_windows(
+            parts = read_windows(
                 Backend(self.network, self.tokenizer, bfloat16=True),
                 pieces.ids,
                 bounds,
                 lambda output: output.logits.argmax(dim=-1),
                 window=min(_MAX_PIECES, self.tokenizer.model_max_length),
-            ).numpy(force=True)
+            )
+            tags = join_pieces(parts).numpy(force=True)
         firsts = numpy.split(pieces.slots.searchsorted(pieces.firsts), batch.doc_bounds[1:-1])
         return [list(self._read(*item, tags)) for item in zip(docs, firsts, strict=True)]
 

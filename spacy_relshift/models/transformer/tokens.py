@@ -1,7 +1,7 @@
 """A pretrained transformer as a tok2vec layer."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy
@@ -11,11 +11,13 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Linear, Model, torch2xp, zero_init
 from thinc.types import Floats2d
+from torch import Tensor
 from torch.nn import functional
 
 from ...errors import RelshiftError
 from ..batch import TokenBatch, expand_ranges
 from ..chunks import join_chunks, split_by_doc
+from ..passages import spread
 from ..pytorch.wrapper import to_tensor
 from .backend import ONE_PASS_AT_A_TIME
 from .loading import check_transformer, load_transformers
@@ -26,8 +28,8 @@ from .windows import find_cuts, read_pieces
 _CASES = [IS_LOWER, IS_TITLE, IS_UPPER]
 # Keeps what is learned of case and spacing from drowning out the pretrained pieces.
 _FORM_SCALE = 0.1
-# Bounds the memory that the pieces of a long Doc take.
-_TOKENS_PER_RUN = 20_000
+# Normalising this many at a time needs no second copy of a long Doc's vectors.
+_TOKENS_PER_RUN = 4096
 _LAYER = re.compile(r"\b(?:layers?|h)\.(\d+)\.")
 
 
@@ -95,11 +97,10 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     attrs = batch.token_attrs([*_CASES, SPACY, IS_SPACE])
     attached = batch.find_attached(attrs[:, -2] | attrs[:, -1])
     forms = numpy.column_stack([attrs[:, :-2], attached, numpy.roll(attached, -1)])
-    cuts = numpy.flatnonzero(numpy.diff(bounds[:-1] // _TOKENS_PER_RUN, prepend=-1)).tolist()
-    runs = (bounds[a : b + 1] for a, b in zip(cuts, [*cuts[1:], len(bounds)], strict=False))
+    if not len(forms):
+        return split_by_doc(model.ops, batch, *join_chunks(model, 0, [], is_train))
     with ONE_PASS_AT_A_TIME:
-        results = (_read(model, batch, run, forms[run[0] : run[-1]], is_train) for run in runs)
-        return split_by_doc(model.ops, batch, *join_chunks(model, len(forms), results, is_train))
+        return split_by_doc(model.ops, batch, *_read(model, batch, bounds, forms, is_train))
 
 
 def _freeze(network: Any, n_layers: int) -> None:
@@ -117,20 +118,19 @@ def _read(
         pieces.slots.searchsorted, (pieces.firsts, pieces.ends, pieces.bounds)
     )
     members, lengths = expand_ranges(firsts, ends), ends - firsts
-    piece_forms: Any = numpy.zeros((len(pieces.ids), forms.shape[1]), dtype="float32")
+    owners, bits = numpy.arange(len(forms)).repeat(lengths), 1 << numpy.arange(forms.shape[1])
+    kinds = numpy.zeros_like(pieces.ids)
     # White space borrows a piece, which keeps the case of its own word.
-    numpy.maximum.at(piece_forms, members, forms.repeat(lengths, axis=0))
-    embedded, backprop_forms = model.layers[1](model.ops.asarray(piece_forms), is_train)
+    numpy.bitwise_or.at(kinds, members, (forms.astype("int64") @ bits)[owners])
+    every_form = numpy.arange(2 ** len(bits))[:, None] & bits > 0
+    embedded, backprop_forms = model.layers[1](model.ops.asarray2f(every_form), is_train)
 
     added = to_tensor(model.ops, embedded)
     added.requires_grad_(is_train and not model.attrs["frozen_layers"])
     passages = numpy.unique(numpy.append(starts, len(pieces.ids)))
     with torch.set_grad_enabled(is_train):
-        every = numpy.arange(len(pieces.ids))
-        vectors = read_pieces(model, pieces.ids, passages, (every, _FORM_SCALE * added), is_train)
-        bags = [to_tensor(model.ops, array) for array in (members, lengths.cumsum() - lengths)]
-        tokens = functional.embedding_bag(bags[0], vectors, bags[1])
-        tokens = functional.layer_norm(tokens, tokens.shape[1:]).float()
+        parts = read_pieces(model, pieces.ids, passages, (kinds, _FORM_SCALE * added), is_train)
+        tokens = _pool(parts, members, owners, added.new_zeros(len(forms), model.get_dim("nO")))
 
     def backprop(d_tokens: Floats2d) -> None:
         # This leaves the network's gradients where spacy-transformers' shim looks for them.
@@ -140,3 +140,25 @@ def _read(
             backprop_forms(torch2xp(added.grad, ops=model.ops))
 
     return torch2xp(tokens.detach(), ops=model.ops), backprop
+
+
+def _pool(
+    parts: Iterable[tuple[numpy.ndarray, Tensor]],
+    members: numpy.ndarray,
+    owners: numpy.ndarray,
+    tokens: Tensor,
+) -> Tensor:
+    """Add each piece to its tokens as soon as it is read, and normalise the sums.
+
+    members (ndarray), owners (ndarray): A piece, and a token that it is part of.
+    """
+    order = members.argsort(kind="stable")
+    members, owners = members[order], owners[order]
+    for numbers, vectors in parts:
+        rows, links = spread(members.searchsorted(numbers), members.searchsorted(numbers + 1))
+        sources, targets = (torch.from_numpy(a).to(tokens.device) for a in (rows, owners[links]))
+        tokens.index_add_(0, targets, vectors.index_select(0, sources))
+    for start in range(0, len(tokens), _TOKENS_PER_RUN):
+        run = slice(start, start + _TOKENS_PER_RUN)
+        tokens[run] = functional.layer_norm(tokens[run].clone(), tokens.shape[1:])
+    return tokens

@@ -1,6 +1,6 @@
 """Reading passages of any length in overlapping windows, for a row of output for each piece."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy
@@ -59,47 +59,53 @@ def read_windows(
     overlap: float = 0.5,
     added: tuple[ndarray, Tensor] | None = None,
     **options: Any,
-) -> Tensor:
+) -> Iterator[tuple[ndarray, Tensor]]:
     """
     ids (ndarray), bounds (ndarray): The pieces, and each passage's first, then their number.
     read (Callable): Takes the network's output to a tensor of (size, length, ...).
-    added (tuple | None): Some pieces, and the vector to add to each one's embedding. The table of
-        word pieces is then not trained.
+    added (tuple | None): Each piece's row in a table, and that table of vectors to add to their
+        embeddings.
     options (Any): For the network's `forward`.
-    RETURNS (Tensor): (n_pieces, ...) what was read for each piece.
+    YIELDS (tuple[ndarray, Tensor]): The numbers of some pieces, and what was read for each.
     """
     prefix, suffix = get_special_ids(backend.tokenizer)
     size = get_max_pieces(backend.network, window) - len(prefix) - len(suffix)
-    windows, table = cut_windows(bounds, size, overlap), None
-    every = numpy.concatenate([ids, numpy.array([*prefix, *suffix], dtype="int64")])
-    if added is not None:
-        with torch.no_grad():
-            table = backend.network.get_input_embeddings()(backend.to_tensor(every))
-        table = table.index_add(0, backend.to_tensor(added[0]), added[1].to(table.device))
-        every = numpy.arange(len(every))
-    before, after = numpy.split(every[len(ids) :], [len(prefix)])
-    rows = [
-        numpy.concatenate([before, every[a:b], after]) for a, b in zip(*windows[:2], strict=True)
-    ]
+    windows = cut_windows(bounds, size, overlap)
 
-    outputs, numbers = [], []
-    for members, output in backend.run(rows, table=table, **options):
+    def cut(values: ndarray, before: list[int], after: list[int]) -> list[ndarray]:
+        first, last = (numpy.array(part, dtype="int64") for part in (before, after))
+        ranges = zip(windows.starts, windows.stops, strict=True)
+        return [numpy.concatenate([first, values[start:stop], last]) for start, stop in ranges]
+
+    if added is not None:
+        # The special pieces get a new first row, of zeros.
+        kinds = cut(added[0] + 1, [0] * len(prefix), [0] * len(suffix))
+        options["added"] = kinds, functional.pad(added[1], (0, 0, 1, 0))
+    for members, output in backend.run(cut(ids, prefix, suffix), **options):
         group, values = Windows(*(column[members] for column in windows)), read(output)
         shifts = values.shape[1] * numpy.arange(len(members)) + len(prefix) - group.starts
         kept = expand_ranges(group.keep_starts + shifts, group.keep_stops + shifts)
-        outputs.append(values.flatten(0, 1).index_select(0, backend.to_tensor(kept)))
-        numbers.append(expand_ranges(group.keep_starts, group.keep_stops))
-    order = backend.to_tensor(numpy.concatenate(numbers).argsort())
-    return torch.cat(outputs).index_select(0, order)
+        numbers = expand_ranges(group.keep_starts, group.keep_stops)
+        yield (
+            numbers,
+            values.flatten(0, 1).index_select(0, torch.from_numpy(kept).to(values.device)),
+        )
+
+
+def join_pieces(parts: Iterable[tuple[ndarray, Tensor]]) -> Tensor:
+    """RETURNS (Tensor): (n_pieces, ...) all that was read, in the order of the pieces."""
+    numbers, values = zip(*parts, strict=True)
+    order = torch.from_numpy(numpy.concatenate(numbers).argsort())
+    return torch.cat(values).index_select(0, order.to(values[0].device))
 
 
 def read_pieces(
     model: Model, ids: ndarray, bounds: ndarray, added: tuple[ndarray, Tensor], is_train: bool
-) -> Tensor:
+) -> Iterator[tuple[ndarray, Tensor]]:
     """Get a vector for every piece, from a layer that fine-tunes its transformer.
 
     model (Model): Has the transformer as its first layer, and its settings as attrs.
-    RETURNS (Tensor): (n_pieces, width), on the device of the added vectors.
+    YIELDS (tuple): As `read_windows` does, on the device of the added vectors.
     """
     layer: Any = model.layers[0]
     settings = model.attrs
@@ -109,13 +115,11 @@ def read_pieces(
     def read(output: Any) -> Any:
         # Layers differ severalfold in the size of their output.
         top = output.hidden_states[1:][-settings["layers"] :]
-        return sum(functional.layer_norm(states.float(), states.shape[2:]) for states in top)
+        total: Any = sum(functional.layer_norm(states.float(), states.shape[2:]) for states in top)
+        return total.to(added[1].device)
 
     shape = {"window": settings["window"], "overlap": settings.get("overlap", 0.5)}
-    vectors = read_windows(
-        backend, ids, bounds, read, added=added, output_hidden_states=True, **shape
-    )
-    return vectors.to(added[1].device)
+    return read_windows(backend, ids, bounds, read, added=added, output_hidden_states=True, **shape)
 
 
 def get_special_ids(tokenizer: Any) -> tuple[list[int], list[int]]:
