@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from itertools import pairwise, permutations
+from statistics import harmonic_mean
 from typing import Any
 
 import news
@@ -144,14 +145,20 @@ def speed(args: argparse.Namespace, nlp: spacy.Language) -> None:
         list(map(run, texts))
         return sum(len(text.split()) for text in texts) / (time.process_time() - start)
 
-    rows = [["The ready model", rate(nlp, texts)], ["On one long text", rate(nlp, [long_text])]]
+    nlp("The first text is slow, because the weights are rounded for it.")
+    long_rate = rate(nlp, [long_text])
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
     base = Checkpoint(ENTAILMENT_MODEL)
     network = base.load_network().eval().requires_grad_(False)
-    options = {"return_tensors": "pt", "verbose": False}
-    plain = rate(lambda text: network(**base.tokenizer(text, **options)), texts[::4])
-    rows = [[*row, row[1] / plain] for row in [*rows, ["A base-size DeBERTa alone", plain]]]
-    print_table(["", "Words a second", "Ratio"], rows)
+
+    def read_plainly(text: str) -> None:
+        network(**base.tokenizer(text, return_tensors="pt", verbose=False))
+
+    # They take turns, so that a busy spell slows both.
+    turns = [(rate(nlp, texts[i::4]), rate(read_plainly, texts[i::16])) for i in range(4)]
+    ready, plain = map(harmonic_mean, zip(*turns, strict=True))
+    rows = {"The ready model": ready, "On one long text": long_rate, "A base-size DeBERTa": plain}
+    print_table(["", "Words a second", "Ratio"], [[*row, row[1] / plain] for row in rows.items()])
 
 
 def main() -> None:
