@@ -5,24 +5,17 @@ The scores are micro-F1, for which a relation needs both spans and the label, bu
 
 import argparse
 import random
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean
-from unittest.mock import patch
 
 import spacy
 import srsly
 from common import get_splits, make_parser, print_table, remembering
-from entity_sources import RECOGNISER, make_conll04
-from spacy.tokens import Doc, Span
-from spacy.util import minibatch
+from entity_sources import make_conll04
 
 from spacy_relshift.corpus.io.corpora import read_corpus, write_corpus
-from spacy_relshift.models.transformer.tagging import Tagger
 from spacy_relshift.workflows.calibrate import calibrate, fit_adjuster
 from spacy_relshift.workflows.distil import distil
-from spacy_relshift.workflows.distil.fitting import fit_teacher
 from spacy_relshift.workflows.evaluate.command import evaluate
 
 N_SENTENCES = 20
@@ -48,25 +41,16 @@ def calibrated(args: argparse.Namespace) -> None:
     print_table([f"CoNLL04 {args.split}, sample", *header], rows)
 
 
-def answers(args: argparse.Namespace) -> None:
-    """Put the questions of `student` to its teacher, keeping the answers as they come."""
-    teacher, (sample, texts) = make_conll04(args, args.recogniser), draw_sample(args, 0)
-    with remembering(args, teacher):
-        teacher, _ = fit_teacher(teacher, list(read_corpus(sample, teacher)), print)
-    for batch in minibatch(srsly.read_jsonl(texts), 64):
-        with remembering(args, teacher):
-            list(teacher.pipe(line["text"] for line in batch))
-
-
 def student(args: argparse.Namespace) -> None:
-    """Distil the accurate preset from the first sample, and the other training texts unlabelled."""
+    """Distil from the first sample, and the other training texts unlabelled."""
     teacher, (sample, texts) = make_conll04(args, args.recogniser), draw_sample(args, 0)
     output = args.runs / "conll04-corrected-student"
     with remembering(args, teacher):
-        options = {"labelled": sample, "preset": "accurate", "steps": args.steps}
+        options = {"labelled": sample, "steps": args.steps}
         result = distil(teacher, texts, output, **options, say=print)
-    row = ["Student", _score(args, output), 100 * result.agreement["rel_adjusted_micro_f"]]
-    print_table([f"CoNLL04 {args.split}", "F1", "Agreement with the teacher"], [row])
+        before = _score(args, teacher)
+    row = [before, _score(args, output), 100 * result.agreement["rel_adjusted_micro_f"]]
+    print_table([f"Teacher, CoNLL04 {args.split}", "Student", "Agreement"], [row])
 
 
 def draw_sample(args: argparse.Namespace, seed: int) -> tuple[Path, Path]:
@@ -84,36 +68,17 @@ def _score(args: argparse.Namespace, model: spacy.Language | Path) -> float:
     return 100 * scores.get("rel_adjusted_micro_f", scores["rel_micro_f"])
 
 
-@contextmanager
-def remembering_entities(args: argparse.Namespace) -> Iterator[None]:
-    """Have a token classifier, and every copy of it, read each text once in all runs."""
-    path, tag = args.runs / f"entities-{Path(args.recogniser).name}.jsonl", Tagger.__call__
-    known = dict(srsly.read_jsonl(path)) if path.exists() else {}
-
-    def recall(tagger: Tagger, docs: Sequence[Doc]) -> list[list[Span]]:
-        if new := [doc for doc in docs if doc.text not in known]:
-            found = ([(s.start, s.end, s.label_) for s in spans] for spans in tag(tagger, new))
-            rows = [(doc.text, spans) for doc, spans in zip(new, found, strict=True)]
-            srsly.write_jsonl(path, rows, append=True, append_new_line=False)
-            known.update(rows)
-        return [[Span(doc, *span) for span in known[doc.text]] for doc in docs]
-
-    with patch.object(Tagger, "__call__", recall):
-        yield
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (calibrated, answers, student)}
+    parts = {part.__name__: part for part in (calibrated, student)}
     parser = make_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--recogniser", default=RECOGNISER)
+    parser.add_argument("--recogniser", default="en")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--steps", type=int, help="to cut the student's training short")
     args = parser.parse_args()
-    with remembering_entities(args):
-        for name in args.parts:
-            parts[name](args)
+    for name in args.parts:
+        parts[name](args)
 
 
 if __name__ == "__main__":

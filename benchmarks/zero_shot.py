@@ -116,7 +116,7 @@ def mixed(args: argparse.Namespace) -> None:
 
 
 def _distil(args: argparse.Namespace, name: str, teacher, texts: Path, entities: str, **options):
-    result = distil(teacher, texts, args.runs / name, say=print, **options)
+    result = distil(teacher, texts, args.runs / name, preset="fast", say=print, **options)
     test = getattr(get_splits(args, "conll04"), args.split)
     scores = evaluate(args.runs / name, test, entities=entities)
     print(

@@ -1,5 +1,5 @@
 name: relshift
-version: 0.1.0
+version: 0.1.1
 description: The relations of English documents. See docs/ready.md of spacy-relshift.
 author: spacy-relshift
 license: MIT
