@@ -1,18 +1,26 @@
-"""`zero-shot general` on news articles: its F1, and its speed beside an earlier release's."""
+"""`zero-shot general` on news articles: its F1 and speed, beside its student's and an earlier
+release's."""
 
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import news
 import spacy
-from common import make_parser, print_table
+import srsly
+from common import ROOT, make_parser, print_table
 from spacy.tokens import DocBin
 
 from spacy_relshift.teachers.schema import read_schema
+from spacy_relshift.workflows.distil import distil
+from spacy_relshift.workflows.zero_shot import zero_shot
+
+N_TAUGHT = 150
 
 # Each release runs this in its own Python. Making the pipeline and a first call are not timed.
 RUN = """
@@ -44,6 +52,23 @@ def run(python: str, source: str | None, articles: list[news.Article]) -> tuple[
         return float(printed), news.judge_docs(articles, docs, read_schema("general"))
 
 
+def teach(args: argparse.Namespace, articles: list[news.Article]) -> tuple[float, list]:
+    """Distil a student from articles that no test has, and that the ready model never saw."""
+    parts = (ROOT / "assets" / "ready" / "news").glob("*.txt")
+    used = {line for path in parts for line in path.read_text("utf8").splitlines()}
+    used |= {a.id for split in ("dev", "test") for a in news.read_articles(args.data, split)}
+    others = [text for key, text in news.read_wikinews(args.data).items() if key not in used]
+    texts = args.runs / "news-texts.jsonl"
+    srsly.write_jsonl(texts, ({"text": text} for text in random.Random(0).sample(others, N_TAUGHT)))
+    zero_shot("general", teacher := args.runs / "news-teacher")
+    distil(teacher, texts, args.runs / "news-student", say=print)
+    nlp = spacy.load(args.runs / "news-student")
+    nlp("Ada Lovelace was born in London.")
+    start = time.process_time()
+    docs = list(nlp.pipe(article.text for article in articles))
+    return time.process_time() - start, news.judge_docs(articles, docs, read_schema("general"))
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
@@ -52,10 +77,13 @@ def main() -> None:
     parser.add_argument(
         "--recogniser", default="en_core_web_sm", help="that one's, by name or absolute path"
     )
+    parser.add_argument("--student", action="store_true", help="distil one, and score it too")
     args = parser.parse_args()
     articles = news.read_articles(args.data, args.split)[: args.limit]
     results = {"This release": run(sys.executable, None, articles)}
     news.report(results["This release"][1])
+    if args.student:
+        results["Its student"] = teach(args, articles)
     if args.earlier:
         results["The earlier one"] = run(args.earlier, args.recogniser, articles)
     n_words, (last, _) = sum(len(a.text.split()) for a in articles), [*results.values()][-1]

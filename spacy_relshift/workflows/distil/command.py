@@ -127,7 +127,7 @@ def _read_records(
         if not any(map(get_arguments, time_pipeline(teacher, first)[0].values())):
             raise RelshiftError(
                 f"The teacher finds no entities, and {path} has none. Make the teacher with "
-                "`entities_from=en_core_web_sm`, or give texts with their entities."
+                "`entities_from=en`, or give texts with their entities."
             )
     return records
 

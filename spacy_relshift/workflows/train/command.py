@@ -157,7 +157,7 @@ class Trainer:
             warn(
                 "The data marks only one pair a sentence and no other entity, so it can't teach "
                 "entities. This pipeline will need them given. For one that reads plain text, add "
-                "`entities_from=en_core_web_sm`."
+                "`entities_from=en`."
             )
         docs, dev = clean_docs(self.reader, docs, dev)
         found = run_finder(self.finder, [*docs, *dev], keep_sentences=self.is_gold or bool(decided))
