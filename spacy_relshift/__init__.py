@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .collector import pause_collector
 from .errors import RelshiftError, RelshiftWarning
 from .forking import limit_forked_threads
 
@@ -58,5 +59,6 @@ def _is_command() -> bool:
 
 # This registers `Doc._.relations`, and takes seconds to import spaCy, which `--help` doesn't need.
 if not _is_command():
-    importlib.import_module(".doc", __name__)
+    with pause_collector():
+        importlib.import_module(".doc", __name__)
 limit_forked_threads()
