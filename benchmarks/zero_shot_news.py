@@ -1,6 +1,7 @@
 """`zero-shot general` on news articles: its F1 and speed, beside its student's and an earlier
 release's."""
 
+import argparse
 import json
 import os
 import random
