@@ -168,5 +168,5 @@ def pack_int8_product(weights: "Tensor", steps: "Tensor") -> "Callable[[Tensor],
 
     packed = torch.ops.onednn.qlinear_prepack(weights, None)
     zeros = torch.zeros(len(steps), dtype=torch.int64)
-    settings = (1.0, 0, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], "")
+    settings: Any = (1.0, 0, packed, steps, zeros, None, 1.0, 0, torch.float32, "none", [], "")
     return lambda values: torch.ops.onednn.qlinear_pointwise.default(values, *settings)

@@ -4,6 +4,7 @@ transformers scores every piece against all 512 relative positions, and then kee
 input has. Here only those are scored, and they become the bias of PyTorch's fused attention.
 """
 
+from collections.abc import Sequence
 from copy import copy
 from functools import lru_cache
 from typing import Any
@@ -83,7 +84,7 @@ class LeanDeberta(nn.Module):
                 module.value_proj(hidden),
             )
             tables = self.project_distances(module, distances)
-            mixed = _attend(*map(self.split_heads, projected), *tables, places, padding)
+            mixed = _attend([*map(self.split_heads, projected)], tables, places, padding)
             states.append(_finish_layer(layer, mixed, asking))
         return states
 
@@ -138,7 +139,7 @@ class PackedDeberta(LeanDeberta):
             projected, mixed = projected.permute(2, 0, 3, 1, 4), torch.zeros_like(hidden)
             for pieces, near, places in sequences:
                 own = projected[..., pieces, :].unbind()
-                mixed[pieces] = _attend(*own, queries[:, near], keys[:, near], places)[0]
+                mixed[pieces] = _attend(own, (queries[:, near], keys[:, near]), places)[0]
             if self.reads_first and layer is layers[-1]:
                 states.append(_finish_layer(layer, mixed[starts, None], hidden[starts, None]))
             else:
@@ -148,20 +149,20 @@ class PackedDeberta(LeanDeberta):
 
 
 def _attend(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    distance_queries: Tensor,
-    distance_keys: Tensor,
+    pieces: Sequence[Tensor],
+    distances: Sequence[Tensor],
     places: Tensor,
     padding: Tensor | None = None,
 ) -> Tensor:
     """Disentangled attention (He et al. 2021).
 
-    query (Tensor): (size, n_heads, n, head_width) for the first n pieces, whose output is wanted.
+    pieces (Sequence[Tensor]): (size, n_heads, length, head_width) their queries, keys and values.
+        The queries may be those of the first n alone.
+    distances (Sequence[Tensor]): Their queries and keys.
     places (Tensor): (length, length) the distance of each two pieces.
     RETURNS (Tensor): (size, n, width).
     """
+    (query, key, value), (distance_queries, distance_keys) = pieces, distances
     to_places, from_places = query @ distance_keys.mT, key @ distance_queries.mT
     if padding is not None:
         from_places = from_places.masked_fill(padding, -1e9)
