@@ -6,13 +6,15 @@ TORCH ?= torch==2.13.0
 PRESET ?= accurate
 # Where `make llama` puts llama-server and a tiny language model, for `make test-all`.
 LLAMA ?= .llama
+# Where `make firefox` puts the second browser of `make test-all`.
+FIREFOX ?= .firefox
 
 # Lints and formats the pages' scripts and styles. It needs Node.js.
 BIOME ?= npx --yes @biomejs/biome@2.6.12
 
 PY := $(VENV)/bin/python
 
-.PHONY: demo test test-all quick lint llama
+.PHONY: demo test test-all quick lint llama firefox
 
 demo: $(VENV)/.$(PRESET)
 ifneq ($(PRESET),fast)
@@ -25,8 +27,8 @@ PYTEST := $(PY) -m pytest -n 2 --dist loadfile
 test: $(VENV)/.dev
 	$(PYTEST) $(PYTEST_ARGS)
 
-test-all: $(VENV)/.dev llama
-	RELSHIFT_TEST_LLAMA=$(LLAMA) $(PYTEST) -m "" $(PYTEST_ARGS)
+test-all: $(VENV)/.dev llama firefox
+	RELSHIFT_TEST_LLAMA=$(LLAMA) RELSHIFT_TEST_FIREFOX=$(FIREFOX) $(PYTEST) -m "" $(PYTEST_ARGS)
 
 quick: $(VENV)/.dev
 	$(PYTEST) -m "not slow and not heavy" $(PYTEST_ARGS)
@@ -36,6 +38,12 @@ lint: $(VENV)/.dev
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
 	$(BIOME) check --error-on-warnings spacy_relshift
+
+firefox: $(FIREFOX)/bin/firefox
+
+# The release that setup.cfg's Playwright is made for.
+$(FIREFOX)/bin/firefox:
+	micromamba create --yes --quiet --prefix $(abspath $(FIREFOX)) --channel conda-forge firefox=157
 
 llama: $(LLAMA)/model.gguf
 

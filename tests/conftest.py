@@ -145,15 +145,44 @@ def en_core_web_sm():
     return path
 
 
-# A running Playwright holds the thread's event loop, which other modules' tests need.
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
+def _launch_chromium(playwright):
+    if not (program := shutil.which("chromium")):
         pytest.skip("needs Chromium")
-    with api.sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+    flags = ["--disable-gpu", "--disable-quic"]
+    return playwright.chromium.launch(executable_path=program, args=flags)
+
+
+def _launch_firefox(playwright):
+    """A stock Firefox, driven through WebDriver BiDi on 127.0.0.1. That mode turns off its
+    telemetry, updates and captive-portal checks."""
+    program = Path(os.environ.get("RELSHIFT_TEST_FIREFOX", ".firefox"), "bin/firefox")
+    if not program.is_file():
+        pytest.skip("needs Firefox in RELSHIFT_TEST_FIREFOX: run `make firefox`")
+    preferences = {
+        # Users have this on, and drivers turn it off. It gives each file a store of its own.
+        "security.fileuri.strict_origin_policy": True,
+        # Playwright can't follow Back to a page that was kept in memory, in either browser.
+        "browser.sessionhistory.max_total_viewers": 0,
+        "network.dns.disabled": True,
+        "network.proxy.type": 0,
+    }
+    return playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=program.resolve(),
+        firefox_user_prefs=preferences,
+        # Without this, a release build still asks Mozilla for its remote settings.
+        env=os.environ | {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
+    )
+
+
+# A running Playwright holds the thread's event loop, which other modules' tests need.
+@pytest.fixture(
+    scope="module", params=["chromium", pytest.param("firefox", marks=pytest.mark.heavy)]
+)
+def browser(request):
+    launch = {"chromium": _launch_chromium, "firefox": _launch_firefox}[request.param]
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield launch(playwright)
 
 
 @pytest.fixture

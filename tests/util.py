@@ -2,13 +2,9 @@
 
 import os
 import random
-import re
-import shutil
-import subprocess
 from pathlib import Path
 from unittest.mock import patch
 
-import pytest
 import spacy
 from spacy.tokens import Doc, Span
 from spacy.util import fix_random_seed, load_config, load_model_from_config, minibatch
@@ -124,22 +120,3 @@ def scored_doc(vocab, *rows, labels=(NO_RELATION, "a", "b")):
         )
     doc._.relation_candidates = candidates
     return doc
-
-
-def run_in_browser(page, script):
-    """Load a page in Chromium, and give what the body of a function then returns, as a string."""
-    if not shutil.which("chromium"):
-        pytest.skip("needs Chromium")
-    probe = f"<script>onload = () => document.title = (() => {{{script}}})()</script>"
-    probed = page.with_name("probed.html")
-    probed.write_text(page.read_text(encoding="utf8") + probe, encoding="utf8")
-    flags = (
-        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-        "--disable-component-update --disable-sync --dump-dom"
-    )
-    profile = page.with_name("profile")
-    command = ["chromium", *flags.split(), f"--user-data-dir={profile}", probed.as_uri()]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        command.append("--no-sandbox")
-    browser = subprocess.run(command, capture_output=True, encoding="utf8", timeout=120)
-    return re.search("<title>(.*?)</title>", browser.stdout)[1]

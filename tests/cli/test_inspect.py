@@ -14,7 +14,6 @@ from spacy_relshift.pipeline.suggester import PairSuggester
 from spacy_relshift.workflows.inspect.advice import format_ratio
 from spacy_relshift.workflows.inspect.command import inspect_corpora
 from spacy_relshift.workflows.inspect.profile import Miss, profile_corpus
-from tests.util import run_in_browser
 
 DEMO = Path(__file__).parents[2] / "assets" / "demo"
 
@@ -155,7 +154,7 @@ def test_odd_corpora_give_a_finite_report(tmp_path, counts, n_corpora):
 
 
 @pytest.fixture(scope="module")
-def page(tmp_path_factory):
+def report(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
     source = write_mix(folder / "a.jsonl", {"<b>US$ & `x`</b>": 3, "出生地": 2, None: 1})
     target = write_mix(folder / "b.jsonl", {"出生地": 1, None: 9})
@@ -163,16 +162,16 @@ def page(tmp_path_factory):
     return folder / "report.html"
 
 
-def test_the_page_is_self_contained_and_labels_stay_text(page):
-    markup = page.read_text(encoding="utf8")
+def test_the_page_is_self_contained_and_labels_stay_text(report):
+    markup = report.read_text(encoding="utf8")
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', markup)} == {"data:"}
     assert "<b>" not in markup
     assert f"<td>{html.escape('<b>US$ & `x`</b>')}</td>" in markup
 
 
-def test_a_browser_can_draw_every_plot(page):
-    script = "return [...document.images].map(image => !!image.naturalWidth)"
-    assert run_in_browser(page, script) == "true,true,true"
+def test_a_browser_can_draw_every_plot(page, report):
+    page.goto(report.as_uri())
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
 
 
 def test_reach_is_measured_with_the_sentences_that_training_would_find(tmp_path):

@@ -1,8 +1,5 @@
 import csv
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
 import spacy
@@ -35,14 +32,6 @@ def test_the_users_text_stays_text(folder):
         assert list(csv.DictReader(file))[-1]["example"].startswith("'=1+1 [head <b>x</b>]")
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_browser_draws_the_dendrogram(folder, tmp_path):
-    probe = "<script>onload = () => document.title = document.images[0].naturalWidth > 0</script>"
-    page = tmp_path / "page.html"
-    page.write_bytes((folder / "report.html").read_bytes() + probe.encode())
-    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--dump-dom"]
-    flags += ["--no-sandbox"] * (os.geteuid() == 0)
-    command = ["chromium", *flags, f"--user-data-dir={tmp_path}", page.as_uri()]
-    assert (
-        b"<title>true</title>" in subprocess.run(command, capture_output=True, timeout=120).stdout
-    )
+def test_a_browser_draws_the_dendrogram(page, folder):
+    page.goto((folder / "report.html").as_uri())
+    assert page.evaluate("document.images[0].naturalWidth") > 0

@@ -1,4 +1,4 @@
-"""The graph's page, in Chromium."""
+"""The graph's page, in a browser."""
 
 from itertools import combinations
 

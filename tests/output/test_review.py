@@ -1,4 +1,4 @@
-"""The review page, in Chromium."""
+"""The review page, in a browser."""
 
 import json
 from dataclasses import replace
@@ -189,7 +189,7 @@ def test_every_change_by_mouse_in_a_narrow_window(page, tmp_path):
     page.set_viewport_size({"width": 340, "height": 900})
     show(page, tmp_path / "review.html")
     choose("works_for")
-    assert page.evaluate("document.documentElement.scrollWidth") == 340
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
     choose("born_in")
     word("New").drag_to(word("Delhi"))
     choose("Make these the edges")
@@ -201,7 +201,9 @@ def test_every_change_by_mouse_in_a_narrow_window(page, tmp_path):
     page.locator("ol li").last.get_by_text("Reverse").click()
     word("Acme").click()
     choose("Remove")
-    page.click("#accept")
+    # In Firefox, `page.click` would first scroll the relations out of sight.
+    box = page.locator("#accept").bounding_box()
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     assert read_saved(page, tmp_path) == [
         (
             {("Ada", "PER"), ("New Delhi", "LOC"), ("shop", "ORG")},
@@ -239,14 +241,16 @@ def test_a_sample_must_be_done_in_order(page, tmp_path):
     for _ in range(3):
         page.keyboard.down("Enter")
     page.keyboard.up("Enter")
-    page.fill("#number", "1000")
-    press(page, "Enter")
+    page.locator("#number").select_text()
+    press(page, "1 0 0 0 Enter")
     assert "passed over" in page.inner_text("#message")
     press(page, "Enter")
     lines = save(page, tmp_path).read_text().splitlines()
     assert [json.loads(line)["id"] for line in lines] == ["0", "1"]
 
 
+# In Firefox, Playwright's double click arrives as two single ones.
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_a_double_click_acts_once(page, tmp_path):
     links = [Link(0, 1, label.name) for label in LABELS[3:6]]
     show(page, tmp_path / "review.html", [replace(GUS, relations=links), RAIN, ADA])
@@ -281,7 +285,7 @@ def test_an_entity_gets_no_twin(page, tmp_path):
     assert [e["text"] for e in delhi["entities"]] == ["New Delhi", "Delhi"]
 
 
-def test_two_pages_keep_their_work_apart_and_a_moved_page_can_fetch_its_own(page, tmp_path):
+def test_two_pages_keep_their_work_apart_and_a_move_loses_none(page, tmp_path):
     show(page, first := tmp_path / "anna.html")
     press(page, "1 b Enter")
     show(page, tmp_path / "ben.html")
@@ -291,8 +295,13 @@ def test_two_pages_keep_their_work_apart_and_a_moved_page_can_fetch_its_own(page
     page.goto(first.as_uri())
     assert read_saved(page, tmp_path)[0][1] == [("Ada", "born_in", "Delhi")]
     press(page, "Enter")
-    page.goto(first.rename(tmp_path / "moved.html").as_uri())
-    page.get_by_text("Copy that work").click()
+    page.goto((moved := first.rename(tmp_path / "moved.html")).as_uri())
+    if page.context.browser.browser_type.name == "firefox":
+        # No file can read another's store, so the page has to go back.
+        assert page.inner_text("#count") == "0 of 3 reviewed"
+        page.goto(moved.rename(first).as_uri())
+    else:
+        page.get_by_text("Copy that work").click()
     assert [links for _, links in read_saved(page, tmp_path)] == [[("Ada", "born_in", "Delhi")], []]
 
 

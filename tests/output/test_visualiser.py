@@ -1,8 +1,6 @@
 import itertools
 import random
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -159,22 +157,17 @@ def test_bad_arguments_are_named(doc, tmp_path):
         render(doc, width=80)
 
 
-_COUNT_OVERLAPS = """<script>
+_COUNT_OVERLAPS = """() => {
 const boxes = [...document.querySelectorAll("svg text")].map(t => t.getBoundingClientRect());
 const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 3
   && Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top);
 const overlaps = boxes.filter((a, i) => boxes.slice(0, i).some(b => meet(a, b))).length;
-document.title = `${boxes.filter(box => box.width).length} drawn, ${overlaps} overlap`;
-</script>"""
+return `${boxes.filter(box => box.width).length} drawn, ${overlaps} overlap`;
+}"""
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
-def test_no_text_overlaps_in_a_browser(tmp_path):
-    page = render([make_crowded_doc(seed) for seed in range(3)], page=True)
-    (tmp_path / "page.html").write_text(page + _COUNT_OVERLAPS, encoding="utf8")
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    flags = ["--headless", "--no-sandbox", "--dump-dom", *offline]
-    profile = f"--user-data-dir={tmp_path / 'profile'}"
-    command = ["chromium", *flags, profile, (tmp_path / "page.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf8", timeout=120).stdout
-    assert f"<title>{page.count('<text')} drawn, 0 overlap" in dom
+def test_no_text_overlaps_in_a_browser(page, tmp_path):
+    markup = render([make_crowded_doc(seed) for seed in range(3)], page=True)
+    (path := tmp_path / "page.html").write_text(markup, encoding="utf8")
+    page.goto(path.as_uri())
+    assert page.evaluate(_COUNT_OVERLAPS) == f"{markup.count('<text')} drawn, 0 overlap"

@@ -98,7 +98,8 @@ def test_the_report_filters_by_cause_and_label_and_keeps_text_as_text(
     page.locator("#cause").select_option("entity missed")
     assert shown.count() == 2
     page.locator("#label").select_option(label="born_in")
-    page.goto("about:blank")
+    (other := tmp_path / "other.html").write_text("<!DOCTYPE html><meta charset=utf-8>")
+    page.goto(other.as_uri())
     page.go_back()
     page.get_by_text("1 shown").wait_for()
     assert shown.all_inner_texts() == [f"{attack} was born in Oslo ."]
