@@ -109,7 +109,7 @@ def join_mentions(
     """Give the mentions of each entity one `kb_id`. A mention joins the earlier entity that its
     links score best with, if that is likelier than not. Ids that mentions have are believed.
 
-    are_found (Sequence[bool]): Which mentions may take the commonest type of their entity.
+    are_found (Sequence[bool]): Which mentions may take the prevailing type of their entity.
     """
     links: dict[int, list[tuple[int, float]]] = defaultdict(list)
     for (earlier, later), score in zip(pairs.tolist(), scores.tolist(), strict=True):
@@ -136,10 +136,12 @@ def join_mentions(
         entities.append(entity)
 
     names: dict[int, str] = {}
+    n_letters = sum(map(len, texts))
     types: dict[int, Counter[int]] = defaultdict(Counter)
     for entity, text, mention, is_found in zip(entities, texts, mentions, are_found, strict=True):
         names[entity] = max(names.get(entity, ""), " ".join(text.split()), key=_rank_name)
-        types[entity][mention.label] += 1 if is_found else len(mentions)
+        # A full name says more of a type than its initials do, and a given type decides.
+        types[entity][mention.label] += len(text) if is_found else n_letters
     return [
         Span(
             span.doc,

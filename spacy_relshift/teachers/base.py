@@ -237,7 +237,7 @@ class EntailmentPipe(SchemaPipe):
         """The other settings are as for SchemaPipe.
 
         encoder (str): The entailment model. It is fetched when it is first needed.
-        bfloat16 (bool): Compute in bfloat16 where the hardware has it.
+        bfloat16 (bool): Use less precision where that is faster.
         """
         self.encoder = encoder
         self.bfloat16 = bfloat16

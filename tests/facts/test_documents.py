@@ -228,6 +228,13 @@ def test_a_short_name_joins_no_two_entities_and_given_ids_are_believed(blank):
     assert joined[0].label_ == "ORG"
 
 
+def test_a_full_name_settles_the_type_of_its_initials(blank):
+    doc = blank("Karl Brandt KB KB")
+    spans = [Span(doc, 0, 2, "PERSON"), Span(doc, 2, 3, "ORG"), Span(doc, 3, 4, "ORG")]
+    joined = join_mentions(spans, numpy.array([[0, 1], [1, 2]]), numpy.ones(2), [True] * 3)
+    assert {span.label_ for span in joined} == {"PERSON"}
+
+
 def test_partial_annotations_give_the_gradient_of_their_likelihood():
     labels, keys = [NO_RELATION, "a", "b", "c"], [("x", "y"), ("y", "x")]
     either = [("x", "y", ["a", "b"]), ("y", "x", ["a", NO_RELATION])]

@@ -95,7 +95,9 @@ class JointRunner(PairRunner):
         kept, is_closed = [spans for spans, _ in settled], [flag for _, flag in settled]
         if not batch.doc_bounds[-1]:
             return Reading(self.model.ops.alloc2f(0, 0), kept, {})
-        tokens = self.model.ops.xp.concatenate(self.model.get_ref("tok2vec").predict(docs))
+        tokens = self.model.get_ref("tok2vec").predict(docs)
+        # A copy of one long Doc's vectors would set the peak of memory.
+        tokens = tokens[0] if len(docs) == 1 else self.model.ops.xp.concatenate(tokens)
         if all(is_closed):
             return Reading(tokens, kept, {})
         spans = self.model.get_ref("entities").predict((tokens, batch, self._max_width))

@@ -55,16 +55,16 @@ def start_from_ready(
     # A type shares a softmax with the others, so it starts as an old one however little they agree.
     nearest = _match(types, old_types, gold, by_type, 0.0)
     if extractor.entity_labels:
-        _inherit(
-            *(m.get_ref("entities").get_ref("classifier") for m in (model, ready.model)), nearest
-        )
+        own, old = (m.get_ref("entities").get_ref("classifier") for m in (model, ready.model))
+        _inherit(own, old, nearest)
         extractor.cfg["max_width"] = max(extractor.cfg["max_width"], ready.cfg["max_width"])
 
     labels, old_labels = ((NO_RELATION, *pipe.labels) for pipe in (extractor, ready))
     renamed = [old_types[nearest[types.index(name)]] for name in candidates.types]
     by_label = ready.pairing.shift(candidates._replace(types=renamed), by_label, old_labels, True)
     nearest = _match(labels, old_labels, to_numpy(targets), by_label, _MIN_AGREEMENT)
-    _inherit(*(m.get_ref("classifier").layers[0] for m in (model, ready.model)), nearest)
+    own, old = (m.get_ref("classifier").layers[0] for m in (model, ready.model))
+    _inherit(own, old, nearest)
 
 
 def _copy_shared(model: Model, ready: Model) -> None:
@@ -127,6 +127,7 @@ def _match(
 
 
 def _inherit(classifier: Model, old: Model, nearest: dict[int, int]) -> None:
-    weights, old_weights = classifier.layers[0], old.layers[0]
+    weights: Any = classifier.layers[0]
+    old_weights: Any = old.layers[0]
     for name in weights.param_names:
         weights.get_param(name)[[*nearest]] = old_weights.get_param(name)[[*nearest.values()]]
