@@ -90,17 +90,15 @@ def collect_entities(mentions: Sequence[Span], is_guess: IsGuess) -> list[Entity
     def find(text: str, label: str, title: str, given: str, is_typed: bool) -> Entity:
         new = _read_name(strip_name(text, text in whole), label, title)
         new.given, new.is_typed = given, is_typed
-        return by_name.setdefault(
-            (*new.words, new.mark, is_typed and label, given, new.gender), new
-        )
+        key = (*new.words, new.mark, is_typed and label, given, new.gender)
+        return by_name.setdefault(key, new)
 
     for mention in mentions:
         has_id = mention.kb_id and split_ids(mention.kb_id_)
         given = mention.kb_id_ if has_id else f"#{mention.id_}" if mention.id else ""
         title = _find_title(mention) if is_person(label := mention.label_) else ""
-        entities.append(
-            entity := find(get_text(mention), label, title, given, not is_guess(mention))
-        )
+        entity = find(get_text(mention), label, title, given, not is_guess(mention))
+        entities.append(entity)
         entity.mentions.append(mention)
         if entity.given:
             first = by_id.setdefault(entity.given, entity).root

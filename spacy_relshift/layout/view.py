@@ -86,12 +86,8 @@ class View:
         outward.carry_entities()
         for name in self._groups.keys() - clean.spans.keys():
             del doc.spans[name]
-        kept = {
-            n
-            for n in self._groups.keys() & clean.spans
-            if self._groups[n] == _describe(clean.spans[n])
-        }
-        outward.carry_groups(name for name in clean.spans if name not in kept)
+        known, groups = self._groups, clean.spans.items()
+        outward.carry_groups(n for n, new in groups if n not in known or known[n] != _describe(new))
         outward.carry_the_rest()
         same = {k for k, v in clean.user_data.items() if k in self._data and self._data[k] is v}
         for key, moved in self._keys.items():
