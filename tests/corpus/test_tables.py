@@ -1,3 +1,4 @@
+import csv
 import io
 import zipfile
 
@@ -205,3 +206,13 @@ def test_a_hidden_sheet_is_left_out_and_named(tmp_path, state):
     book.save(path := tmp_path / "a.xlsx")
     with pytest.warns(RelshiftWarning, match=r"sheet 'Old' of .* is hidden"):
         assert [row.sheet for row in read_table(path, columns=HEADER).rows] == ["New"]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_the_paragraphs_of_a_cell_do_not_choose_the_separator(tmp_path, separator):
+    text = "\n\n".join(['It rained; "so what", she said | then left.'] * 80)
+    rows = [["url", "text"], ["a,b", text], ["c", text]]
+    with (path := tmp_path / "articles.csv").open("w", newline="", encoding="utf8") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    table = read_table(path)
+    assert [table.header, *(row.cells for row in table.rows)] == rows

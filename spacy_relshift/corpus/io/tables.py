@@ -233,7 +233,8 @@ def _find_separator(lines: list[str], known: set[str]) -> str:
         except csv.Error:
             return 0, 0
         named = max((_count_known(row, known) for row in rows), default=0)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
+        # A row counts for all its lines, or the paragraphs of one cell could outvote the table.
+        widths = Counter(len(row) for row in rows if len(row) > 1 for _ in "".join(row).split("\n"))
         return named if named > 1 else 0, max(widths.values(), default=0)
 
     return max(_SEPARATORS, key=merit)
