@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from ..models.transformer.entailment import DEFAULT_ENCODER
+from ..models.transformer.sources import ENTAILMENT_MODEL
 from ._app import app
 from ._corpus import ENCODING
 from ._model import CODE, ENTITIES_FROM, get_arguments
@@ -21,7 +21,7 @@ def zero_shot_command(
     output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
     entities_from: list[str] | None = ENTITIES_FROM,
     encoder: str = typer.Option(
-        DEFAULT_ENCODER,
+        ENTAILMENT_MODEL,
         metavar="NAME",
         help="An entailment model: a Hugging Face name or a folder.",
     ),

@@ -1,6 +1,8 @@
 """The help, and the next step that each command names."""
 
 import shlex
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -70,3 +72,28 @@ def test_options_that_the_next_command_needs_are_passed_on(tmp_path):
     assert next_step("compare", table, "--lower-is-better", *options) == [
         *("compare", str(table), "--lower-is-better", "--output", "ranks.svg", *options)
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "unused"),
+    [
+        ("--help", "spacy"),
+        ("train --help", "spacy"),
+        ("evaluate only-a-model", "spacy"),
+        ("init-config fast fast.cfg", "spacy"),
+        ("graph rows.csv graph.html", "torch"),
+        ("compare scores.csv", "torch"),
+    ],
+)
+def test_a_command_imports_no_large_library_that_it_does_not_use(command, unused, tmp_path):
+    (tmp_path / "rows.csv").write_text("head,label,tail\nAda Roe,born_in,Oslo\n")
+    (tmp_path / "scores.csv").write_text("set,a,b\n" + "".join(f"d{n},{n},9\n" for n in range(7)))
+    args = [sys.executable, "-v", "-m", "spacy_relshift", *command.split()]
+    result = subprocess.run(args, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == (2 if "only" in command else 0), result.stderr[-2000:]
+    assert "import 'typer'" in result.stderr and f"import '{unused}'" not in result.stderr
+
+
+def test_a_program_gets_the_extensions_by_importing_the_package_before_spacy():
+    code = "import spacy_relshift, spacy.tokens; assert spacy.tokens.Doc.has_extension('relations')"
+    subprocess.run([sys.executable, "-c", code], check=True)
