@@ -40,6 +40,8 @@ _UNSEEN = "\xad\u200b\u200e\u200f\u2060\ufeff"
 _ODD_SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and c not in "\n\f ")
 _BEFORE_PARSING = _compile(
     (_UNSEEN, rf"\xad\r?\n|[{_UNSEEN}]", ""),
+    # Inside a word, some scripts spell with these joiners.
+    ("\u200c\u200d", r"(?<!\S)[\u200c\u200d]+", ""),
     ("\r\v\x85\u2028", r"\r\n?|[\v\x85\u2028]", "\n"),
     ("\u2029", r"\u2029", "\n\n"),
     (_ODD_SPACES, f"[{_ODD_SPACES}]", " "),

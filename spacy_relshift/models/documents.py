@@ -109,7 +109,8 @@ def _forward(model: Model, inputs: tuple[Any, PairBatch], is_train: bool) -> tup
     owners = numpy.arange(len(batch.pairs)).repeat(numpy.diff(batch.bounds))
     totals = numpy.zeros((len(batch.pairs), labels.get_dim("nO")))
     width = 0 if batch is inputs[1] else model.get_dim("nO")
-    hidden, runs = model.ops.alloc2f(len(batch.pairs), width), []
+    hidden: Any = model.ops.alloc2f(len(batch.pairs), width)
+    runs = []
     for rows, stretch, index in _cut_runs(batch):
         vectors, backprop_network = network((tokens[stretch], index), is_train)
         scores, backprop_labels = labels(vectors, is_train)
