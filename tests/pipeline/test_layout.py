@@ -33,6 +33,7 @@ LAYOUTS = [
     "- Ben  Okri was born in Os-\r\n  lo\r\n- Dora works for Norden\xa0Steel",
     "<p><b>Ben Okri</b> was born in Oslo</p><p>Dora works for Norden Steel</p>",
     PLAIN.upper(),
+    PLAIN.replace("Oslo", "\u200dOslo"),
 ]
 
 
