@@ -36,7 +36,7 @@ _MIN_STEPS = 240
 # From the ready model's weights, a small corpus needs only about twelve passes.
 _READY_WORDS_PER_STEP = 14
 _MIN_READY_STEPS = 90
-# Trained for longer, it would learn more of its teacher's mistakes.
+# A teacher's labels are plentiful and noisy, so a student gets fewer passes.
 _STUDENT_STEPS = 0.35
 N_EVALUATIONS = 6
 _REACH = 0.97
