@@ -44,7 +44,7 @@ def make_docs(facts=False):
     return docs
 
 
-@pytest.mark.parametrize("name", ["accurate", "documents"])
+@pytest.mark.parametrize("name", ["accurate", pytest.param("documents", marks=pytest.mark.heavy)])
 def test_each_type_and_label_starts_as_the_one_that_agrees(name):
     nlp = load_shipped(name)
     docs = make_docs(facts=name == "documents")
@@ -74,6 +74,7 @@ def test_train_starts_there_and_says_so(tmp_path, entities, facts):
         assert read(spacy.load(tmp_path / "model")) == WANTED
 
 
+@pytest.mark.heavy
 def test_text_far_from_news_starts_from_the_encoder_alone():
     doc = spacy.blank("en")("We use beam search to improve machine translation.")
     doc.ents = [doc.char_span(7, 18, "Method"), doc.char_span(30, 49, "Task")]
