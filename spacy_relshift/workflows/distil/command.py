@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_p
 # Labelled Docs are repeated until they are about this share of the words, or this often.
 _GOLD_SHARE = 0.25
 _MAX_REPEATS = 5
-_N_TIMED = 1000
+_TIMED_CHARS = 50_000
 # With fewer texts and fewer words than these, a student can't come near its teacher.
 MIN_TEXTS = 100
 MIN_WORDS = 10_000
@@ -110,7 +111,7 @@ def distil(
         is_unsure = is_ready and sum(len(get_links(doc)) for doc in dev_docs) < _MIN_TO_JUDGE
         _check_agreement(agreement, is_kept=plan.steps_given or is_unsure)
     adjuster = trainer.save(nlp)
-    speeds = _find_speed(answers, decided), _measure_speed(nlp, records[:_N_TIMED])
+    speeds = _find_speed(answers, decided), _measure_speed(nlp, records)
     return Distillation(plan, agreement, *speeds, n_stored, adjuster)
 
 
@@ -183,5 +184,6 @@ def _find_speed(answers: list[Labelled], docs: list[Doc]) -> float:
 
 
 def _measure_speed(nlp: Language, records: list[Record]) -> float:
-    docs, seconds = time_pipeline(nlp, [start_doc(record, nlp) for record in records])
+    n = 1 + sum(total < _TIMED_CHARS for total in accumulate(len(r.text) for r in records))
+    docs, seconds = time_pipeline(nlp, [start_doc(record, nlp) for record in records[:n]])
     return sum(map(len, docs.values())) / seconds

@@ -37,7 +37,7 @@ _MIN_STEPS = 240
 _READY_WORDS_PER_STEP = 14
 _MIN_READY_STEPS = 90
 # A teacher's labels are plentiful and noisy, so a student gets fewer passes.
-_STUDENT_STEPS = 0.35
+_STUDENT_STEPS = 0.12
 N_EVALUATIONS = 6
 _REACH = 0.97
 _WINDOWS = range(6)
@@ -171,7 +171,8 @@ def make_plan(
     both_ways, multilabel = _read_labels(links, symmetric)
     type_pairs = sorted({pair for found in links for pair in get_type_pairs(found, both_ways)})
     reach = _choose_reach(links, facts)
-    labels = type_pairs, both_ways, multilabel or facts
+    # A teacher may give two labels a high score each, which a softmax would have to halve.
+    labels = type_pairs, both_ways, multilabel or facts or (is_student and config == "accurate")
     model = config, encoder, reason, large
     names = list_names((span for doc in docs for span in get_arguments(doc)), {})
     are_local = facts and not any(is_linked(kb_id) for *_, kb_id in names)
