@@ -55,14 +55,8 @@ def test_each_type_and_label_starts_as_the_one_that_agrees(name):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "entities, facts",
-    [
-        (None, False),
-        pytest.param("gold", False, marks=pytest.mark.heavy),
-        pytest.param(None, True, marks=pytest.mark.heavy),
-    ],
-)
+@pytest.mark.heavy
+@pytest.mark.parametrize("entities, facts", [(None, False), ("gold", False), (None, True)])
 def test_train_starts_there_and_says_so(tmp_path, entities, facts):
     write_corpus(make_docs(facts), data := tmp_path / "data.spacy")
     said = []

@@ -101,6 +101,7 @@ def test_zero_shot_goes_without_it_where_it_does_not_fit(tmp_path, entailment, t
 
 
 @pytest.mark.slow
+@pytest.mark.heavy
 def test_zero_shot_takes_it_by_default_and_saves_it_whole(nlp, tmp_path, entailment, monkeypatch):
     made = workflow.zero_shot("general", tmp_path / "model", encoder=entailment)
     expected = list_entities(made(TEXT))
