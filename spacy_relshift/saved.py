@@ -10,6 +10,8 @@ from thinc.api import Config
 from .errors import RelshiftError
 
 FORMAT_VERSION = 2
+# What `spacy.load` takes for the ready pipeline.
+READY = "spacy_relshift"
 
 
 class OneFile:

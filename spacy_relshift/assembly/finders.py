@@ -148,9 +148,9 @@ def name_ready_types(nlp: Language, schema: Schema, kept: Collection[str] = ()) 
     """
     names = {own: names for own, names in name_types(schema).items() if own not in kept}
     for _, pipe in nlp.pipeline:
-        if isinstance(pipe, finder.MentionFinder) and {*pipe.extractor.entity_labels} == {
-            *READY_TYPES
-        }:
+        if not isinstance(pipe, finder.MentionFinder):
+            continue
+        if set(pipe.extractor.entity_labels) == set(READY_TYPES):
             pipe.type_names = names
 
 

@@ -15,12 +15,12 @@ from ..corpus.io.tables import TABLE_SUFFIXES
 from ..corpus.language import blank_pipeline
 from ..entities import term_matcher, token_classifier
 from ..errors import RelshiftError
+from ..saved import READY
 
 # What `entities_from` takes.
 Source = str | Path | Language
 Sources = Source | Sequence[Source]
 
-READY = "spacy_relshift"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 

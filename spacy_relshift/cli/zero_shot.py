@@ -50,5 +50,5 @@ def zero_shot_command(
     if not get_entity_finders(nlp):
         typer.echo("It needs entities to be given. For plain text, add --entities-from.")
     cost = _SENDS_TEXT if llm else "It takes under a second a sentence on a CPU."
-    typer.echo(f"{cost} `relshift distil` makes a fast one.")
+    typer.echo(f"{cost} `relshift distil` makes a faster one.")
     suggest_extract(output, finds_entities=bool(get_entity_finders(nlp)), code=code)

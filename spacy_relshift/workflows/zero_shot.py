@@ -13,13 +13,14 @@ from ..assembly.finders import (
     name_ready_types,
 )
 from ..assembly.pipelines import load_pipeline
-from ..assembly.sources import READY, Sources, list_sources, list_tables
+from ..assembly.sources import Sources, list_sources, list_tables
 from ..coref.resolver import RESOLVER
 from ..entities.roles import finds_facts, get_entity_types, get_extractor, get_extractors
 from ..errors import RelshiftError, suggest, warn
 from ..files import PIPELINE, check_output
 from ..models.transformer.entailment import DEFAULT_ENCODER
 from ..pipeline.adjuster import LabelShiftAdjuster
+from ..saved import READY
 from ..teachers.naming import get_ready_type
 from ..teachers.schema import Schema, check_types, fit_types, list_types, read_schema, to_settings
 from ..teachers.zero_shot.verifier import RelationVerifier

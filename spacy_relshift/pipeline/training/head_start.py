@@ -17,6 +17,7 @@ from ...errors import RelshiftError
 from ...models.entities import index_spans
 from ...models.transformer.loading import find_transformers
 from ...models.transformer.sources import ENGLISH_ENCODER
+from ...saved import READY
 from ..candidates import Candidates
 from .builder import TargetBuilder
 
@@ -39,7 +40,7 @@ def start_from_ready(
     if [layer.attrs["name"] for layer in find_transformers(model)] != [ENGLISH_ENCODER]:
         logger.info("The encoder is not the ready model's, so training starts from it alone")
         return
-    pipeline = load_model("spacy_relshift")
+    pipeline = load_model(READY)
     ready: Any = pipeline.get_pipe("relation_extractor")
     if nlp is not None:
         credit_pipeline(nlp, pipeline)

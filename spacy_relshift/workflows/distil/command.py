@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -22,14 +21,14 @@ from ..train.command import Trainer
 from ..train.data import count_docs, get_links, read_docs, split_off_dev
 from ..train.fitting import score_pipeline
 from ..train.plan import Plan, has_transformers
-from .fitting import fit_teacher
+from .fitting import fit_teacher, take_first
 from .store import find_store
 from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
 
 # Labelled Docs are repeated until they are about this share of the words, or this often.
 _GOLD_SHARE = 0.25
 _MAX_REPEATS = 5
-_TIMED_CHARS = 50_000
+_TIMED_WORDS = 5000
 # With fewer texts and fewer words than these, a student can't come near its teacher.
 MIN_TEXTS = 100
 MIN_WORDS = 10_000
@@ -76,12 +75,18 @@ def distil(
     may_be_ready = lang == "en" and has_transformers() and not options.get("vectors")
     preset = options.get("preset") or ("accurate" if may_be_ready else "fast")
     trainer = Trainer(Path(output), inputs, **{**options, "preset": preset, "lang": lang})
-    is_ready = may_be_ready and trainer.preset == "accurate"
+    may_be_ready &= trainer.preset == "accurate" and not (trainer.encoder or trainer.own)
     reader, tell, encoding = trainer.reader, trainer.tell, trainer.encoding
     gold = [] if labelled is None else read_docs([Path(labelled)], reader, encoding)[0]
     records = _read_records(texts, opened, encoding, skip={doc.text.strip() for doc in gold})
     every_text = [*(record.text for record in records), *(doc.text for doc in gold)]
-    _check_enough(every_text, reader, _HEAD_START if is_ready else 1)
+    n_words = _count_words(every_text, reader)
+    _refuse_too_little(len(every_text), n_words, may_be_ready)
+
+    def check(plan: Plan) -> None:
+        # Only the teacher's labels show whether the ready model is a start for this text.
+        if problem := _refuse_too_little(len(every_text), n_words, plan.is_ready):
+            warn(problem)
 
     fitted, fit = fit_teacher(opened, gold, tell)
     store = find_store(opened, Path(output).absolute().parent, saved=opened is not teacher, fit=fit)
@@ -95,20 +100,20 @@ def distil(
     docs, dev_docs = split_off_dev(decided, trainer.seed or 0)
     for problem in _note_other_names(decided, gold):
         warn(problem)
-    n_words, n_gold = (sum(map(len, part)) for part in (docs, gold))
-    repeats = round(n_words * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
+    n_taught, n_gold = (sum(map(len, part)) for part in (docs, gold))
+    repeats = round(n_taught * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
     gold *= min(max(repeats, 1), _MAX_REPEATS)
 
     labels = {relation.label for doc in (*docs, *gold) for relation in get_links(doc)}
     trainer.symmetric = labels & {label for answer in answers for label in answer.symmetric}
     by_doc = dict(zip(decided, answers, strict=True))
     soft = [by_doc[doc].to_doc(reader, soft=True) for doc in docs]
-    nlp, plan = trainer.fit([*soft, *gold], dev_docs, [*docs, *gold])
+    nlp, plan = trainer.fit([*soft, *gold], dev_docs, [*docs, *gold], check=check)
     agreement = score_pipeline(nlp, dev_docs or docs, set_threshold=bool(dev_docs))
     # These are scores against the teacher, which would pass for accuracy.
     nlp.meta.pop("performance", None)
     if dev_docs:
-        is_unsure = is_ready and sum(len(get_links(doc)) for doc in dev_docs) < _MIN_TO_JUDGE
+        is_unsure = plan.is_ready and sum(len(get_links(doc)) for doc in dev_docs) < _MIN_TO_JUDGE
         _check_agreement(agreement, is_kept=plan.steps_given or is_unsure)
     adjuster = trainer.save(nlp)
     speeds = _find_speed(answers, decided), _measure_speed(nlp, records)
@@ -133,16 +138,20 @@ def _read_records(
     return records
 
 
-def _check_enough(texts: list[str], reader: Language, head_start: int) -> None:
-    n_words, enough = 0, _ENOUGH_WORDS // head_start
-    for text in texts:
-        if (n_words := n_words + len(tokenize(reader, text))) >= enough:
-            return
-    found = f"{len(texts):,} text(s) with {n_words:,} words"
-    advice = f"A student needs about {enough:,} words."
-    if head_start * len(texts) < MIN_TEXTS and head_start * n_words < MIN_WORDS:
-        raise RelshiftError(f"There is too little text: {found}. {advice} {_USE_THE_TEACHER}")
-    warn(f"There may be too little text: {found}. {advice} {_USE_THE_TEACHER}")
+def _count_words(texts: list[str], reader: Language) -> int:
+    """As far as it takes to know that there are enough."""
+    return sum(map(len, take_first((tokenize(reader, text) for text in texts), _ENOUGH_WORDS)))
+
+
+def _refuse_too_little(n_texts: int, n_words: int, is_ready: bool) -> str | None:
+    """RETURNS (str | None): A warning, if there is more than the least but not enough."""
+    head_start = _HEAD_START if is_ready else 1
+    found = f"{n_texts:,} text(s) with {n_words:,} words"
+    advice = f"A student needs about {_ENOUGH_WORDS // head_start:,} words. {_USE_THE_TEACHER}"
+    if head_start * n_texts < MIN_TEXTS and head_start * n_words < MIN_WORDS:
+        raise RelshiftError(f"There is too little text: {found}. {advice}")
+    is_enough = head_start * n_words >= _ENOUGH_WORDS
+    return None if is_enough else f"There may be too little text: {found}. {advice}"
 
 
 def _check_agreement(scores: dict[str, Any], *, is_kept: bool) -> None:
@@ -184,6 +193,6 @@ def _find_speed(answers: list[Labelled], docs: list[Doc]) -> float:
 
 
 def _measure_speed(nlp: Language, records: list[Record]) -> float:
-    n = 1 + sum(total < _TIMED_CHARS for total in accumulate(len(r.text) for r in records))
-    docs, seconds = time_pipeline(nlp, [start_doc(record, nlp) for record in records[:n]])
+    first = take_first((start_doc(record, nlp) for record in records), _TIMED_WORDS)
+    docs, seconds = time_pipeline(nlp, first)
     return sum(map(len, docs.values())) / seconds

@@ -1,9 +1,8 @@
 """Fitting a teacher to annotations, so that its labels follow them."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
-from itertools import accumulate
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -42,11 +41,20 @@ def fit_teacher(
     return fitted, digest([refit, *(pipe.to_bytes().hex() for pipe in kept)])  # type: ignore[attr-defined]
 
 
+def take_first(docs: Iterable[Doc], n_words: int) -> list[Doc]:
+    """The fewest that have so many words, or all."""
+    taken = []
+    for doc in docs:
+        taken.append(doc)
+        if (n_words := n_words - len(doc)) <= 0:
+            break
+    return taken
+
+
 def _draw(docs: list[Doc]) -> list[Doc]:
     if sum(map(len, docs)) <= _MAX_WORDS:
         return docs
-    drawn = random.Random(0).sample(docs, len(docs))
-    return drawn[: 1 + sum(total < _MAX_WORDS for total in accumulate(map(len, drawn)))]
+    return take_first(random.Random(0).sample(docs, len(docs)), _MAX_WORDS)
 
 
 def _fit_copy(teacher: Language, docs: list[Doc]) -> tuple[Language | None, list[str]]:

@@ -141,12 +141,14 @@ class Trainer:
         decided: list[Doc] | None = None,
         *,
         links_names: bool = False,
+        check: Callable[[Plan], object] = lambda plan: None,
     ) -> tuple[Language, Plan]:
         """Train a pipeline that reads plain text, and has no adjuster yet.
 
         decided (list[Doc] | None): If `docs` have a teacher's scores to learn, the same texts with
             only the relations that it decided on.
         links_names (bool): Whether it will be given a table of names, for which it needs a linker.
+        check (Callable[[Plan], object]): May refuse the plan before anything is trained.
         """
         settle_level([*docs, *(decided or ())])
         for problem in find_problems(list(dict.fromkeys(decided or docs))):
@@ -178,6 +180,7 @@ class Trainer:
             is_student=bool(decided),
         )
         plan.has_local_ids &= not links_names
+        check(plan)
         config = make_config(plan, self.own, lang=lang, vectors=self.vectors, seed=self.seed)
         config = apply_overrides(config)
         if decided:

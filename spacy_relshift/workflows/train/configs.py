@@ -77,14 +77,13 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
     model = extractor["model"]
     extractor["symmetric_labels"] = plan.symmetric
     extractor["suggester"].update(_get_reach(plan))
-    is_ready = plan.config == "accurate"
-    if is_ready:
+    if plan.is_ready:
         model["multilabel"] = plan.multilabel
     elif plan.multilabel:
         model["classifier"] = {"@architectures": "spacy-relshift.SigmoidClassifier.v1"}
     if plan.multilabel:
         extractor["loss"] = {"@losses": "spacy-relshift.BinaryCrossEntropy.v1"}
-    if is_ready and not plan.finds_entities:
+    if plan.is_ready and not plan.finds_entities:
         extractor["factory"] = "relation_extractor"
         for key in ("drops_possessives", "entity_threshold", "name_swap_rate", "relation_weight"):
             del extractor[key]
@@ -95,7 +94,7 @@ def _fill_shipped(plan: Plan, has_vectors: bool) -> Config:
         # It weighs its loss by how rare facts are.
         extractor.pop("relation_weight", None)
         extractor.pop("grouping", None)
-        if not is_ready:
+        if not plan.is_ready:
             model["@architectures"] = "spacy-relshift.FactModel.v1"
         elif plan.has_local_ids:
             # There is nothing to link to, and this model learns which mentions are one entity.

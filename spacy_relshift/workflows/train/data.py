@@ -20,6 +20,7 @@ from ...doc.arguments import get_arguments
 from ...doc.facts import get_facts, has_facts, place_facts, set_facts, state_facts
 from ...doc.names import is_anaphor
 from ...errors import RelshiftError
+from ...saved import READY
 
 MIN_RELATIONS = 50
 MIN_PER_LABEL = 10
@@ -133,7 +134,7 @@ def marks_one_pair(docs: Sequence[Doc]) -> bool:
 def measure_familiarity(docs: Sequence[Doc]) -> float:
     """The share of related mentions in which the ready model sees a person, an organisation, a
     place or a date. Its MISC doesn't count, since it gives that to any strange term."""
-    nlp, known = load_model("spacy_relshift"), []
+    nlp, known = load_model(READY), []
     related = [doc for doc in docs if get_links(doc)]
     for doc in random.Random(0).sample(related, len(related)):
         ends = {end for relation in get_links(doc) for end in (relation.head, relation.tail)}

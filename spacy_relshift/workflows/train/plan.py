@@ -89,9 +89,14 @@ class Plan:
     declared: list[str]
     steps_given: bool
 
+    @property
+    def is_ready(self) -> bool:
+        """Whether training starts from the ready model's weights."""
+        return self.config == "accurate"
+
     def describe(self) -> Iterator[str]:
         yield f"Model: {self.config}.cfg{f' with {self.encoder}' if self.encoder else ''}"
-        if self.config == "accurate":
+        if self.is_ready:
             yield "Start: the ready model's weights, with each type and label as its nearest there"
         if self.reason:
             yield f"Why that encoder: {self.reason}"
