@@ -160,12 +160,22 @@ def test_only_what_the_screen_is_unsure_of_is_asked_again_and_it_is_saved(entail
     assert answers.tolist() == [-5.0, model.answers[questions[1]], 5.0]
 
 
-@pytest.mark.parametrize(("slack", "asked"), [(4.0, ["Acme"]), (None, ["Acme", "Vexa"])])
-def test_a_distant_pair_needs_more_of_the_screen_to_be_asked_again(blank, entailment, slack, asked):
+@pytest.mark.parametrize(
+    ("screened", "settings", "asked"),
+    [
+        (-2.5, {}, ["Acme"]),
+        (-2.5, {"screen_slack": None}, ["Acme", "Vexa"]),
+        (5.0, {}, []),
+        (5.0, {"screen_bonus": None}, ["Acme", "Vexa"]),
+    ],
+)
+def test_a_claim_is_asked_again_if_the_screen_leaves_it_open(
+    blank, entailment, screened, settings, asked
+):
     config = {"relations": {"works_for": "{head} works for {tail}."}, "encoder": entailment}
     pipe = blank.add_pipe("zero_shot_relation_extractor", config=config)
-    pipe.tuning, model = pipe.tuning._replace(screen_slack=slack), pipe.load_model()
-    model.screen = lambda questions: numpy.full(len(questions), -3.0)
+    pipe.tuning, model = pipe.tuning._replace(**settings), pipe.load_model()
+    model.screen = lambda questions: numpy.full(len(questions), screened)
     doc = make_doc(blank.vocab, f"Ada at Acme {'and ' * 50}Vexa", [(0, 1, "A"), (2, 3, "B")])
     doc.set_ents([*doc.ents, Span(doc, 53, 54, "B")])
     blank(doc)

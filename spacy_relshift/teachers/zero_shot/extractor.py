@@ -100,8 +100,11 @@ class ZeroShotExtractor(SchemaExtractor, EntailmentPipe):
         if needed is None or slack is None or model.screen is None:
             return ask(questions)
         screened = model.screen(questions)
-        answers, may_hold = screened + low, screened > needed - slack
-        answers[may_hold] = ask(list(compress(questions, may_hold)))
+        answers, is_open = screened + low, screened > needed - slack
+        if (bonus := self.tuning.screen_bonus) is not None:
+            answers = numpy.where(screened > high, screened + bonus, answers)
+            is_open &= screened <= high
+        answers[is_open] = ask(list(compress(questions, is_open)))
         return answers
 
     def _correct(self, docs: Sequence[Doc]) -> list[list[Span] | None] | None:

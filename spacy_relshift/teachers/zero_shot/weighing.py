@@ -42,6 +42,8 @@ class Tuning(NamedTuple):
     type_limits (Sequence): The `Limits` for correcting a recogniser. Empty leaves it as it is.
     screen_limits (Sequence): Below one and above the other, a small model's answer is enough.
     screen_slack (float | None): So it is if it falls this far short of what its claim needs.
+    screen_bonus (float | None): What its sure yes to a claim gains, since the large model's are
+        firmer. With None, the large one is asked even so.
     """
 
     temperature: float = 4.0
@@ -65,10 +67,12 @@ class Tuning(NamedTuple):
     type_limits: Sequence[float] = ()
     screen_limits: Sequence[float] = ()
     screen_slack: float | None = None
+    screen_bonus: float | None = None
 
 
 # What a new component gets. Set together on the dev sets of CoNLL04, CrossRE and Re-DocRED, and
-# `found_weight`, `screen_slack` and `region_weight` on those of Wikinews and Re-DocRED.
+# `found_weight` and `region_weight` on those of Wikinews and Re-DocRED. The screen's were set on
+# those of Wikinews and CoNLL04.
 TUNING = Tuning(
     offset=1.1,
     far=60,
@@ -84,8 +88,9 @@ TUNING = Tuning(
     reads_lists=True,
     skips_pointless=True,
     type_limits=(2.0, 0.0, 3.0, 10),
-    screen_limits=(-3.5, 4.5),
-    screen_slack=4.0,
+    screen_limits=(-3.0, 4.5),
+    screen_slack=3.0,
+    screen_bonus=1.0,
 )
 
 
