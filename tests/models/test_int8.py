@@ -74,9 +74,9 @@ def test_the_output_is_near_float32_and_the_same_in_any_batch(name, positions):
 @pytest.mark.parametrize("name", ["DebertaV2Model", "BertModel"])
 def test_the_twin_follows_the_weights_and_is_not_kept_with_them(name):
     network = make_network(name)
-    before, twin = predict(network), backend._TWINS[network][1]
+    before, twin = predict(network), backend._TWINS[network][-1]
     list(Backend(network, Tokenizer(), True).run(ROWS, output_hidden_states=True))
-    assert backend._TWINS[network][1] is twin
+    assert backend._TWINS[network][-1] is twin
     assert torch.equal(predict(pickle.loads(pickle.dumps(network))), before)
     # As Thinc's optimizer does, unseen by PyTorch.
     network.encoder.layer[1].output.dense.weight.detach().numpy()[:] *= -1

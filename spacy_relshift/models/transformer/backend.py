@@ -24,8 +24,8 @@ from .int8 import MIN_WIDTH, record_inputs, sample_weights, share_weights
 # A pass sets flags on the network and its tokenizer, and swaps a FastPooler's weights, so threads
 # take turns. Each pass can use every core.
 ONE_PASS_AT_A_TIME = wait_before_fork(threading.RLock())
-# Each network's twin in 8 bits, with what that was made from. It is never saved or pickled.
-_TWINS: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
+# Each network's weights, a sample of them, and its twin in 8 bits. They are never saved or pickled.
+_TWINS: WeakKeyDictionary[Any, tuple[list[Tensor], Any, Any]] = WeakKeyDictionary()
 # Any prose shows which of a network's channels are large.
 _SAMPLE = (
     "Ana Keller, who was born in Lyon in 1971, founded a small firm that makes engines. She said "
@@ -115,10 +115,12 @@ class Backend:
         return streamline(self.network, self.positions)
 
     def _get_twin(self) -> Any:
-        source = self.positions, sample_weights(self.network)
-        if self.network not in _TWINS or _TWINS[self.network][0] != source:
-            _TWINS[self.network] = source, self._make_twin()
-        return _TWINS[self.network][1]
+        # Walking a network's modules would take a tenth of the time of a short text.
+        weights, made_from, twin = _TWINS.get(self.network) or ([*self.network.parameters()], (), 0)
+        if made_from != (source := (self.positions, sample_weights(weights))):
+            twin = self._make_twin()
+            _TWINS[self.network] = weights, source, twin
+        return twin
 
     @torch.no_grad()
     def _make_twin(self) -> Any:

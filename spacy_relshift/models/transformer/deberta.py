@@ -7,6 +7,7 @@ input has. Here only those are scored, and they become the bias of PyTorch's fus
 from collections.abc import Sequence
 from copy import copy
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy
@@ -18,6 +19,8 @@ from .int8 import Int8Linear, Samples, pad_rows, round_layers
 
 # Saved weights depend on this: the share of a few positions that stand for one distance each.
 _EXACT_SHARE = 0.4
+# A product is a third faster if it has a multiple of this many columns.
+_TILE = 16
 
 
 def streamline(network: Any, positions: int = 0, samples: Samples | None = None) -> Any:
@@ -97,24 +100,27 @@ class LeanDeberta(nn.Module):
         return torch.from_numpy(rows).to(device), torch.from_numpy(index).to(device)
 
     def project_distances(self, module: Any, distances: Tensor) -> tuple[Tensor, Tensor]:
-        """RETURNS (tuple): (n_heads, n_distances, head_width) their queries, and their keys."""
-        queries = self.split_heads(module.query_proj(distances))
+        """RETURNS (tuple): (n_heads, head_width, n_distances) their queries, and their keys."""
+        queries, keys = (
+            self.split_heads(f(distances)) for f in (module.query_proj, module.key_proj)
+        )
         scale = _get_scale(queries)
-        return scale * queries, scale * self.split_heads(module.key_proj(distances))
+        return scale * queries.mT.contiguous(), scale * keys.mT.contiguous()
 
     def split_heads(self, vectors: Tensor) -> Tensor:
         return vectors.unflatten(-1, (self.n_heads, -1)).transpose(-3, -2)
 
 
 class PackedDeberta(LeanDeberta):
-    """Predicts in 8 bits, with the sequences laid end to end. Each attends by itself, so it gets
-    the very same vectors in any batch."""
+    """Predicts in 8 bits, with the sequences laid end to end. None is padded, so each gets the
+    very same vectors in any batch."""
 
     def __init__(self, base: Any, positions: int, reads_first: bool, samples: Samples) -> None:
         super().__init__(base, positions, reads_first)
         modules = [layer.attention.self for layer in base.encoder.layer]
         self.rows, _ = self.index_distances(base.encoder.max_relative_positions + 2)
         distances = base.encoder.get_rel_embedding()[self.rows]
+        distances = functional.pad(distances, (0, 0, 0, _TILE))
         self.tables = [self.project_distances(module, distances) for module in modules]
         for layer, module in zip(base.encoder.layer, modules, strict=True):
             parts = module.query_proj, module.key_proj, module.value_proj
@@ -127,23 +133,26 @@ class PackedDeberta(LeanDeberta):
         starts = lengths.cumsum(dim=0) - lengths
         # Padding gets the vector of a neighbour.
         spread = (mask.flatten().cumsum(dim=0) - 1).clamp(min=0).view_as(mask)
-        hidden, sequences = pad_rows(embedded[real]), []
-        for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
-            rows, places = self.index_distances(length)
-            first = int(torch.searchsorted(self.rows, rows[0]))
-            sequences.append(
-                (slice(start, start + length), slice(first, first + len(rows)), places)
-            )
-        for layer, (queries, keys) in zip(layers, self.tables, strict=True):
-            projected = layer.attention.self(hidden).view(1, len(hidden), 3, self.n_heads, -1)
-            projected, mixed = projected.permute(2, 0, 3, 1, 4), torch.zeros_like(hidden)
-            for pieces, near, places in sequences:
-                own = projected[..., pieces, :].unbind()
-                mixed[pieces] = _attend(own, (queries[:, near], keys[:, near]), places)[0]
-            if self.reads_first and layer is layers[-1]:
-                states.append(_finish_layer(layer, mixed[starts, None], hidden[starts, None]))
+        hidden, runs, start = pad_rows(embedded[real]), [], 0
+        for length, alike in groupby(lengths.tolist()):
+            (rows, places), pieces = self.index_distances(length), length * len([*alike])
+            first, size = int(torch.searchsorted(self.rows, rows[0])), len(rows)
+            near = slice(first, first + size + -size % _TILE)
+            runs.append((slice(start, start + pieces), length, near, places))
+            start += pieces
+        for layer, tables in zip(layers, self.tables, strict=True):
+            is_cut = self.reads_first and layer is layers[-1]
+            projected, parts = layer.attention.self(hidden), []
+            for pieces, length, near, places in runs:
+                own = projected[pieces].view(-1, length, 3, self.n_heads, tables[0].shape[1])
+                query, key, value = own.permute(2, 0, 3, 1, 4)
+                asking = query[:, :, :1] if is_cut else query
+                mixed = _attend((asking, key, value), [t[..., near] for t in tables], places)
+                parts.append(mixed.flatten(0, 1))
+            if is_cut:
+                states.append(_finish_layer(layer, torch.cat(parts), hidden[starts])[:, None])
             else:
-                hidden = _finish_layer(layer, mixed, hidden)
+                hidden = _finish_layer(layer, torch.cat([*parts, hidden[start:]]), hidden)
                 states.append(functional.embedding(spread, hidden))
         return states
 
@@ -163,7 +172,7 @@ def _attend(
     RETURNS (Tensor): (size, n, width).
     """
     (query, key, value), (distance_queries, distance_keys) = pieces, distances
-    to_places, from_places = query @ distance_keys.mT, key @ distance_queries.mT
+    to_places, from_places = query @ distance_keys, key @ distance_queries
     if padding is not None:
         from_places = from_places.masked_fill(padding, -1e9)
     places, scale = places[: query.shape[2]], _get_scale(query)

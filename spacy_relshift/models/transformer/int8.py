@@ -4,7 +4,7 @@ Each output channel has a scale, and so has each piece. One scale for a whole in
 DeBERTa, and would make a text's vectors depend on the others in its batch.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any
 
@@ -104,8 +104,8 @@ def round_layers(module: nn.Module, samples: Samples) -> None:
             setattr(module, name, Int8Linear(samples[child], child))
 
 
-def sample_weights(network: nn.Module) -> list[bytes]:
+def sample_weights(tensors: Iterable[Tensor]) -> list[bytes]:
     """A few of each tensor's values, to tell when they have changed. PyTorch can't say, because
     Thinc's optimizer writes to them through NumPy."""
-    arrays = (weights.detach().numpy().ravel() for weights in network.parameters())
+    arrays = (weights.detach().numpy().ravel() for weights in tensors)
     return [array[:: len(array) // 31 + 1].tobytes() for array in arrays]
