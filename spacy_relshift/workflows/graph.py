@@ -58,14 +58,14 @@ def export_graph(
         else:
             mentions = read_mentions(files, encoding)
         facts = merge_facts(progress(mentions, "Merging", unit="mentions"), names=known, **settings)
-    if not facts.edges:
-        raise RelshiftError(
-            f"{data} has no relations between two entities, or none that passes `min_score` and "
-            "`min_count`. `relshift extract` finds the relations in a text."
-        )
-    for node in made_up & facts.nodes.keys():
-        facts.nodes[node]["kb_id"] = ""
-    write(facts, output)
+        if not facts.edges:
+            raise RelshiftError(
+                f"{data} has no relations between two entities, or none that passes `min_score` "
+                "and `min_count`. `relshift extract` finds the relations in a text."
+            )
+        for node in made_up & facts.nodes.keys():
+            facts.nodes[node]["kb_id"] = ""
+        write(facts, output)
     return facts
 
 
