@@ -44,6 +44,8 @@ _NEGLIGIBLE = 0.05
 # About what choosing the likeliest label comes to, and the least that is worth emitting.
 _USUAL_MIN_SCORE = 0.47
 _LOWEST_MIN_SCORE = 0.1
+# In a small sample, nearly all entities may be wrong by chance.
+_LOWEST_CAP = 0.5
 # A sample with this many relations gets half of what a very large one would gain.
 _HALF_GAIN = 100
 # A fit is expected to lose if doing without beats it in this share of resamples.
@@ -107,14 +109,20 @@ class _Trial:
         return {**{k: strength * v for k, v in full.items()}, NOTHING: 1 - strength}, reason
 
     def find_min_score(self, weights: Mapping[str, float]) -> float | None:
-        """Go as far towards the threshold with the best expected F1 as the scores are corrected."""
+        """Go as far towards the threshold with the best expected F1 as the scores are corrected.
+
+        Wrong entities cap the share of right relations at any score. A fitted sigmoid has no cap, so
+        it rates the middling pairs too low, and their threshold is lowered to match.
+        """
         if not self.sample.gold[:, 1:].any():
             return self.base.min_score
         multilabel = self.sample.layout.multilabel
         scores = self._blend(weights).rescore(Adjustment())
         best = expected_f1_threshold(scores, multilabel=multilabel, n_missed=self.sample.n_missed)
-        usual = _USUAL_MIN_SCORE if self.base.min_score is None else self.base.min_score
-        return weights[NOTHING] * usual + (1 - weights[NOTHING]) * max(best, _LOWEST_MIN_SCORE)
+        cap = max(self.sample.entity_accuracy, _LOWEST_CAP)
+        usual = cap * _USUAL_MIN_SCORE if self.base.min_score is None else self.base.min_score
+        best = cap * max(best, _LOWEST_MIN_SCORE)
+        return weights[NOTHING] * usual + (1 - weights[NOTHING]) * best
 
     def tally(self, weights: Mapping[str, float]) -> ndarray:
         if weights[NOTHING] == 1:

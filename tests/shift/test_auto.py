@@ -138,6 +138,14 @@ def test_a_shift_is_corrected_despite_a_recognisers_mistakes():
     assert find_strength(misrecognise(simulate(200), 1)) > 0.9
 
 
+def test_the_threshold_allows_for_a_recognisers_mistakes():
+    sample = misrecognise(simulate(200), 1)
+    known, unknown = (
+        fit_auto(s, SETUP).adjustment.min_score for s in (sample, replace(sample, spurious=None))
+    )
+    assert known < 0.8 * unknown
+
+
 def test_entities_that_a_sample_leaves_unmarked_are_not_mistakes():
     sample = simulate(30)
     assert replace(sample, spurious=sample.gold[:, 0]).entity_accuracy == 1
