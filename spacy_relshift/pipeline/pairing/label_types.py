@@ -1,12 +1,11 @@
 """The entity types that each label has joined in training, which are the only ones that get it."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import product
 
 import numpy
 from numpy import ndarray
 
-from ...doc import NO_RELATION, Relation
+from ...doc import Relation
 from ..candidates import EntityMap
 from ..training.data_summary import get_type_pairs
 
@@ -31,14 +30,15 @@ def fit_label_types(
     types (Sequence[str]): Each argument's. One that is in no known pair may be anything.
     RETURNS (ndarray): (n_pairs, n_labels) whether a pair can have a label, or for NO_RELATION any.
     """
-    every = [pair for own in known.values() for pair in own]
-    seen = {name for pair in every for name in pair}
-    names, numbers = numpy.unique(numpy.array(types, dtype=str), return_inverse=True)
-    meanings = [{name} if name in seen else seen for name in names.tolist()]
-    allowed = [every if label == NO_RELATION else known.get(label, every) for label in labels]
-    table = [
-        [any(head in heads and tail in tails for head, tail in own) for own in allowed]
-        for heads, tails in product(meanings, repeat=2)
-    ]
-    rows = numbers[pairs] @ [len(names), 1]
-    return numpy.array(table, dtype=bool).reshape(-1, len(labels))[rows]
+    seen = sorted({name for own in known.values() for pair in own for name in pair})
+    places = {name: place for place, name in enumerate(seen)}
+    columns = {label: column for column, label in enumerate(known)}
+    # Each axis has one more place, at its end, which stands for any of the others.
+    table = numpy.zeros((len(seen) + 1, len(seen) + 1, len(known) + 1), dtype=bool)
+    for label, own in known.items():
+        for head, tail in own:
+            table[places[head], places[tail], columns[label]] = True
+    for axis in range(table.ndim):
+        numpy.moveaxis(table, axis, 0)[-1] = table.any(axis=axis)
+    heads, tails = numpy.array([places.get(name, -1) for name in types], dtype=int)[pairs].T
+    return table[..., [columns.get(label, -1) for label in labels]][heads, tails]
