@@ -2,6 +2,8 @@
 
 import pytest
 import spacy
+import srsly
+from spacy.language import Language
 from spacy.training import Example
 
 from spacy_relshift import RelshiftError
@@ -22,6 +24,12 @@ ROWS = [
 ]
 NEW = ["Paul Martin was born in Lyon.", "Sara Kim works for Samsung."]
 WANTED = [("Paul Martin", "r1", "Lyon"), ("Sara Kim", "r2", "Samsung")]
+
+
+@Language.component("test_links_first_two")
+def link_first_two(doc):
+    doc._.relations = [(*doc.ents[:2], "used_for")]
+    return doc
 
 
 def read(nlp):
@@ -89,6 +97,21 @@ def test_a_student_needs_little_text(tmp_path, nlp):
     distil(nlp, texts, tmp_path / "student", steps=2)
     found = read(spacy.load(tmp_path / "student"))
     assert found == [("Paul Martin", "born_in", "Lyon"), ("Sara Kim", "works_for", "Samsung")]
+
+
+@pytest.mark.heavy
+@pytest.mark.filterwarnings("ignore:There may be too little")
+def test_a_student_far_from_news_needs_as_much_text_as_any(tmp_path, nlp):
+    record = {
+        "text": "We use beam search to improve machine translation.",
+        "entities": [{"start": 7, "end": 18, "label": "X"}, {"start": 30, "end": 49, "label": "Y"}],
+    }
+    records = ({**record, "text": f"{record['text']} See table {n}."} for n in range(20))
+    srsly.write_jsonl(texts := tmp_path / "texts.jsonl", records)
+    teacher = spacy.blank("en")
+    teacher.add_pipe("test_links_first_two")
+    with pytest.raises(RelshiftError, match="too little text.* needs about 20,000 words"):
+        distil(teacher, texts, tmp_path / "student")
 
 
 @pytest.mark.heavy
