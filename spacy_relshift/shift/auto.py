@@ -111,8 +111,8 @@ class _Trial:
     def find_min_score(self, weights: Mapping[str, float]) -> float | None:
         """Go as far towards the threshold with the best expected F1 as the scores are corrected.
 
-        Wrong entities cap the share of right relations at any score. A fitted sigmoid has no cap, so
-        it rates the middling pairs too low, and their threshold is lowered to match.
+        Wrong entities cap the share of right relations at any score. A fitted sigmoid has no cap,
+        so it rates the middling pairs too low, and their threshold is lowered to match.
         """
         if not self.sample.gold[:, 1:].any():
             return self.base.min_score

@@ -110,7 +110,7 @@ def test_a_student_far_from_news_needs_as_much_text_as_any(tmp_path, nlp):
     srsly.write_jsonl(texts := tmp_path / "texts.jsonl", records)
     teacher = spacy.blank("en")
     teacher.add_pipe("test_links_first_two")
-    with pytest.raises(RelshiftError, match="too little text.* needs about 20,000 words"):
+    with pytest.raises(RelshiftError, match=r"too little text.* needs about 20,000 words"):
         distil(teacher, texts, tmp_path / "student")
 
 
