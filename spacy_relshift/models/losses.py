@@ -1,11 +1,13 @@
 """The losses that the extractor is trained with."""
 
+from functools import partial
 from typing import Any, Protocol, runtime_checkable
 
 from spacy.util import registry
 from thinc.api import Model, get_array_module
 from thinc.types import Floats2d
 
+from ..errors import RelshiftError
 from .batch import EncoderInput
 from .relation_model import SecondPass
 
@@ -42,9 +44,14 @@ def backprop_loss(model: Model, loss: Loss, inputs: EncoderInput, targets: Float
 
 
 @registry.losses("spacy-relshift.CrossEntropy.v1")
-def make_cross_entropy() -> Loss:
-    """The mean cross-entropy of a softmax classifier."""
-    return cross_entropy
+def make_cross_entropy(*, positive_weight: float = 1.0) -> Loss:
+    """The mean cross-entropy of a softmax classifier.
+
+    positive_weight (float): How many times a related pair counts.
+    """
+    if not positive_weight > 0:
+        raise RelshiftError("positive_weight must be positive.")
+    return partial(cross_entropy, positive_weight=positive_weight)
 
 
 @registry.losses("spacy-relshift.BinaryCrossEntropy.v1")
@@ -53,8 +60,11 @@ def make_binary_cross_entropy() -> Loss:
     return binary_cross_entropy
 
 
-def cross_entropy(scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]:
-    return (scores - targets) / len(scores), _log_loss(scores, targets)
+def cross_entropy(
+    scores: Any, targets: Any, positive_weight: float = 1.0
+) -> tuple[Floats2d, float]:
+    weights = 1 + (positive_weight - 1) * (1 - targets[:, :1])
+    return weights * (scores - targets) / len(scores), _log_loss(scores, weights * targets)
 
 
 def binary_cross_entropy(scores: Floats2d, targets: Floats2d) -> tuple[Floats2d, float]:

@@ -5,6 +5,7 @@ import pytest
 from spacy.util import fix_random_seed
 from thinc.api import Model
 
+from spacy_relshift import RelshiftError
 from spacy_relshift.models import classifiers, losses
 from spacy_relshift.models.tok2vec import build_tok2vec_encoder
 from spacy_relshift.pipeline.candidates import find_candidates
@@ -32,6 +33,11 @@ def differentiate(function, array):
     "build, loss, targets",
     [
         (classifiers.build_softmax_classifier, losses.cross_entropy, [[1, 0, 0], [0, 0.5, 0.5]]),
+        (
+            classifiers.build_softmax_classifier,
+            losses.make_cross_entropy(positive_weight=2.5),
+            [[1, 0, 0], [0, 0.5, 0.5]],
+        ),
         (classifiers.build_sigmoid_classifier, losses.binary_cross_entropy, [[1, 0, 0], [0, 1, 1]]),
     ],
 )
@@ -46,6 +52,16 @@ def test_classifiers_and_losses(build, loss, targets):
     for name, array in {"X": X, **{k: affine.get_param(k) for k in "Wb"}}.items():
         expected = differentiate(lambda: loss(model.predict(X), Y)[1], array)
         numpy.testing.assert_allclose(found[name], expected, atol=2e-3)
+
+
+def test_only_related_pairs_get_the_positive_weight():
+    scores, targets = numpy.full((2, 2), 0.5), numpy.eye(2)
+    plain, weighted = (
+        losses.make_cross_entropy(positive_weight=weight)(scores, targets)[0] for weight in (1, 3)
+    )
+    assert (weighted / plain).tolist() == [[1, 1], [3, 3]]
+    with pytest.raises(RelshiftError, match="positive_weight"):
+        losses.make_cross_entropy(positive_weight=0)
 
 
 def test_the_tok2vec_encoder(blank):
