@@ -42,15 +42,18 @@ def calibrated(args: argparse.Namespace) -> None:
 
 
 def student(args: argparse.Namespace) -> None:
-    """Distil from the first sample, and the other training texts unlabelled."""
-    teacher, (sample, texts) = make_conll04(args, args.recogniser), draw_sample(args, 0)
-    output = args.runs / "conll04-corrected-student"
-    with remembering(args, teacher):
-        options = {"labelled": sample, "steps": args.steps}
-        result = distil(teacher, texts, output, **options, say=print)
-        before = _score(args, teacher)
-    row = [before, _score(args, output), 100 * result.agreement["rel_adjusted_micro_f"]]
-    print_table([f"Teacher, CoNLL04 {args.split}", "Student", "Agreement"], [row])
+    """Distil from each sample, and the other training texts unlabelled."""
+    teacher, rows = make_conll04(args, args.recogniser), []
+    for seed in range(args.seeds):
+        sample, texts = draw_sample(args, seed)
+        output = args.runs / f"conll04-corrected-student-{seed}"
+        with remembering(args, teacher):
+            result = distil(teacher, texts, output, labelled=sample, steps=args.steps, say=print)
+            before = _score(args, teacher)
+        agreement = 100 * result.agreement["rel_adjusted_micro_f"]
+        rows.append([seed, before, _score(args, output), agreement])
+    rows.append(["mean", *map(mean, [*zip(*rows, strict=True)][1:])])
+    print_table([f"CoNLL04 {args.split}, sample", "Teacher", "Student", "Agreement"], rows)
 
 
 def draw_sample(args: argparse.Namespace, seed: int) -> tuple[Path, Path]:

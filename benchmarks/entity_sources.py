@@ -73,6 +73,7 @@ def make_conll04(args: argparse.Namespace, source: str) -> spacy.Language:
     schema = to_settings(read_schema(SCHEMAS / "conll04.yml"))
     for entry in schema.values():
         entry.update({end: [names[name] for name in entry[end]] for end in ("head", "tail")})
+    args.runs.mkdir(parents=True, exist_ok=True)
     srsly.write_yaml(path := args.runs / "conll04-recogniser.yml", schema)
     return zero_shot(path, args.runs / "conll04-recogniser", entities_from=source)
 

@@ -26,8 +26,9 @@ from .store import find_store
 from .teacher import Labelled, drop_stale_labels, label_texts, start_doc, time_pipeline
 
 # Labelled Docs are repeated until they are about this share of the words, or this often.
-_GOLD_SHARE = 0.25
-_MAX_REPEATS = 5
+_GOLD_WEIGHT = 0.25, 5
+# A student that starts from the ready model passes over its text only about once.
+_READY_GOLD_WEIGHT = 0.35, 30
 _TIMED_WORDS = 5000
 # With fewer texts and fewer words than these, a student can't come near its teacher.
 MIN_TEXTS = 100
@@ -101,8 +102,8 @@ def distil(
     for problem in _note_other_names(decided, gold):
         warn(problem)
     n_taught, n_gold = (sum(map(len, part)) for part in (docs, gold))
-    repeats = round(n_taught * _GOLD_SHARE / (1 - _GOLD_SHARE) / max(n_gold, 1))
-    gold *= min(max(repeats, 1), _MAX_REPEATS)
+    share, max_repeats = _READY_GOLD_WEIGHT if may_be_ready else _GOLD_WEIGHT
+    gold *= min(max(round(n_taught * share / (1 - share) / max(n_gold, 1)), 1), max_repeats)
 
     labels = {relation.label for doc in (*docs, *gold) for relation in get_links(doc)}
     trainer.symmetric = labels & {label for answer in answers for label in answer.symmetric}
