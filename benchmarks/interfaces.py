@@ -199,6 +199,11 @@ def make_rows(names: Sequence[str], n_rows: int) -> Iterator[list[Any]]:
         yield [*row, sentence, "", head, tail, head, tail]
 
 
+def write_rows(articles: list[str]) -> None:
+    names = sorted({word for name in NAME.findall(" ".join(articles)) for word in name.split()})
+    write_table("rows.csv", " ".join(COLUMNS), make_rows(names, ROWS_PER_ARTICLE * len(articles)))
+
+
 def write_inputs(model: str, articles: list[str]) -> None:
     """The annotations are the pipeline's own findings."""
     srsly.write_jsonl("texts.jsonl", ({"text": text} for text in articles))
@@ -208,8 +213,7 @@ def write_inputs(model: str, articles: list[str]) -> None:
         write_table("facts.csv", "head relation tail", [row[:3] for row in csv.reader(file)][1:])
     run_here("discover corpus.jsonl clusters --clusters 20")
     write_table("names.csv", "cluster name", ([n, f"relation_{n % 5}"] for n in range(1, 11)))
-    names = sorted({word for name in NAME.findall(" ".join(articles)) for word in name.split()})
-    write_table("rows.csv", " ".join(COLUMNS), make_rows(names, ROWS_PER_ARTICLE * len(articles)))
+    write_rows(articles)
     scores = (
         [f"set {n}", *(random.random() + i / 9 for i in range(5))] for n in range(len(articles))
     )
@@ -280,14 +284,25 @@ def measure_commands(args: argparse.Namespace, nlp: Language, articles: list[str
             )
     header = ["Command", "Small, against import spacy", "Large, seconds", "Ten times the input"]
     print_table(header, rows)
-    if args.against:
-        with chdir("large"):
-            command = COMMANDS["graph of a table"]
-            ours, other = (
-                run_apart(fill_in(args, command), p) for p in (sys.executable, args.against)
-            )
-        n_rows = ROWS_PER_ARTICLE * len(articles)
-        print(f"graph on {n_rows:,} rows, whole: {other.cpu / ours.cpu:.2f}× as fast as --against")
+
+
+def measure_earlier(args: argparse.Namespace, nlp: Language, articles: list[str]) -> None:
+    """Against an earlier release, which must have saved the pipeline. `extract` is timed without
+    its start-up, which a run on one article gives."""
+    write_rows(articles)
+    for name, texts in ("one", articles[:1]), ("all", articles):
+        srsly.write_jsonl(f"{name}.jsonl", ({"text": text} for text in texts))
+    commands = [f"extract {{model}} {name}.jsonl {{out}}.csv" for name in ("all", "one")]
+    seconds = []
+    for python in sys.executable, args.against:
+        whole, start_up, graph = (
+            min(run_apart(fill_in(args, command), python).cpu for _ in range(args.rounds))
+            for command in (*commands, COMMANDS["graph of a table"])
+        )
+        seconds.append([whole - start_up, graph])
+    names = "extract", f"graph on {ROWS_PER_ARTICLE * len(articles):,} rows"
+    rows = [[name, a, b, f"{b / a:.2f}×"] for name, a, b in zip(names, *seconds, strict=True)]
+    print_table(["Command", "Seconds", "In the earlier release", "Ratio"], rows)
 
 
 def measure_workers(args: argparse.Namespace, nlp: Language, articles: list[str]) -> None:
@@ -321,7 +336,7 @@ def main() -> None:
     parser.add_argument("--articles", type=int, default=200, help="the size of the large input")
     parser.add_argument("--copies", type=int, default=60, help="of the articles, for the workers")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--against", metavar="PYTHON", help="one with another release, for graph")
+    parser.add_argument("--against", metavar="PYTHON", help="time only against this one's release")
     args = parser.parse_args()
     torch.set_num_threads(1)
     model = Path(args.model or train_preset(args, "conll04", "fast"))
@@ -330,9 +345,9 @@ def main() -> None:
     texts = list(read_wikinews(args.data).values())
     articles = random.Random(0).sample(texts, args.articles)
     print(f"{len(articles)} articles, {sum(len(text.split()) for text in articles):,} words")
-    for part in args.only:
+    for measure in [measure_earlier] if args.against else map(parts.__getitem__, args.only):
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            parts[part](args, nlp, articles)
+            measure(args, nlp, articles)
 
 
 if __name__ == "__main__":
