@@ -26,7 +26,7 @@ from ..errors import RelshiftError
 from ..internals import ResumeHook
 from ..layout.components import restore_spans, show_again
 from ..models.losses import Loss, cross_entropy
-from ..models.transformer.loading import find_transformers
+from ..models.transformer.loading import find_transformers, keeping_precision
 from ..models.transformer.sources import get_source
 from ..saved import FORMAT_VERSION, check_version, find_overrides, migrate_extractor
 from ..shift.priors import Priors
@@ -420,7 +420,8 @@ class RelationExtractor(Credited, Refittable, ResumeHook, TrainablePipe):
         # In a file of an earlier release, this setting's absence means something.
         self.cfg.pop("drops_possessives", None)
         try:
-            load(source, exclude=exclude)
+            with keeping_precision(self.model):
+                load(source, exclude=exclude)
         finally:
             # A later format is the likeliest reason for weights that don't load.
             check_version(self.cfg, self.name)

@@ -15,6 +15,7 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_relshift import RelshiftError, ready
 from spacy_relshift.assembly.sources import locate_pipeline
+from spacy_relshift.internals import supports_int8
 from spacy_relshift.ready.change import apply_change, save_change
 from spacy_relshift.workflows.extract.command import extract
 from tests.util import ROOT, score_table
@@ -59,6 +60,14 @@ def test_it_loads_again_without_the_network(nlp, monkeypatch):
     huggingface_hub = pytest.importorskip("huggingface_hub")
     getattr(huggingface_hub, "close_session", lambda: None)()
     assert name_facts(spacy.load("spacy_relshift")(TEXT)) == FACTS and not asked
+
+
+def test_a_setting_at_load_time_gives_full_precision(nlp):
+    key = "components.relation_extractor.model.tok2vec.bfloat16"
+    exact = spacy.load("spacy_relshift", config={key: False})
+    rounded, full = ([r.score for r in one(TEXT)._.relations] for one in (nlp, exact))
+    assert rounded == pytest.approx(full, abs=0.05)
+    assert (rounded != full) is supports_int8(torch.device("cpu"))
 
 
 def test_it_finds_facts_with_names_and_evidence(nlp):

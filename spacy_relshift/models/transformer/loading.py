@@ -170,6 +170,15 @@ def find_transformers(model: Any) -> list[Any]:
     return [layer for layer in layers if "has_transformer" in layer.attrs]
 
 
+@contextmanager
+def keeping_precision(model: Model) -> Iterator[None]:
+    """For loading a model. Thinc would put the saved `bfloat16` in place of the config's."""
+    kept = [(layer, layer.attrs["bfloat16"]) for layer in model.walk() if "bfloat16" in layer.attrs]
+    yield
+    for layer, bfloat16 in kept:
+        layer.attrs["bfloat16"] = bfloat16
+
+
 def lock_transformers(model: Any) -> None:
     """Thinc turns a network's dropout back on after each pass, while another thread may be in the
     middle of its own."""
