@@ -77,13 +77,18 @@ def print_fit(report: dict[str, Any], settings: dict[str, Any], entities: str) -
 
 
 def _print_choice(report: dict[str, Any]) -> None:
+    from ..shift.auto import NOTHING
+
     if report["f1"]:
         weights = report["weights"]
         rows = [
             (name, f"{100 * f1:.1f}", f"{weights[name]:.0%}") for name, f1 in report["f1"].items()
         ]
         print_table(("Candidate", "Cross-validated F1", "Weight"), rows)
-    typer.echo(textwrap.fill(f"Chose {report['chosen']}. {report['reason']}", 100))
+    choice = report["chosen"]
+    if choice == NOTHING and (share := report["weights"][NOTHING]) < 1:
+        choice = f"{1 - share:.0%} of a full correction"
+    typer.echo(textwrap.fill(f"Chose {choice}. {report['reason']}", 100))
     if report["gain"] is not None:
         f1, low, high = (
             f"{100 * x:.1f}" for x in (report["expected_f1"], *report["expected_interval"])

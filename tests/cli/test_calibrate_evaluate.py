@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from spacy_relshift import NO_RELATION, RelshiftWarning
 from spacy_relshift.cli import app
+from spacy_relshift.cli.calibrate import _print_choice
 from spacy_relshift.corpus.io.corpora import write_corpus
 from tests.util import TEMPLATES, make_doc, make_docs, strip, triples
 
@@ -39,6 +40,14 @@ def test_auto_reports_its_choice_and_saves_a_pipeline(model_path, shifted, tmp_p
     nlp = spacy.load(tmp_path / "out")
     assert nlp.pipe_names == ["relation_extractor", "label_shift_adjuster"]
     assert f"Chose {nlp.get_pipe('label_shift_adjuster').report['chosen']}." in printed
+
+
+@pytest.mark.parametrize("share, said", [(1, "no adjustment"), (0.8, "20% of a full correction")])
+def test_no_adjustment_is_said_only_of_none_at_all(capsys, share, said):
+    weights = {"no adjustment": share, "refit": 1 - share}
+    choice = {"chosen": "no adjustment", "reason": "", "f1": {}, "weights": weights, "gain": None}
+    _print_choice(choice)
+    assert capsys.readouterr().out == f"Chose {said}.\n"
 
 
 def test_calibrating_again_replaces_the_adjuster(trained, clean, tmp_path):
